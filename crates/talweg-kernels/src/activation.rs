@@ -1,0 +1,125 @@
+//! What follows a dense layer's product: bias, activation and dropout.
+
+use crate::{Cpu, lanes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    Identity,
+    Relu,
+    /// `max(x, 0)²`
+    SquaredRelu,
+    Tanh,
+}
+
+/// Zeroes a share of the values and scales up the rest. The mask is a function of the seed and
+/// the index, so the backward pass is the same call on the gradient, and no mask is stored.
+#[derive(Clone, Copy, Debug)]
+pub struct Dropout {
+    pub rate: f32,
+    pub seed: u32,
+}
+
+impl Cpu {
+    /// `values [n, width] = activation(values + bias [width])`
+    pub fn activate(self, activation: Activation, values: &mut [f32], bias: &[f32]) {
+        match activation {
+            Activation::Identity => self.map_with_bias(values, bias, |x| x),
+            Activation::Relu => self.map_with_bias(values, bias, relu),
+            Activation::SquaredRelu => self.map_with_bias(values, bias, |x| relu(x) * relu(x)),
+            Activation::Tanh => self.map_with_bias(values, bias, lanes::tanh),
+        }
+    }
+
+    /// Turns `gradient [n, width]`, taken at the `outputs` of [`Cpu::activate`], into the gradient
+    /// at its inputs, and writes the bias's gradient. The identity does not read `outputs`.
+    pub fn activate_backward(
+        self,
+        activation: Activation,
+        outputs: &[f32],
+        gradient: &mut [f32],
+        bias_gradient: &mut [f32],
+    ) {
+        bias_gradient.fill(0.0);
+        let width = bias_gradient.len();
+        let buffers = (outputs, &mut *gradient, &mut *bias_gradient);
+        match activation {
+            Activation::Identity => gradient.chunks(width).for_each(|g| self.add(bias_gradient, g)),
+            Activation::Relu => self.scale_by_slope(buffers, |y| if y > 0.0 { 1.0 } else { 0.0 }),
+            Activation::SquaredRelu => self.scale_by_slope(buffers, |y| 2.0 * y.sqrt()),
+            Activation::Tanh => self.scale_by_slope(buffers, |y| 1.0 - y * y),
+        }
+    }
+
+    pub fn dropout(self, Dropout { rate, seed }: Dropout, values: &mut [f32]) {
+        if rate == 0.0 {
+            return;
+        }
+        let threshold = (f64::from(rate) * f64::from(u32::MAX)) as u32;
+        let scale = 1.0 / (1.0 - rate);
+        self.vectorize(
+            #[inline(always)]
+            || {
+                for (index, value) in values.iter_mut().enumerate() {
+                    let draw = mix((index as u32).wrapping_add(seed));
+                    *value *= if draw < threshold { 0.0 } else { scale };
+                }
+            },
+        );
+    }
+
+    /// `total += values`
+    pub fn add(self, total: &mut [f32], values: &[f32]) {
+        self.vectorize(
+            #[inline(always)]
+            || lanes::add_scaled(total, 1.0, values),
+        );
+    }
+
+    fn map_with_bias(self, values: &mut [f32], bias: &[f32], function: impl Fn(f32) -> f32) {
+        self.vectorize(
+            #[inline(always)]
+            || {
+                for row in values.chunks_exact_mut(bias.len()) {
+                    for (value, bias) in row.iter_mut().zip(bias) {
+                        *value = function(*value + bias);
+                    }
+                }
+            },
+        );
+    }
+
+    fn scale_by_slope(
+        self,
+        (outputs, gradient, bias_gradient): (&[f32], &mut [f32], &mut [f32]),
+        slope_at_output: impl Fn(f32) -> f32,
+    ) {
+        assert_eq!(outputs.len(), gradient.len());
+        let width = bias_gradient.len();
+        self.vectorize(
+            #[inline(always)]
+            || {
+                for (row, outputs) in gradient.chunks_exact_mut(width).zip(outputs.chunks(width)) {
+                    for ((value, &output), total) in
+                        row.iter_mut().zip(outputs).zip(&mut *bias_gradient)
+                    {
+                        *value *= slope_at_output(output);
+                        *total += *value;
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// Unlike `f32::max`, this passes NaN on, so that divergence shows.
+#[inline(always)]
+fn relu(x: f32) -> f32 {
+    if x < 0.0 { 0.0 } else { x }
+}
+
+/// A hash of shifts and odd multipliers, in which each input bit reaches each output bit.
+#[inline(always)]
+fn mix(x: u32) -> u32 {
+    let x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
+    (x ^ (x >> 13)).wrapping_mul(0xc2b2_ae35)
+}

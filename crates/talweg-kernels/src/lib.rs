@@ -1,0 +1,19 @@
+//! Fused, single-threaded CPU kernels on slices. Internal to talweg: any release may change this
+//! API.
+//!
+//! Each kernel is a method of [`Cpu`], which holds the instruction set chosen at run time.
+//! Matrices are row-major. Shapes are the caller's promise, and a wrong one panics.
+
+mod activation;
+mod cpu;
+mod lanes;
+mod norm;
+mod product;
+mod softmax;
+mod update;
+
+pub use activation::{Activation, Dropout};
+pub use cpu::{Cpu, Precision};
+pub use norm::NORM_EPSILON;
+pub use product::Matrix;
+pub use update::{AdamStep, RowStep};

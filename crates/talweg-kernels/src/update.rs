@@ -1,0 +1,85 @@
+//! In-place optimiser steps.
+
+use crate::{Cpu, lanes};
+
+/// Moments that decay for ever would become denormal numbers, which are slow on some processors.
+const NEGLIGIBLE: f32 = 1e-30;
+
+/// One step of AdamW (Loshchilov and Hutter 2019).
+#[derive(Clone, Copy, Debug)]
+pub struct AdamStep {
+    pub rate: f32,
+    pub weight_decay: f32,
+    /// The number of this step, from 1.
+    pub count: u64,
+}
+
+impl AdamStep {
+    pub const BETA_1: f32 = 0.9;
+    pub const BETA_2: f32 = 0.99;
+    pub const EPSILON: f32 = 1e-6;
+}
+
+/// One step for rows of a large table, which keep a single number each: a decaying sum of the
+/// mean squares of their gradients.
+///
+/// `sum = memory · sum + mean(g²)`, then `row = (1 - shrink) · row - rate · g / √(sum + damping)`.
+#[derive(Clone, Copy, Debug)]
+pub struct RowStep {
+    pub rate: f32,
+    /// 1 gives AdaGrad, and less gives RMSProp.
+    pub memory: f32,
+    /// Keeps a row that has had only tiny gradients from taking full-sized steps.
+    pub damping: f32,
+    pub shrink: f32,
+}
+
+impl Cpu {
+    pub fn adam(
+        self,
+        step: AdamStep,
+        weights: &mut [f32],
+        gradient: &[f32],
+        (means, squares): (&mut [f32], &mut [f32]),
+    ) {
+        let correction = |beta: f32| (1.0 - f64::from(beta).powf(step.count as f64)) as f32;
+        let rate = step.rate / correction(AdamStep::BETA_1);
+        let square_scale = 1.0 / correction(AdamStep::BETA_2);
+        let kept = 1.0 - step.rate * step.weight_decay;
+        self.vectorize(
+            #[inline(always)]
+            || {
+                let moments = means.iter_mut().zip(squares);
+                for ((weight, &g), (mean, square)) in weights.iter_mut().zip(gradient).zip(moments) {
+                    let new_mean = AdamStep::BETA_1 * *mean + (1.0 - AdamStep::BETA_1) * g;
+                    *mean = if new_mean.abs() < NEGLIGIBLE { 0.0 } else { new_mean };
+                    *square =
+                        AdamStep::BETA_2 * *square + (1.0 - AdamStep::BETA_2) * g * g + NEGLIGIBLE;
+                    let spread = (*square * square_scale).sqrt() + AdamStep::EPSILON;
+                    *weight = kept * *weight - rate * *mean / spread;
+                }
+            },
+        );
+    }
+
+    /// Steps `rows [k, width]` against `gradients [k, width]`, with their `sums [k]`.
+    pub fn update_rows(self, step: RowStep, rows: &mut [f32], gradients: &[f32], sums: &mut [f32]) {
+        assert_eq!(rows.len(), gradients.len());
+        let width = rows.len() / sums.len();
+        let kept = 1.0 - step.shrink;
+        self.vectorize(
+            #[inline(always)]
+            || {
+                let rows = rows.chunks_exact_mut(width).zip(gradients.chunks_exact(width));
+                for ((row, gradient), sum) in rows.zip(sums) {
+                    let square = lanes::dot(gradient, gradient) / width as f32;
+                    *sum = step.memory * *sum + square + NEGLIGIBLE;
+                    let rate = step.rate / (*sum + step.damping).sqrt();
+                    for (weight, g) in row.iter_mut().zip(gradient) {
+                        *weight = kept * *weight - rate * g;
+                    }
+                }
+            },
+        );
+    }
+}

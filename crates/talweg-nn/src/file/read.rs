@@ -1,0 +1,188 @@
+//! Opening a model by memory map, with every claim of its header checked.
+
+use std::fs::File;
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+use safetensors::{SafeTensorError, SafeTensors};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY};
+
+/// Above this size, reading every weight would undo the gain of mapping the file.
+const MOST_BYTES_CHECKED_ON_OPENING: usize = 100_000_000;
+
+pub struct ModelFile {
+    path: PathBuf,
+    map: Arc<Mmap>,
+    data_start: usize,
+    layout: Metadata,
+    format_version: u32,
+    content: Content,
+}
+
+/// A tensor that stays in the mapped file, and keeps the map alive.
+#[derive(Clone)]
+pub struct MappedFloats {
+    map: Arc<Mmap>,
+    bytes: Range<usize>,
+}
+
+impl Deref for MappedFloats {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.map[self.bytes.clone()])
+    }
+}
+
+impl ModelFile {
+    /// Checks the header and all tensors, except the weights of a file over 100 MB.
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        let map = map(path)?;
+        let (header_bytes, layout) =
+            SafeTensors::read_metadata(&map).map_err(|error| diagnose(path, &map, &error))?;
+        let (format_version, content) = read_content(path, &layout)?;
+        let data_start = size_of::<u64>() + header_bytes;
+        let map = Arc::new(map);
+        let file = Self { path: path.into(), map, data_start, layout, format_version, content };
+        file.check(|dtype| dtype != Dtype::F32 || file.is_checked_on_opening())?;
+        Ok(file)
+    }
+
+    /// Checks whatever opening the file did not.
+    pub fn verify(&self) -> Result<(), FileError> {
+        self.check(|dtype| dtype == Dtype::F32 && !self.is_checked_on_opening())
+    }
+
+    pub fn is_checked_on_opening(&self) -> bool {
+        self.map.len() <= MOST_BYTES_CHECKED_ON_OPENING
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.content.kind
+    }
+
+    pub fn format_version(&self) -> u32 {
+        self.format_version
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.map.len()
+    }
+
+    /// The settings of a model that must be of this `kind`.
+    pub fn settings<T: DeserializeOwned>(&self, kind: &'static str) -> Result<T, FileError> {
+        if self.kind() != kind {
+            let (path, found) = (self.path.clone(), self.kind().into());
+            return Err(FileError::OtherKind { path, found, wanted: kind });
+        }
+        serde_json::from_str(self.content.settings.get())
+            .map_err(|error| self.damaged(format!("its settings cannot be read ({error})")))
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.layout.info(name).is_some()
+    }
+
+    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<MappedFloats, FileError> {
+        let info = self.tensor(name, Dtype::F32)?;
+        let bytes = self.place(info);
+        if info.shape != shape || !bytes.start.is_multiple_of(align_of::<f32>()) {
+            return Err(self.damaged(format!("the tensor {name} does not fit the settings")));
+        }
+        Ok(MappedFloats { map: self.map.clone(), bytes })
+    }
+
+    pub fn integers(&self, name: &str) -> Result<Vec<u32>, FileError> {
+        let bytes = &self.map[self.place(self.tensor(name, Dtype::U32)?)];
+        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<&[u8], FileError> {
+        Ok(&self.map[self.place(self.tensor(name, Dtype::U8)?)])
+    }
+
+    /// The error for content that makes no sense.
+    pub fn damaged(&self, reason: impl Into<String>) -> FileError {
+        damaged(&self.path, reason)
+    }
+
+    fn tensor(&self, name: &str, dtype: Dtype) -> Result<&TensorInfo, FileError> {
+        let info = self.layout.info(name).filter(|info| info.dtype == dtype);
+        info.ok_or_else(|| self.damaged(format!("the tensor {name} is missing")))
+    }
+
+    fn place(&self, info: &TensorInfo) -> Range<usize> {
+        self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1
+    }
+
+    fn check(&self, wanted: impl Fn(Dtype) -> bool) -> Result<(), FileError> {
+        for (name, info) in self.layout.tensors() {
+            let is_whole = self.content.checksums.get(&name).is_some_and(|&stored| {
+                !wanted(info.dtype) || stored == crc32fast::hash(&self.map[self.place(info)])
+            });
+            if !is_whole {
+                return Err(self.damaged(format!("the checksum of the tensor {name:?} is wrong")));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[allow(unsafe_code)]
+fn map(path: &Path) -> Result<Mmap, FileError> {
+    let open_error = |source| FileError::Open { path: path.into(), source };
+    if !path.metadata().map_err(open_error)?.is_file() {
+        return Err(FileError::NotAModel { path: path.into(), found: "a folder, pipe or device" });
+    }
+    let file = File::open(path).map_err(open_error)?;
+    // SAFETY: the map is only read, and talweg replaces a model by renaming, never in place, so
+    // the mapped bytes do not change. The docs ask the same of other programs.
+    unsafe { Mmap::map(&file) }.map_err(open_error)
+}
+
+fn read_content(path: &Path, layout: &Metadata) -> Result<(u32, Content), FileError> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u32,
+    }
+    let Some(text) = layout.metadata().as_ref().and_then(|keys| keys.get(METADATA_KEY)) else {
+        let found = "a safetensors file of another program";
+        return Err(FileError::NotAModel { path: path.into(), found });
+    };
+    let unreadable = |error| damaged(path, format!("its header cannot be read ({error})"));
+    let Version { format_version } = serde_json::from_str(text).map_err(unreadable)?;
+    if format_version > FORMAT_VERSION {
+        return Err(FileError::Newer { path: path.into(), found: format_version });
+    }
+    let Envelope { checksum, content, .. } = serde_json::from_str(text).map_err(unreadable)?;
+    if format_version == 0 || checksum != crc32fast::hash(content.get().as_bytes()) {
+        return Err(damaged(path, "the checksum of its header is wrong"));
+    }
+    Ok((format_version, serde_json::from_str(content.get()).map_err(unreadable)?))
+}
+
+/// Tells a file that was once a model from one that never was.
+fn diagnose(path: &Path, bytes: &[u8], error: &SafeTensorError) -> FileError {
+    use SafeTensorError::{HeaderTooLarge, InvalidHeaderLength, MetadataIncompleteBuffer};
+    let after_length = bytes.get(size_of::<u64>()..).unwrap_or_default();
+    if !after_length.starts_with(b"{\"") {
+        let found = if bytes.is_empty() { "empty" } else { "another kind of file" };
+        return FileError::NotAModel { path: path.into(), found };
+    }
+    match error {
+        HeaderTooLarge | InvalidHeaderLength | MetadataIncompleteBuffer => {
+            FileError::CutOff { path: path.into(), bytes: bytes.len() as u64 }
+        }
+        _ => damaged(path, format!("its header cannot be read ({error})")),
+    }
+}
+
+fn damaged(path: &Path, reason: impl Into<String>) -> FileError {
+    FileError::Damaged { path: path.into(), reason: reason.into() }
+}

@@ -1,0 +1,19 @@
+//! Layers, optimisers, the one training loop and the one model file. Internal to talweg: any
+//! release may change this API.
+//!
+//! Layers borrow their weights as slices, so the same code trains on owned buffers and scores on a
+//! mapped file. With the `twins` feature, each has a definition in plain candle operations.
+
+mod dense;
+mod embedding;
+pub mod file;
+mod optimizer;
+pub mod random;
+pub mod train;
+pub mod tree;
+#[cfg(feature = "twins")]
+pub mod twin;
+
+pub use dense::Dense;
+pub use embedding::{RowGradients, gather_windows};
+pub use optimizer::{Adam, update_sparse_rows};

@@ -1,0 +1,41 @@
+use std::io;
+
+use crate::MAX_LINE_BYTES;
+
+/// Why a text could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum TextError {
+    #[error("cannot open {name}: {source}. Check the path")]
+    Open { name: String, source: io::Error },
+    #[error("{name} is a folder. Name the text files in it")]
+    Folder { name: String },
+    #[error("cannot read {name} at line {line}: {source}. The file may be damaged or cut off")]
+    Read { name: String, line: u64, source: io::Error },
+    /// A fault in one line. The reader can go on with the next.
+    #[error("{name}, line {line}: {fault}")]
+    Line { name: String, line: u64, fault: LineFault },
+    #[error("unknown encoding {0:?}. Use a name such as utf-8, latin1, utf-16le or shift_jis")]
+    UnknownEncoding(String),
+}
+
+/// What is wrong with one line.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LineFault {
+    #[error(
+        "the bytes are not valid {0}. If this is text in another encoding, name it with \
+         --encoding, such as --encoding latin1; a binary file cannot be used"
+    )]
+    BadBytes(&'static str),
+    #[error(
+        "there is a NUL byte, so this looks like a binary file and not like text. If it is \
+         UTF-16, add --encoding utf-16le"
+    )]
+    Binary,
+    #[error(
+        "the line is longer than the limit of {} MiB. Put one sentence or paragraph on each line",
+        MAX_LINE_BYTES >> 20
+    )]
+    TooLong,
+    #[error("lines end in a carriage return alone. Save the file with LF or CRLF line ends")]
+    CarriageReturns,
+}

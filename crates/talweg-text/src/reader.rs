@@ -1,0 +1,175 @@
+//! The one reader: a path or standard input, decompressed and decoded, a line at a time.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::str::FromStr;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{LineFault, TextError};
+
+/// Longer lines are refused, which bounds the memory that any input can take.
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+
+const BUFFER_BYTES: usize = 1 << 16;
+
+type Bytes = Box<dyn Read + Send>;
+
+/// A character encoding, by any of its WHATWG labels. UTF-8 by default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl Default for Encoding {
+    fn default() -> Self {
+        Self(encoding_rs::UTF_8)
+    }
+}
+
+impl FromStr for Encoding {
+    type Err = TextError;
+
+    fn from_str(label: &str) -> Result<Self, TextError> {
+        // Python's spelling, latin-1, is no WHATWG label.
+        [label, &label.replace('-', "")]
+            .iter()
+            .find_map(|label| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()))
+            .map(Self)
+            .ok_or_else(|| TextError::UnknownEncoding(label.into()))
+    }
+}
+
+/// How messages name an input.
+pub fn source_name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Yields the lines of a text without their line ends, and changes nothing else.
+pub struct LineReader {
+    name: String,
+    encoding: Encoding,
+    input: BufReader<Bytes>,
+    line: Vec<u8>,
+    line_number: u64,
+    inside_long_line: bool,
+}
+
+impl LineReader {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path, encoding: Encoding) -> Result<Self, TextError> {
+        let name = source_name(path);
+        if path == Path::new("-") {
+            return Self::new(name, io::stdin(), encoding);
+        }
+        if path.is_dir() {
+            return Err(TextError::Folder { name });
+        }
+        match File::open(path) {
+            Ok(file) => Self::new(name, file, encoding),
+            Err(source) => Err(TextError::Open { name, source }),
+        }
+    }
+
+    /// Reads from any source of bytes, which messages call `name`.
+    pub fn new(
+        name: String,
+        bytes: impl Read + Send + 'static,
+        encoding: Encoding,
+    ) -> Result<Self, TextError> {
+        let plain = match decompress(BufReader::with_capacity(BUFFER_BYTES, bytes)) {
+            Ok(plain) => plain,
+            Err(source) => return Err(TextError::Read { name, line: 1, source }),
+        };
+        // UTF-8 passes through untouched, so that a bad byte is found instead of replaced.
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding((encoding != Encoding::default()).then_some(encoding.0))
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(plain);
+        Ok(Self {
+            name,
+            encoding,
+            input: BufReader::with_capacity(BUFFER_BYTES, Box::new(decoded)),
+            line: Vec::new(),
+            line_number: 0,
+            inside_long_line: false,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of the line last read, from 1.
+    pub fn line_number(&self) -> u64 {
+        self.line_number
+    }
+
+    /// Whether the next line has yet to arrive, as when someone types or awaits each answer.
+    pub fn is_drained(&self) -> bool {
+        self.input.buffer().is_empty()
+    }
+
+    /// The next line, or `None` at the end. After a [`TextError::Line`], reading can go on.
+    pub fn next_line(&mut self) -> Result<Option<&str>, TextError> {
+        let length = self.fill_line().map_err(|source| TextError::Read {
+            name: self.name.clone(),
+            line: self.line_number + 1,
+            source,
+        })?;
+        if length == 0 {
+            return Ok(None);
+        }
+        self.line_number += 1;
+        self.checked_line().map(Some).map_err(|fault| TextError::Line {
+            name: self.name.clone(),
+            line: self.line_number,
+            fault,
+        })
+    }
+
+    fn fill_line(&mut self) -> io::Result<usize> {
+        if self.inside_long_line {
+            self.input.skip_until(b'\n')?;
+        }
+        self.line.clear();
+        let most = MAX_LINE_BYTES + "\r\n".len();
+        let length = self.input.by_ref().take(most as u64).read_until(b'\n', &mut self.line)?;
+        self.inside_long_line = length == most && !self.line.ends_with(b"\n");
+        Ok(length)
+    }
+
+    fn checked_line(&self) -> Result<&str, LineFault> {
+        let ended = self.line.strip_suffix(b"\n");
+        let bytes = ended.unwrap_or(&self.line);
+        let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+        if bytes.len() > MAX_LINE_BYTES {
+            return Err(LineFault::TooLong);
+        }
+        if bytes.contains(&0) {
+            return Err(LineFault::Binary);
+        }
+        let bad_bytes = || LineFault::BadBytes(self.encoding.0.name());
+        let text = str::from_utf8(bytes).map_err(|_| bad_bytes())?;
+        if self.encoding != Encoding::default() && text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(bad_bytes());
+        }
+        if self.line_number == 1 && ended.is_none() && text.contains('\r') {
+            return Err(LineFault::CarriageReturns);
+        }
+        Ok(text)
+    }
+}
+
+/// Each decoder here reads joined streams to their end, as `cat a.xz b.xz` needs. (niffler stops
+/// after the first xz stream, and takes a text that starts with "BZ" for bzip2.)
+fn decompress(mut input: impl BufRead + Send + 'static) -> io::Result<Bytes> {
+    Ok(match input.fill_buf()? {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+            Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input))
+        }
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(input)?),
+        _ => Box::new(input),
+    })
+}

@@ -1,0 +1,87 @@
+//! From a line to its words and end marks.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::{END_MARK, START_MARK, UNKNOWN_WORD};
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Where a line is cut.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Splitting {
+    /// At Unicode white space. A line is one sentence.
+    #[default]
+    Whitespace,
+    /// Into sentences, then words and punctuation, by the rules of Unicode Annex 29.
+    Unicode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token<'a> {
+    Word(&'a str),
+    /// The end of a sentence.
+    End,
+}
+
+/// Stored in each model, so that training and scoring see the same words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokenizer {
+    pub splitting: Splitting,
+    pub lowercase: bool,
+}
+
+impl Tokenizer {
+    /// Emits the tokens of a line. The last is always [`Token::End`], even for an empty line.
+    ///
+    /// A literal `<s>` or `</s>` is dropped, so text that has sentence marks already gives the
+    /// same tokens as text without them.
+    pub fn tokenize(&self, line: &str, mut emit: impl FnMut(Token<'_>)) {
+        let line = self.normalize(line);
+        match self.splitting {
+            Splitting::Whitespace => chunks(&line).for_each(|word| emit(Token::Word(word))),
+            Splitting::Unicode => split_prose(&line, self.lowercase, &mut emit),
+        }
+        emit(Token::End);
+    }
+
+    fn normalize<'a>(&self, line: &'a str) -> Cow<'a, str> {
+        let mut line = Cow::Borrowed(line);
+        // Prose is lower-cased later, since capitals show where its sentences start.
+        if self.lowercase && self.splitting == Splitting::Whitespace {
+            line = line.to_lowercase().into();
+        }
+        // Joined files leave byte-order marks in the middle.
+        if !line.is_ascii() && (line.contains(BYTE_ORDER_MARK) || !is_nfc(&line)) {
+            line = line.chars().filter(|&c| c != BYTE_ORDER_MARK).nfc().collect::<String>().into();
+        }
+        line
+    }
+}
+
+fn chunks(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace().filter(|&chunk| chunk != START_MARK && chunk != END_MARK)
+}
+
+fn split_prose(line: &str, lowercase: bool, emit: &mut impl FnMut(Token<'_>)) {
+    // The sentence rules must not see sentence marks, nor tell one kind of space from another.
+    let line = chunks(line).collect::<Vec<_>>().join(" ");
+    for (index, sentence) in line.split_sentence_bounds().enumerate() {
+        if index > 0 {
+            emit(Token::End);
+        }
+        let sentence: Cow<str> =
+            if lowercase { sentence.to_lowercase().nfc().collect() } else { sentence.into() };
+        for chunk in sentence.split_whitespace() {
+            if chunk == UNKNOWN_WORD {
+                emit(Token::Word(chunk));
+            } else {
+                chunk.split_word_bounds().for_each(|word| emit(Token::Word(word)));
+            }
+        }
+    }
+}
