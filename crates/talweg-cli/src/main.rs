@@ -1,1 +1,63 @@
-fn main(){}
+//! The `talweg` program. Each command parses, calls the library and prints.
+
+mod console;
+mod error;
+mod format;
+mod info;
+mod lm;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::builder::TypedValueParser;
+use clap::{Args, Parser, Subcommand};
+
+use crate::console::Console;
+
+// It keeps freed buffers and asks for huge pages, which spares page faults in the large tables.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Trains small neural language tools on your own text, on an ordinary CPU, in minutes
+#[derive(Parser)]
+#[command(name = "talweg", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train and use language models
+    #[command(subcommand)]
+    Lm(Box<lm::Command>),
+    Info(info::Info),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Common {
+    /// How many threads to use [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024).try_map(|n| NonZeroUsize::try_from(usize::from(n))))]
+    threads: Option<NonZeroUsize>,
+    /// Print results as JSON, or JSON Lines
+    #[arg(long, global = true)]
+    json: bool,
+    /// Print no progress or warnings
+    #[arg(short, long, global = true)]
+    quiet: bool,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let mut console = Console::new(common.json, common.quiet);
+    let result = match command {
+        Command::Lm(command) => command.run(common.threads, &mut console),
+        Command::Info(info) => info.run(&mut console),
+    };
+    let flushed = console.flush();
+    result.and(flushed).map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+}

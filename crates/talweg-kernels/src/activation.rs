@@ -67,6 +67,16 @@ impl Cpu {
         );
     }
 
+    /// Restores the values that [`Cpu::dropout`] kept. The others stay zero.
+    pub fn undo_dropout_scale(self, Dropout { rate, .. }: Dropout, values: &mut [f32]) {
+        if rate > 0.0 {
+            self.vectorize(
+                #[inline(always)]
+                || values.iter_mut().for_each(|value| *value *= 1.0 - rate),
+            );
+        }
+    }
+
     /// `total += values`
     pub fn add(self, total: &mut [f32], values: &[f32]) {
         self.vectorize(

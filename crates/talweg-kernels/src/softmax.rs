@@ -23,6 +23,15 @@ impl Cpu {
         )
     }
 
+    /// The index of the first greatest value.
+    pub fn arg_max(self, values: &[f32]) -> usize {
+        let highest = self.vectorize(
+            #[inline(always)]
+            || lanes::max(values),
+        );
+        values.iter().position(|&value| value == highest).unwrap_or(0)
+    }
+
     /// `logits [k] = rows [k, width] · state [width] + biases [k]`
     ///
     /// A class sees too few examples of a batch to repay the packing of a matrix product.

@@ -10,8 +10,6 @@ const NEGLIGIBLE: f32 = 1e-30;
 pub struct AdamStep {
     pub rate: f32,
     pub weight_decay: f32,
-    /// The number of this step, from 1.
-    pub count: u64,
 }
 
 impl AdamStep {
@@ -35,16 +33,16 @@ pub struct RowStep {
 }
 
 impl Cpu {
+    /// `decays` are β₁ and β₂ to the power of the number of steps, this one included.
     pub fn adam(
         self,
-        step: AdamStep,
+        (step, decays): (AdamStep, [f32; 2]),
         weights: &mut [f32],
         gradient: &[f32],
         (means, squares): (&mut [f32], &mut [f32]),
     ) {
-        let correction = |beta: f32| (1.0 - f64::from(beta).powf(step.count as f64)) as f32;
-        let rate = step.rate / correction(AdamStep::BETA_1);
-        let square_scale = 1.0 / correction(AdamStep::BETA_2);
+        let rate = step.rate / (1.0 - decays[0]);
+        let square_scale = 1.0 / (1.0 - decays[1]);
         let kept = 1.0 - step.rate * step.weight_decay;
         self.vectorize(
             #[inline(always)]

@@ -14,14 +14,18 @@ const PIECE: usize = 4096;
 pub struct Adam {
     /// `[2, weights]`: the running means of the gradient, then of its square.
     pub moments: Vec<f32>,
+    /// β₁ and β₂ to the power of the steps taken, which correct the means for starting at zero.
+    pub decays: [f32; 2],
 }
 
 impl Adam {
     pub fn new(weights: usize) -> Self {
-        Self { moments: vec![0.0; 2 * weights] }
+        Self { moments: vec![0.0; 2 * weights], decays: [1.0; 2] }
     }
 
     pub fn update(&mut self, cpu: Cpu, step: AdamStep, weights: &mut [f32], gradients: &[&[f32]]) {
+        let decays = [self.decays[0] * AdamStep::BETA_1, self.decays[1] * AdamStep::BETA_2];
+        self.decays = decays;
         let (means, squares) = self.moments.split_at_mut(weights.len());
         let moments = means.par_chunks_mut(PIECE).zip(squares.par_chunks_mut(PIECE));
         let pieces = weights.par_chunks_mut(PIECE).zip(moments).enumerate();
@@ -30,7 +34,7 @@ impl Adam {
             for gradient in gradients {
                 cpu.add(total, &gradient[index * PIECE..]);
             }
-            cpu.adam(step, weights, total, moments);
+            cpu.adam((step, decays), weights, total, moments);
         });
     }
 }

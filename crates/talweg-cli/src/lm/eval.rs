@@ -1,0 +1,53 @@
+use std::num::NonZeroUsize;
+
+use clap::Args;
+use serde::Serialize;
+use talweg_lm::LmError;
+use talweg_text::source_name;
+
+use super::Scoring;
+use crate::console::Console;
+use crate::error::CliError;
+use crate::format::count;
+
+/// Measure a model's perplexity on a text
+#[derive(Args)]
+#[command(after_help = "Example:\n  talweg lm eval -m model.talweg test.txt")]
+pub struct Eval {
+    #[command(flatten)]
+    scoring: Scoring,
+}
+
+#[derive(Serialize)]
+struct Report {
+    tokens: u64,
+    oovs: u64,
+    perplexity: f64,
+    perplexity_without_oovs: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped_lines: Option<u64>,
+}
+
+impl Eval {
+    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+        let (totals, skipped) = self.scoring.run(threads, console.notes, |_| Ok(()))?;
+        if totals.tokens == 0 {
+            return Err(LmError::EmptyText { name: source_name(&self.scoring.text) }.into());
+        }
+        let report = Report {
+            tokens: totals.tokens,
+            oovs: totals.oovs,
+            perplexity: totals.perplexity(),
+            perplexity_without_oovs: totals.perplexity_without_oovs(),
+            skipped_lines: self.scoring.skips().then_some(skipped),
+        };
+        let oov_percent = 100.0 * totals.oovs as f64 / totals.tokens as f64;
+        let rows = [
+            ("tokens", count(totals.tokens)),
+            ("OOVs", format!("{} ({oov_percent:.2}%)", count(totals.oovs))),
+            ("perplexity", format!("{:.2}", report.perplexity)),
+            ("perplexity without OOVs", format!("{:.2}", report.perplexity_without_oovs)),
+        ];
+        console.record(&report, &rows)
+    }
+}

@@ -1,0 +1,74 @@
+//! What training shows as it runs: a bar on a terminal, and otherwise a line for each dev check.
+
+use std::io::{self, IsTerminal};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use talweg_lm::{Event, Outlook};
+use talweg_nn::train::Progress;
+
+use crate::console::Notes;
+use crate::format::{self, count, duration};
+
+const BAR_LENGTH: u64 = 1000;
+
+pub struct ProgressView {
+    notes: Notes,
+    bar: Option<ProgressBar>,
+}
+
+impl ProgressView {
+    pub fn new(notes: Notes) -> Self {
+        Self { notes, bar: None }
+    }
+
+    pub fn show(&mut self, event: Event) {
+        match event {
+            Event::Warning(warning) => {
+                self.clear();
+                self.notes.warn(warning);
+            }
+            Event::Starting(outlook) => self.start(&outlook),
+            Event::Progress(progress) => self.advance(&progress),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.bar.take().inspect(|bar| bar.finish_and_clear());
+    }
+
+    fn start(&mut self, outlook: &Outlook) {
+        let (tokens, words) = (count(outlook.train_tokens), count(outlook.vocabulary_size));
+        self.notes.say(format_args!("text: {tokens} tokens, a vocabulary of {words}"));
+        self.notes.say(format_args!("network: {}", format::network(outlook.shape)));
+        if outlook.first_step > 0 {
+            self.notes.say(format_args!("resuming after step {}", count(outlook.first_step)));
+        }
+        let (epochs, time) = (outlook.expected_epochs, duration(outlook.expected_time));
+        self.notes.say(format_args!("expected time: about {time}, for {epochs:.1} epochs"));
+        if !self.notes.quiet && io::stderr().is_terminal() {
+            let style = ProgressStyle::with_template("{wide_bar} {msg}");
+            self.bar = style.ok().map(|style| ProgressBar::new(BAR_LENGTH).with_style(style));
+        }
+    }
+
+    fn advance(&self, progress: &Progress) {
+        let text = || {
+            format!(
+                "{:3.0}%  epoch {:.1}  {} words/s  dev perplexity {:.1}  {} left",
+                100.0 * progress.fraction,
+                progress.epochs,
+                count(progress.examples_per_second as u64),
+                progress.dev_loss.exp(),
+                duration(progress.time_left),
+            )
+        };
+        match &self.bar {
+            Some(bar) => {
+                bar.set_position((progress.fraction * BAR_LENGTH as f64) as u64);
+                bar.set_message(text());
+            }
+            None if progress.just_checked => self.notes.say(text()),
+            None => {}
+        }
+    }
+}

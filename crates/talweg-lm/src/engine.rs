@@ -1,0 +1,40 @@
+//! Where the arithmetic runs.
+
+use std::num::NonZeroUsize;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use talweg_kernels::{Cpu, Precision};
+
+use crate::LmError;
+
+/// An instruction set and a thread pool of our own, so that no process-wide state is involved.
+pub struct Engine {
+    pub(crate) cpu: Cpu,
+    pub(crate) pool: ThreadPool,
+}
+
+impl Engine {
+    /// With no number of threads, there is one for each core.
+    pub fn new(threads: Option<NonZeroUsize>, precision: Precision) -> Result<Self, LmError> {
+        let threads = threads.map_or_else(cores, NonZeroUsize::get);
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
+        Ok(Self { cpu: Cpu::best(precision), pool })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    pub fn instruction_set(&self) -> &'static str {
+        self.cpu.name()
+    }
+
+    /// How many of the threads can run at once.
+    pub(crate) fn busy_cores(&self) -> usize {
+        self.threads().min(cores())
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}

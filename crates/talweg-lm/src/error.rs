@@ -1,0 +1,84 @@
+//! What can go wrong, and what a user should know.
+
+use std::path::PathBuf;
+
+use talweg_nn::file::FileError;
+use talweg_text::TextError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LmError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("cannot start the threads: {0}. Ask for fewer with --threads")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    /// A setting is out of range, or at odds with another.
+    #[error("{0}")]
+    BadOption(String),
+    #[error("{name} is empty: it has no words. Give a text with one sentence on each line")]
+    EmptyText { name: String },
+    #[error("the dev text {name} shares no word with the training text. Use text of the same kind")]
+    ForeignDev { name: String },
+    #[error("no word occurs {min_count} times or more. Lower --min-count")]
+    NoFrequentWord { min_count: u64 },
+    #[error("{0} is both an input and an output. Name another output")]
+    OutputIsInput(PathBuf),
+    #[error(
+        "the model would have {0} weights, which do not fit in memory. Raise --min-count, or lower \
+         --embedding-dim, --output-dim or --hidden"
+    )]
+    TooLarge(usize),
+    #[error(
+        "{0} was trained on other text, or with another --dev, --tokenizer, --lowercase or \
+         --min-count. Add --resume to the first command, or leave it out to start afresh"
+    )]
+    OtherCorpus(PathBuf),
+    #[error("interrupted before training began, so nothing was saved")]
+    InterruptedEarly,
+    #[error(
+        "training diverged at step {step}. The best model so far, with dev perplexity \
+         {perplexity:.1}, is saved as {path}. Train again with --learning-rate {advised_rate}"
+    )]
+    Diverged { step: u64, perplexity: f64, path: PathBuf, advised_rate: f32 },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Warning {
+    #[error(
+        "the training text is very small ({0} tokens), so the model will do little but repeat it. \
+         A useful one needs 100,000 words or more"
+    )]
+    TinyCorpus(usize),
+    #[error("there is too little text to hold any out, so dev figures are on the training text")]
+    NoDevText,
+    #[error(
+        "{:.1}% of the tokens in {name} are out of vocabulary (OOV). Check that it has the \
+         language, letter case and tokenisation of the training text; for raw prose, train with \
+         --tokenizer unicode",
+        100.0 * rate
+    )]
+    ManyUnknownWords { name: String, rate: f64 },
+    #[error(
+        "reading took half of --time-limit, so the text after line {line} of {name} is not used. \
+         Allow more time"
+    )]
+    ReadingCutShort { name: String, line: u64 },
+    #[error("training did not improve on word frequencies alone. Give it more text or more time")]
+    NothingLearnt,
+    #[error("there is nothing at {0} to resume, so training starts from the beginning")]
+    NothingToResume(PathBuf),
+    #[error("{0} is from an unfinished run, and will be replaced. To go on with it, add --resume")]
+    ReplacingCheckpoint(PathBuf),
+    #[error("{0} has had all its training. For more, give a larger --epochs or a --time-limit")]
+    AlreadyTrained(PathBuf),
+}
+
+impl Warning {
+    /// A warning if the share of unknown words suggests a mismatch. Text of the right kind has a
+    /// few percent.
+    pub fn about_unknown_words(name: &str, oovs: u64, tokens: u64) -> Option<Self> {
+        let rate = oovs as f64 / tokens as f64;
+        (rate > 0.1).then(|| Self::ManyUnknownWords { name: name.into(), rate })
+    }
+}

@@ -1,0 +1,237 @@
+//! `lm train`, from text files to a model file.
+
+mod batch;
+mod classes;
+mod cluster;
+mod corpus;
+mod initial;
+mod learner;
+mod options;
+mod plan;
+mod resume;
+mod snapshot;
+mod step;
+mod unknown;
+
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use talweg_nn::train::{self, Ending, Limits, Progress, RunState};
+
+use self::batch::Sampler;
+use self::corpus::{Corpus, Reading};
+use self::learner::LmLearner;
+pub use self::options::TrainOptions;
+use self::plan::Speed;
+use self::resume::EarlierRun;
+use self::snapshot::Snapshot;
+use self::step::Stepper;
+use self::unknown::UnknownWords;
+use crate::parameters::Parameters;
+use crate::settings::{Architecture, OutputLayer, Settings};
+use crate::{Engine, LmError, Recipe, Shape, TrainingSummary, Warning};
+
+/// Each use of randomness has its own stream.
+enum Purpose {
+    Weights,
+    Order,
+    Hiding,
+    Dropout,
+    Clustering,
+}
+
+/// What training tells its caller along the way.
+pub enum Event<'a> {
+    Warning(Warning),
+    /// Once, before the first step.
+    Starting(Outlook<'a>),
+    Progress(Progress),
+}
+
+pub struct Outlook<'a> {
+    pub train_tokens: usize,
+    pub vocabulary_size: usize,
+    pub shape: &'a Shape,
+    pub recipe: &'a Recipe,
+    /// Above 0 on resuming.
+    pub first_step: u64,
+    pub expected_epochs: f64,
+    pub expected_time: Duration,
+}
+
+/// The result of a run. Its timings are not stored in the model.
+pub struct Trained {
+    pub summary: TrainingSummary,
+    pub words_per_second: f64,
+    pub multiply_adds_per_word: usize,
+}
+
+/// Trains a model and saves the best weights to `options.output`. Setting `stop` ends the run
+/// early, with that model and a checkpoint saved.
+pub fn train(
+    engine: &Engine,
+    options: &TrainOptions,
+    stop: &AtomicBool,
+    mut observe: impl FnMut(Event) + Send,
+) -> Result<Trained, LmError> {
+    let started = Instant::now();
+    options.check()?;
+    let deadline = options.time_limit.map(|limit| started + limit);
+    // Driving the steps from inside the pool spares each one a hand-over between threads.
+    engine.pool.install(|| {
+        let warn = &mut |warning| observe(Event::Warning(warning));
+        let earlier = if options.resume { EarlierRun::find(options)? } else { None };
+        if options.resume && earlier.is_none() {
+            warn(Warning::NothingToResume(options.checkpoint_path()));
+        } else if !options.resume && options.checkpoint_path().exists() {
+            warn(Warning::ReplacingCheckpoint(options.checkpoint_path()));
+        }
+        let halfway = options.time_limit.map(|limit| started + limit / 2);
+        let corpus = Corpus::read(Reading { options, deadline: halfway, stop, warn })?;
+        let run = Run { engine, options, corpus: &corpus, speed: Speed::measure(engine), deadline };
+        let start = match earlier {
+            Some(earlier) => earlier.restore(options, &corpus)?,
+            None => run.fresh_start()?,
+        };
+        run.train(start, stop, &mut observe)
+    })
+}
+
+struct Run<'a> {
+    engine: &'a Engine,
+    options: &'a TrainOptions,
+    corpus: &'a Corpus,
+    speed: Speed,
+    deadline: Option<Instant>,
+}
+
+impl Run<'_> {
+    fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline - Instant::now())
+    }
+
+    fn fresh_start(&self) -> Result<(Settings, Snapshot, RunState), LmError> {
+        let Self { options, corpus, .. } = *self;
+        let budget = (&self.speed, self.time_left());
+        let (shape, recipe) = plan::plan(options, corpus, budget, self.engine.threads());
+        let masses = UnknownWords::new(&corpus.counts, 0.0).expected_counts(&corpus.counts);
+        let tree = classes::frequency_tree(&recipe, &masses);
+        let parameters = Parameters::random(shape.clone(), tree, &masses, recipe.seed)?;
+        let settings = Settings {
+            arch: Architecture::Feedforward,
+            output_layer: OutputLayer::Soul,
+            tokenizer: options.tokenizer,
+            literal_unknown: corpus.literal_unknown,
+            shape,
+            recipe,
+            training: TrainingSummary {
+                corpus_checksum: corpus.checksum(),
+                train_tokens: corpus.train_tokens as u64,
+                ..TrainingSummary::default()
+            },
+            checkpoint: None,
+        };
+        Ok((settings, Snapshot::new(parameters, false), RunState::default()))
+    }
+
+    fn train(
+        &self,
+        (settings, snapshot, mut state): (Settings, Snapshot, RunState),
+        stop: &AtomicBool,
+        observe: &mut impl FnMut(Event),
+    ) -> Result<Trained, LmError> {
+        let multiply_adds_per_word = plan::cost(&settings.shape, &settings.recipe, self.corpus);
+        if state.step >= settings.recipe.steps && settings.training.ending.is_some() {
+            observe(Event::Warning(Warning::AlreadyTrained(self.options.output.clone())));
+            let summary = settings.training;
+            return Ok(Trained { summary, words_per_second: 0.0, multiply_adds_per_word });
+        }
+        let expected_speed = self.speed.words_per_second(multiply_adds_per_word);
+        observe(Event::Starting(self.outlook(&settings, &state, expected_speed)));
+
+        // The last figure is on the whole dev text, unless that would take over 1% of the run.
+        let planned_words = settings.recipe.planned_words as usize;
+        let final_dev = self.corpus.dev_sample((planned_words / 30).max(5_000));
+        let mut learner = self.learner(settings, snapshot);
+        let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner.snapshot);
+        let limits = Limits {
+            steps: learner.settings.recipe.steps,
+            deadline: self.deadline.map(|end| end.checked_sub(closing).unwrap_or(end)),
+            examples_per_epoch: self.corpus.train_tokens as u64,
+        };
+        let report = |progress| observe(Event::Progress(progress));
+        let outcome = train::run(&mut learner, &mut state, limits, stop, report)?;
+
+        learner.settings = learner.settings_at(&state);
+        let dev_loss = learner.mean_loss(learner.snapshot.best(), &final_dev);
+        let summary = &mut learner.settings.training;
+        (summary.dev_perplexity, summary.dev_tokens) = (dev_loss.exp(), final_dev.len() as u64);
+        summary.ending = Some(outcome.ending);
+        let summary = summary.clone();
+        learner.save_model(&self.options.output)?;
+        match outcome.ending {
+            Ending::Interrupted => {}
+            Ending::Diverged => {
+                return Err(LmError::Diverged {
+                    step: state.step,
+                    perplexity: summary.dev_perplexity,
+                    path: self.options.output.clone(),
+                    advised_rate: (learner.settings.recipe.learning_rate / 4.0).min(0.002),
+                });
+            }
+            Ending::Finished | Ending::EarlyStop => {
+                // Most runs never wrote one, and one that cannot be removed does no harm.
+                let _ = std::fs::remove_file(&learner.checkpoint_path);
+                if state.best_step == 0 {
+                    observe(Event::Warning(Warning::NothingLearnt));
+                }
+            }
+        }
+        let words_per_second = outcome.examples_per_second;
+        Ok(Trained { summary, words_per_second, multiply_adds_per_word })
+    }
+
+    fn learner(&self, mut settings: Settings, snapshot: Snapshot) -> LmLearner<'_> {
+        let (cpu, corpus, recipe) = (self.engine.cpu, self.corpus, &settings.recipe);
+        settings.training.ending = None;
+        LmLearner {
+            cpu,
+            sampler: Sampler {
+                corpus,
+                unknown: UnknownWords::new(&corpus.counts, crate::tune("WDROP", 0.0) as f32),
+                context_length: settings.shape.order() - 1,
+                seed: recipe.seed,
+            },
+            stepper: Stepper::new(cpu, &snapshot.current, snapshot.tree_learnt),
+            snapshot,
+            // Sized so that all the checks together take about 1% of the run.
+            dev_sample: corpus.dev_sample((recipe.planned_words as usize / 600).max(5_000)),
+            checkpoint_path: self.options.checkpoint_path(),
+            has_time_limit: self.deadline.is_some(),
+            settings,
+        }
+    }
+
+    fn outlook<'a>(&self, settings: &'a Settings, state: &RunState, speed: f64) -> Outlook<'a> {
+        let Settings { shape, recipe, .. } = settings;
+        let words = recipe.steps.saturating_sub(state.step) as f64 * recipe.batch_size as f64;
+        let seconds = (words / speed).min(self.time_left().map_or(1e12, |left| left.as_secs_f64()));
+        Outlook {
+            train_tokens: self.corpus.train_tokens,
+            vocabulary_size: self.corpus.vocabulary.size(),
+            shape,
+            recipe,
+            first_step: state.step,
+            expected_epochs: seconds * speed / self.corpus.train_tokens as f64,
+            expected_time: Duration::from_secs_f64(seconds),
+        }
+    }
+}
+
+/// The time to set aside for the last dev figure, whose tokens would take `training_seconds` to
+/// train on, and for saving to a slow disk. Scoring is about three times as fast as training.
+fn closing_time(training_seconds: f64, snapshot: &Snapshot) -> Duration {
+    const BYTES_PER_SECOND: f64 = 80e6;
+    let saving = (snapshot.current.count() * size_of::<f32>()) as f64 / BYTES_PER_SECOND;
+    Duration::from_secs_f64(0.15 + 0.7 * training_seconds + saving)
+}

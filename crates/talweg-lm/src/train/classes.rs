@@ -1,0 +1,149 @@
+//! Building the class tree: by frequency for pre-training, then from what the network has learnt.
+
+use rayon::prelude::*;
+use talweg_kernels::Cpu;
+use talweg_nn::random::generator;
+use talweg_nn::tree::{Branch, ClassTree};
+use talweg_text::Vocabulary;
+
+use super::Purpose;
+use super::cluster::Points;
+use super::corpus::Corpus;
+use crate::Recipe;
+use crate::parameters::Parameters;
+use crate::tune;
+
+/// The number of ids that stand in the root: the two marks and the most frequent words. That is
+/// all of them, if classes would make the root no smaller.
+pub(super) fn shortlist_size(recipe: &Recipe, words: usize) -> usize {
+    let asked = recipe.shortlist.max(Vocabulary::FIRST_WORD as usize);
+    if words <= asked + recipe.classes { words } else { asked }
+}
+
+fn tree_of(shortlist: usize, classes: Vec<Branch>, words: usize) -> ClassTree {
+    let root: Vec<_> = (0..shortlist as u32).map(Branch::Word).chain(classes).collect();
+    ClassTree::new(&root, words)
+}
+
+/// Classes of words that are neighbours in frequency, with equal sums of the square roots of their
+/// `masses`: the cut that makes a word cheapest on average.
+pub(super) fn frequency_tree(recipe: &Recipe, masses: &[f64]) -> ClassTree {
+    let shortlist = shortlist_size(recipe, masses.len());
+    let total: f64 = masses[shortlist..].iter().map(|mass| mass.sqrt()).sum();
+    let mut classes = vec![Vec::new(); recipe.classes];
+    let mut before = 0.0;
+    for (word, mass) in masses.iter().enumerate().skip(shortlist) {
+        let class = (before / total * recipe.classes as f64) as usize;
+        classes[class.min(recipe.classes - 1)].push(Branch::Word(word as u32));
+        before += mass.sqrt();
+    }
+    let classes = classes.into_iter().filter(|words| !words.is_empty()).map(Branch::Class);
+    tree_of(shortlist, classes.collect(), masses.len())
+}
+
+/// Clusters the words outside the shortlist by PCA and k-means.
+pub(super) fn learnt_tree(
+    cpu: Cpu,
+    recipe: &Recipe,
+    corpus: &Corpus,
+    parameters: &Parameters,
+) -> ClassTree {
+    let words = corpus.vocabulary.size();
+    let shortlist = shortlist_size(recipe, words);
+    let points = profiles(cpu, recipe, corpus, parameters, shortlist);
+    let points = points.principal_components(cpu, tune("PCA", 32.0) as usize);
+    // A short run cannot afford many rounds over a large vocabulary.
+    let rounds = (recipe.planned_words / words as u64).clamp(2, 12) as usize;
+    let splitter = Splitter { cpu, rounds, seed: recipe.seed };
+    let ids: Vec<_> = (shortlist as u32..words as u32).collect();
+    let classes = splitter.split(&points, &ids, recipe.classes, recipe.tree_depth - 1);
+    tree_of(shortlist, classes, words)
+}
+
+struct Splitter {
+    cpu: Cpu,
+    rounds: usize,
+    seed: u64,
+}
+
+impl Splitter {
+    /// At most `count` classes of the words `ids`, each with at most `levels` softmaxes.
+    fn split(&self, points: &Points, ids: &[u32], count: usize, levels: usize) -> Vec<Branch> {
+        let path = [Purpose::Clustering as u64, levels as u64, ids[0].into()];
+        let clusters = points.k_means(self.cpu, (count, self.rounds), &mut generator(self.seed, &path));
+        let largest_flat = tune("FLAT", 256.0) as usize;
+        let class = |members: Vec<usize>| {
+            let ids: Vec<_> = members.iter().map(|&member| ids[member]).collect();
+            if levels == 1 || ids.len() <= largest_flat {
+                return Branch::Class(ids.into_iter().map(Branch::Word).collect());
+            }
+            let parts = (ids.len() as f64).powf(1.0 / levels as f64).ceil() as usize;
+            Branch::Class(self.split(&points.subset(&members), &ids, parts, levels - 1))
+        };
+        clusters.into_par_iter().map(class).collect()
+    }
+}
+
+/// For each word from `first` on, the mean of the states that precede it in the text.
+///
+/// Le et al. cluster the context embeddings instead. But those tell what follows a word, and brief
+/// pre-training never reaches most rare ones.
+fn profiles(
+    cpu: Cpu,
+    recipe: &Recipe,
+    corpus: &Corpus,
+    parameters: &Parameters,
+    first: usize,
+) -> Points {
+    const POSITIONS_AT_ONCE: usize = 1 << 14;
+    let (counts, width) = (&corpus.counts[first..], parameters.shape.state_dim());
+    let mut values = vec![0.0; counts.len() * width];
+    let mut samples = vec![0.0f32; counts.len()];
+    for positions in occurrences(recipe, corpus, first).chunks(POSITIONS_AT_ONCE) {
+        let states = parameters.states(cpu, &corpus.ids, positions);
+        for (&position, state) in positions.iter().zip(states.chunks(width)) {
+            let word = corpus.ids[position] as usize - first;
+            cpu.add(&mut values[word * width..][..width], state);
+            samples[word] += 1.0;
+        }
+    }
+    let mut mean = vec![0.0; width];
+    values.chunks(width).for_each(|sum| cpu.add(&mut mean, sum));
+    let total = samples.iter().sum::<f32>().max(1.0);
+    // The mean of few states is mostly noise, so it is drawn towards the mean of all.
+    let prior = tune("PRIOR", 2.0) as f32;
+    for (sum, samples) in values.chunks_mut(width).zip(samples) {
+        for (value, mean) in sum.iter_mut().zip(&mean) {
+            *value = (*value + prior * mean / total) / (samples + prior);
+        }
+    }
+    let power = tune("POWER", 1.0) as f32;
+    let weights = counts.iter().map(|&count| (count.max(1) as f32).powf(power)).collect();
+    if tune("EMBTREE", 0.0) > 0.0 {
+        let width = parameters.shape.embedding_dim();
+        return Points { values: parameters.embeddings[first * width..].to_vec(), width, weights };
+    }
+    Points { values, width, weights }
+}
+
+/// Evenly spread occurrences of each word from `first` on, as many as the run can afford.
+fn occurrences(recipe: &Recipe, corpus: &Corpus, first: usize) -> Vec<usize> {
+    let affordable = recipe.planned_words / tune("AFFORD", 12.0) as u64;
+    let counts = &corpus.counts;
+    let cost = |most: u64| counts[first..].iter().map(|&count| count.min(most)).sum::<u64>();
+    let most = [128, 64, 32, 16, 8, 4, 2].into_iter().find(|&most| cost(most) <= affordable);
+    // At worst, one occurrence of the most frequent words alone.
+    let (most, words) = (most.unwrap_or(1), first..first.saturating_add(affordable as usize));
+    let mut credit = vec![0; counts.len()];
+    let is_taken = |&position: &usize| {
+        let word = corpus.ids[position] as usize;
+        if !words.contains(&word) {
+            return false;
+        }
+        credit[word] += most;
+        let is_due = credit[word] >= counts[word];
+        credit[word] %= counts[word];
+        is_due
+    };
+    (0..corpus.train_tokens).map(|index| corpus.train_position(index)).filter(is_taken).collect()
+}

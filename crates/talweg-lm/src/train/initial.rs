@@ -1,0 +1,83 @@
+//! Starting weights. A new output layer predicts each word at its frequency.
+
+use rand::RngExt;
+use talweg_nn::random::generator;
+use talweg_nn::tree::ClassTree;
+
+use super::Purpose;
+use crate::parameters::Parameters;
+use crate::{LmError, Shape};
+
+impl Parameters {
+    pub(super) fn random(
+        shape: Shape,
+        tree: ClassTree,
+        masses: &[f64],
+        seed: u64,
+    ) -> Result<Self, LmError> {
+        let sizes = shape.layers(tree.root_edges());
+        check_memory(&shape, &tree)?;
+        let random = &mut generator(seed, &[Purpose::Weights as u64]);
+        let mut uniform = |count: usize, bound: f32| -> Vec<f32> {
+            (0..count).map(|_| bound * (2.0 * random.random::<f32>() - 1.0)).collect()
+        };
+        let embeddings = uniform(tree.words() * shape.embedding_dim(), crate::tune("EINIT", 0.17) as f32);
+        let mut layers: Vec<_> = (sizes[..sizes.len() - 1].iter())
+            .map(|&(inputs, outputs, _)| {
+                [uniform(inputs * outputs, (inputs as f32).sqrt().recip()), vec![0.0; outputs]].concat()
+            })
+            .collect();
+        let mut root_biases = log_masses(&tree, masses);
+        let class_biases = root_biases.split_off(tree.root_edges());
+        layers.push([vec![0.0; shape.state_dim() * tree.root_edges()], root_biases].concat());
+        let class_weights = vec![0.0; tree.class_rows() * shape.state_dim()];
+        Ok(Self { shape, tree, embeddings, layers, class_weights, class_biases })
+    }
+
+    /// Changes to another tree, and keeps what the root has learnt: each new edge starts from the
+    /// mean of its words' old edges, so those of the shortlist stay as they are.
+    pub(super) fn replace_tree(&mut self, tree: ClassTree, masses: &[f64]) {
+        let (old_edges, new_edges) = (self.tree.root_edges(), tree.root_edges());
+        let (old_masses, new_masses) = (self.tree.edge_masses(masses), tree.edge_masses(masses));
+        let mut shares = std::collections::BTreeMap::new();
+        for (mass, word) in masses.iter().zip(0..) {
+            let (old, new) = (self.tree.root_edge(word), tree.root_edge(word));
+            *shares.entry((old, new)).or_insert(0.0) += mass / new_masses[new];
+        }
+
+        let width = self.shape.state_dim();
+        let root = self.layers.last_mut().expect("every shape has a root layer");
+        let mut new_root = vec![0.0; (width + 1) * new_edges];
+        for (new_row, old_row) in new_root.chunks_mut(new_edges).zip(root.chunks(old_edges)) {
+            shares.iter().for_each(|(&(old, new), &share)| new_row[new] += share as f32 * old_row[old]);
+        }
+        for ((old, new), share) in shares {
+            let growth = (new_masses[new] / old_masses[old]).ln();
+            new_root[width * new_edges + new] += (share * growth) as f32;
+        }
+        *root = new_root;
+        self.class_biases = log_masses(&tree, masses).split_off(new_edges);
+        self.class_weights = vec![0.0; tree.class_rows() * width];
+        self.tree = tree;
+    }
+}
+
+/// The log of each edge's share of its node's mass.
+fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
+    let masses = tree.edge_masses(masses);
+    let of_node = |node| {
+        let masses = &masses[tree.edges(node)];
+        let total: f64 = masses.iter().sum();
+        masses.iter().map(move |mass| (mass / total).ln() as f32)
+    };
+    (0..tree.nodes()).flat_map(of_node).collect()
+}
+
+/// A failed allocation would abort the program, so ask first for about what training holds: the
+/// tables and their best copy, and several copies of the dense layers.
+fn check_memory(shape: &Shape, tree: &ClassTree) -> Result<(), LmError> {
+    let tables = tree.words() * shape.embedding_dim() + tree.class_rows() * shape.state_dim();
+    let dense = shape.multiply_adds(tree.root_edges());
+    let needed = 2 * tables + 6 * dense;
+    Vec::<f32>::new().try_reserve_exact(needed).map_err(|_| LmError::TooLarge(tables + dense))
+}

@@ -1,0 +1,120 @@
+//! The language model as the training loop sees it: pre-training, the change of tree, dev checks.
+
+use std::path::{Path, PathBuf};
+
+use talweg_kernels::Cpu;
+use talweg_nn::file::{FileError, ModelWriter};
+use talweg_nn::train::{Batch, Learner, RunState};
+
+use super::batch::Sampler;
+use super::classes::learnt_tree;
+use super::snapshot::Snapshot;
+use super::step::{OptimizerState, Rates, Stepper};
+use crate::parameters::Parameters;
+use crate::settings::{Checkpoint, KIND, Settings};
+use crate::tune;
+
+pub(super) struct LmLearner<'a> {
+    pub cpu: Cpu,
+    pub settings: Settings,
+    pub sampler: Sampler<'a>,
+    pub stepper: Stepper,
+    pub snapshot: Snapshot,
+    /// The dev tokens of the checks along the way.
+    pub dev_sample: Vec<usize>,
+    pub checkpoint_path: PathBuf,
+    pub has_time_limit: bool,
+}
+
+impl LmLearner<'_> {
+    pub fn mean_loss(&self, parameters: &Parameters, positions: &[usize]) -> f64 {
+        let scores = parameters.log_probabilities(self.cpu, &self.sampler.corpus.ids, positions);
+        -scores.into_iter().map(f64::from).sum::<f64>() / positions.len() as f64
+    }
+
+    /// Saves the best weights, with the summary in `settings`.
+    pub fn save_model(&self, path: &Path) -> Result<(), FileError> {
+        let mut writer = self.writer();
+        self.snapshot.best().write("", &mut writer);
+        writer.save(path, KIND, &self.settings)
+    }
+
+    /// The settings with the summary brought up to `state`.
+    pub fn settings_at(&self, state: &RunState) -> Settings {
+        let mut settings = self.settings.clone();
+        let summary = &mut settings.training;
+        (summary.steps, summary.words_seen) = (state.step, state.examples);
+        (summary.best_step, summary.tree_learnt) = (state.best_step, self.snapshot.best_tree_learnt);
+        summary.dev_perplexity = state.best_loss.unwrap_or_default().exp();
+        summary.dev_tokens = self.dev_sample.len() as u64;
+        settings
+    }
+
+    fn writer(&self) -> ModelWriter<'_> {
+        let mut writer = ModelWriter::default();
+        writer.bytes("vocabulary", self.sampler.corpus.vocabulary.as_bytes());
+        writer
+    }
+
+    fn is_pre_training_over(&self, state: &RunState) -> bool {
+        state.fraction >= tune("PRE", 0.05) || state.examples >= self.sampler.corpus.train_tokens as u64
+    }
+
+    fn learn_tree(&mut self) {
+        let Snapshot { current, optimizer, tree_learnt, .. } = &mut self.snapshot;
+        *tree_learnt = true;
+        if current.tree.class_rows() == 0 {
+            return;
+        }
+        let corpus = self.sampler.corpus;
+        if tune("FREQTREE", 0.0) == 0.0 {
+        let started = std::time::Instant::now();
+        let tree = learnt_tree(self.cpu, &self.settings.recipe, corpus, current);
+        current.replace_tree(tree, &self.sampler.unknown.expected_counts(&corpus.counts));
+        let tree = &current.tree;
+        let cost: f64 = corpus.counts.iter().zip(0..).map(|(&c, w)| c as f64 * tree.path(w).filter(|p| p.0 > 0).map(|p| tree.edges(p.0).len()).sum::<usize>() as f64).sum();
+        eprintln!("TREE {:?} rows/word {:.1} nodes {}", started.elapsed(), cost / corpus.train_tokens as f64, tree.nodes());
+        }
+        let mut fresh = OptimizerState::new(current);
+        optimizer.class_sums = fresh.class_sums;
+        optimizer.layers.pop();
+        optimizer.layers.extend(fresh.layers.pop());
+        self.stepper = Stepper::new(self.cpu, current, true);
+    }
+}
+
+impl Learner for LmLearner<'_> {
+    type Error = FileError;
+
+    fn step(&mut self, state: &RunState, rate: f32) -> Batch {
+        if !self.snapshot.tree_learnt && self.is_pre_training_over(state) {
+            self.learn_tree();
+        }
+        let recipe = &self.settings.recipe;
+        let rates = Rates::new(recipe, rate, state.step);
+        let batch = self.sampler.draw(state.examples, recipe.batch_size);
+        let Snapshot { current, optimizer, .. } = &mut self.snapshot;
+        let loss = self.stepper.step((current, optimizer), &batch, &rates);
+        Batch { examples: recipe.batch_size as u64, mean_loss: loss / recipe.batch_size as f64 }
+    }
+
+    fn dev_loss(&mut self) -> f64 {
+        self.mean_loss(&self.snapshot.current, &self.dev_sample)
+    }
+
+    fn keep_as_best(&mut self) {
+        self.snapshot.keep_as_best();
+    }
+
+    fn save_checkpoint(&self, state: &RunState) -> Result<(), FileError> {
+        let mut settings = self.settings_at(state);
+        settings.checkpoint = Some(Checkpoint {
+            state: state.clone(),
+            had_time_limit: self.has_time_limit,
+            tree_learnt: self.snapshot.tree_learnt,
+        });
+        let mut writer = self.writer();
+        self.snapshot.write(&mut writer);
+        writer.save(&self.checkpoint_path, KIND, &settings)
+    }
+}

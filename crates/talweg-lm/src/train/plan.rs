@@ -1,0 +1,182 @@
+//! Defaults: the network's size, the batch and the regularisation, fitted to the corpus and the
+//! budget. `docs/training.md` gives the rules in words.
+
+use std::time::{Duration, Instant};
+
+use talweg_kernels::Matrix;
+
+use super::TrainOptions;
+use super::classes::shortlist_size;
+use super::corpus::Corpus;
+use crate::{Engine, Nonlinearity, Recipe, Shape};
+
+const DEFAULT_ORDER: usize = 10;
+
+struct Size {
+    embedding_dim: usize,
+    hidden: usize,
+    output_dim: usize,
+    shortlist: usize,
+    classes: usize,
+}
+
+const fn size(dim: usize, hidden: usize, shortlist: usize, classes: usize) -> Size {
+    Size { embedding_dim: dim, hidden, output_dim: dim, shortlist, classes }
+}
+
+/// Each costs about twice as much as the one before.
+const SIZES: [Size; 8] = [
+    size(32, 96, 256, 64),
+    size(48, 144, 384, 128),
+    size(64, 240, 512, 256),
+    size(96, 384, 768, 256),
+    size(128, 528, 1024, 512),
+    size(160, 768, 1408, 512),
+    size(192, 1152, 2048, 640),
+    size(256, 1920, 2560, 1024),
+];
+
+/// A network repays its cost once it trains on this many words for each of its dense weights.
+const WORDS_PER_WEIGHT: f64 = 30.0;
+/// Beyond this many dense weights for each token of the corpus, regularisation cannot keep up.
+const WEIGHTS_PER_TOKEN: f64 = 0.6;
+/// With time to spare, a run still ends after this many epochs.
+const MOST_EPOCHS: f64 = 40.0;
+/// Even a few lines need this many words of training to be learnt.
+const LEAST_WORDS: f64 = 10_000.0;
+
+/// How fast this machine trains.
+pub(super) struct Speed {
+    multiply_adds_per_second: f64,
+}
+
+impl Speed {
+    /// Times a small product, for a few milliseconds.
+    pub fn measure(engine: &Engine) -> Self {
+        const SIDE: usize = 192;
+        let (values, mut out) = (vec![0.5; SIDE * SIDE], vec![0.0; SIDE * SIDE]);
+        let matrix = Matrix::new(&values, SIDE);
+        let time = |_| {
+            let started = Instant::now();
+            engine.cpu.product(&mut out, matrix, matrix);
+            started.elapsed().as_secs_f64()
+        };
+        let seconds = (0..20).map(time).fold(f64::INFINITY, f64::min).max(1e-6);
+        Self { multiply_adds_per_second: (engine.busy_cores() * SIDE.pow(3)) as f64 / seconds }
+    }
+
+    /// A word takes three products a layer, and the work around them about the same for any size.
+    pub fn words_per_second(&self, multiply_adds: usize) -> f64 {
+        self.multiply_adds_per_second / (3.6 * multiply_adds as f64 + 300_000.0)
+    }
+}
+
+/// The largest network that the corpus and the budget can feed. The machine's speed counts only
+/// under a time limit, so that other runs repeat exactly.
+pub(super) fn plan(
+    options: &TrainOptions,
+    corpus: &Corpus,
+    (speed, time): (&Speed, Option<Duration>),
+    threads: usize,
+) -> (Shape, Recipe) {
+    let candidate = |size: &Size| {
+        let shape = shape(options, size);
+        let words_in_time = |recipe: &Recipe| {
+            let cost = cost(&shape, recipe, corpus);
+            time.map_or(f64::INFINITY, |time| time.as_secs_f64() * speed.words_per_second(cost))
+        };
+        let recipe = recipe(options, corpus.train_tokens as f64, size, threads, words_in_time);
+        (shape, recipe)
+    };
+    let is_fed = |(shape, recipe): &(Shape, Recipe)| {
+        let weights = cost(shape, recipe, corpus) as f64;
+        recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
+            && weights <= WEIGHTS_PER_TOKEN * corpus.train_tokens as f64
+    };
+    if let rung @ 0.0.. = crate::tune("RUNG", -1.0) { return candidate(&SIZES[rung as usize]); }
+    SIZES.iter().rev().map(candidate).find(is_fed).unwrap_or_else(|| candidate(&SIZES[0]))
+}
+
+/// The multiply-adds of a word.
+pub(super) fn cost(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> usize {
+    let words = corpus.vocabulary.size();
+    shape.multiply_adds(words.min(shortlist_size(recipe, words) + recipe.classes))
+}
+
+/// The steps that `--steps` and `--epochs` allow, if either is given.
+pub(super) fn asked_steps(options: &TrainOptions, tokens: f64, batch_size: usize) -> Option<u64> {
+    let by_epochs = options.epochs.map(|epochs| (epochs * tokens / batch_size as f64).ceil() as u64);
+    options.steps.into_iter().chain(by_epochs).min()
+}
+
+/// Far words tell less than near ones, so they give less of their embedding. At the same cost,
+/// that lowers perplexity by about 3%.
+pub(super) fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize> {
+    const EIGHTHS: [usize; 5] = [8, 6, 4, 2, 1];
+    let eighths = |position: usize| if no_taper { 8 } else { EIGHTHS[position.min(4)] };
+    (0..order - 1).map(|position| (embedding_dim * eighths(position)).div_ceil(8)).collect()
+}
+
+fn shape(options: &TrainOptions, size: &Size) -> Shape {
+    let order = options.order.unwrap_or(DEFAULT_ORDER);
+    let embedding_dim = options.embedding_dim.unwrap_or(size.embedding_dim);
+    Shape {
+        context_dims: context_dims(order, embedding_dim, options.no_taper),
+        hidden: options.hidden.clone().unwrap_or(vec![size.hidden]),
+        activation: options.activation.unwrap_or(Nonlinearity::SquaredRelu),
+        output_dim: Some(options.output_dim.unwrap_or(size.output_dim)).filter(|&dim| dim > 0),
+    }
+}
+
+fn recipe(
+    options: &TrainOptions,
+    tokens: f64,
+    size: &Size,
+    threads: usize,
+    words_in_time: impl Fn(&Recipe) -> f64,
+) -> Recipe {
+    let mut recipe = Recipe {
+        seed: options.seed.unwrap_or(0),
+        min_count: options.min_count.unwrap_or(1),
+        shortlist: options.shortlist.unwrap_or(size.shortlist),
+        classes: options.classes.unwrap_or(size.classes),
+        tree_depth: options.tree_depth.unwrap_or(3),
+        ..Recipe::default()
+    };
+    let most_words = match (options.epochs, options.steps, options.time_limit) {
+        (Some(epochs), ..) => epochs * tokens,
+        (None, Some(_), _) => f64::INFINITY,
+        (None, None, Some(_)) => (MOST_EPOCHS * tokens).max(LEAST_WORDS),
+        (None, None, None) => (default_epochs(tokens) * tokens).max(LEAST_WORDS),
+    };
+    let words_in_steps =
+        |batch: usize| options.steps.map_or(f64::INFINITY, |steps| steps as f64 * batch as f64);
+    let allowed = most_words.min(words_in_time(&recipe));
+    let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
+    // With `--steps` the batch and the number of words depend on each other, and soon settle.
+    recipe.batch_size = options.batch_size.unwrap_or(batch_for(batch_for(batch_for(1024))));
+    let words = allowed.min(words_in_steps(recipe.batch_size));
+    recipe.planned_words = words as u64;
+    recipe.steps = asked_steps(options, tokens, recipe.batch_size)
+        .unwrap_or((most_words / recipe.batch_size as f64).ceil() as u64);
+
+    // Text seen once cannot be overfitted, and each doubling of the epochs needs more protection.
+    let doublings = (words / tokens).log2().clamp(0.0, 5.0) as f32;
+    recipe.learning_rate = options.learning_rate.unwrap_or(0.004);
+    recipe.dropout = options.dropout.unwrap_or(0.06 * (doublings - 1.5).max(0.0));
+    recipe.weight_decay = options.weight_decay.unwrap_or(0.02 * doublings);
+    recipe
+}
+
+/// About 16 for a million tokens, 3 for 15 million and 1 for 100 million.
+fn default_epochs(tokens: f64) -> f64 {
+    (16.0 * (1e6 / tokens).powf(0.6)).clamp(1.0, 30.0)
+}
+
+/// It grows with the run. Many threads may raise it, to have shares worth their while.
+fn batch_size(words: f64, tokens: f64, threads: usize) -> usize {
+    let natural = (words.sqrt() / 3.0).min(tokens / 16.0).clamp(32.0, 4096.0);
+    let raised = (128.0 * threads as f64).clamp(natural, 4.0 * natural);
+    let chosen = if natural < 256.0 { natural } else { raised };
+    1 << chosen.log2().round() as u32
+}

@@ -1,0 +1,108 @@
+//! Going on from a checkpoint, or from a finished model.
+
+use std::path::PathBuf;
+
+use talweg_nn::file::ModelFile;
+use talweg_nn::train::{Ending, RunState};
+
+use super::TrainOptions;
+use super::corpus::Corpus;
+use super::options::{MOST_BATCH, MOST_TREE_DEPTH};
+use super::plan::{asked_steps, context_dims};
+use super::snapshot::Snapshot;
+use crate::settings::Settings;
+use crate::{LanguageModel, LmError};
+
+pub(super) struct EarlierRun {
+    path: PathBuf,
+    file: ModelFile,
+    settings: Settings,
+}
+
+impl EarlierRun {
+    /// Opens the checkpoint, or else the model, and checks that the options do not contradict it.
+    pub fn find(options: &TrainOptions) -> Result<Option<Self>, LmError> {
+        let paths = [options.checkpoint_path(), options.output.clone()];
+        let Some(path) = paths.into_iter().find(|path| path.exists()) else {
+            return Ok(None);
+        };
+        let file = ModelFile::open(&path)?;
+        file.verify()?;
+        let settings = LanguageModel::from_file(&file)?.settings;
+        let recipe = &settings.recipe;
+        let is_usable = (1..=MOST_BATCH).contains(&recipe.batch_size)
+            && (2..=MOST_TREE_DEPTH).contains(&recipe.tree_depth)
+            && recipe.classes > 0;
+        if !is_usable {
+            return Err(file.damaged("its training settings are out of range").into());
+        }
+        if let Some(flag) = contradicted_flag(options, &settings) {
+            return Err(LmError::BadOption(format!(
+                "{flag} cannot change on --resume, and {} was trained with another value. Leave \
+                 one of the two out",
+                path.display()
+            )));
+        }
+        Ok(Some(Self { path, file, settings }))
+    }
+
+    /// The run as it stood, under the new limits and rates of `options`.
+    pub fn restore(
+        self,
+        options: &TrainOptions,
+        corpus: &Corpus,
+    ) -> Result<(Settings, Snapshot, RunState), LmError> {
+        let Self { path, file, mut settings } = self;
+        let summary = settings.training.clone();
+        if summary.corpus_checksum != corpus.checksum() || settings.tokenizer != options.tokenizer {
+            return Err(LmError::OtherCorpus(path));
+        }
+        let snapshot = Snapshot::read(&file, &settings, corpus.vocabulary.size())?;
+
+        let recipe = &mut settings.recipe;
+        recipe.learning_rate = options.learning_rate.unwrap_or(recipe.learning_rate);
+        recipe.dropout = options.dropout.unwrap_or(recipe.dropout);
+        recipe.weight_decay = options.weight_decay.unwrap_or(recipe.weight_decay);
+        let has_ended = matches!(summary.ending, Some(Ending::Finished | Ending::EarlyStop));
+        let checkpoint = settings.checkpoint.take();
+        let unasked_steps = match (&checkpoint, options.time_limit) {
+            (Some(checkpoint), None) if checkpoint.had_time_limit => {
+                let at_the_same_pace = summary.steps as f64 / checkpoint.state.fraction;
+                let planned = recipe.planned_words as f64 / recipe.batch_size as f64;
+                recipe.steps.min(if summary.steps > 0 { at_the_same_pace } else { planned } as u64)
+            }
+            (None, Some(_)) => summary.steps.saturating_add(recipe.steps),
+            (None, None) if has_ended => summary.steps,
+            _ => recipe.steps,
+        };
+        recipe.steps = asked_steps(options, corpus.train_tokens as f64, recipe.batch_size)
+            .unwrap_or(unasked_steps);
+        let state = checkpoint.map_or_else(
+            || RunState::after(summary.steps, summary.words_seen),
+            |checkpoint| checkpoint.state,
+        );
+        Ok((settings, snapshot, state))
+    }
+}
+
+fn contradicted_flag(options: &TrainOptions, settings: &Settings) -> Option<&'static str> {
+    fn differs<T: PartialEq>(asked: Option<T>, stored: T) -> bool {
+        asked.is_some_and(|asked| asked != stored)
+    }
+    let Settings { shape, recipe, .. } = settings;
+    let untapered = context_dims(shape.order(), shape.embedding_dim(), true);
+    let flags = [
+        ("--order", differs(options.order, shape.order())),
+        ("--embedding-dim", differs(options.embedding_dim, shape.embedding_dim())),
+        ("--no-taper", options.no_taper && shape.context_dims != untapered),
+        ("--hidden", differs(options.hidden.as_ref(), &shape.hidden)),
+        ("--activation", differs(options.activation, shape.activation)),
+        ("--output-dim", differs(options.output_dim, shape.output_dim.unwrap_or(0))),
+        ("--shortlist", differs(options.shortlist, recipe.shortlist)),
+        ("--classes", differs(options.classes, recipe.classes)),
+        ("--tree-depth", differs(options.tree_depth, recipe.tree_depth)),
+        ("--batch-size", differs(options.batch_size, recipe.batch_size)),
+        ("--seed", differs(options.seed, recipe.seed)),
+    ];
+    flags.into_iter().find(|flag| flag.1).map(|flag| flag.0)
+}

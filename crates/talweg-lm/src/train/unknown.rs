@@ -1,0 +1,71 @@
+//! How the unknown word is learnt while every word stays in the vocabulary: in training, rare
+//! words stand in for it part of the time.
+
+use rand::RngExt;
+use talweg_nn::random::Generator;
+use talweg_text::Vocabulary;
+
+/// By Good-Turing, the words seen once show where unseen ones will occur. They keep the other half
+/// of their occurrences, which is about the mass that they have in new text.
+const SINGLETON_SHARE: f32 = 0.5;
+
+pub(super) struct UnknownWords {
+    /// For each word, the chance that it is hidden in a context.
+    hiding: Vec<f32>,
+    is_singleton: Vec<bool>,
+    /// The share of all targets that become the unknown word.
+    base_rate: f32,
+    /// The part of that which falls on any word, so that a closed vocabulary allows for it too.
+    floor_rate: f32,
+}
+
+impl UnknownWords {
+    /// `word_dropout` hides even frequent words in contexts, as a regulariser.
+    pub fn new(counts: &[u64], word_dropout: f32) -> Self {
+        let is_word = |id: usize| id >= Vocabulary::FIRST_WORD as usize;
+        let alpha = crate::tune("ALPHA", 1.0) as f32;
+        let hiding = |(id, &count): (usize, &u64)| {
+            if is_word(id) { (alpha / (alpha + count as f32)).max(word_dropout) } else { 0.0 }
+        };
+        let is_singleton: Vec<_> =
+            counts.iter().enumerate().map(|(id, &count)| is_word(id) && count == 1).collect();
+        let singletons = is_singleton.iter().filter(|&&is| is).count() as f32;
+        let tokens = counts.iter().sum::<u64>() as f32;
+        Self {
+            hiding: counts.iter().enumerate().map(hiding).collect(),
+            is_singleton,
+            base_rate: SINGLETON_SHARE * (singletons + 1.0) / tokens,
+            floor_rate: SINGLETON_SHARE / tokens,
+        }
+    }
+
+    /// Turns some words of one example into the unknown word.
+    pub fn hide(&self, context: &mut [u32], target: &mut u32, random: &mut Generator) {
+        let mut any_hidden = false;
+        for id in context {
+            if random.random::<f32>() < self.hiding[*id as usize] {
+                (*id, any_hidden) = (Vocabulary::UNKNOWN, true);
+            }
+        }
+        // Rare words come in runs, such as foreign quotations. A model that learnt this would find
+        // gibberish likely, so after a hidden word the unknown one comes at its average rate.
+        let chance = match (any_hidden, self.is_singleton[*target as usize]) {
+            (true, _) => self.base_rate,
+            (false, true) => SINGLETON_SHARE,
+            (false, false) => self.floor_rate,
+        };
+        if random.random::<f64>() < f64::from(chance) {
+            *target = Vocabulary::UNKNOWN;
+        }
+    }
+
+    /// How often each word is expected as a target in an epoch. None is zero.
+    pub fn expected_counts(&self, counts: &[u64]) -> Vec<f64> {
+        let share = f64::from(SINGLETON_SHARE);
+        let mut expected: Vec<_> =
+            counts.iter().map(|&count| if count > 1 { count as f64 } else { share }).collect();
+        let hidden = f64::from(self.base_rate) * counts.iter().sum::<u64>() as f64;
+        expected[Vocabulary::UNKNOWN as usize] = counts[Vocabulary::UNKNOWN as usize] as f64 + hidden;
+        expected
+    }
+}
