@@ -1,5 +1,6 @@
 //! What follows a dense layer's product: bias, activation and dropout.
 
+use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,46 +57,34 @@ impl Cpu {
         }
         let threshold = (f64::from(rate) * f64::from(u32::MAX)) as u32;
         let scale = 1.0 / (1.0 - rate);
-        self.vectorize(
-            #[inline(always)]
-            || {
-                for (index, value) in values.iter_mut().enumerate() {
-                    let draw = mix((index as u32).wrapping_add(seed));
-                    *value *= if draw < threshold { 0.0 } else { scale };
-                }
-            },
-        );
+        vectorize!(self, |_| {
+            for (index, value) in values.iter_mut().enumerate() {
+                let draw = mix((index as u32).wrapping_add(seed));
+                *value *= if draw < threshold { 0.0 } else { scale };
+            }
+        });
     }
 
     /// Restores the values that [`Cpu::dropout`] kept. The others stay zero.
     pub fn undo_dropout_scale(self, Dropout { rate, .. }: Dropout, values: &mut [f32]) {
         if rate > 0.0 {
-            self.vectorize(
-                #[inline(always)]
-                || values.iter_mut().for_each(|value| *value *= 1.0 - rate),
-            );
+            vectorize!(self, |_| values.iter_mut().for_each(|value| *value *= 1.0 - rate));
         }
     }
 
     /// `total += values`
     pub fn add(self, total: &mut [f32], values: &[f32]) {
-        self.vectorize(
-            #[inline(always)]
-            || lanes::add_scaled(total, 1.0, values),
-        );
+        vectorize!(self, |simd| lanes::blend(simd, (1.0, total), (1.0, values)));
     }
 
     fn map_with_bias(self, values: &mut [f32], bias: &[f32], function: impl Fn(f32) -> f32) {
-        self.vectorize(
-            #[inline(always)]
-            || {
-                for row in values.chunks_exact_mut(bias.len()) {
-                    for (value, bias) in row.iter_mut().zip(bias) {
-                        *value = function(*value + bias);
-                    }
+        vectorize!(self, |_| {
+            for row in values.chunks_exact_mut(bias.len()) {
+                for (value, bias) in row.iter_mut().zip(bias) {
+                    *value = function(*value + bias);
                 }
-            },
-        );
+            }
+        });
     }
 
     fn scale_by_slope(
@@ -105,19 +94,16 @@ impl Cpu {
     ) {
         assert_eq!(outputs.len(), gradient.len());
         let width = bias_gradient.len();
-        self.vectorize(
-            #[inline(always)]
-            || {
-                for (row, outputs) in gradient.chunks_exact_mut(width).zip(outputs.chunks(width)) {
-                    for ((value, &output), total) in
-                        row.iter_mut().zip(outputs).zip(&mut *bias_gradient)
-                    {
-                        *value *= slope_at_output(output);
-                        *total += *value;
-                    }
+        vectorize!(self, |_| {
+            for (row, outputs) in gradient.chunks_exact_mut(width).zip(outputs.chunks(width)) {
+                for ((value, &output), total) in
+                    row.iter_mut().zip(outputs).zip(&mut *bias_gradient)
+                {
+                    *value *= slope_at_output(output);
+                    *total += *value;
                 }
-            },
-        );
+            }
+        });
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Precision {
 /// An instruction set that this machine has.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
-    arch: Arch,
+    pub(crate) arch: Arch,
     pub(crate) bf16: Option<Bf16Unit>,
 }
 
@@ -53,11 +53,26 @@ impl Cpu {
             _ => "portable",
         }
     }
-
-    /// Runs `kernel` compiled for this instruction set. Only inlined code is, so mark the closure
-    /// and all that it calls `#[inline(always)]`.
-    #[inline(always)]
-    pub(crate) fn vectorize<T>(self, kernel: impl FnOnce() -> T) -> T {
-        self.arch.dispatch(kernel)
-    }
 }
+
+/// Runs a block compiled for the instruction set of a [`Cpu`], with `simd` as its [`pulp::Simd`].
+/// Only inlined code is compiled so: mark all that the block calls `#[inline(always)]`.
+macro_rules! vectorize {
+    ($cpu:expr, |$simd:pat_param| $block:expr) => {
+        match $cpu.arch {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4(simd) => vectorize!(@on simd, $simd, $block),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3(simd) => vectorize!(@on simd, $simd, $block),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon(simd) => vectorize!(@on simd, $simd, $block),
+            _ => vectorize!(@on pulp::Scalar::new(), $simd, $block),
+        }
+    };
+    (@on $value:expr, $simd:pat_param, $block:expr) => {{
+        let $simd = $value;
+        pulp::Simd::vectorize($value, #[inline(always)] || $block)
+    }};
+}
+
+pub(crate) use vectorize;

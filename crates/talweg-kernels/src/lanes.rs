@@ -1,7 +1,7 @@
-//! Arithmetic written so that the compiler vectorises it: no branches, no library calls, and
-//! reductions over a fixed number of lanes, which also gives each instruction set the same sums.
+//! The arithmetic that kernels share. The element-wise functions have no branches or library
+//! calls, so the compiler vectorises loops over them; reductions need explicit vectors.
 
-const LANES: usize = 16;
+use pulp::Simd;
 
 /// e^x within 3e-7 of its value. The argument is clamped to ±40, so that neither the result nor
 /// its products are denormal numbers, which are slow on some processors.
@@ -31,54 +31,46 @@ pub fn tanh(x: f32) -> f32 {
 }
 
 #[inline(always)]
-fn fold_lanes(mut lanes: [f32; LANES], join: impl Fn(f32, f32) -> f32) -> f32 {
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] = join(lanes[lane], lanes[lane + width]);
-        }
+pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let (vectors, rest) = S::as_simd_f32s(values);
+    let mut total = simd.splat_f32s(0.0);
+    for &vector in vectors {
+        total = simd.add_f32s(total, vector);
     }
-    lanes[0]
+    simd.reduce_sum_f32s(total) + rest.iter().sum::<f32>()
 }
 
 #[inline(always)]
-fn reduce(values: &[f32], start: f32, join: impl Fn(f32, f32) -> f32 + Copy) -> f32 {
-    let (blocks, rest) = values.as_chunks::<LANES>();
-    let mut lanes = [start; LANES];
-    for block in blocks {
-        for lane in 0..LANES {
-            lanes[lane] = join(lanes[lane], block[lane]);
-        }
+pub fn max<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let (vectors, rest) = S::as_simd_f32s(values);
+    let mut highest = simd.splat_f32s(f32::NEG_INFINITY);
+    for &vector in vectors {
+        highest = simd.max_f32s(highest, vector);
     }
-    rest.iter().copied().fold(fold_lanes(lanes, join), join)
+    rest.iter().copied().fold(simd.reduce_max_f32s(highest), f32::max)
 }
 
 #[inline(always)]
-pub fn sum(values: &[f32]) -> f32 {
-    reduce(values, 0.0, |a, b| a + b)
-}
-
-#[inline(always)]
-pub fn max(values: &[f32]) -> f32 {
-    reduce(values, f32::NEG_INFINITY, |a, b| if a > b { a } else { b })
-}
-
-#[inline(always)]
-pub fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut lanes = [0.0; LANES];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..LANES {
-            lanes[lane] += a[lane] * b[lane];
-        }
+pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a_vectors, a_rest), (b_vectors, b_rest)) = (S::as_simd_f32s(a), S::as_simd_f32s(b));
+    let mut total = simd.splat_f32s(0.0);
+    for (&a, &b) in a_vectors.iter().zip(b_vectors) {
+        total = simd.mul_add_e_f32s(a, b, total);
     }
-    a_rest.iter().zip(b_rest).fold(fold_lanes(lanes, |a, b| a + b), |sum, (a, b)| sum + a * b)
+    a_rest.iter().zip(b_rest).fold(simd.reduce_sum_f32s(total), |sum, (a, b)| sum + a * b)
 }
 
-/// `total += scale * values`
+/// `total = kept * total + scale * values`, over the length of `total`.
 #[inline(always)]
-pub fn add_scaled(total: &mut [f32], scale: f32, values: &[f32]) {
-    for (total, value) in total.iter_mut().zip(values) {
-        *total += scale * value;
+pub fn blend<S: Simd>(simd: S, (kept, total): (f32, &mut [f32]), (scale, values): (f32, &[f32])) {
+    let (vectors, rest) = S::as_simd_f32s(&values[..total.len()]);
+    let (total_vectors, total_rest) = S::as_mut_simd_f32s(total);
+    for (total, &vector) in total_vectors.iter_mut().zip(vectors) {
+        let old = simd.mul_f32s(simd.splat_f32s(kept), *total);
+        *total = simd.mul_add_e_f32s(simd.splat_f32s(scale), vector, old);
+    }
+    for (total, value) in total_rest.iter_mut().zip(rest) {
+        *total = kept * *total + scale * value;
     }
 }
 

@@ -1,34 +1,29 @@
 //! Softmax, and the thin products of the small softmaxes below a class tree's root.
 
+use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
 impl Cpu {
     /// Turns `logits` into probabilities, and returns the natural log of the one at `target`.
     pub fn softmax(self, logits: &mut [f32], target: usize) -> f32 {
-        self.vectorize(
-            #[inline(always)]
-            || {
-                let highest = lanes::max(logits);
-                let target_logit = logits[target] - highest;
-                for logit in logits.iter_mut() {
-                    *logit = lanes::exp(*logit - highest);
-                }
-                let total = lanes::sum(logits);
-                let scale = 1.0 / total;
-                for logit in logits.iter_mut() {
-                    *logit *= scale;
-                }
-                target_logit - total.ln()
-            },
-        )
+        vectorize!(self, |simd| {
+            let highest = lanes::max(simd, logits);
+            let target_logit = logits[target] - highest;
+            for logit in logits.iter_mut() {
+                *logit = lanes::exp(*logit - highest);
+            }
+            let total = lanes::sum(simd, logits);
+            let scale = 1.0 / total;
+            for logit in logits.iter_mut() {
+                *logit *= scale;
+            }
+            target_logit - total.ln()
+        })
     }
 
     /// The index of the first greatest value.
     pub fn arg_max(self, values: &[f32]) -> usize {
-        let highest = self.vectorize(
-            #[inline(always)]
-            || lanes::max(values),
-        );
+        let highest = vectorize!(self, |simd| lanes::max(simd, values));
         values.iter().position(|&value| value == highest).unwrap_or(0)
     }
 
@@ -37,15 +32,12 @@ impl Cpu {
     /// A class sees too few examples of a batch to repay the packing of a matrix product.
     pub fn class_logits(self, rows: &[f32], biases: &[f32], state: &[f32], logits: &mut [f32]) {
         assert!(rows.len() == biases.len() * state.len() && logits.len() == biases.len());
-        self.vectorize(
-            #[inline(always)]
-            || {
-                let rows = rows.chunks_exact(state.len());
-                for ((logit, row), bias) in logits.iter_mut().zip(rows).zip(biases) {
-                    *logit = lanes::dot(row, state) + bias;
-                }
-            },
-        );
+        vectorize!(self, |simd| {
+            let rows = rows.chunks_exact(state.len());
+            for ((logit, row), bias) in logits.iter_mut().zip(rows).zip(biases) {
+                *logit = lanes::dot(simd, row, state) + bias;
+            }
+        });
     }
 
     /// The backward pass of [`Cpu::class_logits`]: adds to the gradients of the state and the rows.
@@ -59,15 +51,12 @@ impl Cpu {
     ) {
         let width = state.len();
         assert!(rows.len() == logit_gradient.len() * width && row_gradients.len() == rows.len());
-        self.vectorize(
-            #[inline(always)]
-            || {
-                let rows = rows.chunks_exact(width).zip(row_gradients.chunks_exact_mut(width));
-                for ((row, row_gradient), &slope) in rows.zip(logit_gradient) {
-                    lanes::add_scaled(state_gradient, slope, row);
-                    lanes::add_scaled(row_gradient, slope, state);
-                }
-            },
-        );
+        vectorize!(self, |simd| {
+            let rows = rows.chunks_exact(width).zip(row_gradients.chunks_exact_mut(width));
+            for ((row, row_gradient), &slope) in rows.zip(logit_gradient) {
+                lanes::blend(simd, (1.0, &mut *state_gradient), (slope, row));
+                lanes::blend(simd, (1.0, row_gradient), (slope, state));
+            }
+        });
     }
 }

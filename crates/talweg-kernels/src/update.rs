@@ -1,5 +1,6 @@
 //! In-place optimiser steps.
 
+use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
 /// Moments that decay for ever would become denormal numbers, which are slow on some processors.
@@ -44,20 +45,17 @@ impl Cpu {
         let rate = step.rate / (1.0 - decays[0]);
         let square_scale = 1.0 / (1.0 - decays[1]);
         let kept = 1.0 - step.rate * step.weight_decay;
-        self.vectorize(
-            #[inline(always)]
-            || {
-                let moments = means.iter_mut().zip(squares);
-                for ((weight, &g), (mean, square)) in weights.iter_mut().zip(gradient).zip(moments) {
-                    let new_mean = AdamStep::BETA_1 * *mean + (1.0 - AdamStep::BETA_1) * g;
-                    *mean = if new_mean.abs() < NEGLIGIBLE { 0.0 } else { new_mean };
-                    *square =
-                        AdamStep::BETA_2 * *square + (1.0 - AdamStep::BETA_2) * g * g + NEGLIGIBLE;
-                    let spread = (*square * square_scale).sqrt() + AdamStep::EPSILON;
-                    *weight = kept * *weight - rate * *mean / spread;
-                }
-            },
-        );
+        vectorize!(self, |_| {
+            let moments = means.iter_mut().zip(squares);
+            for ((weight, &g), (mean, square)) in weights.iter_mut().zip(gradient).zip(moments) {
+                let new_mean = AdamStep::BETA_1 * *mean + (1.0 - AdamStep::BETA_1) * g;
+                *mean = if new_mean.abs() < NEGLIGIBLE { 0.0 } else { new_mean };
+                *square =
+                    AdamStep::BETA_2 * *square + (1.0 - AdamStep::BETA_2) * g * g + NEGLIGIBLE;
+                let spread = (*square * square_scale).sqrt() + AdamStep::EPSILON;
+                *weight = kept * *weight - rate * *mean / spread;
+            }
+        });
     }
 
     /// Steps `rows [k, width]` against `gradients [k, width]`, with their `sums [k]`.
@@ -65,19 +63,14 @@ impl Cpu {
         assert_eq!(rows.len(), gradients.len());
         let width = rows.len() / sums.len();
         let kept = 1.0 - step.shrink;
-        self.vectorize(
-            #[inline(always)]
-            || {
-                let rows = rows.chunks_exact_mut(width).zip(gradients.chunks_exact(width));
-                for ((row, gradient), sum) in rows.zip(sums) {
-                    let square = lanes::dot(gradient, gradient) / width as f32;
-                    *sum = step.memory * *sum + square + NEGLIGIBLE;
-                    let rate = step.rate / (*sum + step.damping).sqrt();
-                    for (weight, g) in row.iter_mut().zip(gradient) {
-                        *weight = kept * *weight - rate * g;
-                    }
-                }
-            },
-        );
+        vectorize!(self, |simd| {
+            let rows = rows.chunks_exact_mut(width).zip(gradients.chunks_exact(width));
+            for ((row, gradient), sum) in rows.zip(sums) {
+                let square = lanes::dot(simd, gradient, gradient) / width as f32;
+                *sum = step.memory * *sum + square + NEGLIGIBLE;
+                let rate = step.rate / (*sum + step.damping).sqrt();
+                lanes::blend(simd, (kept, row), (-rate, gradient));
+            }
+        });
     }
 }

@@ -1,9 +1,12 @@
 //! The definition of each fused layer, in plain candle operations. Tests compare the kernels'
-//! values and gradients with these.
+//! values and gradients with these, by the helpers at the end.
 
-use candle_core::{D, Result, Tensor};
-use talweg_kernels::{Activation, NORM_EPSILON};
+use candle_core::{D, Device, Result, Tensor, Var};
+use rand::RngExt;
+use talweg_kernels::{Activation, Cpu, NORM_EPSILON};
 
+use crate::RowGradients;
+use crate::random::generator;
 use crate::tree::ClassTree;
 
 /// [`crate::gather_windows`], for `windows [n, widths.len()]`.
@@ -51,4 +54,38 @@ pub fn tree_log_softmax(
         edges.index_select(&path, 1)?.sum(D::Minus1)
     };
     Tensor::stack(&(0..tree.words() as u32).map(along_path).collect::<Result<Vec<_>>>()?, 1)
+}
+
+/// A variable with fixed, irregular values between -`scale` and `scale`.
+pub fn variable(shape: &[usize], scale: f32, seed: u64) -> Result<Var> {
+    let random = &mut generator(seed, &[]);
+    let values = (0..shape.iter().product()).map(|_| random.random_range(-scale..scale));
+    Var::from_vec(values.collect(), shape, &Device::Cpu)
+}
+
+pub fn values(tensor: &Tensor) -> Vec<f32> {
+    tensor.flatten_all().and_then(|flat| flat.to_vec1()).expect("an f32 tensor")
+}
+
+/// Panics unless `found` matches `expected`, within what the precision of `cpu` allows.
+#[track_caller]
+pub fn assert_close(cpu: Cpu, found: &[f32], expected: &Tensor) {
+    let expected = values(expected);
+    assert_eq!(found.len(), expected.len());
+    let scale = expected.iter().fold(1.0, |scale: f32, value| scale.max(value.abs()));
+    let bound = scale * if cpu.rounds_products() { 2e-2 } else { 1e-5 };
+    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+        let name = cpu.name();
+        assert!((found - expected).abs() <= bound, "{name}: {found} at {index} is not {expected}");
+    }
+}
+
+/// A sparse gradient as the whole table `[rows, width]`, which is what candle gives.
+pub fn dense_rows(sparse: &RowGradients, rows: usize) -> Vec<f32> {
+    let width = sparse.rows.len() / sparse.ids.len();
+    let mut table = vec![0.0; rows * width];
+    for (&id, row) in sparse.ids.iter().zip(sparse.rows.chunks(width)) {
+        table[id as usize * width..][..width].copy_from_slice(row);
+    }
+    table
 }

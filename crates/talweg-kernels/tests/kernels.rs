@@ -1,0 +1,103 @@
+//! The product, dropout and the optimiser steps against plain arithmetic. The layers' kernels are
+//! checked against their candle twins, in `talweg-nn`.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use talweg_kernels::{AdamStep, Cpu, Dropout, Matrix, RowStep};
+
+fn numbers(count: usize, seed: usize) -> Vec<f32> {
+    (0..count).map(|i| ((i * i % 1009 + seed * 31) as f32).sin()).collect()
+}
+
+/// Round to nearest, ties to even.
+fn to_bf16(x: f32) -> f32 {
+    let bits = x.to_bits();
+    f32::from_bits((bits + 0x7fff + (bits >> 16 & 1)) & 0xffff_0000)
+}
+
+fn view(values: &[f32], (rows, columns): (usize, usize), transposed: bool) -> Matrix<'_> {
+    if transposed { Matrix::new(values, rows).transpose() } else { Matrix::new(values, columns) }
+}
+
+fn check_product((m, k, n): (usize, usize, usize), (a_turned, b_turned): (bool, bool)) {
+    let (a, b) = (numbers(m * k, 1), numbers(k * n, 2));
+    for cpu in Cpu::available() {
+        let mut out = vec![f32::NAN; m * n];
+        cpu.product(&mut out, view(&a, (m, k), a_turned), view(&b, (k, n), b_turned));
+        let seen = |x: f32| f64::from(if cpu.rounds_products() { to_bf16(x) } else { x });
+        for (i, j) in (0..m).flat_map(|i| (0..n).map(move |j| (i, j))) {
+            let a_at = |d: usize| a[if a_turned { d * m + i } else { i * k + d }];
+            let b_at = |d: usize| b[if b_turned { j * k + d } else { d * n + j }];
+            let expected: f64 = (0..k).map(|d| seen(a_at(d)) * seen(b_at(d))).sum();
+            let error = (f64::from(out[i * n + j]) - expected).abs();
+            assert!(error < 1e-6 * k as f64, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn product_is_the_sum_of_products(shape in (1..40usize, 1..70usize, 1..110usize), turns: (bool, bool)) {
+        check_product(shape, turns);
+    }
+}
+
+#[test]
+fn product_is_right_across_its_cache_blocks() {
+    for turns in [(false, false), (false, true), (true, false), (true, true)] {
+        check_product((19, 1031, 787), turns);
+    }
+}
+
+#[test]
+fn dropout_drops_its_share_and_keeps_the_mean() {
+    let masked = |cpu: Cpu, seed| {
+        let mut values = vec![3.0; 100_003];
+        cpu.dropout(Dropout { rate: 0.25, seed }, &mut values);
+        values
+    };
+    let cpus = Cpu::available();
+    let (first, other) = (masked(cpus[0], 7), masked(cpus[0], 7_000_000));
+    assert!(first.iter().all(|&value| value == 0.0 || value == 4.0));
+    let both_dropped = |a: &[f32], b: &[f32]| {
+        a.iter().zip(b).filter(|&(a, b)| a + b == 0.0).count() as f64 / 100_003.0
+    };
+    assert!((both_dropped(&first, &first) - 0.25).abs() < 0.005);
+    assert!((both_dropped(&first, &other) - 0.0625).abs() < 0.005, "seeds are independent");
+    assert!((both_dropped(&first, &first[1..]) - 0.0625).abs() < 0.005, "so are neighbours");
+    assert!(cpus.into_iter().all(|cpu| masked(cpu, 7) == first));
+}
+
+#[test]
+fn adam_follows_the_textbook() {
+    for cpu in Cpu::available() {
+        let mut weights = numbers(37, 0);
+        let (mut means, mut squares) = (vec![0.0; 37], vec![0.0; 37]);
+        let mut plain: Vec<_> = weights.iter().map(|&w| (f64::from(w), 0.0, 0.0)).collect();
+        for t in 1..=5 {
+            let gradient = numbers(37, t as usize);
+            let step = (AdamStep { rate: 0.1, weight_decay: 0.5 }, [0.9f32.powi(t), 0.99f32.powi(t)]);
+            cpu.adam(step, &mut weights, &gradient, (&mut means, &mut squares));
+            for ((w, m, v), g) in plain.iter_mut().zip(gradient.into_iter().map(f64::from)) {
+                (*m, *v) = (0.9 * *m + 0.1 * g, 0.99 * *v + 0.01 * g * g);
+                let (m, v) = (*m / (1.0 - 0.9f64.powi(t)), *v / (1.0 - 0.99f64.powi(t)));
+                *w -= 0.1 * (0.5 * *w + m / (v.sqrt() + 1e-6));
+            }
+        }
+        assert!(weights.iter().zip(plain).all(|(&w, plain)| (f64::from(w) - plain.0).abs() < 1e-5));
+    }
+}
+
+#[test]
+fn a_row_step_worked_by_hand() {
+    for cpu in Cpu::available() {
+        // sum = 0.5 · 6 + 2² = 7, and the step is 0.3 · 2 / √(7 + 2) = 0.2.
+        let (mut row, mut sums) = ([1.0; 19], [6.0]);
+        let step = RowStep { rate: 0.3, memory: 0.5, damping: 2.0, shrink: 0.1 };
+        cpu.update_rows(step, &mut row, &[2.0; 19], &mut sums);
+        assert_eq!(sums, [7.0]);
+        assert!(row.iter().all(|weight| (weight - 0.7).abs() < 1e-6));
+    }
+}
