@@ -92,3 +92,72 @@ impl FeedForward<'_> {
         Dropout { seed, ..self.dropout }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Result, Tensor};
+    use talweg_nn::twin::{self, assert_close, values, variable};
+
+    use super::*;
+    use crate::Nonlinearity;
+
+    #[test]
+    fn a_context_stops_at_the_start_of_its_sentence() {
+        let mut windows = Vec::new();
+        push_context(&[7, 8, Vocabulary::END, 5, 6, 9], 5, 4, &mut windows);
+        assert_eq!(windows, [6, 5, Vocabulary::END, Vocabulary::END]);
+    }
+
+    fn check_against_twin(cpu: Cpu, shape: &Shape, rate: f32) -> Result<()> {
+        let windows: Vec<u32> = (0..21).map(|i| i * i % 11).collect();
+        let table = variable(&[11, 9], 1.0, 0)?;
+        let mut sizes = shape.layers(1);
+        sizes.pop();
+        let weights = (sizes.iter().zip(1..))
+            .map(|(&(inputs, outputs, _), seed)| variable(&[inputs + 1, outputs], 0.4, seed))
+            .collect::<Result<Vec<_>>>()?;
+        let flat: Vec<_> = weights.iter().map(|tensor| values(tensor)).collect();
+        let layers: Vec<_> = (flat.iter().zip(&sizes))
+            .map(|(weights, &(_, outputs, activation))| Dense { weights, outputs, activation })
+            .collect();
+        let (embeddings, dropout) = (&values(&table), Dropout { rate, seed: 5 });
+        let network = FeedForward { cpu, shape, embeddings, layers: &layers, dropout };
+
+        let ids = Tensor::from_slice(&windows, (7, 3), &Device::Cpu)?;
+        let mut x = twin::gather_windows(&table, &shape.context_dims, &ids)?;
+        for (index, layer) in layers.iter().enumerate() {
+            let mut mask = vec![1.0; x.elem_count()];
+            cpu.dropout(network.dropout_before(index), &mut mask);
+            let mask = Tensor::from_vec(mask, x.dims(), &Device::Cpu)?;
+            x = twin::dense(&(x * mask)?, &weights[index], layer.activation)?;
+        }
+        if shape.output_dim.is_some() {
+            x = twin::normalize(&x)?;
+        }
+        let upstream = variable(x.dims(), 1.0, 99)?;
+        let expected = (&x * upstream.as_tensor())?.sum_all()?.backward()?;
+
+        let mut kept = Activations::default();
+        assert_close(cpu, network.forward(&windows, &mut kept), &x);
+        let mut found = Gradients { flowing: values(&upstream), ..Gradients::default() };
+        network.backward(&windows, &mut kept, &mut found);
+        assert_close(cpu, &twin::dense_rows(&found.embeddings, 11), expected.get(&table).unwrap());
+        for (found, weights) in found.layers.iter().zip(&weights) {
+            assert_close(cpu, found, expected.get(weights).unwrap());
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn the_whole_network_agrees_with_its_twin() {
+        for cpu in Cpu::available() {
+            for activation in [Nonlinearity::SquaredRelu, Nonlinearity::Tanh] {
+                for (output_dim, rate) in [(Some(5), 0.0), (Some(5), 0.3), (None, 0.3)] {
+                    let (context_dims, hidden) = (vec![9, 5, 2], vec![19, 13]);
+                    let shape = Shape { context_dims, hidden, activation, output_dim };
+                    check_against_twin(cpu, &shape, rate).unwrap();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+"""What the benchmarks share: running a program, and measuring its time and memory."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+TALWEG = os.environ.get("TALWEG", Path(__file__).parent.parent / "target" / "release" / "talweg")
+
+
+@dataclass
+class Run:
+    output: str
+    seconds: float
+    peak_megabytes: float
+
+    @property
+    def result(self) -> Any:
+        """The last line of the output, as JSON."""
+        return json.loads(self.output.splitlines()[-1])
+
+
+def run(*command: object, environment: dict[str, str] | None = None) -> Run:
+    words = [str(word) for word in command]
+    print("$", *words, file=sys.stderr, flush=True)
+    started = time.perf_counter()
+    variables = os.environ | (environment or {})
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=variables) as child:
+        assert child.stdout is not None
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{words[0]} failed")
+    # Linux counts the peak in kilobytes.
+    return Run(output, time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+
+
+def talweg(*arguments: object) -> Run:
+    return run(TALWEG, *arguments, "--json", "--quiet")
+
+
+def median(runs: list[Run]) -> Run:
+    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+
+
+def report(name: str, **figures: object) -> None:
+    rounded = {key: round(x, 3) if isinstance(x, float) else x for key, x in figures.items()}
+    print(json.dumps({"measure": name} | rounded), flush=True)

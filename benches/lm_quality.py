@@ -1,0 +1,23 @@
+"""Trains with default settings under a time limit, and gives test perplexity and peak memory."""
+
+import argparse
+from pathlib import Path
+
+from harness import report, talweg
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with {train,valid,test}.txt.xz")
+    parser.add_argument("model", type=Path, help="where to save the model")
+    parser.add_argument("--time-limit", default="5m")
+    arguments = parser.parse_args()
+    train, dev, test = (arguments.data / f"{part}.txt.xz" for part in ("train", "valid", "test"))
+    limit = ("--time-limit", arguments.time_limit)
+    training = talweg("lm", "train", train, "--dev", dev, "-o", arguments.model, *limit)
+    report("training", peak_megabytes=training.peak_megabytes, **training.result)
+    report("test", **talweg("lm", "eval", "-m", arguments.model, test).result)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+//! The program as a user or a script meets it.
+
+mod commands;
+mod faults;
+#[cfg(unix)]
+mod signals;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A folder to work in, with the sample texts and the stored models.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        for source in ["../../samples", "tests/fixtures"] {
+            for file in Path::new(env!("CARGO_MANIFEST_DIR")).join(source).read_dir().unwrap() {
+                let file = file.unwrap();
+                fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+            }
+        }
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_talweg"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    /// Standard output and standard error of a command that must end with `status`.
+    #[track_caller]
+    fn ends_with(&self, status: i32, arguments: &str) -> (String, String) {
+        let Output { status: found, stdout, stderr } = self.command(arguments).output().unwrap();
+        let [out, notes] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(found.code(), Some(status), "talweg {arguments}: {notes}");
+        (out, notes)
+    }
+
+    #[track_caller]
+    fn run(&self, arguments: &str) -> String {
+        self.ends_with(0, arguments).0
+    }
+
+    /// The JSON Lines that a command prints with `--json`.
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Vec<Value> {
+        let out = self.run(&format!("{arguments} --json"));
+        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    fn refuses(&self, status: i32, arguments: &str, cause: &str) {
+        let (_, notes) = self.ends_with(status, arguments);
+        assert!(notes.contains(cause), "talweg {arguments} said {notes:?}, not {cause:?}");
+    }
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}

@@ -1,0 +1,47 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use crate::{Folder, number};
+
+#[test]
+fn ctrl_c_keeps_the_best_model_and_a_checkpoint() {
+    let folder = Folder::new();
+    let mut command = folder.command("lm train train.txt -o m --steps 100000000");
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    notes.find(|line| line.contains("dev perplexity")).unwrap();
+    Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    assert!(notes.last().unwrap().contains("--resume"));
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+
+    let training = &folder.json("info m")[0]["training"];
+    assert_eq!(training["ending"], "interrupted");
+    let steps = number(&training["steps"]) + 5.0;
+    let resumed = &folder.json(&format!("lm train train.txt -o m --resume --steps {steps}"))[0];
+    assert_eq!(number(&resumed["steps"]), steps);
+}
+
+#[test]
+fn kill_9_while_saving_leaves_the_old_model_whole() {
+    let folder = Folder::new();
+    let old = folder.read("lm-1.talweg");
+    let is_saving = || {
+        folder.path("").read_dir().unwrap().flatten().any(|file| {
+            file.file_name().to_string_lossy().ends_with(".tmp")
+                && file.metadata().is_ok_and(|facts| facts.len() > 0)
+        })
+    };
+    folder.write("wide.txt", (0..500).map(|word| format!("w{word} ")).collect::<String>());
+    // The model has 30 MB, so saving it takes a while. On a busy machine it may still be missed.
+    let was_killed_in_time = |_| {
+        folder.write("m", &old);
+        let arguments = "lm train wide.txt -o m --steps 1 --order 2 --embedding-dim 16000 --hidden 2 --quiet";
+        let mut child = folder.command(arguments).stdout(Stdio::null()).spawn().unwrap();
+        while child.try_wait().unwrap().is_none() && !is_saving() {}
+        child.kill().unwrap();
+        child.wait().unwrap();
+        is_saving()
+    };
+    assert!((0..20).any(was_killed_in_time));
+    assert!(folder.read("m") == old);
+}

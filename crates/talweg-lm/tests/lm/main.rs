@@ -1,0 +1,60 @@
+//! The library as its callers see it: text files in, model files and scores out.
+
+mod scoring;
+mod training;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use talweg_lm::{
+    Engine, LanguageModel, LmError, OnError, Precision, Totals, TrainOptions, Trained, train,
+};
+use talweg_text::{Encoding, LineReader};
+
+fn engine(threads: usize) -> Engine {
+    Engine::new(NonZeroUsize::new(threads), Precision::Auto).unwrap()
+}
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../samples").join(name)
+}
+
+/// A short run on the sample text, with a tree that has classes.
+fn small_run(output: PathBuf) -> TrainOptions {
+    TrainOptions {
+        texts: vec![sample("train.txt")],
+        output,
+        steps: Some(120),
+        shortlist: Some(20),
+        classes: Some(6),
+        dropout: Some(0.1),
+        ..TrainOptions::default()
+    }
+}
+
+fn run(options: &TrainOptions) -> Result<Trained, LmError> {
+    train(&engine(2), options, &AtomicBool::new(false), |_| {})
+}
+
+fn trained(options: &TrainOptions) -> LanguageModel {
+    run(options).unwrap();
+    LanguageModel::open(&options.output).unwrap()
+}
+
+/// The log10 probabilities of each line's tokens, and the totals.
+fn score(model: &LanguageModel, engine: &Engine, text: &str) -> (Vec<Vec<f64>>, Totals) {
+    let bytes = std::io::Cursor::new(text.to_owned());
+    let reader = LineReader::new("text".into(), bytes, Encoding::default()).unwrap();
+    let mut lines = Vec::new();
+    let totals = model.score_lines::<LmError>(
+        engine,
+        (reader, OnError::Stop),
+        |block| {
+            lines.extend(block.iter().map(|line| line.words().map(|w| w.log10_prob).collect()));
+            Ok(())
+        },
+        |_| {},
+    );
+    (lines, totals.unwrap())
+}
