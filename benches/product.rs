@@ -9,7 +9,9 @@ const BATCH: usize = 1024;
 
 fn main() {
     println!("{:<12} {:>11} {:>9} {:>9} {:>9}", "", "layer", "x·W", "xᵀ·dy", "dy·Wᵀ");
-    for cpu in [Precision::F32, Precision::Auto].map(Cpu::best) {
+    let mut cpus = [Precision::F32, Precision::Auto].map(Cpu::best).to_vec();
+    cpus.dedup_by_key(|cpu| cpu.name());
+    for cpu in cpus {
         for (inputs, outputs) in [(400, 528), (528, 128), (128, 1536)] {
             let [x, weights, dy] = [BATCH * inputs, inputs * outputs, BATCH * outputs]
                 .map(|length| (0..length).map(|i| (i as f32).sin()).collect::<Vec<_>>());

@@ -17,7 +17,9 @@ pub enum CliError {
     Output(#[from] io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]
     Signals(#[from] ctrlc::Error),
-    #[error("interrupted. The best model so far is saved as {0}. To go on, run the same command with --resume")]
+    #[error(
+        "interrupted. The best model so far is saved as {0}. To go on, run the same command with --resume"
+    )]
     Interrupted(PathBuf),
 }
 

@@ -53,7 +53,9 @@ impl Info {
     }
 }
 
-fn rows(Report { format_version, bytes, verified, model, .. }: &Report) -> Vec<(&'static str, String)> {
+fn rows(
+    Report { format_version, bytes, verified, model, .. }: &Report,
+) -> Vec<(&'static str, String)> {
     let Description { shortlist, classes, tree_depth, recipe, training, .. } = model;
     let tree = match (classes, training.tree_learnt) {
         (0, _) => "one softmax over the whole vocabulary".into(),
@@ -65,7 +67,8 @@ fn rows(Report { format_version, bytes, verified, model, .. }: &Report) -> Vec<(
         Splitting::Unicode => "unicode",
     };
     let case = if model.tokenizer.lowercase { "lower-cased" } else { "case kept" };
-    let checks = if *verified { "all checksums right" } else { "weights not checked (see --verify)" };
+    let checks =
+        if *verified { "all checksums right" } else { "weights not checked (see --verify)" };
     let epochs = training.words_seen as f64 / training.train_tokens as f64;
     vec![
         ("kind", "language model".into()),
@@ -76,12 +79,19 @@ fn rows(Report { format_version, bytes, verified, model, .. }: &Report) -> Vec<(
         ("tokenizer", format!("{splitting}, {case}")),
         ("parameters", count(model.parameters)),
         ("trained on", format!("{} tokens, {epochs:.1} epochs", count(training.train_tokens))),
-        ("training", format!("{} steps, {}", count(training.steps), format::ending(training.ending))),
+        (
+            "training",
+            format!("{} steps, {}", count(training.steps), format::ending(training.ending)),
+        ),
         (
             "settings",
             format!(
                 "batch {}, learning rate {}, dropout {}, weight decay {}, seed {}",
-                recipe.batch_size, recipe.learning_rate, recipe.dropout, recipe.weight_decay, recipe.seed
+                recipe.batch_size,
+                recipe.learning_rate,
+                recipe.dropout,
+                recipe.weight_decay,
+                recipe.seed
             ),
         ),
         ("dev perplexity", format!("{:.2} without OOVs", training.dev_perplexity)),

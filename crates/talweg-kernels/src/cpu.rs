@@ -23,7 +23,10 @@ pub struct Cpu {
 impl Cpu {
     /// The fastest instruction set that `precision` allows.
     pub fn best(precision: Precision) -> Self {
-        Self { arch: Arch::new(), bf16: Bf16Unit::detect().filter(|_| precision == Precision::Auto) }
+        Self {
+            arch: Arch::new(),
+            bf16: Bf16Unit::detect().filter(|_| precision == Precision::Auto),
+        }
     }
 
     /// Every instruction set of this machine, for tests and benchmarks.

@@ -78,7 +78,8 @@ fn adam_follows_the_textbook() {
         let mut plain: Vec<_> = weights.iter().map(|&w| (f64::from(w), 0.0, 0.0)).collect();
         for t in 1..=5 {
             let gradient = numbers(37, t as usize);
-            let step = (AdamStep { rate: 0.1, weight_decay: 0.5 }, [0.9f32.powi(t), 0.99f32.powi(t)]);
+            let step =
+                (AdamStep { rate: 0.1, weight_decay: 0.5 }, [0.9f32.powi(t), 0.99f32.powi(t)]);
             cpu.adam(step, &mut weights, &gradient, (&mut means, &mut squares));
             for ((w, m, v), g) in plain.iter_mut().zip(gradient.into_iter().map(f64::from)) {
                 (*m, *v) = (0.9 * *m + 0.1 * g, 0.99 * *v + 0.01 * g * g);

@@ -28,11 +28,6 @@ impl Engine {
     pub fn instruction_set(&self) -> &'static str {
         self.cpu.name()
     }
-
-    /// How many of the threads can run at once.
-    pub(crate) fn busy_cores(&self) -> usize {
-        self.threads().min(cores())
-    }
 }
 
 fn cores() -> usize {

@@ -72,11 +72,21 @@ impl FeedForward<'_> {
         let Gradients { embeddings, layers, flowing, spare } = gradients;
         layers.resize_with(self.layers.len(), Vec::new);
         if self.shape.output_dim.is_some() {
-            self.cpu.normalize_backward(&kept.values[self.layers.len()], &kept.norm_scales, flowing);
+            self.cpu.normalize_backward(
+                &kept.values[self.layers.len()],
+                &kept.norm_scales,
+                flowing,
+            );
         }
         for (index, layer) in self.layers.iter().enumerate().rev() {
             let (below, above) = kept.values.split_at_mut(index + 1);
-            layer.backward(self.cpu, (&below[index], &above[0]), flowing, &mut layers[index], spare);
+            layer.backward(
+                self.cpu,
+                (&below[index], &above[0]),
+                flowing,
+                &mut layers[index],
+                spare,
+            );
             std::mem::swap(flowing, spare);
             self.cpu.dropout(self.dropout_before(index), flowing);
             if index > 0 {

@@ -20,7 +20,3 @@ pub use settings::{Nonlinearity, Recipe, Shape, TrainingSummary};
 pub use stream::{LineScore, OnError, Totals, WordScore};
 pub use talweg_kernels::Precision;
 pub use train::{Event, Outlook, TrainOptions, Trained, train};
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}

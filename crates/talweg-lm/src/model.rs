@@ -56,7 +56,8 @@ impl LanguageModel {
         }
         let vocabulary = Vocabulary::from_bytes(file.bytes("vocabulary")?)
             .ok_or_else(|| file.damaged("its vocabulary cannot be read"))?;
-        let parameters = Parameters::read(file, "", (&settings.shape, vocabulary.size()), |map| map)?;
+        let parameters =
+            Parameters::read(file, "", (&settings.shape, vocabulary.size()), |map| map)?;
         Ok(Self { settings, vocabulary, parameters })
     }
 

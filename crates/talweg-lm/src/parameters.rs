@@ -94,6 +94,7 @@ fn layout(shape: &Shape, tree: &ClassTree) -> impl Iterator<Item = (String, Vec<
         ("class_biases".into(), vec![tree.class_rows()]),
     ];
     let layers = shape.layers(tree.root_edges()).into_iter().enumerate();
-    let layer = |(index, (inputs, outputs, _))| (format!("layers.{index}"), vec![inputs + 1, outputs]);
+    let layer =
+        |(index, (inputs, outputs, _))| (format!("layers.{index}"), vec![inputs + 1, outputs]);
     tables.into_iter().chain(layers.map(layer))
 }

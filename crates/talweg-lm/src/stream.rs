@@ -110,7 +110,8 @@ impl LanguageModel {
             lines.par_iter().map(|(number, text)| self.tokenize(*number, text)).collect();
         let ids: Vec<_> = lines.iter().flat_map(|line| &line.tokens).map(|token| token.0).collect();
         let positions: Vec<_> = (0..ids.len()).collect();
-        let mut scores = self.parameters.log_probabilities(engine.cpu, &ids, &positions).into_iter();
+        let mut scores =
+            self.parameters.log_probabilities(engine.cpu, &ids, &positions).into_iter();
         for line in &mut lines {
             for ((_, is_oov, slot), score) in line.tokens.iter_mut().zip(&mut scores) {
                 *slot = score;

@@ -114,7 +114,7 @@ impl Run<'_> {
         let Self { options, corpus, .. } = *self;
         let budget = (&self.speed, self.time_left());
         let (shape, recipe) = plan::plan(options, corpus, budget, self.engine.threads());
-        let masses = UnknownWords::new(&corpus.counts, 0.0).expected_counts(&corpus.counts);
+        let masses = UnknownWords::new(&corpus.counts).expected_counts(&corpus.counts);
         let tree = classes::frequency_tree(&recipe, &masses);
         let parameters = Parameters::random(shape.clone(), tree, &masses, recipe.seed)?;
         let settings = Settings {
@@ -198,7 +198,7 @@ impl Run<'_> {
             cpu,
             sampler: Sampler {
                 corpus,
-                unknown: UnknownWords::new(&corpus.counts, crate::tune("WDROP", 0.0) as f32),
+                unknown: UnknownWords::new(&corpus.counts),
                 context_length: settings.shape.order() - 1,
                 seed: recipe.seed,
             },

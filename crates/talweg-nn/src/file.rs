@@ -43,11 +43,15 @@ pub enum FileError {
     Open { path: PathBuf, source: io::Error },
     #[error("{path} is not a talweg model: it is {found}. Name a file that talweg has trained")]
     NotAModel { path: PathBuf, found: &'static str },
-    #[error("the model {path} is cut off or damaged: its {bytes} bytes are not what its header claims. Copy or train it again")]
+    #[error(
+        "the model {path} is cut off or damaged: its {bytes} bytes are not what its header claims. Copy or train it again"
+    )]
     CutOff { path: PathBuf, bytes: u64 },
     #[error("the model {path} is damaged: {reason}. Copy or train it again")]
     Damaged { path: PathBuf, reason: String },
-    #[error("the model {path} has format version {found}, which is newer than this talweg reads ({FORMAT_VERSION}). Upgrade talweg")]
+    #[error(
+        "the model {path} has format version {found}, which is newer than this talweg reads ({FORMAT_VERSION}). Upgrade talweg"
+    )]
     Newer { path: PathBuf, found: u32 },
     #[error("{path} is a model of kind {found:?}, and this command needs one of kind {wanted:?}")]
     OtherKind { path: PathBuf, found: String, wanted: &'static str },

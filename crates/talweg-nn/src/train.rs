@@ -82,7 +82,8 @@ pub fn run<L: Learner>(
         learner.keep_as_best();
     }
     // The last check has to fit in the time too.
-    let deadline = limits.deadline.map(|end| end.checked_sub(check_started.elapsed()).unwrap_or(end));
+    let deadline =
+        limits.deadline.map(|end| end.checked_sub(check_started.elapsed()).unwrap_or(end));
     let limits = Limits { deadline, ..limits };
 
     let (started, at_start) = (Instant::now(), state.clone());

@@ -15,7 +15,10 @@ use talweg_nn::twin::{self, assert_close, values, variable};
 use talweg_nn::{Dense, RowGradients, gather_windows};
 
 /// A gradient at `output`, and the gradients of `inputs` that follow from it.
-fn gradients<const N: usize>(output: &Tensor, inputs: [&Var; N]) -> Result<(Vec<f32>, [Tensor; N])> {
+fn gradients<const N: usize>(
+    output: &Tensor,
+    inputs: [&Var; N],
+) -> Result<(Vec<f32>, [Tensor; N])> {
     let upstream = variable(output.dims(), 1.0, 99)?;
     let found = (output * upstream.as_tensor())?.sum_all()?.backward()?;
     Ok((values(&upstream), inputs.map(|input| found.get(input).unwrap().clone())))
@@ -97,7 +100,10 @@ struct Recorder<'a> {
 
 impl ClassGradients for Recorder<'_> {
     fn node(&self, rows: Range<usize>) -> (&[f32], &[f32]) {
-        (&self.table.weights[rows.start * self.width..rows.end * self.width], &self.table.biases[rows])
+        (
+            &self.table.weights[rows.start * self.width..rows.end * self.width],
+            &self.table.biases[rows],
+        )
     }
 
     fn accept(&mut self, rows: Range<usize>, weights: &[f32], biases: &[f32]) {
@@ -140,12 +146,16 @@ fn check_tree(words: usize, width: usize, n: usize, seed: u64) -> Result<()> {
 
         let gradients = [vec![0.0; weight_values.len()], vec![0.0; bias_values.len()]];
         let mut recorder = Recorder { table, width, gradients };
-        let (mut to_root, mut to_states, seen) = (vec![], vec![], (&state_values[..], &targets[..]));
+        let (mut to_root, mut to_states, seen) =
+            (vec![], vec![], (&state_values[..], &targets[..]));
         let found = softmax.root_backward(cpu, (&tree, layer), seen, &mut to_root, &mut to_states)
             + softmax.classes_backward(cpu, (&tree, &mut recorder), seen, &mut to_states);
         assert_close(cpu, &[found as f32], &loss);
         let [to_weights, to_biases] = recorder.gradients;
-        for (found, input) in [to_states, to_root, to_weights, to_biases].iter().zip([&states, &root, &weights, &biases]) {
+        for (found, input) in [to_states, to_root, to_weights, to_biases]
+            .iter()
+            .zip([&states, &root, &weights, &biases])
+        {
             assert_close(cpu, found, expected.get(input).unwrap());
         }
     }

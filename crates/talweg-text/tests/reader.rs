@@ -30,7 +30,11 @@ fn good(lines: &[&str]) -> Vec<Line> {
 fn compressed(text: &[u8]) -> [Vec<u8>; 3] {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(text).unwrap();
-    [gzip.finish().unwrap(), liblzma::encode_all(text, 1).unwrap(), zstd::encode_all(text, 1).unwrap()]
+    [
+        gzip.finish().unwrap(),
+        liblzma::encode_all(text, 1).unwrap(),
+        zstd::encode_all(text, 1).unwrap(),
+    ]
 }
 
 #[test]

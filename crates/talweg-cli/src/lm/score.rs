@@ -74,7 +74,8 @@ impl fmt::Display for Row<'_> {
         }
         write!(out, "{log10_prob:.3}\t{perplexity:.1}\t{tokens}\t{oovs}")?;
         for (index, word) in words.iter().flatten().enumerate() {
-            let (gap, oov) = (if index == 0 { '\t' } else { ' ' }, if word.oov { " OOV" } else { "" });
+            let (gap, oov) =
+                (if index == 0 { '\t' } else { ' ' }, if word.oov { " OOV" } else { "" });
             write!(out, "{gap}{} [{:.2}{oov}]", printable(word.word), word.log10_prob)?;
         }
         Ok(())

@@ -35,7 +35,8 @@ fn kill_9_while_saving_leaves_the_old_model_whole() {
     // The model has 30 MB, so saving it takes a while. On a busy machine it may still be missed.
     let was_killed_in_time = |_| {
         folder.write("m", &old);
-        let arguments = "lm train wide.txt -o m --steps 1 --order 2 --embedding-dim 16000 --hidden 2 --quiet";
+        let arguments =
+            "lm train wide.txt -o m --steps 1 --order 2 --embedding-dim 16000 --hidden 2 --quiet";
         let mut child = folder.command(arguments).stdout(Stdio::null()).spawn().unwrap();
         while child.try_wait().unwrap().is_none() && !is_saving() {}
         child.kill().unwrap();

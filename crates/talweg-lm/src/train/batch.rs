@@ -58,8 +58,9 @@ impl Sampler<'_> {
 
     fn draw_piece(&self, first: u64, count: usize) -> Examples {
         let tokens = self.corpus.train_tokens as u64;
-        let order =
-            |epoch| Shuffle::new(tokens, &mut generator(self.seed, &[Purpose::Order as u64, epoch]));
+        let order = |epoch| {
+            Shuffle::new(tokens, &mut generator(self.seed, &[Purpose::Order as u64, epoch]))
+        };
         let mut shuffle = order(first / tokens);
         let position = |number: u64| {
             if number.is_multiple_of(tokens) {
@@ -114,7 +115,9 @@ pub(super) fn share_out(
         let filling = free.drain(free.len().saturating_sub(fill)..);
         Share {
             examples: own.chain(filling).map(|(_, example)| example).collect(),
-            end_row: classed.first().map_or(tree.class_rows(), |next| tree.rows(next.0 as usize).start),
+            end_row: classed
+                .first()
+                .map_or(tree.class_rows(), |next| tree.rows(next.0 as usize).start),
         }
     };
     (1..=shares).rev().map(share).filter(|share| !share.examples.is_empty()).collect()

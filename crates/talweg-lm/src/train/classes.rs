@@ -11,7 +11,10 @@ use super::cluster::Points;
 use super::corpus::Corpus;
 use crate::Recipe;
 use crate::parameters::Parameters;
-use crate::tune;
+
+/// A larger class is split again, if the depth allows.
+const LARGEST_FLAT_CLASS: usize = 256;
+const PRINCIPAL_COMPONENTS: usize = 32;
 
 /// The number of ids that stand in the root: the two marks and the most frequent words. That is
 /// all of them, if classes would make the root no smaller.
@@ -51,12 +54,12 @@ pub(super) fn learnt_tree(
     let words = corpus.vocabulary.size();
     let shortlist = shortlist_size(recipe, words);
     let points = profiles(cpu, recipe, corpus, parameters, shortlist);
-    let points = points.principal_components(cpu, tune("PCA", 32.0) as usize);
+    let points = points.principal_components(cpu, PRINCIPAL_COMPONENTS);
     // A short run cannot afford many rounds over a large vocabulary.
     let rounds = (recipe.planned_words / words as u64).clamp(2, 12) as usize;
-    let splitter = Splitter { cpu, rounds, seed: recipe.seed };
+    let splitter = Splitter { cpu, rounds, seed: recipe.seed, levels: recipe.tree_depth - 1 };
     let ids: Vec<_> = (shortlist as u32..words as u32).collect();
-    let classes = splitter.split(&points, &ids, recipe.classes, recipe.tree_depth - 1);
+    let classes = splitter.split(&points, &ids, recipe.classes, splitter.levels);
     tree_of(shortlist, classes, words)
 }
 
@@ -64,23 +67,32 @@ struct Splitter {
     cpu: Cpu,
     rounds: usize,
     seed: u64,
+    /// The levels under the root.
+    levels: usize,
 }
 
 impl Splitter {
-    /// At most `count` classes of the words `ids`, each with at most `levels` softmaxes.
+    /// `count` classes of the words `ids`, each with at most `levels` softmaxes. Empty ones are left
+    /// out, and below the top, oversized ones are cut up by frequency.
     fn split(&self, points: &Points, ids: &[u32], count: usize, levels: usize) -> Vec<Branch> {
         let path = [Purpose::Clustering as u64, levels as u64, ids[0].into()];
-        let clusters = points.k_means(self.cpu, (count, self.rounds), &mut generator(self.seed, &path));
-        let largest_flat = tune("FLAT", 256.0) as usize;
-        let class = |members: Vec<usize>| {
+        let clusters =
+            points.k_means(self.cpu, (count, self.rounds), &mut generator(self.seed, &path));
+        // Words that a short run tells nothing about all fall in one cluster, which would be slow.
+        let most = if levels == self.levels {
+            ids.len()
+        } else {
+            LARGEST_FLAT_CLASS.max(2 * ids.len() / count)
+        };
+        let class = |members: &[usize]| {
             let ids: Vec<_> = members.iter().map(|&member| ids[member]).collect();
-            if levels == 1 || ids.len() <= largest_flat {
+            if levels == 1 || ids.len() <= LARGEST_FLAT_CLASS {
                 return Branch::Class(ids.into_iter().map(Branch::Word).collect());
             }
             let parts = (ids.len() as f64).powf(1.0 / levels as f64).ceil() as usize;
-            Branch::Class(self.split(&points.subset(&members), &ids, parts, levels - 1))
+            Branch::Class(self.split(&points.subset(members), &ids, parts, levels - 1))
         };
-        clusters.into_par_iter().map(class).collect()
+        clusters.par_iter().flat_map_iter(|members| members.chunks(most).map(class)).collect()
     }
 }
 
@@ -111,24 +123,20 @@ fn profiles(
     values.chunks(width).for_each(|sum| cpu.add(&mut mean, sum));
     let total = samples.iter().sum::<f32>().max(1.0);
     // The mean of few states is mostly noise, so it is drawn towards the mean of all.
-    let prior = tune("PRIOR", 2.0) as f32;
+    const PRIOR_SAMPLES: f32 = 2.0;
     for (sum, samples) in values.chunks_mut(width).zip(samples) {
         for (value, mean) in sum.iter_mut().zip(&mean) {
-            *value = (*value + prior * mean / total) / (samples + prior);
+            *value = (*value + PRIOR_SAMPLES * mean / total) / (samples + PRIOR_SAMPLES);
         }
     }
-    let power = tune("POWER", 1.0) as f32;
-    let weights = counts.iter().map(|&count| (count.max(1) as f32).powf(power)).collect();
-    if tune("EMBTREE", 0.0) > 0.0 {
-        let width = parameters.shape.embedding_dim();
-        return Points { values: parameters.embeddings[first * width..].to_vec(), width, weights };
-    }
+    let weights = counts.iter().map(|&count| count.max(1) as f32).collect();
     Points { values, width, weights }
 }
 
 /// Evenly spread occurrences of each word from `first` on, as many as the run can afford.
 fn occurrences(recipe: &Recipe, corpus: &Corpus, first: usize) -> Vec<usize> {
-    let affordable = recipe.planned_words / tune("AFFORD", 12.0) as u64;
+    // A state costs a fifth of a word of training, so this is under 2% of the run.
+    let affordable = recipe.planned_words / 12;
     let counts = &corpus.counts;
     let cost = |most: u64| counts[first..].iter().map(|&count| count.min(most)).sum::<u64>();
     let most = [128, 64, 32, 16, 8, 4, 2].into_iter().find(|&most| cost(most) <= affordable);

@@ -37,9 +37,12 @@ impl Points {
 
         let mut scatter = vec![0.0; width * width];
         let mut part = scatter.clone();
-        for (block, weights) in self.values.chunks(16 * BLOCK * width).zip(self.weights.chunks(16 * BLOCK)) {
+        for (block, weights) in
+            self.values.chunks(16 * BLOCK * width).zip(self.weights.chunks(16 * BLOCK))
+        {
             let rows = block.chunks(width).zip(weights);
-            let weighted: Vec<_> = rows.flat_map(|(row, w)| row.iter().map(move |x| x * w)).collect();
+            let weighted: Vec<_> =
+                rows.flat_map(|(row, w)| row.iter().map(move |x| x * w)).collect();
             let weighted = Matrix::new(&weighted, width).transpose();
             cpu.product(&mut part, weighted, Matrix::new(block, width));
             cpu.add(&mut scatter, &part);

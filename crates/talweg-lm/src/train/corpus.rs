@@ -49,7 +49,11 @@ impl Corpus {
         let mut names = Vec::new();
         for path in &options.texts {
             let (name, is_whole) = reading.tokens(path, |token| {
-                ids.push(if let Token::Word(word) = token { first_seen.add(word) } else { Vocabulary::END });
+                ids.push(if let Token::Word(word) = token {
+                    first_seen.add(word)
+                } else {
+                    Vocabulary::END
+                });
             })?;
             names.push(name);
             if !is_whole {

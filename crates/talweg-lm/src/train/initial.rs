@@ -8,6 +8,9 @@ use super::Purpose;
 use crate::parameters::Parameters;
 use crate::{LmError, Shape};
 
+/// It gives a standard deviation of 0.1.
+const EMBEDDING_BOUND: f32 = 0.17;
+
 impl Parameters {
     pub(super) fn random(
         shape: Shape,
@@ -21,10 +24,11 @@ impl Parameters {
         let mut uniform = |count: usize, bound: f32| -> Vec<f32> {
             (0..count).map(|_| bound * (2.0 * random.random::<f32>() - 1.0)).collect()
         };
-        let embeddings = uniform(tree.words() * shape.embedding_dim(), crate::tune("EINIT", 0.17) as f32);
+        let embeddings = uniform(tree.words() * shape.embedding_dim(), EMBEDDING_BOUND);
         let mut layers: Vec<_> = (sizes[..sizes.len() - 1].iter())
             .map(|&(inputs, outputs, _)| {
-                [uniform(inputs * outputs, (inputs as f32).sqrt().recip()), vec![0.0; outputs]].concat()
+                [uniform(inputs * outputs, (inputs as f32).sqrt().recip()), vec![0.0; outputs]]
+                    .concat()
             })
             .collect();
         let mut root_biases = log_masses(&tree, masses);
@@ -49,7 +53,9 @@ impl Parameters {
         let root = self.layers.last_mut().expect("every shape has a root layer");
         let mut new_root = vec![0.0; (width + 1) * new_edges];
         for (new_row, old_row) in new_root.chunks_mut(new_edges).zip(root.chunks(old_edges)) {
-            shares.iter().for_each(|(&(old, new), &share)| new_row[new] += share as f32 * old_row[old]);
+            shares
+                .iter()
+                .for_each(|(&(old, new), &share)| new_row[new] += share as f32 * old_row[old]);
         }
         for ((old, new), share) in shares {
             let growth = (new_masses[new] / old_masses[old]).ln();

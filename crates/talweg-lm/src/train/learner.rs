@@ -12,7 +12,9 @@ use super::snapshot::Snapshot;
 use super::step::{OptimizerState, Rates, Stepper};
 use crate::parameters::Parameters;
 use crate::settings::{Checkpoint, KIND, Settings};
-use crate::tune;
+
+/// The share of a run that trains the root alone, before the tree is learnt. At most one epoch.
+const PRE_TRAINING: f64 = 0.05;
 
 pub(super) struct LmLearner<'a> {
     pub cpu: Cpu,
@@ -44,7 +46,8 @@ impl LmLearner<'_> {
         let mut settings = self.settings.clone();
         let summary = &mut settings.training;
         (summary.steps, summary.words_seen) = (state.step, state.examples);
-        (summary.best_step, summary.tree_learnt) = (state.best_step, self.snapshot.best_tree_learnt);
+        (summary.best_step, summary.tree_learnt) =
+            (state.best_step, self.snapshot.best_tree_learnt);
         summary.dev_perplexity = state.best_loss.unwrap_or_default().exp();
         summary.dev_tokens = self.dev_sample.len() as u64;
         settings
@@ -57,7 +60,7 @@ impl LmLearner<'_> {
     }
 
     fn is_pre_training_over(&self, state: &RunState) -> bool {
-        state.fraction >= tune("PRE", 0.05) || state.examples >= self.sampler.corpus.train_tokens as u64
+        state.fraction >= PRE_TRAINING || state.examples >= self.sampler.corpus.train_tokens as u64
     }
 
     fn learn_tree(&mut self) {
@@ -67,14 +70,8 @@ impl LmLearner<'_> {
             return;
         }
         let corpus = self.sampler.corpus;
-        if tune("FREQTREE", 0.0) == 0.0 {
-        let started = std::time::Instant::now();
         let tree = learnt_tree(self.cpu, &self.settings.recipe, corpus, current);
         current.replace_tree(tree, &self.sampler.unknown.expected_counts(&corpus.counts));
-        let tree = &current.tree;
-        let cost: f64 = corpus.counts.iter().zip(0..).map(|(&c, w)| c as f64 * tree.path(w).filter(|p| p.0 > 0).map(|p| tree.edges(p.0).len()).sum::<usize>() as f64).sum();
-        eprintln!("TREE {:?} rows/word {:.1} nodes {}", started.elapsed(), cost / corpus.train_tokens as f64, tree.nodes());
-        }
         let mut fresh = OptimizerState::new(current);
         optimizer.class_sums = fresh.class_sums;
         optimizer.layers.pop();

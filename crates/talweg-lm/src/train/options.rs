@@ -69,7 +69,11 @@ impl TrainOptions {
         within("--min-count", self.min_count, 1..=1_000_000_000)?;
         within("--order", self.order, 2..=MOST_ORDER)?;
         within("--embedding-dim", self.embedding_dim, 1..=MOST_UNITS)?;
-        within("the number of --hidden layers", self.hidden.as_ref().map(Vec::len), 1..=MOST_LAYERS)?;
+        within(
+            "the number of --hidden layers",
+            self.hidden.as_ref().map(Vec::len),
+            1..=MOST_LAYERS,
+        )?;
         for &units in self.hidden.iter().flatten() {
             within("each size in --hidden", Some(units), 1..=MOST_UNITS)?;
         }
@@ -90,7 +94,9 @@ impl TrainOptions {
             return Err(LmError::BadOption("name one text or more, and - only once".into()));
         }
         if is_stdin(&&self.output) {
-            return Err(LmError::BadOption("a model cannot go to standard output: name a file".into()));
+            return Err(LmError::BadOption(
+                "a model cannot go to standard output: name a file".into(),
+            ));
         }
         let outputs = [self.output.clone(), self.checkpoint_path()];
         // A pipe can be opened only once, so it has to wait until it is read.

@@ -51,23 +51,33 @@ pub(super) struct Speed {
 }
 
 impl Speed {
-    /// Times a small product, for a few milliseconds.
+    /// Keeps every thread multiplying for a moment, so that shared and busy cores show. The best
+    /// of a few tries counts, since new threads may start out on one core.
     pub fn measure(engine: &Engine) -> Self {
-        const SIDE: usize = 192;
-        let (values, mut out) = (vec![0.5; SIDE * SIDE], vec![0.0; SIDE * SIDE]);
+        const SIDE: usize = 384;
+        const MOMENT: Duration = Duration::from_millis(20);
+        let values = vec![0.5; SIDE * SIDE];
         let matrix = Matrix::new(&values, SIDE);
-        let time = |_| {
+        let one_try = |_| {
             let started = Instant::now();
-            engine.cpu.product(&mut out, matrix, matrix);
-            started.elapsed().as_secs_f64()
+            let products = engine.pool.broadcast(|_| {
+                let (mut out, mut products) = (values.clone(), 0);
+                while started.elapsed() < MOMENT {
+                    engine.cpu.product(&mut out, matrix, matrix);
+                    products += 1;
+                }
+                products
+            });
+            let work = products.iter().sum::<usize>().max(1) * SIDE.pow(3);
+            work as f64 / started.elapsed().as_secs_f64()
         };
-        let seconds = (0..20).map(time).fold(f64::INFINITY, f64::min).max(1e-6);
-        Self { multiply_adds_per_second: (engine.busy_cores() * SIDE.pow(3)) as f64 / seconds }
+        Self { multiply_adds_per_second: (0..3).map(one_try).fold(0.0, f64::max) }
     }
 
-    /// A word takes three products a layer, and the work around them about the same for any size.
+    /// A word takes three products a layer, of less handy shapes than the one measured. The work
+    /// around them is about the same for any size.
     pub fn words_per_second(&self, multiply_adds: usize) -> f64 {
-        self.multiply_adds_per_second / (3.6 * multiply_adds as f64 + 300_000.0)
+        self.multiply_adds_per_second / (4.5 * multiply_adds as f64 + 550_000.0)
     }
 }
 
@@ -93,7 +103,6 @@ pub(super) fn plan(
         recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
             && weights <= WEIGHTS_PER_TOKEN * corpus.train_tokens as f64
     };
-    if let rung @ 0.0.. = crate::tune("RUNG", -1.0) { return candidate(&SIZES[rung as usize]); }
     SIZES.iter().rev().map(candidate).find(is_fed).unwrap_or_else(|| candidate(&SIZES[0]))
 }
 
@@ -105,7 +114,8 @@ pub(super) fn cost(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> usize {
 
 /// The steps that `--steps` and `--epochs` allow, if either is given.
 pub(super) fn asked_steps(options: &TrainOptions, tokens: f64, batch_size: usize) -> Option<u64> {
-    let by_epochs = options.epochs.map(|epochs| (epochs * tokens / batch_size as f64).ceil() as u64);
+    let by_epochs =
+        options.epochs.map(|epochs| (epochs * tokens / batch_size as f64).ceil() as u64);
     options.steps.into_iter().chain(by_epochs).min()
 }
 

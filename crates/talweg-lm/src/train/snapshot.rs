@@ -49,7 +49,8 @@ impl Snapshot {
 
     /// From a checkpoint, or from a model, whose optimisers then start afresh.
     pub fn read(file: &ModelFile, settings: &Settings, words: usize) -> Result<Self, FileError> {
-        let read = |prefix| Parameters::read(file, prefix, (&settings.shape, words), |map| map.to_vec());
+        let read =
+            |prefix| Parameters::read(file, prefix, (&settings.shape, words), |map| map.to_vec());
         let best_tree_learnt = settings.training.tree_learnt;
         let Some(checkpoint) = &settings.checkpoint else {
             return Ok(Self::new(read("")?, best_tree_learnt));

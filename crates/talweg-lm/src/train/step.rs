@@ -13,7 +13,6 @@ use super::batch::{Examples, share_out};
 use crate::Recipe;
 use crate::feedforward::{Activations, FeedForward, Gradients};
 use crate::parameters::{Parameters, dense_layers};
-use crate::tune;
 
 /// A smaller share would spend more on packing weights and adding gradients than on its examples.
 const LEAST_SHARE: usize = 32;
@@ -48,21 +47,13 @@ impl Rates {
     /// `factor` is the schedule's.
     pub fn new(recipe: &Recipe, factor: f32, step: u64) -> Self {
         let rate = recipe.learning_rate * factor;
-        let t = |name, default| tune(name, default) as f32;
+        let shrink = rate * recipe.weight_decay;
         Self {
             dense: AdamStep { rate, weight_decay: recipe.weight_decay },
-            embeddings: RowStep {
-                rate: t("ELR", 40.0) * rate,
-                memory: t("EMEM", 0.99),
-                damping: t("EDAMP", 1e-3),
-                shrink: t("ESHRINK", 1.0) * rate * recipe.weight_decay,
-            },
-            classes: RowStep {
-                rate: t("CLR", 10.0) * rate,
-                memory: t("CMEM", 0.999),
-                damping: t("CDAMP", 3.0),
-                shrink: t("CSHRINK", 1.0) * rate * recipe.weight_decay,
-            },
+            // RMSProp's sum is a hundred times the mean square, so this is 4 times Adam's step.
+            embeddings: RowStep { rate: 40.0 * rate, memory: 0.99, damping: 1e-3, shrink },
+            // AdaGrad. Strong damping keeps the many rows that were merely not the target still.
+            classes: RowStep { rate: 30.0 * rate, memory: 1.0, damping: 30.0, shrink },
             dropout: Dropout {
                 rate: recipe.dropout,
                 seed: generator(recipe.seed, &[Purpose::Dropout as u64, step]).next_u32(),
@@ -114,7 +105,9 @@ impl Stepper {
         let (cpu, workers) = (self.cpu, &self.workers[..used]);
         let update_layer = |(index, (weights, adam)): (usize, (&mut Vec<f32>, &mut Adam))| {
             let parts: Vec<_> = (workers.iter())
-                .map(|worker| &worker.gradients.layers.get(index).unwrap_or(&worker.root_gradient)[..])
+                .map(|worker| {
+                    &worker.gradients.layers.get(index).unwrap_or(&worker.root_gradient)[..]
+                })
                 .collect();
             adam.update(cpu, rates.dense, weights, &parts);
         };
@@ -135,7 +128,8 @@ impl Stepper {
         batch: &Examples,
         rates: &Rates,
     ) -> usize {
-        let Parameters { shape, tree, embeddings, layers, class_weights, class_biases } = parameters;
+        let Parameters { shape, tree, embeddings, layers, class_weights, class_biases } =
+            parameters;
         let (cpu, trains_classes) = (self.cpu, self.trains_classes);
         let (layers, root) = dense_layers(shape, tree, layers);
         let mut all_rows = ClassRows {
@@ -148,9 +142,10 @@ impl Stepper {
             sums: optimizer.class_sums.split_at_mut(tree.class_rows()).into(),
         };
         let count = (batch.targets.len() / LEAST_SHARE).clamp(1, self.workers.len());
-        let shares: Vec<_> = (share_out((tree, &self.top_classes), &batch.targets, count).into_iter())
-            .map(|share| (all_rows.split_off_before(share.end_row), share.examples))
-            .collect();
+        let shares: Vec<_> = (share_out((tree, &self.top_classes), &batch.targets, count)
+            .into_iter())
+        .map(|share| (all_rows.split_off_before(share.end_row), share.examples))
+        .collect();
         let used = shares.len();
 
         let jobs = self.workers.par_iter_mut().zip(shares).enumerate().with_max_len(1);
@@ -158,7 +153,8 @@ impl Stepper {
             let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
             let dropout = Dropout { seed, ..rates.dropout };
             let network = FeedForward { cpu, shape, embeddings, layers: &layers, dropout };
-            let Worker { examples: own, activations, softmax, gradients, root_gradient, loss } = worker;
+            let Worker { examples: own, activations, softmax, gradients, root_gradient, loss } =
+                worker;
             own.copy_from(batch, &examples);
 
             let seen = (network.forward(&own.windows, activations), &own.targets[..]);

@@ -20,12 +20,10 @@ pub(super) struct UnknownWords {
 }
 
 impl UnknownWords {
-    /// `word_dropout` hides even frequent words in contexts, as a regulariser.
-    pub fn new(counts: &[u64], word_dropout: f32) -> Self {
+    pub fn new(counts: &[u64]) -> Self {
         let is_word = |id: usize| id >= Vocabulary::FIRST_WORD as usize;
-        let alpha = crate::tune("ALPHA", 1.0) as f32;
         let hiding = |(id, &count): (usize, &u64)| {
-            if is_word(id) { (alpha / (alpha + count as f32)).max(word_dropout) } else { 0.0 }
+            if is_word(id) { (1.0 + count as f32).recip() } else { 0.0 }
         };
         let is_singleton: Vec<_> =
             counts.iter().enumerate().map(|(id, &count)| is_word(id) && count == 1).collect();
@@ -65,7 +63,8 @@ impl UnknownWords {
         let mut expected: Vec<_> =
             counts.iter().map(|&count| if count > 1 { count as f64 } else { share }).collect();
         let hidden = f64::from(self.base_rate) * counts.iter().sum::<u64>() as f64;
-        expected[Vocabulary::UNKNOWN as usize] = counts[Vocabulary::UNKNOWN as usize] as f64 + hidden;
+        expected[Vocabulary::UNKNOWN as usize] =
+            counts[Vocabulary::UNKNOWN as usize] as f64 + hidden;
         expected
     }
 }

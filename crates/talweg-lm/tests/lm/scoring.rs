@@ -9,7 +9,8 @@ fn probabilities_sum_to_one_and_match_the_scores() {
     let folder = tempfile::tempdir().unwrap();
     for (classes, depth) in [(1, 4), (6, 2), (100_000, 3)] {
         let (classes, tree_depth) = (Some(classes), Some(depth));
-        let model = trained(&TrainOptions { classes, tree_depth, ..small_run(folder.path().join("m")) });
+        let model =
+            trained(&TrainOptions { classes, tree_depth, ..small_run(folder.path().join("m")) });
         for start in ["", "the river", "no such wörds"] {
             let (words, _) = model.next_words(&engine(1), start);
             assert_eq!(words.len(), model.describe().vocabulary_size);
@@ -17,7 +18,8 @@ fn probabilities_sum_to_one_and_match_the_scores() {
             assert!((words.iter().map(|next| next.prob).sum::<f64>() - 1.0).abs() < 1e-5);
 
             let words: Vec<_> = words.iter().filter(|next| next.word != "</s>").collect();
-            let text: String = words.iter().map(|next| format!("{start} {}\n", next.word)).collect();
+            let text: String =
+                words.iter().map(|next| format!("{start} {}\n", next.word)).collect();
             for (line, next) in score(&model, &engine(2), &text).0.iter().zip(words) {
                 assert!((line[line.len() - 2] - next.prob.log10()).abs() < 1e-3, "{next:?}");
             }
@@ -30,8 +32,7 @@ fn a_score_depends_on_neither_neighbours_nor_threads() {
     let folder = tempfile::tempdir().unwrap();
     let model = trained(&small_run(folder.path().join("m")));
     let text = fs::read_to_string(sample("test.txt")).unwrap();
-    let alone: Vec<_> =
-        text.lines().flat_map(|line| score(&model, &engine(1), line).0).collect();
+    let alone: Vec<_> = text.lines().flat_map(|line| score(&model, &engine(1), line).0).collect();
     let reversed: Vec<_> = text.lines().rev().collect();
     for threads in [1, 2, 5] {
         let (together, _) = score(&model, &engine(threads), &reversed.join("\n"));

@@ -29,7 +29,13 @@ fn training_comes_close_to_the_entropy_of_the_source() {
     let text = folder.path().join("text");
     fs::write(&text, chain_text(10_000, 1)).unwrap();
     let options = small_run(folder.path().join("m"));
-    let model = trained(&TrainOptions { texts: vec![text], steps: None, epochs: Some(4.0), dropout: None, ..options });
+    let model = trained(&TrainOptions {
+        texts: vec![text],
+        steps: None,
+        epochs: Some(4.0),
+        dropout: None,
+        ..options
+    });
     let perplexity = score(&model, &engine(2), &chain_text(500, 2)).1.perplexity();
     let least = (60.0 * 4f64.powi(7)).powf(1.0 / 9.0);
     assert!(perplexity > 0.995 * least && perplexity < 1.05 * least, "{perplexity} and {least}");
@@ -39,7 +45,8 @@ fn training_comes_close_to_the_entropy_of_the_source() {
 fn the_unknown_word_is_learnt_where_rare_words_stand() {
     let folder = tempfile::tempdir().unwrap();
     let text = folder.path().join("text");
-    fs::write(&text, (0..2000).map(|n| format!("we met mr name{n} at noon\n")).collect::<String>()).unwrap();
+    fs::write(&text, (0..2000).map(|n| format!("we met mr name{n} at noon\n")).collect::<String>())
+        .unwrap();
     let model = trained(&TrainOptions { texts: vec![text], ..small_run(folder.path().join("m")) });
     let (lines, _) = score(&model, &engine(1), "we met mr smith at noon\nwe smith\n");
     assert!(lines[0][3] > 0.3f64.log10() && lines[1][1] < -2.0, "{lines:?}");
@@ -51,12 +58,22 @@ fn every_tensor_moves() {
     let file = |steps| {
         let options = small_run(folder.path().join("m"));
         let (hidden, batch_size, weight_decay) = (Some(vec![24, 16]), Some(64), Some(0.0));
-        run(&TrainOptions { steps: Some(steps), hidden, batch_size, weight_decay, resume: true, ..options }).unwrap();
+        run(&TrainOptions {
+            steps: Some(steps),
+            hidden,
+            batch_size,
+            weight_decay,
+            resume: true,
+            ..options
+        })
+        .unwrap();
         fs::read(folder.path().join("m")).unwrap()
     };
     let files = [file(100), file(300)];
-    let [before, after] = [0, 1].map(|index| safetensors::SafeTensors::deserialize(&files[index]).unwrap());
-    let weights: Vec<_> = before.iter().filter(|(_, tensor)| tensor.dtype() == safetensors::Dtype::F32).collect();
+    let [before, after] =
+        [0, 1].map(|index| safetensors::SafeTensors::deserialize(&files[index]).unwrap());
+    let weights: Vec<_> =
+        before.iter().filter(|(_, tensor)| tensor.dtype() == safetensors::Dtype::F32).collect();
     assert_eq!(weights.len(), 7);
     for (name, tensor) in weights {
         let pairs = tensor.data().chunks(4).zip(after.tensor(name).unwrap().data().chunks(4));

@@ -104,7 +104,8 @@ impl RunState {
 
     /// Returns whether `loss` is a new best.
     pub(super) fn record_check(&mut self, loss: f64, limits: &Limits) -> bool {
-        self.last_check = Mark { step: self.step, examples: self.examples, fraction: self.fraction };
+        self.last_check =
+            Mark { step: self.step, examples: self.examples, fraction: self.fraction };
         if self.best_loss.is_none_or(|best| loss < best) {
             (self.best_loss, self.best_step, self.checks_since_best) = (Some(loss), self.step, 0);
             return true;

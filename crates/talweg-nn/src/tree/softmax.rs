@@ -68,7 +68,12 @@ impl ClassGradients for ClassRows<'_> {
         self.cpu.update_rows(self.step, rows, weights, &mut weight_sums[start..end]);
         // Biases hold the words' frequencies, which weight decay must not flatten.
         let step = RowStep { shrink: 0.0, ..self.step };
-        self.cpu.update_rows(step, &mut self.biases[start..end], biases, &mut bias_sums[start..end]);
+        self.cpu.update_rows(
+            step,
+            &mut self.biases[start..end],
+            biases,
+            &mut bias_sums[start..end],
+        );
     }
 }
 
@@ -111,7 +116,8 @@ impl TreeSoftmax {
         for visit in &self.visits {
             let state = &states[visit.example * width..][..width];
             let node = classes.node(tree, visit.node, width);
-            out[visit.example] += node_softmax(cpu, node, state, visit.choice, &mut self.node_values);
+            out[visit.example] +=
+                node_softmax(cpu, node, state, visit.choice, &mut self.node_values);
         }
     }
 
