@@ -5,6 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use talweg_lm::LmError;
+use talweg_metrics::TooLong;
+use talweg_report::ReportError;
+use talweg_rescore::RescoreError;
+use talweg_text::{TextError, WriteError};
 
 /// What shells report for a program ended by Ctrl-C.
 pub const INTERRUPTED: u8 = 130;
@@ -13,6 +17,25 @@ pub const INTERRUPTED: u8 = 130;
 pub enum CliError {
     #[error(transparent)]
     Lm(#[from] LmError),
+    #[error(transparent)]
+    Rescore(#[from] RescoreError),
+    #[error(transparent)]
+    Report(#[from] ReportError),
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    TooLong(#[from] TooLong),
+    /// A wrong call that the parser of flags cannot see.
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0} is empty, so there is nothing to score")]
+    NothingToScore(String),
+    #[error(
+        "the weights were tuned with the model {0}, which is no longer there. Name each model with -m"
+    )]
+    ModelMoved(PathBuf),
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]
@@ -30,7 +53,7 @@ impl CliError {
                 return ExitCode::SUCCESS;
             }
             Self::Interrupted(_) | Self::Lm(LmError::InterruptedEarly) => ("talweg", INTERRUPTED),
-            Self::Lm(LmError::BadOption(_)) => ("error", 2),
+            Self::Usage(_) | Self::Lm(LmError::BadOption(_)) => ("error", 2),
             _ => ("error", 1),
         };
         // With standard error closed too, the status is all that can be said.

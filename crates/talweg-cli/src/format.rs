@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use indicatif::HumanCount;
-use talweg_lm::{Nonlinearity, Shape};
+use talweg_lm::{NgramSettings, Nonlinearity, Shape};
 use talweg_nn::train::Ending;
 
 pub fn count(number: impl TryInto<u64>) -> String {
@@ -36,6 +36,11 @@ pub fn network(shape: &Shape) -> String {
         hidden.join(","),
         shape.output_dim.map(|dim| format!(", output {dim}")).unwrap_or_default(),
     )
+}
+
+/// The number of each order.
+pub fn ngrams(settings: &NgramSettings) -> String {
+    settings.ngrams.iter().map(|&ngrams| count(ngrams)).collect::<Vec<_>>().join(" + ")
 }
 
 pub fn ending(ending: Option<Ending>) -> &'static str {

@@ -3,19 +3,18 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
-use talweg_lm::{Description, LanguageModel, LmError};
-use talweg_nn::file::{FileError, ModelFile};
+use talweg_lm::{Description, Facts, LanguageModel, NeuralFacts};
 use talweg_text::Splitting;
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::format::{self, count};
+use crate::format::{self, count, printable};
 
 /// Show what a model file holds and how it was trained
 #[derive(Args)]
 #[command(after_help = "Example:\n  talweg info model.talweg --verify")]
 pub struct Info {
-    /// The model file
+    /// The model, or an ARPA file
     model: PathBuf,
     /// Check every checksum, even in a file over 100 MB
     #[arg(long)]
@@ -24,76 +23,118 @@ pub struct Info {
 
 #[derive(Serialize)]
 struct Report {
-    kind: String,
-    format_version: u32,
-    bytes: usize,
-    verified: bool,
+    kind: &'static str,
+    /// An ARPA file has none.
+    #[serde(flatten)]
+    file: Option<FileFacts>,
     #[serde(flatten)]
     model: Description,
 }
 
+#[derive(Serialize)]
+struct FileFacts {
+    format_version: u32,
+    bytes: usize,
+    verified: bool,
+}
+
+type Rows = Vec<(&'static str, String)>;
+
 impl Info {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
-        let report = self.read().map_err(LmError::from)?;
-        console.record(&report, &rows(&report))
-    }
-
-    fn read(&self) -> Result<Report, FileError> {
-        let file = ModelFile::open(&self.model)?;
+        let model = LanguageModel::open(&self.model)?;
         if self.verify {
-            file.verify()?;
+            model.verify()?;
         }
-        Ok(Report {
-            kind: file.kind().into(),
+        let file = model.file().map(|file| FileFacts {
             format_version: file.format_version(),
             bytes: file.size_in_bytes(),
             verified: self.verify || file.is_checked_on_opening(),
-            model: LanguageModel::from_file(&file)?.describe(),
-        })
+        });
+        let about_file = file.as_ref().map_or(
+            "ARPA text".into(),
+            |FileFacts { format_version, bytes, verified }| {
+                let checks = if *verified {
+                    "all checksums right"
+                } else {
+                    "weights not checked (see --verify)"
+                };
+                format!("{}, format {format_version}, {checks}", DecimalBytes(*bytes as u64))
+            },
+        );
+        let report = Report { kind: "lm", file, model: model.describe() };
+        let rows = vec![("kind", "language model".into()), ("file", about_file)];
+        console.record(&report, &[rows, model_rows(&report.model)].concat())
     }
 }
 
-fn rows(
-    Report { format_version, bytes, verified, model, .. }: &Report,
-) -> Vec<(&'static str, String)> {
-    let Description { shortlist, classes, tree_depth, recipe, training, .. } = model;
+pub fn model_rows(model: &Description) -> Rows {
+    let splitting = match model.tokenizer.splitting {
+        Splitting::Whitespace => "whitespace",
+        Splitting::Unicode => "unicode",
+        Splitting::Ascii => "ASCII white space",
+    };
+    let case = if model.tokenizer.lowercase { "lower-cased" } else { "case kept" };
+    let unit = if model.subwords { "sub-words" } else { "words" };
+    let mut rows = vec![
+        ("vocabulary", format!("{} {unit}", count(model.vocabulary_size))),
+        ("tokenizer", format!("{splitting}, {case}")),
+    ];
+    match &model.facts {
+        Facts::Feedforward(network) => rows.extend(network_rows(network)),
+        Facts::Ngram(settings) => {
+            rows.extend([("type", type_of(&model.facts)), ("n-grams", format::ngrams(settings))]);
+            let tokens = settings.estimation.as_ref().map(|estimation| estimation.train_tokens);
+            rows.extend(tokens.map(|tokens| ("trained on", format!("{} tokens", count(tokens)))));
+        }
+        Facts::Mixture { components } => rows.extend(components.iter().map(|component| {
+            let (name, weight, words) =
+                (printable(&component.name), component.weight, count(component.vocabulary_size));
+            (
+                "component",
+                format!(
+                    "{name}: weight {weight:.3}, {words} {unit}, {}",
+                    type_of(&component.facts)
+                ),
+            )
+        })),
+    }
+    rows
+}
+
+fn type_of(facts: &Facts) -> String {
+    match facts {
+        Facts::Feedforward(network) => format::network(&network.shape),
+        Facts::Ngram(settings) if settings.estimation.is_some() => {
+            format!("Kneser-Ney {}-gram", settings.order)
+        }
+        Facts::Ngram(settings) => format!("back-off {}-gram", settings.order),
+        Facts::Mixture { components } => format!("a mixture of {}", components.len()),
+    }
+}
+
+fn network_rows(network: &NeuralFacts) -> Rows {
+    let NeuralFacts { shortlist, classes, tree_depth, recipe, training, .. } = network;
     let tree = match (classes, training.tree_learnt) {
         (0, _) => "one softmax over the whole vocabulary".into(),
         (_, true) => format!("shortlist {shortlist}, {classes} learnt classes, depth {tree_depth}"),
         (_, false) => format!("shortlist {shortlist}, {classes} classes by frequency"),
     };
-    let splitting = match model.tokenizer.splitting {
-        Splitting::Whitespace => "whitespace",
-        Splitting::Unicode => "unicode",
-    };
-    let case = if model.tokenizer.lowercase { "lower-cased" } else { "case kept" };
-    let checks =
-        if *verified { "all checksums right" } else { "weights not checked (see --verify)" };
     let epochs = training.words_seen as f64 / training.train_tokens as f64;
+    let settings = format!(
+        "batch {}, learning rate {}, dropout {:.3}, weight decay {:.3}, seed {}",
+        recipe.batch_size, recipe.learning_rate, recipe.dropout, recipe.weight_decay, recipe.seed
+    );
     vec![
-        ("kind", "language model".into()),
-        ("file", format!("{}, format {format_version}, {checks}", DecimalBytes(*bytes as u64))),
-        ("network", format::network(&model.shape)),
+        ("network", format::network(&network.shape)),
         ("output", format!("SOUL: {tree}")),
-        ("vocabulary", format!("{} words", count(model.vocabulary_size))),
-        ("tokenizer", format!("{splitting}, {case}")),
-        ("parameters", count(model.parameters)),
+        ("parameters", count(network.parameters)),
         ("trained on", format!("{} tokens, {epochs:.1} epochs", count(training.train_tokens))),
         (
             "training",
             format!("{} steps, {}", count(training.steps), format::ending(training.ending)),
         ),
-        (
-            "settings",
-            format!(
-                "batch {}, learning rate {}, dropout {}, weight decay {}, seed {}",
-                recipe.batch_size,
-                recipe.learning_rate,
-                recipe.dropout,
-                recipe.weight_decay,
-                recipe.seed
-            ),
-        ),
+        ("settings", settings),
         ("dev perplexity", format!("{:.2} without OOVs", training.dev_perplexity)),
     ]
 }

@@ -1,20 +1,23 @@
-//! The `lm` commands, and the flags that they share.
+//! The `lm` commands, and what those that score a text share.
 
+mod arpa;
 mod eval;
+mod filter;
+mod mix;
 mod next;
-mod progress;
 mod score;
 mod train;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{Args, Subcommand, ValueEnum};
-use talweg_lm::{Engine, LanguageModel, LineScore, LmError, OnError, Precision, Totals, Warning};
-use talweg_text::{Encoding, LineReader};
+use clap::{Args, Subcommand};
+use talweg_lm::{Faults, LanguageModel, LineScore, Totals, Warning};
+use talweg_text::{LineReader, source_name};
 
 use crate::console::{Console, Notes};
 use crate::error::CliError;
+use crate::flags::{EncodingFlag, OnErrorFlag, PrecisionFlag};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -22,6 +25,10 @@ pub enum Command {
     Eval(eval::Eval),
     Score(score::Score),
     Next(next::Next),
+    Mix(mix::Mix),
+    Filter(filter::Filter),
+    Import(arpa::Import),
+    Export(arpa::Export),
 }
 
 impl Command {
@@ -31,89 +38,66 @@ impl Command {
             Self::Eval(eval) => eval.run(threads, console),
             Self::Score(score) => score.run(threads, console),
             Self::Next(next) => next.run(threads, console),
+            Self::Mix(mix) => mix.run(threads, console),
+            Self::Filter(filter) => filter.run(threads, console),
+            Self::Import(import) => import.run(console),
+            Self::Export(export) => export.run(threads, console),
         }
-    }
-}
-
-#[derive(Args)]
-struct PrecisionFlag {
-    /// The precision of matrix products: auto takes bfloat16 where the CPU has it
-    #[arg(long, value_enum, default_value = "auto")]
-    precision: PrecisionName,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum PrecisionName {
-    Auto,
-    F32,
-}
-
-impl PrecisionFlag {
-    fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, LmError> {
-        let precision = match self.precision {
-            PrecisionName::Auto => Precision::Auto,
-            PrecisionName::F32 => Precision::F32,
-        };
-        Engine::new(threads, precision)
     }
 }
 
 /// A model, and a text to run through it.
 #[derive(Args)]
 struct Scoring {
-    /// The model file
+    /// The model, or an ARPA file
     #[arg(short, long)]
     model: PathBuf,
     /// The text, a sentence on each line: a file (plain, gzip, xz or zstd), or - for standard input
     text: PathBuf,
-    /// The text's encoding
-    #[arg(long, default_value = "utf-8", value_name = "NAME")]
-    encoding: Encoding,
-    /// What to do at a line that cannot be read
-    #[arg(long, value_enum, default_value = "stop")]
-    on_error: OnErrorName,
+    #[command(flatten)]
+    encoding: EncodingFlag,
+    #[command(flatten)]
+    on_error: OnErrorFlag,
     #[command(flatten)]
     precision: PrecisionFlag,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum OnErrorName {
-    Stop,
-    Skip,
+struct Scored {
+    totals: Totals,
+    skipped_lines: u64,
+    has_subwords: bool,
 }
 
 impl Scoring {
-    fn skips(&self) -> bool {
-        self.on_error == OnErrorName::Skip
-    }
-
-    /// Returns the totals and the number of lines skipped.
     fn run(
         &self,
         threads: Option<NonZeroUsize>,
         notes: Notes,
         each_block: impl FnMut(&[LineScore]) -> Result<(), CliError>,
-    ) -> Result<(Totals, u64), CliError> {
-        const FAULTS_SHOWN: u64 = 5;
+    ) -> Result<Scored, CliError> {
+        LineReader::check(&self.text)?;
         let model = LanguageModel::open(&self.model)?;
         let engine = self.precision.engine(threads)?;
-        let reader = LineReader::open(&self.text, self.encoding).map_err(LmError::from)?;
-        let name = reader.name().to_owned();
-        let on_error = if self.skips() { OnError::Skip } else { OnError::Stop };
-        let mut skipped = 0;
-        let totals = model.score_lines(&engine, (reader, on_error), each_block, |fault| {
-            skipped += 1;
-            if skipped <= FAULTS_SHOWN {
-                notes.warn(fault);
-            }
-        })?;
-        if skipped > 0 {
-            let lines = if skipped == 1 { "line" } else { "lines" };
-            notes.warn(format_args!("skipped {skipped} {lines} of {name} that could not be read"));
-        }
-        if let Some(warning) = Warning::about_unknown_words(&name, totals.oovs, totals.tokens) {
-            notes.warn(warning);
-        }
-        Ok((totals, skipped))
+        let reader = LineReader::open(&self.text, self.encoding.encoding)?;
+        let mut faults = self.on_error.faults(notes);
+        let totals = model.score_lines(&engine, reader, &mut faults, each_block)?;
+        warn_after_reading(notes, &self.text, &faults, &totals);
+        Ok(Scored { totals, skipped_lines: faults.skipped, has_subwords: model.has_subwords() })
+    }
+}
+
+fn warn_after_reading(
+    notes: Notes,
+    text: &Path,
+    &Faults { skipped, .. }: &Faults,
+    totals: &Totals,
+) {
+    let name = source_name(text);
+    if skipped > 0 {
+        let lines = if skipped == 1 { "line" } else { "lines" };
+        notes.warn(format_args!("skipped {skipped} {lines} of {name} that could not be read"));
+    }
+    if let Some(warning) = Warning::about_unknown_words(&name, totals.oovs, totals.tokens) {
+        notes.warn(warning);
     }
 }

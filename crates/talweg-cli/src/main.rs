@@ -1,10 +1,14 @@
 //! The `talweg` program. Each command parses, calls the library and prints.
 
+mod bleu;
 mod console;
 mod error;
+mod flags;
 mod format;
 mod info;
 mod lm;
+mod rescore;
+mod wer;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -33,6 +37,15 @@ enum Command {
     /// Train and use language models
     #[command(subcommand)]
     Lm(Box<lm::Command>),
+    /// Choose better hypotheses from a recogniser's or translator's N-best lists
+    #[command(subcommand)]
+    Rescore(Box<rescore::Command>),
+    /// Measure a recogniser's error rate
+    #[command(subcommand)]
+    Wer(wer::Command),
+    /// Measure translations
+    #[command(subcommand)]
+    Bleu(bleu::Command),
     Info(info::Info),
 }
 
@@ -56,6 +69,9 @@ fn main() -> ExitCode {
     let mut console = Console::new(common.json, common.quiet);
     let result = match command {
         Command::Lm(command) => command.run(common.threads, &mut console),
+        Command::Rescore(command) => command.run(common.threads, &mut console),
+        Command::Wer(command) => command.run(&mut console),
+        Command::Bleu(command) => command.run(&mut console),
         Command::Info(info) => info.run(&mut console),
     };
     let flushed = console.flush();

@@ -25,6 +25,11 @@ impl Engine {
         self.pool.current_num_threads()
     }
 
+    /// Runs `work` with this pool as the current one.
+    pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        self.pool.install(work)
+    }
+
     pub fn instruction_set(&self) -> &'static str {
         self.cpu.name()
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use talweg_nn::file::FileError;
-use talweg_text::TextError;
+use talweg_text::{TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LmError {
@@ -22,16 +22,43 @@ pub enum LmError {
     ForeignDev { name: String },
     #[error("no word occurs {min_count} times or more. Lower --min-count")]
     NoFrequentWord { min_count: u64 },
-    #[error("{0} is both an input and an output. Name another output")]
-    OutputIsInput(PathBuf),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error("cannot keep a temporary file in {folder}: {source}. Check its free space")]
+    Spool { folder: PathBuf, source: std::io::Error },
+    #[error(
+        "{0} is a KenLM binary file, which only KenLM can read. Use the ARPA file that it was \
+         built from"
+    )]
+    KenlmBinary(String),
+    #[error(
+        "{0} is in a format of IRSTLM's own. Turn it into an ARPA file with `compile-lm --text=yes`"
+    )]
+    IrstlmFormat(String),
+    #[error("only an n-gram model can be written as an ARPA file, and not a network or a mixture")]
+    NoArpaForm,
+    #[error(
+        "{0} n-grams of one order do not fit in memory. Use a lower order, more pruning or less text"
+    )]
+    TooManyNgrams(u64),
+    #[error(
+        "{0} and {1} cut text into different tokens, so they cannot be mixed. Train them with the \
+         same --tokenizer, --lowercase and sub-words"
+    )]
+    OtherTokenizer(PathBuf, PathBuf),
+    #[error(
+        "{0} is not a single network, so --init cannot adapt it. Train a model on the new text, \
+         and join the two with `lm mix`"
+    )]
+    NotANetwork(PathBuf),
     #[error(
         "the model would have {0} weights, which do not fit in memory. Raise --min-count, or lower \
          --embedding-dim, --output-dim or --hidden"
     )]
     TooLarge(usize),
     #[error(
-        "{0} was trained on other text, or with another --dev, --tokenizer, --lowercase or \
-         --min-count. Add --resume to the first command, or leave it out to start afresh"
+        "{0} was trained on other text, or with another --dev, --init, --weights or way of \
+         cutting words. Add --resume to the first command, or leave it out to start afresh"
     )]
     OtherCorpus(PathBuf),
     #[error("interrupted before training began, so nothing was saved")]
@@ -60,18 +87,34 @@ pub enum Warning {
     )]
     ManyUnknownWords { name: String, rate: f64 },
     #[error(
-        "reading took half of --time-limit, so the text after line {line} of {name} is not used. \
-         Allow more time"
+        "--time-limit leaves no time to read on, so the text after line {line} of {name} is not \
+         used. Allow more time"
     )]
     ReadingCutShort { name: String, line: u64 },
     #[error("training did not improve on word frequencies alone. Give it more text or more time")]
     NothingLearnt,
+    #[error(
+        "training did not improve on the model of --init. Try more text, or a lower --learning-rate"
+    )]
+    NothingGained,
     #[error("there is nothing at {0} to resume, so training starts from the beginning")]
     NothingToResume(PathBuf),
     #[error("{0} is from an unfinished run, and will be replaced. To go on with it, add --resume")]
     ReplacingCheckpoint(PathBuf),
     #[error("{0} has had all its training. For more, give a larger --epochs or a --time-limit")]
     AlreadyTrained(PathBuf),
+    #[error(
+        "the counts of order {0} are too few or too regular to estimate discounts from, so 0.5, 1 \
+         and 1.5 are used. That is usual for a tiny text or a closed vocabulary"
+    )]
+    FallbackDiscounts(String),
+    #[error("an n-gram model has no use for {0}")]
+    UnusedByNgram(String),
+    #[error(
+        "an ARPA file does not record the tokeniser, lower-casing or sub-words. Text that is scored \
+         with it must be cut in the same way first"
+    )]
+    TokenizerLost,
 }
 
 impl Warning {

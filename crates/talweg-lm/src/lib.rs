@@ -1,22 +1,37 @@
-//! The SOUL language model. Internal to talweg: any release may change this API.
+//! Language models: SOUL networks, n-grams and their mixtures. Internal to talweg: any release may
+//! change this API.
 //!
-//! [`train`] turns text files into a model file, [`LanguageModel`] opens one, and
-//! [`LanguageModel::score_lines`] streams a text through it.
+//! [`train`], [`train_ngram`] and [`mix`] make model files, [`LanguageModel`] opens one, and
+//! [`LanguageModel::score_lines`] and [`Filter`] stream text through it.
 
+mod dev;
 mod engine;
 mod error;
 mod feedforward;
+mod filter;
+mod lexicon;
+mod mix;
+mod mixture;
 mod model;
+mod ngram;
 mod parameters;
 mod score;
+mod scorer;
 mod settings;
 mod stream;
 mod train;
 
 pub use engine::Engine;
 pub use error::{LmError, Warning};
-pub use model::{Description, LanguageModel, NextWord};
+pub use filter::{Criteria, Document, Documents, Figures, Filter, Filtered};
+pub use mix::{MixOptions, Mixed, mix};
+pub use model::{
+    ComponentFacts, Description, Facts, LanguageModel, NeuralFacts, NextWord, is_arpa_name,
+};
+pub use ngram::{Estimation, NgramSettings};
 pub use settings::{Nonlinearity, Recipe, Shape, TrainingSummary};
-pub use stream::{LineScore, OnError, Totals, WordScore};
+pub use stream::{Faults, LineScore, OnError, Totals, WordScore};
 pub use talweg_kernels::Precision;
-pub use train::{Event, Outlook, TrainOptions, Trained, train};
+pub use train::{
+    Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_ngram,
+};

@@ -1,20 +1,25 @@
-//! A trained model, opened for use.
+//! A trained model of any kind, opened for use.
+
+mod description;
 
 use std::path::Path;
 
 use serde::Serialize;
-use talweg_nn::file::{FileError, MappedFloats, ModelFile};
-use talweg_text::{Token, Tokenizer, Vocabulary};
+use talweg_nn::file::{FileError, ModelFile};
+use talweg_text::{Encoding, Splitting, Subwords, Token, Tokenizer, format_extension};
 
-use crate::parameters::Parameters;
-use crate::settings::{Architecture, KIND, OutputLayer, Settings};
-use crate::{Engine, LmError, Recipe, Shape, TrainingSummary};
+pub use self::description::{ComponentFacts, Description, Facts, NeuralFacts};
+use crate::lexicon::{Cutter, Lexicon};
+use crate::ngram::{read_arpa, write_arpa};
+use crate::scorer::Scorer;
+use crate::settings::{Header, KIND};
+use crate::{Engine, LmError, Warning};
 
-/// The weights stay in the mapped file.
 pub struct LanguageModel {
-    pub(crate) settings: Settings,
-    pub(crate) vocabulary: Vocabulary,
-    pub(crate) parameters: Parameters<MappedFloats>,
+    pub(crate) lexicon: Lexicon,
+    pub(crate) scorer: Scorer,
+    /// `None` for an ARPA file, and for a model not yet saved.
+    pub(crate) file: Option<ModelFile>,
 }
 
 #[derive(Debug, Serialize)]
@@ -23,72 +28,80 @@ pub struct NextWord<'a> {
     pub prob: f64,
 }
 
-/// The facts that `talweg info` shows.
-#[derive(Debug, Serialize)]
-pub struct Description {
-    arch: Architecture,
-    output_layer: OutputLayer,
-    pub order: usize,
-    /// With the end mark and the unknown word.
-    pub vocabulary_size: usize,
-    pub parameters: usize,
-    pub multiply_adds_per_word: usize,
-    #[serde(flatten)]
-    pub shape: Shape,
-    /// The tree as it was built.
-    pub shortlist: usize,
-    pub classes: usize,
-    pub tree_depth: usize,
-    pub tokenizer: Tokenizer,
-    pub recipe: Recipe,
-    pub training: TrainingSummary,
+/// Whether a model of this name is written as ARPA text.
+pub fn is_arpa_name(path: &Path) -> bool {
+    format_extension(path) == "arpa"
 }
 
 impl LanguageModel {
+    /// Opens a talweg model or an ARPA file.
     pub fn open(path: &Path) -> Result<Self, LmError> {
-        Ok(Self::from_file(&ModelFile::open(path)?)?)
+        Self::open_in(path, Encoding::default())
     }
 
-    pub fn from_file(file: &ModelFile) -> Result<Self, FileError> {
-        let settings: Settings = file.settings(KIND)?;
-        if !settings.shape.is_valid() {
-            return Err(file.damaged("its layer sizes are out of range"));
+    /// [`LanguageModel::open`], for an ARPA file that may not be UTF-8.
+    pub fn open_in(path: &Path, encoding: Encoding) -> Result<Self, LmError> {
+        match ModelFile::open(path) {
+            Err(error @ FileError::NotAModel { .. }) => {
+                let (vocabulary, ngram) = read_arpa(path, encoding)?.ok_or(error)?;
+                let tokenizer = Tokenizer { splitting: Splitting::Ascii, lowercase: false };
+                let cutter = Cutter { tokenizer, subwords: None };
+                let lexicon = Lexicon { cutter, vocabulary, literal_unknown: false };
+                Ok(Self { lexicon, scorer: Scorer::Ngram(ngram), file: None })
+            }
+            file => Ok(Self::from_file(file?)?),
         }
-        let vocabulary = Vocabulary::from_bytes(file.bytes("vocabulary")?)
-            .ok_or_else(|| file.damaged("its vocabulary cannot be read"))?;
-        let parameters =
-            Parameters::read(file, "", (&settings.shape, vocabulary.size()), |map| map)?;
-        Ok(Self { settings, vocabulary, parameters })
     }
 
-    pub fn describe(&self) -> Description {
-        let Settings { arch, output_layer, tokenizer, shape, recipe, training, .. } =
-            self.settings.clone();
-        let tree = &self.parameters.tree;
-        let classes = tree.edges(0).filter_map(|edge| tree.node_below(edge)).count();
-        Description {
-            arch,
-            output_layer,
-            order: shape.order(),
-            vocabulary_size: self.vocabulary.size(),
-            parameters: self.parameters.count(),
-            multiply_adds_per_word: shape.multiply_adds(tree.root_edges()),
-            shape,
-            shortlist: tree.root_edges() - classes,
-            classes,
-            tree_depth: tree.depth(),
-            tokenizer,
-            recipe,
-            training,
-        }
+    fn from_file(file: ModelFile) -> Result<Self, FileError> {
+        let header: Header = file.settings(KIND)?;
+        let lexicon = Lexicon::read(&file, &header)?;
+        let scorer = Scorer::read(&file, "", header.scorer, lexicon.vocabulary.size())?;
+        Ok(Self { lexicon, scorer, file: Some(file) })
+    }
+
+    pub fn file(&self) -> Option<&ModelFile> {
+        self.file.as_ref()
+    }
+
+    /// Checks whatever opening did not, as must be done before weights are copied.
+    pub fn verify(&self) -> Result<(), LmError> {
+        Ok(self.file.iter().try_for_each(ModelFile::verify)?)
+    }
+
+    /// Tells an ARPA model how its text was cut, which that format does not record.
+    pub fn set_tokenizer(&mut self, tokenizer: Tokenizer, subwords: Option<Subwords>) {
+        self.lexicon.cutter = Cutter { tokenizer, subwords };
+    }
+
+    pub fn has_subwords(&self) -> bool {
+        self.lexicon.cutter.subwords.is_some()
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), LmError> {
+        self.verify()?;
+        let mut writer = self.lexicon.writer();
+        let scorer = self.scorer.write("", &mut writer);
+        Ok(writer.save(path, KIND, &Header::new(&self.lexicon, scorer))?)
+    }
+
+    /// Writes an n-gram model as ARPA text. The warning is of what that format loses.
+    pub fn export(&self, engine: &Engine, path: &Path) -> Result<Option<Warning>, LmError> {
+        let Scorer::Ngram(ngram) = &self.scorer else { return Err(LmError::NoArpaForm) };
+        self.verify()?;
+        engine.pool.install(|| write_arpa(path, &self.lexicon.vocabulary, ngram))?;
+        let Cutter { tokenizer, subwords } = &self.lexicon.cutter;
+        let is_lost =
+            tokenizer.lowercase || tokenizer.splitting == Splitting::Unicode || subwords.is_some();
+        Ok(is_lost.then_some(Warning::TokenizerLost))
     }
 
     /// Every word with its probability of following the start of a sentence, the likeliest first.
     /// Also the words of `start` that are out of vocabulary.
     pub fn next_words(&self, engine: &Engine, start: &str) -> (Vec<NextWord<'_>>, Vec<String>) {
         let (mut ids, mut unknown) = (Vec::new(), Vec::new());
-        self.settings.tokenizer.tokenize(start, |token| {
-            let (id, is_oov) = self.look_up(token);
+        self.lexicon.cutter.cut(start, |token| {
+            let (id, is_oov) = self.lexicon.look_up(token);
             ids.push(id);
             if let (Token::Word(word), true) = (token, is_oov) {
                 unknown.push(word.into());
@@ -96,26 +109,10 @@ impl LanguageModel {
         });
         // The sentence goes on, so the tokeniser's last end mark is not wanted.
         ids.pop();
-        let mut words: Vec<_> = (self.parameters.distribution(engine.cpu, &ids).into_iter())
-            .zip(0..)
-            .map(|(prob, id)| NextWord { word: self.vocabulary.word(id), prob })
-            .collect();
+        let probabilities = engine.pool.install(|| self.scorer.distribution(engine.cpu, &ids));
+        let words = self.lexicon.vocabulary.words().zip(probabilities);
+        let mut words: Vec<_> = words.map(|(word, prob)| NextWord { word, prob }).collect();
         words.sort_by(|a, b| b.prob.total_cmp(&a.prob));
         (words, unknown)
-    }
-
-    pub(crate) fn look_up(&self, token: Token) -> (u32, bool) {
-        look_up(&self.vocabulary, self.settings.literal_unknown, token)
-    }
-}
-
-/// A token's id, and whether it counts as out of vocabulary.
-pub(crate) fn look_up(vocabulary: &Vocabulary, literal_unknown: bool, token: Token) -> (u32, bool) {
-    match token {
-        Token::End => (Vocabulary::END, false),
-        Token::Word(word) => match vocabulary.id(word) {
-            Some(id) => (id, id == Vocabulary::UNKNOWN && !literal_unknown),
-            None => (Vocabulary::UNKNOWN, true),
-        },
     }
 }

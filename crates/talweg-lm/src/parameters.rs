@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use talweg_nn::Dense;
-use talweg_nn::file::{FileError, MappedFloats, ModelFile, ModelWriter};
+use talweg_nn::file::{FileError, Mapped, ModelFile, ModelWriter};
 use talweg_nn::tree::{ClassTable, ClassTree};
 
 use crate::Shape;
@@ -58,7 +58,7 @@ impl<T: Floats> Parameters<T> {
         file: &ModelFile,
         prefix: &str,
         (shape, words): (&Shape, usize),
-        hold: impl Fn(MappedFloats) -> T,
+        hold: impl Fn(Mapped<f32>) -> T,
     ) -> Result<Self, FileError> {
         let starts = file.integers(&format!("{prefix}tree.starts"))?;
         let ends = file.integers(&format!("{prefix}tree.ends"))?;

@@ -6,30 +6,60 @@ use talweg_kernels::Activation;
 use talweg_nn::train::{Ending, RunState};
 use talweg_text::Tokenizer;
 
+use crate::NgramSettings;
+use crate::lexicon::Lexicon;
+
 pub(crate) const KIND: &str = "lm";
 
 pub(crate) const MOST_ORDER: usize = 256;
 pub(crate) const MOST_UNITS: usize = 1 << 14;
 pub(crate) const MOST_LAYERS: usize = 16;
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub tokenizer: Tokenizer,
+    pub literal_unknown: bool,
+    #[serde(flatten)]
+    pub scorer: ScorerSettings,
+}
+
+impl Header {
+    pub fn new(lexicon: &Lexicon, scorer: ScorerSettings) -> Self {
+        Self {
+            tokenizer: lexicon.cutter.tokenizer,
+            literal_unknown: lexicon.literal_unknown,
+            scorer,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "arch", rename_all = "kebab-case")]
+pub(crate) enum ScorerSettings {
+    Feedforward(Box<Settings>),
+    Ngram(NgramSettings),
+    Mixture { components: Vec<ComponentSettings> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ComponentSettings {
+    pub name: String,
+    pub weight: f64,
+    /// The size of its own vocabulary.
+    pub words: usize,
+    #[serde(flatten)]
+    pub scorer: ScorerSettings,
+}
+
+/// Of a network.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {
-    pub arch: Architecture,
     pub output_layer: OutputLayer,
-    pub tokenizer: Tokenizer,
-    /// Whether the training text had `<unk>` in it, which is then no OOV.
-    pub literal_unknown: bool,
     pub shape: Shape,
     pub recipe: Recipe,
     pub training: TrainingSummary,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Checkpoint>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Architecture {
-    Feedforward,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -125,6 +155,7 @@ pub struct Recipe {
 pub struct TrainingSummary {
     /// CRC-32 of the corpus as ids, by which `--resume` knows it.
     pub corpus_checksum: u32,
+    /// The tokens of one epoch.
     pub train_tokens: u64,
     pub steps: u64,
     pub words_seen: u64,

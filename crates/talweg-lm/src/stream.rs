@@ -18,6 +18,25 @@ pub enum OnError {
     Skip,
 }
 
+/// The lines of a stream that could not be read.
+pub struct Faults {
+    on_error: OnError,
+    pub skipped: u64,
+    report: Box<dyn FnMut(u64, TextError)>,
+}
+
+impl Faults {
+    /// `report` hears of each line that is skipped, and of how many that makes.
+    pub fn new(on_error: OnError, report: impl FnMut(u64, TextError) + 'static) -> Self {
+        Self { on_error, skipped: 0, report: Box::new(report) }
+    }
+
+    /// For a second reading.
+    pub(crate) fn silenced(&self) -> Self {
+        Self::new(self.on_error, |_, _| {})
+    }
+}
+
 /// Sums over tokens, counted as KenLM counts them: the words, and an end mark for each sentence.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
@@ -25,6 +44,8 @@ pub struct Totals {
     pub tokens: u64,
     pub oovs: u64,
     oov_log10_prob: f64,
+    /// The tokens before words were cut into sub-words.
+    uncut_tokens: u64,
 }
 
 impl Totals {
@@ -37,7 +58,13 @@ impl Totals {
         10f64.powf((self.oov_log10_prob - self.log10_prob) / (self.tokens - self.oovs) as f64)
     }
 
-    fn add(&mut self, other: Self) {
+    /// Unlike perplexity, it can be compared between models that cut words differently.
+    pub fn log10_prob_per_word(&self) -> f64 {
+        self.log10_prob / self.uncut_tokens as f64
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.uncut_tokens += other.uncut_tokens;
         self.log10_prob += other.log10_prob;
         self.tokens += other.tokens;
         self.oovs += other.oovs;
@@ -58,7 +85,7 @@ pub struct LineScore {
     /// Its place in the input, from 1.
     pub number: u64,
     pub totals: Totals,
-    /// The tokens, each followed by a space.
+    /// The tokens, each followed by a newline.
     spellings: String,
     /// For each token: its id, whether it is an OOV, and its natural-log probability.
     tokens: Vec<(u32, bool, f32)>,
@@ -67,7 +94,7 @@ pub struct LineScore {
 impl LineScore {
     /// The tokens as the model saw them, `</s>` last.
     pub fn words(&self) -> impl Iterator<Item = WordScore<'_>> {
-        self.spellings.split(' ').zip(&self.tokens).map(|(word, &(_, oov, score))| WordScore {
+        self.spellings.split('\n').zip(&self.tokens).map(|(word, &(_, oov, score))| WordScore {
             word,
             log10_prob: f64::from(score) * LOG10_E,
             oov,
@@ -77,78 +104,104 @@ impl LineScore {
 
 impl LanguageModel {
     /// Scores each line on its own, and hands them to `each_block` in order. Returns the totals.
-    /// With [`OnError::Skip`], `each_skipped` hears of each line that could not be read.
     pub fn score_lines<E: From<LmError>>(
         &self,
         engine: &Engine,
-        (mut reader, on_error): (LineReader, OnError),
+        mut reader: LineReader,
+        faults: &mut Faults,
         mut each_block: impl FnMut(&[LineScore]) -> Result<(), E>,
-        mut each_skipped: impl FnMut(TextError),
     ) -> Result<Totals, E> {
         let mut totals = Totals::default();
+        let mut next = || {
+            let Some(text) = reader.next_line()?.map(String::from) else { return Ok(None) };
+            // A block ends when the input pauses, so a program that writes a line and waits gets
+            // its answer.
+            let bytes = if reader.is_drained() { usize::MAX } else { text.len() };
+            Ok(Some(((reader.line_number(), text), bytes)))
+        };
         loop {
-            let mut lines = Vec::new();
-            let most_bytes = BLOCK_BYTES_PER_THREAD * engine.threads();
-            let has_more = read_block(&mut reader, most_bytes, &mut lines);
+            let (lines, has_more) = read_block(engine, faults, &mut next);
+            let texts: Vec<_> = lines.iter().map(|line| line.1.as_str()).collect();
+            let mut scores = self.score_block(engine, &texts);
+            for (score, line) in scores.iter_mut().zip(&lines) {
+                score.number = line.0;
+                totals.add(score.totals);
+            }
             // The lines before a fault are still answered.
-            let scores = engine.pool.install(|| self.score_block(engine, &lines));
-            scores.iter().for_each(|line| totals.add(line.totals));
             each_block(&scores)?;
-            match has_more {
-                Ok(true) => {}
-                Ok(false) => return Ok(totals),
-                Err(error @ TextError::Line { .. }) if on_error == OnError::Skip => {
-                    each_skipped(error);
+            if !has_more? {
+                return Ok(totals);
+            }
+        }
+    }
+
+    /// The totals of each text, scored as a line. What neighbours share is computed once.
+    pub fn score_texts(&self, engine: &Engine, texts: &[&str]) -> Vec<Totals> {
+        const TEXTS_AT_ONCE: usize = 50_000;
+        let blocks = texts.chunks(TEXTS_AT_ONCE).flat_map(|texts| self.score_block(engine, texts));
+        blocks.map(|line| line.totals).collect()
+    }
+
+    fn score_block(&self, engine: &Engine, texts: &[&str]) -> Vec<LineScore> {
+        engine.pool.install(|| {
+            let mut lines: Vec<_> = texts.par_iter().map(|text| self.tokenize(text)).collect();
+            let ids: Vec<_> =
+                lines.iter().flat_map(|line| &line.tokens).map(|token| token.0).collect();
+            let mut scores = self.scorer.log_probabilities(engine.cpu, &ids).into_iter();
+            for line in &mut lines {
+                for ((_, is_oov, slot), score) in line.tokens.iter_mut().zip(&mut scores) {
+                    *slot = score;
+                    let log10_prob = f64::from(score) * LOG10_E;
+                    let (oovs, oov_log10_prob) = if *is_oov { (1, log10_prob) } else { (0, 0.0) };
+                    line.totals.add(Totals {
+                        log10_prob,
+                        tokens: 1,
+                        oovs,
+                        oov_log10_prob,
+                        uncut_tokens: 0,
+                    });
                 }
-                Err(error) => return Err(LmError::from(error).into()),
             }
-        }
+            lines
+        })
     }
 
-    fn score_block(&self, engine: &Engine, lines: &[(u64, String)]) -> Vec<LineScore> {
-        let mut lines: Vec<_> =
-            lines.par_iter().map(|(number, text)| self.tokenize(*number, text)).collect();
-        let ids: Vec<_> = lines.iter().flat_map(|line| &line.tokens).map(|token| token.0).collect();
-        let positions: Vec<_> = (0..ids.len()).collect();
-        let mut scores =
-            self.parameters.log_probabilities(engine.cpu, &ids, &positions).into_iter();
-        for line in &mut lines {
-            for ((_, is_oov, slot), score) in line.tokens.iter_mut().zip(&mut scores) {
-                *slot = score;
-                let log10_prob = f64::from(score) * LOG10_E;
-                let (oovs, oov_log10_prob) = if *is_oov { (1, log10_prob) } else { (0, 0.0) };
-                line.totals.add(Totals { log10_prob, tokens: 1, oovs, oov_log10_prob });
-            }
-        }
-        lines
-    }
-
-    fn tokenize(&self, number: u64, text: &str) -> LineScore {
-        let mut line = LineScore { number, ..LineScore::default() };
-        self.settings.tokenizer.tokenize(text, |token| {
-            let (id, is_oov) = self.look_up(token);
+    fn tokenize(&self, text: &str) -> LineScore {
+        let mut line = LineScore::default();
+        line.spellings.reserve(text.len() + END_MARK.len() + 2);
+        line.tokens.reserve(text.len() / 3 + 1);
+        line.totals.uncut_tokens = self.lexicon.cutter.cut(text, |token| {
+            let (id, is_oov) = self.lexicon.look_up(token);
             line.tokens.push((id, is_oov, 0.0));
             line.spellings.push_str(if let Token::Word(word) = token { word } else { END_MARK });
-            line.spellings.push(' ');
+            line.spellings.push('\n');
         });
         line
     }
 }
 
-/// Returns whether more may follow. A block ends early when the input pauses, so a program that
-/// writes a line and waits gets its answer.
-fn read_block(
-    reader: &mut LineReader,
-    most_bytes: usize,
-    lines: &mut Vec<(u64, String)>,
-) -> Result<bool, TextError> {
-    let mut bytes = 0;
-    while let Some(text) = reader.next_line()?.map(String::from) {
-        bytes += text.len() + 1;
-        lines.push((reader.line_number(), text));
-        if bytes >= most_bytes || reader.is_drained() {
-            return Ok(true);
+/// Gathers items, which `next` gives with their sizes in bytes. Also returns whether more follow.
+pub(crate) fn read_block<T>(
+    engine: &Engine,
+    faults: &mut Faults,
+    next: &mut impl FnMut() -> Result<Option<(T, usize)>, TextError>,
+) -> (Vec<T>, Result<bool, LmError>) {
+    let (mut items, mut room) = (Vec::new(), BLOCK_BYTES_PER_THREAD * engine.threads());
+    while room > 0 {
+        match next() {
+            Ok(Some((item, bytes))) => {
+                items.push(item);
+                room = (room - 1).saturating_sub(bytes);
+            }
+            Ok(None) => return (items, Ok(false)),
+            Err(fault @ TextError::Line { .. }) if faults.on_error == OnError::Skip => {
+                faults.skipped += 1;
+                (faults.report)(faults.skipped, fault);
+                // The next line may be long in coming, and those before it wait for an answer.
+                break;
+            }
+            Err(error) => return (items, Err(error.into())),
         }
     }
-    Ok(false)
+    (items, Ok(true))
 }

@@ -1,14 +1,19 @@
 //! `lm train`, from text files to a model file.
 
+mod adapt;
 mod batch;
 mod classes;
 mod cluster;
 mod corpus;
+mod id_file;
 mod initial;
 mod learner;
+mod ngram;
 mod options;
 mod plan;
+mod reading;
 mod resume;
+mod sample;
 mod snapshot;
 mod step;
 mod unknown;
@@ -18,17 +23,20 @@ use std::time::{Duration, Instant};
 
 use talweg_nn::train::{self, Ending, Limits, Progress, RunState};
 
+use self::adapt::Base;
 use self::batch::Sampler;
-use self::corpus::{Corpus, Reading};
+use self::corpus::Corpus;
 use self::learner::LmLearner;
-pub use self::options::TrainOptions;
+pub use self::ngram::{TrainedNgram, train_ngram};
+pub use self::options::{SubwordSource, TrainOptions};
 use self::plan::Speed;
+use self::reading::Reading;
 use self::resume::EarlierRun;
 use self::snapshot::Snapshot;
 use self::step::Stepper;
 use self::unknown::UnknownWords;
 use crate::parameters::Parameters;
-use crate::settings::{Architecture, OutputLayer, Settings};
+use crate::settings::{OutputLayer, Settings};
 use crate::{Engine, LmError, Recipe, Shape, TrainingSummary, Warning};
 
 /// Each use of randomness has its own stream.
@@ -38,6 +46,7 @@ enum Purpose {
     Hiding,
     Dropout,
     Clustering,
+    Blocks,
 }
 
 /// What training tells its caller along the way.
@@ -75,7 +84,7 @@ pub fn train(
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
     let started = Instant::now();
-    options.check()?;
+    options.check_for_network()?;
     let deadline = options.time_limit.map(|limit| started + limit);
     // Driving the steps from inside the pool spares each one a hand-over between threads.
     engine.pool.install(|| {
@@ -86,12 +95,14 @@ pub fn train(
         } else if !options.resume && options.checkpoint_path().exists() {
             warn(Warning::ReplacingCheckpoint(options.checkpoint_path()));
         }
-        let halfway = options.time_limit.map(|limit| started + limit / 2);
-        let corpus = Corpus::read(Reading { options, deadline: halfway, stop, warn })?;
+        let base = Base::open(options)?;
+        let reading =
+            Reading { options, time: options.time_limit.map(|limit| limit / 2), stop, warn };
+        let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
         let run = Run { engine, options, corpus: &corpus, speed: Speed::measure(engine), deadline };
         let start = match earlier {
             Some(earlier) => earlier.restore(options, &corpus)?,
-            None => run.fresh_start()?,
+            None => run.fresh_start(base)?,
         };
         run.train(start, stop, &mut observe)
     })
@@ -110,28 +121,39 @@ impl Run<'_> {
         self.deadline.map(|deadline| deadline - Instant::now())
     }
 
-    fn fresh_start(&self) -> Result<(Settings, Snapshot, RunState), LmError> {
+    fn fresh_start(&self, base: Option<Base>) -> Result<(Settings, Snapshot, RunState), LmError> {
         let Self { options, corpus, .. } = *self;
-        let budget = (&self.speed, self.time_left());
-        let (shape, recipe) = plan::plan(options, corpus, budget, self.engine.threads());
-        let masses = UnknownWords::new(&corpus.counts).expected_counts(&corpus.counts);
-        let tree = classes::frequency_tree(&recipe, &masses);
-        let parameters = Parameters::random(shape.clone(), tree, &masses, recipe.seed)?;
+        let budget = plan::Budget {
+            speed: &self.speed,
+            time: self.time_left(),
+            threads: self.engine.threads(),
+        };
+        let masses = UnknownWords::new(corpus).expected_counts(corpus);
+        let (recipe, parameters) = match &base {
+            Some(base) => (
+                plan::adaptation(options, corpus, &budget, &base.network.settings),
+                base.grown(&masses),
+            ),
+            None => {
+                let (shape, recipe) = plan::plan(options, corpus, &budget);
+                let tree = classes::frequency_tree(&recipe, &masses);
+                let parameters = Parameters::random(shape, tree, &masses, recipe.seed)?;
+                (recipe, parameters)
+            }
+        };
         let settings = Settings {
-            arch: Architecture::Feedforward,
             output_layer: OutputLayer::Soul,
-            tokenizer: options.tokenizer,
-            literal_unknown: corpus.literal_unknown,
-            shape,
+            shape: parameters.shape.clone(),
             recipe,
             training: TrainingSummary {
-                corpus_checksum: corpus.checksum(),
+                corpus_checksum: corpus.checksum,
                 train_tokens: corpus.train_tokens as u64,
                 ..TrainingSummary::default()
             },
             checkpoint: None,
         };
-        Ok((settings, Snapshot::new(parameters, false), RunState::default()))
+        // An adapted model keeps its tree.
+        Ok((settings, Snapshot::new(parameters, base.is_some()), RunState::default()))
     }
 
     fn train(
@@ -151,7 +173,7 @@ impl Run<'_> {
 
         // The last figure is on the whole dev text, unless that would take over 1% of the run.
         let planned_words = settings.recipe.planned_words as usize;
-        let final_dev = self.corpus.dev_sample((planned_words / 30).max(5_000));
+        let final_dev = self.corpus.dev.sample((planned_words / 30).max(5_000));
         let mut learner = self.learner(settings, snapshot);
         let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner.snapshot);
         let limits = Limits {
@@ -183,7 +205,12 @@ impl Run<'_> {
                 // Most runs never wrote one, and one that cannot be removed does no harm.
                 let _ = std::fs::remove_file(&learner.checkpoint_path);
                 if state.best_step == 0 {
-                    observe(Event::Warning(Warning::NothingLearnt));
+                    let is_adapted = self.options.init.is_some();
+                    observe(Event::Warning(if is_adapted {
+                        Warning::NothingGained
+                    } else {
+                        Warning::NothingLearnt
+                    }));
                 }
             }
         }
@@ -196,16 +223,11 @@ impl Run<'_> {
         settings.training.ending = None;
         LmLearner {
             cpu,
-            sampler: Sampler {
-                corpus,
-                unknown: UnknownWords::new(&corpus.counts),
-                context_length: settings.shape.order() - 1,
-                seed: recipe.seed,
-            },
+            sampler: Sampler::new(corpus, settings.shape.order() - 1, recipe.seed),
             stepper: Stepper::new(cpu, &snapshot.current, snapshot.tree_learnt),
             snapshot,
             // Sized so that all the checks together take about 1% of the run.
-            dev_sample: corpus.dev_sample((recipe.planned_words as usize / 600).max(5_000)),
+            dev_sample: corpus.dev.sample((recipe.planned_words as usize / 600).max(5_000)),
             checkpoint_path: self.options.checkpoint_path(),
             has_time_limit: self.deadline.is_some(),
             settings,
@@ -218,7 +240,7 @@ impl Run<'_> {
         let seconds = (words / speed).min(self.time_left().map_or(1e12, |left| left.as_secs_f64()));
         Outlook {
             train_tokens: self.corpus.train_tokens,
-            vocabulary_size: self.corpus.vocabulary.size(),
+            vocabulary_size: self.corpus.lexicon.vocabulary.size(),
             shape,
             recipe,
             first_step: state.step,

@@ -10,9 +10,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use talweg_text::WriteError;
 
-pub use read::{MappedFloats, ModelFile};
-pub use write::{ModelWriter, check_writable};
+pub use read::{Mapped, ModelFile};
+pub use write::ModelWriter;
 
 /// The newest format that this release reads, and the one that it writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -55,10 +56,6 @@ pub enum FileError {
     Newer { path: PathBuf, found: u32 },
     #[error("{path} is a model of kind {found:?}, and this command needs one of kind {wanted:?}")]
     OtherKind { path: PathBuf, found: String, wanted: &'static str },
-    #[error("cannot write {path}: the folder {folder} does not exist. Create it first")]
-    MissingFolder { path: PathBuf, folder: PathBuf },
-    #[error("cannot write {path}: it is a folder or a device. Name a file")]
-    NotAFile { path: PathBuf },
-    #[error("cannot write {path}: {source}. Check the folder's permissions and free space")]
-    Write { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Write(#[from] WriteError),
 }

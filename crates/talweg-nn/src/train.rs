@@ -18,7 +18,7 @@ pub trait Learner {
     type Error;
 
     /// Trains on the batch for `state.step`, with the learning rates scaled by `rate`.
-    fn step(&mut self, state: &RunState, rate: f32) -> Batch;
+    fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch, Self::Error>;
     /// The mean loss on the dev data. It must not change what later steps do.
     fn dev_loss(&mut self) -> f64;
     /// Remembers the current weights as the best.
@@ -53,6 +53,8 @@ pub struct Progress {
     pub epochs: f64,
     pub examples_per_second: f64,
     pub time_left: Duration,
+    /// The mean loss of the last few batches.
+    pub train_loss: f64,
     /// The latest dev loss.
     pub dev_loss: f64,
     /// Whether that loss was measured after this step.
@@ -103,7 +105,7 @@ pub fn run<L: Learner>(
             break Ending::Interrupted;
         }
 
-        let batch = learner.step(state, state.rate(&limits));
+        let batch = learner.step(state, state.rate(&limits))?;
         let now = Instant::now();
         state.advance(&batch, &limits, last_step_ended..now);
         last_step_ended = now;
@@ -126,6 +128,7 @@ pub fn run<L: Learner>(
             epochs: state.examples as f64 / limits.examples_per_epoch as f64,
             examples_per_second: speed(state),
             time_left,
+            train_loss: state.smooth_loss,
             dev_loss,
             just_checked,
         });

@@ -75,6 +75,15 @@ impl ClassTree {
         })
     }
 
+    /// The inverse of [`ClassTree::new`], for `node` 0.
+    pub fn branches(&self, node: usize) -> Vec<Branch> {
+        let branch = |edge| match self.node_below(edge) {
+            Some(below) => Branch::Class(self.branches(below)),
+            None => Branch::Word(self.ends[edge]),
+        };
+        self.edges(node).map(branch).collect()
+    }
+
     pub fn parts(&self) -> (&[u32], &[u32]) {
         (&self.starts, &self.ends)
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use safetensors::SafeTensors;
-use talweg_nn::file::{FileError, ModelFile, ModelWriter, check_writable};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use tempfile::{TempDir, tempdir};
 
 const WEIGHTS: [f32; 6] = [1.0, -2.5, 0.0, 1e-30, 7.0, 3.25];
@@ -15,7 +15,8 @@ fn saved() -> (TempDir, PathBuf) {
     let mut writer = ModelWriter::default();
     writer.bytes("text", b"odd");
     writer.floats("weights", &[2, 3], &WEIGHTS);
-    writer.integers("ids", &[4, 70_000]);
+    writer.integers("ids", &[4, 70_000, 1]);
+    writer.table("pairs", &[[1u64, u64::MAX]]);
     writer.save(&path, "toy", &("size", 3)).unwrap();
     (folder, path)
 }
@@ -31,7 +32,8 @@ fn what_is_saved_comes_back() {
     let (folder, path) = saved();
     let file = ModelFile::open(&path).unwrap();
     assert_eq!(*file.floats("weights", &[2, 3]).unwrap(), WEIGHTS);
-    assert_eq!(file.integers("ids").unwrap(), [4, 70_000]);
+    assert_eq!(file.integers("ids").unwrap(), [4, 70_000, 1]);
+    assert_eq!(*file.table::<[u64; 2]>("pairs").unwrap(), [[1, u64::MAX]]);
     assert_eq!(file.bytes("text").unwrap(), b"odd");
     assert_eq!(file.settings::<(String, u8)>("toy").unwrap(), ("size".into(), 3));
     assert!(matches!(file.floats("weights", &[3, 2]), Err(FileError::Damaged { .. })));
@@ -93,14 +95,4 @@ fn a_header_that_claims_too_much_is_refused() {
     let mut bytes = fs::read(&path).unwrap();
     bytes[..8].copy_from_slice(&u64::MAX.to_le_bytes());
     assert!(matches!(open_changed(&path, &bytes), Err(FileError::CutOff { .. })));
-}
-
-#[test]
-fn bad_outputs_are_found_before_any_work() {
-    let folder = tempdir().unwrap();
-    let check = |name: &str| check_writable(&folder.path().join(name));
-    assert!(check("model").is_ok());
-    assert!(matches!(check("absent/model"), Err(FileError::MissingFolder { .. })));
-    assert!(matches!(check("."), Err(FileError::NotAFile { .. })));
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 }

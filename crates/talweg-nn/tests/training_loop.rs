@@ -29,9 +29,9 @@ impl Scripted {
 impl Learner for Scripted {
     type Error = Infallible;
 
-    fn step(&mut self, _: &RunState, rate: f32) -> Batch {
+    fn step(&mut self, _: &RunState, rate: f32) -> Result<Batch, Self::Error> {
         self.rates.push(rate);
-        Batch { examples: 10, mean_loss: (self.losses)(self.rates.len() as f64).0 }
+        Ok(Batch { examples: 10, mean_loss: (self.losses)(self.rates.len() as f64).0 })
     }
 
     fn dev_loss(&mut self) -> f64 {

@@ -137,9 +137,12 @@ fn check_tree(words: usize, width: usize, n: usize, seed: u64) -> Result<()> {
     let table = ClassTable { weights: &weight_values, biases: &bias_values };
     let mut softmax = TreeSoftmax::default();
     for cpu in Cpu::available() {
-        let mut scores = vec![0.0; n];
-        softmax.log_probabilities(cpu, (&tree, layer, table), &state_values, &targets, &mut scores);
+        let queries: Vec<_> = targets.iter().copied().enumerate().collect();
+        let scores = softmax.log_probabilities(cpu, (&tree, layer, table), &state_values, &queries);
         assert_close(cpu, &scores, &chosen);
+        let queries: Vec<_> = (0..tree.words() as u32).map(|word| (0, word)).collect();
+        let scores = softmax.log_probabilities(cpu, (&tree, layer, table), &state_values, &queries);
+        assert_close(cpu, &scores, &all.get(0)?);
         let first = softmax.distribution(cpu, (&tree, layer, table), &state_values[..width]);
         assert!((first.iter().sum::<f64>() - 1.0).abs() < 1e-5);
         assert_close(cpu, &first.iter().map(|p| p.ln() as f32).collect::<Vec<_>>(), &all.get(0)?);

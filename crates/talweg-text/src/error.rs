@@ -1,6 +1,6 @@
 use std::io;
 
-use crate::MAX_LINE_BYTES;
+use crate::reader::{MAX_LINE_BYTES, MAX_WHOLE_BYTES};
 
 /// Why a text could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +16,20 @@ pub enum TextError {
     Line { name: String, line: u64, fault: LineFault },
     #[error("unknown encoding {0:?}. Use a name such as utf-8, latin1, utf-16le or shift_jis")]
     UnknownEncoding(String),
+    #[error("{0} is larger than the limit of {MAX_WHOLE_BYTES} bytes. Is it the right file?")]
+    TooLarge(String),
+    #[error(
+        "{name} gives no usable sub-word tokeniser ({cause}). Name a Hugging Face tokenizer.json"
+    )]
+    Subwords { name: String, cause: String },
+    #[error("{name} has the id {id:?} on two lines. Each utterance needs its own")]
+    RepeatedId { name: String, id: String },
+    #[error(
+        "{} has {} lines or records and {} has {}{example}. Each utterance must be in both, even \
+         if it is empty",
+        names.0, counts.0, names.1, counts.1
+    )]
+    Mismatch { names: (String, String), counts: (usize, usize), example: String },
 }
 
 /// What is wrong with one line.
@@ -38,4 +52,17 @@ pub enum LineFault {
     TooLong,
     #[error("lines end in a carriage return alone. Save the file with LF or CRLF line ends")]
     CarriageReturns,
+    #[error(
+        "there is no field {wanted:?}, only {found}. Rename one, or name it with a flag (see --help)"
+    )]
+    MissingField { wanted: String, found: String },
+    /// The line does not follow its file's format.
+    #[error("{0}")]
+    Malformed(String),
+}
+
+impl LineFault {
+    pub fn at(self, name: &str, line: u64) -> TextError {
+        TextError::Line { name: name.into(), line, fault: self }
+    }
 }

@@ -1,14 +1,23 @@
-//! Reading, tokenising and vocabularies. Internal to talweg: any release may change this API.
+//! Reading and writing, tokenising and vocabularies. Internal to talweg: any release may change
+//! this API.
 //!
-//! A [`LineReader`] turns a file into lines, a [`Tokenizer`] turns a line into [`Token`]s, and a
-//! [`Vocabulary`] turns words into ids.
+//! A [`LineReader`] turns a file into lines and a [`RecordReader`] those into records. A
+//! [`Tokenizer`] turns a line into [`Token`]s, and a [`Vocabulary`] turns words into ids.
 
 mod error;
+mod output;
 mod reader;
+mod records;
+mod subwords;
 mod tokenizer;
+mod transcripts;
 mod vocabulary;
 
 pub use error::{LineFault, TextError};
+pub use output::{WriteError, check_outputs, folder_of, format_extension, write_file, write_text};
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
+pub use records::{Layout, Record, RecordReader};
+pub use subwords::Subwords;
 pub use tokenizer::{Splitting, Token, Tokenizer};
+pub use transcripts::{ID_FIELDS, Transcripts, id_of, looks_like_id};
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};

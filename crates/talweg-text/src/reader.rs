@@ -12,6 +12,9 @@ use crate::{LineFault, TextError};
 /// Longer lines are refused, which bounds the memory that any input can take.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 
+/// The limit for a file of settings, which is read whole.
+pub(crate) const MAX_WHOLE_BYTES: u64 = 256 << 20;
+
 const BUFFER_BYTES: usize = 1 << 16;
 
 type Bytes = Box<dyn Read + Send>;
@@ -70,6 +73,15 @@ impl LineReader {
         }
     }
 
+    /// Fails now if `path` cannot be opened. A pipe opens only once, so it is not tried.
+    pub fn check(path: &Path) -> Result<(), TextError> {
+        let can_be_tried = path.is_file() || path.is_dir() || !path.exists();
+        if can_be_tried && path != Path::new("-") {
+            Self::open(path, Encoding::default())?;
+        }
+        Ok(())
+    }
+
     /// Reads from any source of bytes, which messages call `name`.
     pub fn new(
         name: String,
@@ -112,20 +124,44 @@ impl LineReader {
 
     /// The next line, or `None` at the end. After a [`TextError::Line`], reading can go on.
     pub fn next_line(&mut self) -> Result<Option<&str>, TextError> {
-        let length = self.fill_line().map_err(|source| TextError::Read {
-            name: self.name.clone(),
-            line: self.line_number + 1,
-            source,
-        })?;
+        let length = self.fill_line().map_err(|source| self.unreadable(source))?;
         if length == 0 {
             return Ok(None);
         }
         self.line_number += 1;
-        self.checked_line().map(Some).map_err(|fault| TextError::Line {
-            name: self.name.clone(),
-            line: self.line_number,
-            fault,
-        })
+        self.checked_line().map(Some).map_err(|fault| fault.at(&self.name, self.line_number))
+    }
+
+    /// The start of what is left, for telling its format. It is still there to be read.
+    pub fn peek(&mut self) -> Result<String, TextError> {
+        const BYTES: usize = 1024;
+        let mut start = Vec::new();
+        let read = self.input.by_ref().take(BYTES as u64).read_to_end(&mut start);
+        read.map_err(|source| self.unreadable(source))?;
+        let text = String::from_utf8_lossy(&start).into_owned();
+        let rest = std::mem::replace(&mut self.input, BufReader::new(Box::new(io::empty())));
+        self.input =
+            BufReader::with_capacity(BUFFER_BYTES, Box::new(io::Cursor::new(start).chain(rest)));
+        Ok(text)
+    }
+
+    /// The name, and all of the text.
+    pub fn read_whole(mut self) -> Result<(String, String), TextError> {
+        let mut text = String::new();
+        match self.input.by_ref().take(MAX_WHOLE_BYTES).read_to_string(&mut text) {
+            Ok(bytes) if (bytes as u64) < MAX_WHOLE_BYTES => Ok((self.name, text)),
+            Ok(_) => Err(TextError::TooLarge(self.name)),
+            Err(source) => Err(self.unreadable(source)),
+        }
+    }
+
+    /// The error for a last line that does not follow its file's format.
+    pub fn malformed(&self, fault: impl Into<String>) -> TextError {
+        LineFault::Malformed(fault.into()).at(&self.name, self.line_number)
+    }
+
+    fn unreadable(&self, source: io::Error) -> TextError {
+        TextError::Read { name: self.name.clone(), line: self.line_number + 1, source }
     }
 
     fn fill_line(&mut self) -> io::Result<usize> {

@@ -19,6 +19,8 @@ pub enum Splitting {
     Whitespace,
     /// Into sentences, then words and punctuation, by the rules of Unicode Annex 29.
     Unicode,
+    /// At ASCII white space, with no normalisation, as KenLM reads text for an ARPA file.
+    Ascii,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +47,9 @@ impl Tokenizer {
         match self.splitting {
             Splitting::Whitespace => chunks(&line).for_each(|word| emit(Token::Word(word))),
             Splitting::Unicode => split_prose(&line, self.lowercase, &mut emit),
+            Splitting::Ascii => (line.split([' ', '\t', '\n', '\x0b', '\x0c', '\r']))
+                .filter(|chunk| !chunk.is_empty() && !is_mark(chunk))
+                .for_each(|word| emit(Token::Word(word))),
         }
         emit(Token::End);
     }
@@ -52,11 +57,12 @@ impl Tokenizer {
     fn normalize<'a>(&self, line: &'a str) -> Cow<'a, str> {
         let mut line = Cow::Borrowed(line);
         // Prose is lower-cased later, since capitals show where its sentences start.
-        if self.lowercase && self.splitting == Splitting::Whitespace {
+        if self.lowercase && self.splitting != Splitting::Unicode {
             line = line.to_lowercase().into();
         }
         // Joined files leave byte-order marks in the middle.
-        if !line.is_ascii() && (line.contains(BYTE_ORDER_MARK) || !is_nfc(&line)) {
+        let is_left_alone = line.is_ascii() || self.splitting == Splitting::Ascii;
+        if !is_left_alone && (line.contains(BYTE_ORDER_MARK) || !is_nfc(&line)) {
             line = line.chars().filter(|&c| c != BYTE_ORDER_MARK).nfc().collect::<String>().into();
         }
         line
@@ -64,7 +70,11 @@ impl Tokenizer {
 }
 
 fn chunks(text: &str) -> impl Iterator<Item = &str> {
-    text.split_whitespace().filter(|&chunk| chunk != START_MARK && chunk != END_MARK)
+    text.split_whitespace().filter(|chunk| !is_mark(chunk))
+}
+
+fn is_mark(chunk: &str) -> bool {
+    chunk == START_MARK || chunk == END_MARK
 }
 
 fn split_prose(line: &str, lowercase: bool, emit: &mut impl FnMut(Token<'_>)) {

@@ -49,6 +49,11 @@ impl Vocabulary {
         word_at(&self.text, &self.starts, id)
     }
 
+    /// In the order of their ids.
+    pub fn words(&self) -> impl Iterator<Item = &str> + Clone {
+        self.text.split_terminator('\n')
+    }
+
     pub fn id(&self, word: &str) -> Option<u32> {
         self.ids.find(self.hasher.hash_one(word), |&id| self.word(id) == word).copied()
     }

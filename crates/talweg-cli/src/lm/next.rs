@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use clap::Args;
 use talweg_lm::LanguageModel;
 
-use super::PrecisionFlag;
 use crate::console::Console;
 use crate::error::CliError;
+use crate::flags::PrecisionFlag;
 use crate::format::printable;
 
 /// List the likeliest next words
 #[derive(Args)]
 #[command(after_help = "Example:\n  talweg lm next -m model.talweg \"she opened the\" --top 5")]
 pub struct Next {
-    /// The model file
+    /// The model, or an ARPA file
     #[arg(short, long)]
     model: PathBuf,
     /// The start of a sentence [default: none, for its first word]

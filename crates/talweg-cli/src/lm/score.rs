@@ -43,7 +43,7 @@ impl Score {
         let notes = console.notes;
         let print_block = |lines: &[LineScore]| {
             if !lines.is_empty() && std::mem::take(&mut needs_heading) {
-                let line = if self.scoring.skips() { "line\t" } else { "" };
+                let line = if self.scoring.on_error.skips() { "line\t" } else { "" };
                 console.line(format_args!("{line}log10 p\tppl\ttokens\tOOVs"))?;
             }
             for row in lines.iter().map(|line| self.row(line)) {
@@ -56,7 +56,7 @@ impl Score {
 
     fn row<'a>(&self, line: &'a LineScore) -> Row<'a> {
         Row {
-            line: self.scoring.skips().then_some(line.number),
+            line: self.scoring.on_error.skips().then_some(line.number),
             log10_prob: line.totals.log10_prob,
             tokens: line.totals.tokens,
             oovs: line.totals.oovs,

@@ -2,6 +2,10 @@
 
 mod commands;
 mod faults;
+mod filter;
+mod metrics;
+mod models;
+mod rescore;
 #[cfg(unix)]
 mod signals;
 

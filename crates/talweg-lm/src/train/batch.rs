@@ -1,16 +1,20 @@
 //! Drawing a step's examples, and sharing them out among threads.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use talweg_nn::random::{Shuffle, generator};
 use talweg_nn::tree::ClassTree;
 
 use super::Purpose;
 use super::corpus::Corpus;
+use super::sample::{MOST_SAMPLE_TOKENS, Sample};
 use super::unknown::UnknownWords;
+use crate::LmError;
 use crate::feedforward::push_context;
 
 /// Each piece has its own generator, so the examples do not depend on the number of threads.
-const PIECE: usize = 128;
+const PIECE: u64 = 128;
 
 /// Examples: `windows [n, order - 1]` and `targets [n]`.
 #[derive(Default)]
@@ -35,45 +39,55 @@ impl Examples {
 pub(super) struct Sampler<'a> {
     pub corpus: &'a Corpus,
     pub unknown: UnknownWords,
-    pub context_length: usize,
-    pub seed: u64,
+    pub sample: Sample,
+    context_length: usize,
+    seed: u64,
 }
 
-impl Sampler<'_> {
-    /// The examples numbered `first..first + count`. Each epoch visits every token once, in an
-    /// order of its own.
-    pub fn draw(&self, first: u64, count: usize) -> Examples {
-        let pieces: Vec<_> = (0..count.div_ceil(PIECE))
-            .into_par_iter()
-            .map(|piece| piece * PIECE)
-            .map(|offset| self.draw_piece(first + offset as u64, PIECE.min(count - offset)))
-            .collect();
-        let mut examples = Examples::default();
-        for piece in pieces {
-            examples.windows.extend(piece.windows);
-            examples.targets.extend(piece.targets);
+impl<'a> Sampler<'a> {
+    pub fn new(corpus: &'a Corpus, context_length: usize, seed: u64) -> Self {
+        Self {
+            corpus,
+            unknown: UnknownWords::new(corpus),
+            sample: Sample::default(),
+            context_length,
+            seed,
         }
-        examples
     }
 
-    fn draw_piece(&self, first: u64, count: usize) -> Examples {
-        let tokens = self.corpus.train_tokens as u64;
-        let order = |epoch| {
-            Shuffle::new(tokens, &mut generator(self.seed, &[Purpose::Order as u64, epoch]))
-        };
-        let mut shuffle = order(first / tokens);
-        let position = |number: u64| {
-            if number.is_multiple_of(tokens) {
-                shuffle = order(number / tokens);
+    /// Loads the sample that gives `example`.
+    pub fn move_to(&mut self, example: u64) -> Result<(), LmError> {
+        self.sample.move_to(example, self.corpus, (self.seed, MOST_SAMPLE_TOKENS))
+    }
+
+    /// The examples with these `numbers`. Each token of a sample gives one, in a random order.
+    pub fn draw(&mut self, mut numbers: Range<u64>) -> Result<Examples, LmError> {
+        let mut examples = Examples::default();
+        while !numbers.is_empty() {
+            self.move_to(numbers.start)?;
+            let end = numbers.end.min(self.sample.examples.end);
+            let firsts: Vec<_> = (numbers.start..end).step_by(PIECE as usize).collect();
+            let draw = |first: u64| self.draw_piece(first..end.min(first + PIECE));
+            for piece in firsts.into_par_iter().map(draw).collect::<Vec<_>>() {
+                examples.windows.extend(piece.windows);
+                examples.targets.extend(piece.targets);
             }
-            self.corpus.train_position(shuffle.at(number % tokens) as usize)
-        };
-        let positions: Vec<_> = (first..first + count as u64).map(position).collect();
+            numbers.start = end;
+        }
+        Ok(examples)
+    }
+
+    fn draw_piece(&self, numbers: Range<u64>) -> Examples {
+        let (sample, first) = (&self.sample, numbers.start);
+        let random = &mut generator(self.seed, &[Purpose::Order as u64, sample.number]);
+        let order = Shuffle::new(sample.tokens() as u64, random);
+        let position = |number| sample.position(order.at(number - sample.examples.start) as usize);
+        let positions: Vec<_> = numbers.map(position).collect();
 
         // A loop of loads alone lets their cache misses overlap.
-        let ids = &self.corpus.ids;
+        let ids = &sample.ids;
         let mut targets: Vec<_> = positions.iter().map(|&position| ids[position]).collect();
-        let mut windows = Vec::with_capacity(count * self.context_length);
+        let mut windows = Vec::with_capacity(positions.len() * self.context_length);
         for position in positions {
             push_context(ids, position, self.context_length, &mut windows);
         }

@@ -8,7 +8,7 @@ use talweg_text::Vocabulary;
 
 use super::Purpose;
 use super::cluster::Points;
-use super::corpus::Corpus;
+use super::sample::Sample;
 use crate::Recipe;
 use crate::parameters::Parameters;
 
@@ -28,32 +28,35 @@ fn tree_of(shortlist: usize, classes: Vec<Branch>, words: usize) -> ClassTree {
     ClassTree::new(&root, words)
 }
 
-/// Classes of words that are neighbours in frequency, with equal sums of the square roots of their
-/// `masses`: the cut that makes a word cheapest on average.
 pub(super) fn frequency_tree(recipe: &Recipe, masses: &[f64]) -> ClassTree {
     let shortlist = shortlist_size(recipe, masses.len());
-    let total: f64 = masses[shortlist..].iter().map(|mass| mass.sqrt()).sum();
-    let mut classes = vec![Vec::new(); recipe.classes];
+    tree_of(shortlist, frequency_classes(masses, shortlist, recipe.classes), masses.len())
+}
+
+/// At most `count` classes of the words from `first` on. Each has neighbours in frequency, and an
+/// equal sum of the square roots of their `masses`: the cut that makes a word cheapest on average.
+pub(super) fn frequency_classes(masses: &[f64], first: usize, count: usize) -> Vec<Branch> {
+    let total: f64 = masses[first..].iter().map(|mass| mass.sqrt()).sum();
+    let mut classes = vec![Vec::new(); count];
     let mut before = 0.0;
-    for (word, mass) in masses.iter().enumerate().skip(shortlist) {
-        let class = (before / total * recipe.classes as f64) as usize;
-        classes[class.min(recipe.classes - 1)].push(Branch::Word(word as u32));
+    for (word, mass) in masses.iter().enumerate().skip(first) {
+        let class = (before / total * count as f64) as usize;
+        classes[class.min(count - 1)].push(Branch::Word(word as u32));
         before += mass.sqrt();
     }
-    let classes = classes.into_iter().filter(|words| !words.is_empty()).map(Branch::Class);
-    tree_of(shortlist, classes.collect(), masses.len())
+    classes.into_iter().filter(|words| !words.is_empty()).map(Branch::Class).collect()
 }
 
 /// Clusters the words outside the shortlist by PCA and k-means.
 pub(super) fn learnt_tree(
     cpu: Cpu,
     recipe: &Recipe,
-    corpus: &Corpus,
+    sample: &Sample,
     parameters: &Parameters,
 ) -> ClassTree {
-    let words = corpus.vocabulary.size();
+    let words = parameters.tree.words();
     let shortlist = shortlist_size(recipe, words);
-    let points = profiles(cpu, recipe, corpus, parameters, shortlist);
+    let points = profiles(cpu, recipe, sample, parameters, shortlist);
     let points = points.principal_components(cpu, PRINCIPAL_COMPONENTS);
     // A short run cannot afford many rounds over a large vocabulary.
     let rounds = (recipe.planned_words / words as u64).clamp(2, 12) as usize;
@@ -103,18 +106,20 @@ impl Splitter {
 fn profiles(
     cpu: Cpu,
     recipe: &Recipe,
-    corpus: &Corpus,
+    sample: &Sample,
     parameters: &Parameters,
     first: usize,
 ) -> Points {
     const POSITIONS_AT_ONCE: usize = 1 << 14;
-    let (counts, width) = (&corpus.counts[first..], parameters.shape.state_dim());
+    let mut all_counts = vec![0; parameters.tree.words()];
+    sample.positions().for_each(|position| all_counts[sample.ids[position] as usize] += 1);
+    let (counts, width) = (&all_counts[first..], parameters.shape.state_dim());
     let mut values = vec![0.0; counts.len() * width];
     let mut samples = vec![0.0f32; counts.len()];
-    for positions in occurrences(recipe, corpus, first).chunks(POSITIONS_AT_ONCE) {
-        let states = parameters.states(cpu, &corpus.ids, positions);
+    for positions in occurrences(recipe, sample, &all_counts, first).chunks(POSITIONS_AT_ONCE) {
+        let states = parameters.states(cpu, &sample.ids, positions);
         for (&position, state) in positions.iter().zip(states.chunks(width)) {
-            let word = corpus.ids[position] as usize - first;
+            let word = sample.ids[position] as usize - first;
             cpu.add(&mut values[word * width..][..width], state);
             samples[word] += 1.0;
         }
@@ -134,17 +139,16 @@ fn profiles(
 }
 
 /// Evenly spread occurrences of each word from `first` on, as many as the run can afford.
-fn occurrences(recipe: &Recipe, corpus: &Corpus, first: usize) -> Vec<usize> {
+fn occurrences(recipe: &Recipe, sample: &Sample, counts: &[u64], first: usize) -> Vec<usize> {
     // A state costs a fifth of a word of training, so this is under 2% of the run.
     let affordable = recipe.planned_words / 12;
-    let counts = &corpus.counts;
     let cost = |most: u64| counts[first..].iter().map(|&count| count.min(most)).sum::<u64>();
     let most = [128, 64, 32, 16, 8, 4, 2].into_iter().find(|&most| cost(most) <= affordable);
     // At worst, one occurrence of the most frequent words alone.
     let (most, words) = (most.unwrap_or(1), first..first.saturating_add(affordable as usize));
     let mut credit = vec![0; counts.len()];
     let is_taken = |&position: &usize| {
-        let word = corpus.ids[position] as usize;
+        let word = sample.ids[position] as usize;
         if !words.contains(&word) {
             return false;
         }
@@ -153,5 +157,5 @@ fn occurrences(recipe: &Recipe, corpus: &Corpus, first: usize) -> Vec<usize> {
         credit[word] %= counts[word];
         is_due
     };
-    (0..corpus.train_tokens).map(|index| corpus.train_position(index)).filter(is_taken).collect()
+    sample.positions().filter(is_taken).collect()
 }

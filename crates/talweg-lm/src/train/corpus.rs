@@ -1,214 +1,190 @@
-//! The training and dev text, held as one array of word ids.
+//! What a network trains on: the sources of its examples, their counts, and the dev text.
 
-use std::cmp::Reverse;
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::ops::Range;
 
-use talweg_text::{LineReader, Token, Vocabulary};
+use talweg_text::{Vocabulary, source_name};
 
-use super::TrainOptions;
-use crate::model::look_up;
+use super::id_file::IdFile;
+use super::reading::{Reading, Text};
+use crate::dev::DevText;
+use crate::lexicon::Lexicon;
+use crate::settings::MOST_ORDER;
 use crate::{LmError, Warning};
 
 /// Held-out text comes in this many evenly spaced blocks: it spans the corpus, yet is mostly not
 /// next to the sentences trained on.
-const HELD_OUT_BLOCKS: usize = 20;
-const LEAST_TOKENS_TO_HOLD_OUT_FROM: usize = 1_000;
-const LEAST_USEFUL_TOKENS: usize = 2_000;
+const HELD_OUT_BLOCKS: u64 = 20;
+const LEAST_TOKENS_TO_HOLD_OUT_FROM: u64 = 1_000;
 
 pub(super) struct Corpus {
-    /// The most frequent words have the lowest ids.
-    pub vocabulary: Vocabulary,
-    /// The training text, then the dev file's if there is one. Each sentence has its end mark.
-    pub ids: Vec<u32>,
-    /// How often each id is a target in training.
+    pub lexicon: Lexicon,
+    /// The ids below this are known whether or not the text has them.
+    pub given: usize,
+    /// One for each weighted file, or one for all the text.
+    pub sources: Vec<Source>,
+    /// How often each id occurs in the text to train on.
     pub counts: Vec<u64>,
-    pub literal_unknown: bool,
-    /// Where the dev tokens stand in `ids`, without those unseen in training.
-    pub dev: Vec<usize>,
-    /// The number of tokens to train on.
+    /// How often each id is expected in an epoch.
+    pub frequencies: Vec<f64>,
+    pub dev: DevText,
+    /// The tokens of an epoch.
     pub train_tokens: usize,
-    /// Each of the first blocks has this many tokens to train on, then `held` tokens held out.
-    kept: usize,
-    held: usize,
+    /// By which `--resume` knows it.
+    pub checksum: u32,
+    ids: IdFile,
 }
 
-/// Reading ends early, in an error at `stop` and with a warning at `deadline`.
-pub(super) struct Reading<'a> {
-    pub options: &'a TrainOptions,
-    pub deadline: Option<Instant>,
-    pub stop: &'a AtomicBool,
-    pub warn: &'a mut dyn FnMut(Warning),
+/// A stretch of the file of ids.
+pub(super) struct Source {
+    start: u64,
+    /// The tokens to train on, and how many of them an epoch takes.
+    pub tokens: u64,
+    pub per_epoch: u64,
+    /// Each of the first blocks has this many tokens to train on, then `held` tokens held out.
+    kept: u64,
+    held: u64,
+}
+
+impl Source {
+    fn new(range: Range<u64>, held_out: u64) -> Self {
+        let all = range.end - range.start;
+        let held = if all < LEAST_TOKENS_TO_HOLD_OUT_FROM {
+            0
+        } else {
+            held_out.min(all / 10) / HELD_OUT_BLOCKS
+        };
+        let (tokens, kept) = (all - HELD_OUT_BLOCKS * held, all / HELD_OUT_BLOCKS - held);
+        Self { start: range.start, tokens, per_epoch: tokens, kept, held }
+    }
+
+    /// Where the training tokens with these `numbers` stand in the file.
+    pub fn spans(&self, numbers: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let span = move |block: u64| {
+            let end = if block < HELD_OUT_BLOCKS { (block + 1) * self.kept } else { self.tokens };
+            let shift = self.start + block * self.held;
+            numbers.start.max(block * self.kept) + shift..numbers.end.min(end) + shift
+        };
+        (0..=HELD_OUT_BLOCKS).map(span).filter(|span| !span.is_empty())
+    }
+
+    fn held_out(&self) -> impl Iterator<Item = Range<u64>> {
+        let end = |block: u64| self.start + block * (self.kept + self.held);
+        (1..=HELD_OUT_BLOCKS).map(move |block| end(block) - self.held..end(block))
+    }
 }
 
 impl Corpus {
-    pub fn read(mut reading: Reading) -> Result<Self, LmError> {
-        let options = reading.options;
-        let (mut first_seen, mut ids) = (Vocabulary::default(), Vec::new());
-        let mut names = Vec::new();
-        for path in &options.texts {
-            let (name, is_whole) = reading.tokens(path, |token| {
-                ids.push(if let Token::Word(word) = token {
-                    first_seen.add(word)
-                } else {
-                    Vocabulary::END
-                });
-            })?;
-            names.push(name);
-            if !is_whole {
-                break;
-            }
-        }
-        if ids.iter().all(|&id| id == Vocabulary::END) {
-            return Err(LmError::EmptyText { name: names.join(" + ") });
-        }
-        let literal_unknown = ids.contains(&Vocabulary::UNKNOWN);
-        let min_count = options.min_count.unwrap_or(1);
-        let vocabulary = renumber_by_frequency(&first_seen, &mut ids, min_count);
-        if vocabulary.size() == Vocabulary::FIRST_WORD as usize && !literal_unknown {
-            return Err(LmError::NoFrequentWord { min_count });
-        }
-        if ids.len() < LEAST_USEFUL_TOKENS {
-            (reading.warn)(Warning::TinyCorpus(ids.len()));
-        }
-
-        let held = if options.dev.is_some() { 0 } else { held_out_block(ids.len()) };
+    /// The words of `base` keep their ids.
+    pub fn read(mut reading: Reading, base: Option<&Lexicon>) -> Result<Self, LmError> {
+        let Text { lexicon, given, ids, ends } = reading.text(base)?;
+        let sources = sources(&reading, &ends)?;
         let mut corpus = Self {
-            counts: vec![0; vocabulary.size()],
-            vocabulary,
-            literal_unknown,
-            dev: Vec::new(),
-            train_tokens: ids.len() - HELD_OUT_BLOCKS * held,
-            kept: (ids.len() / HELD_OUT_BLOCKS - held).max(1),
-            held,
+            counts: vec![0; lexicon.vocabulary.size()],
+            frequencies: vec![0.0; lexicon.vocabulary.size()],
+            train_tokens: sources.iter().map(|source| source.per_epoch as usize).sum(),
+            dev: DevText::default(),
+            checksum: 0,
+            lexicon,
+            given,
+            sources,
             ids,
         };
-        for index in 0..corpus.train_tokens {
-            let id = corpus.ids[corpus.train_position(index)];
-            corpus.counts[id as usize] += 1;
-        }
-        match &options.dev {
-            Some(path) => corpus.read_dev(path, reading)?,
-            None => corpus.use_held_out(reading.warn),
+        match &reading.options.dev {
+            Some(path) => {
+                corpus.dev = reading.dev(path, &corpus.lexicon)?;
+                corpus.count()?;
+            }
+            None => {
+                corpus.count()?;
+                corpus.use_held_out(reading.warn)?;
+            }
         }
         Ok(corpus)
     }
 
-    /// Where the training token numbered `index` stands in `ids`.
-    pub fn train_position(&self, index: usize) -> usize {
-        index + (index / self.kept).min(HELD_OUT_BLOCKS) * self.held
+    /// Adds `span` to `ids` with the words before it, and returns where it starts there.
+    pub fn load(&self, span: Range<u64>, ids: &mut Vec<u32>) -> Result<usize, LmError> {
+        ids.push(Vocabulary::END);
+        self.ids.load(span.start.saturating_sub(MOST_ORDER as u64)..span.end, ids)?;
+        Ok(ids.len() - (span.end - span.start) as usize)
     }
 
-    /// At most `most` of the dev tokens, evenly spaced.
-    pub fn dev_sample(&self, most: usize) -> Vec<usize> {
-        let count = most.min(self.dev.len());
-        (0..count).map(|index| self.dev[index * self.dev.len() / count]).collect()
-    }
-
-    pub fn checksum(&self) -> u32 {
+    fn count(&mut self) -> Result<(), LmError> {
         let mut hasher = crc32fast::Hasher::new();
-        hasher.update(self.vocabulary.as_bytes());
-        hasher.update(bytemuck::cast_slice(&self.ids));
-        hasher.update(&(self.train_tokens as u64).to_le_bytes());
-        hasher.finalize()
-    }
-
-    fn read_dev(&mut self, path: &Path, mut reading: Reading) -> Result<(), LmError> {
-        let start = self.ids.len();
-        let (name, _) = reading.tokens(path, |token| {
-            let (id, is_oov) = look_up(&self.vocabulary, self.literal_unknown, token);
-            if !is_oov {
-                self.dev.push(self.ids.len());
+        hasher.update(self.lexicon.vocabulary.as_bytes());
+        hasher.update(bytemuck::cast_slice(&self.dev.ids));
+        for source in &self.sources {
+            let rate = source.per_epoch as f64 / source.tokens as f64;
+            hasher.update(&source.per_epoch.to_le_bytes());
+            for span in source.spans(0..source.tokens) {
+                self.ids.scan(span, |ids| {
+                    hasher.update(bytemuck::cast_slice(ids));
+                    for &id in ids {
+                        self.counts[id as usize] += 1;
+                        self.frequencies[id as usize] += rate;
+                    }
+                    Ok(())
+                })?;
             }
-            self.ids.push(id);
-        })?;
-        if self.ids[start..].iter().all(|&id| id == Vocabulary::END) {
-            return Err(LmError::EmptyText { name });
         }
-        if self.dev.iter().all(|&position| self.ids[position] == Vocabulary::END) {
-            return Err(LmError::ForeignDev { name });
-        }
-        let tokens = (self.ids.len() - start) as u64;
-        let oovs = tokens - self.dev.len() as u64;
-        Warning::about_unknown_words(&name, oovs, tokens).map(reading.warn);
+        self.checksum = hasher.finalize();
         Ok(())
     }
 
-    fn use_held_out(&mut self, warn: &mut dyn FnMut(Warning)) {
-        let block = |index: usize| {
-            let start = index * (self.kept + self.held) + self.kept;
-            start..start + self.held
+    fn use_held_out(&mut self, warn: &mut dyn FnMut(Warning)) -> Result<(), LmError> {
+        let is_known = |id: u32| match id {
+            Vocabulary::UNKNOWN => self.lexicon.literal_unknown,
+            id => (id as usize) < self.given || self.counts[id as usize] > 0,
         };
-        let is_known = |&position: &usize| match self.ids[position] {
-            Vocabulary::UNKNOWN => self.literal_unknown,
-            id => self.counts[id as usize] > 0,
-        };
-        self.dev = (0..HELD_OUT_BLOCKS).flat_map(block).filter(is_known).collect();
-        let tokens = (HELD_OUT_BLOCKS * self.held) as u64;
-        let oovs = tokens - self.dev.len() as u64;
+        let (mut dev, mut tokens) = (DevText::default(), 0);
+        for span in self.sources.iter().flat_map(Source::held_out) {
+            let positions = self.load(span, &mut dev.ids)?..dev.ids.len();
+            tokens += positions.len() as u64;
+            dev.positions.extend(positions.filter(|&position| is_known(dev.ids[position])));
+        }
+        let oovs = tokens - dev.positions.len() as u64;
         Warning::about_unknown_words("the held-out text", oovs, tokens).map(&mut *warn);
-        if self.dev.is_empty() {
+        if dev.positions.is_empty() {
             warn(Warning::NoDevText);
-            self.dev = (0..self.train_tokens).map(|index| self.train_position(index)).collect();
-        }
-    }
-}
-
-impl Reading<'_> {
-    /// Returns the text's name, and whether it was read to its end.
-    fn tokens(
-        &mut self,
-        path: &Path,
-        mut emit: impl FnMut(Token),
-    ) -> Result<(String, bool), LmError> {
-        // Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
-        const BYTES_BETWEEN_LOOKS: usize = 1 << 18;
-        let mut reader = LineReader::open(path, self.options.encoding)?;
-        let (name, mut bytes) = (reader.name().to_owned(), 0);
-        while let Some(line) = reader.next_line()? {
-            self.options.tokenizer.tokenize(line, &mut emit);
-            if self.stop.load(Ordering::Relaxed) {
-                return Err(LmError::InterruptedEarly);
-            }
-            bytes += line.len() + 1;
-            if bytes >= BYTES_BETWEEN_LOOKS {
-                bytes = 0;
-                if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                    let line = reader.line_number();
-                    (self.warn)(Warning::ReadingCutShort { name: name.clone(), line });
-                    return Ok((name, false));
-                }
+            for span in self.sources.iter().flat_map(|source| source.spans(0..source.per_epoch)) {
+                dev.positions.extend(self.load(span, &mut dev.ids)?..dev.ids.len());
             }
         }
-        Ok((name, true))
+        self.dev = dev;
+        Ok(())
     }
 }
 
-/// The size of each held-out block: in all, a tenth of a small text and 2% of a larger one, up to
-/// 100,000 tokens.
-fn held_out_block(tokens: usize) -> usize {
-    if tokens < LEAST_TOKENS_TO_HOLD_OUT_FROM {
-        return 0;
+/// With weights, an epoch is as long as it can be without repeating any text. So the source that
+/// is smallest for its weight is seen once, and a part of each other.
+fn sources(Reading { options, .. }: &Reading, ends: &[u64]) -> Result<Vec<Source>, LmError> {
+    let (shares, ends) = match options.shares()? {
+        Some(shares) => (shares, ends),
+        None => (vec![1.0], &ends[ends.len() - 1..]),
+    };
+    let ranges: Vec<_> =
+        [0].iter().chain(ends).zip(ends).map(|(&start, &end)| start..end).collect();
+    if let Some(index) = ranges.iter().position(Range::is_empty) {
+        return Err(LmError::EmptyText { name: source_name(&options.texts[index]) });
     }
-    (tokens / 50).clamp(2_000, 100_000).min(tokens / 10) / HELD_OUT_BLOCKS
-}
-
-/// Sorts the words by count, turns those below `min_count` into the unknown word, and rewrites
-/// `ids` to match.
-fn renumber_by_frequency(first_seen: &Vocabulary, ids: &mut [u32], min_count: u64) -> Vocabulary {
-    let mut counts = vec![0; first_seen.size()];
-    ids.iter().for_each(|&id| counts[id as usize] += 1);
-    let mut words: Vec<_> = (Vocabulary::FIRST_WORD..first_seen.size() as u32).collect();
-    words.retain(|&id| counts[id as usize] >= min_count);
-    words.sort_by_key(|&id| Reverse(counts[id as usize]));
-
-    let mut vocabulary = Vocabulary::default();
-    let mut new_ids = vec![Vocabulary::UNKNOWN; first_seen.size()];
-    new_ids[Vocabulary::END as usize] = Vocabulary::END;
-    for id in words {
-        new_ids[id as usize] = vocabulary.add(first_seen.word(id));
+    let epoch = |sizes: Vec<u64>| {
+        sizes
+            .iter()
+            .zip(&shares)
+            .map(|(&tokens, share)| tokens as f64 / share)
+            .fold(f64::INFINITY, f64::min)
+    };
+    // In all, 2% of an epoch, but no fewer than a figure needs and no more than it gains from.
+    let held_out = match options.dev {
+        Some(_) => 0.0,
+        None => (epoch(ranges.iter().map(|range| range.end - range.start).collect()) / 50.0)
+            .clamp(2e3, 1e5),
+    };
+    let source = |(range, share): (Range<u64>, &f64)| Source::new(range, (share * held_out) as u64);
+    let mut sources: Vec<_> = ranges.into_iter().zip(&shares).map(source).collect();
+    let epoch = epoch(sources.iter().map(|source| source.tokens).collect());
+    for (source, share) in sources.iter_mut().zip(&shares) {
+        source.per_epoch = ((share * epoch).round() as u64).clamp(1, source.tokens);
     }
-    ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
-    vocabulary
+    Ok(sources)
 }

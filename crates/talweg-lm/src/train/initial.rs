@@ -69,7 +69,7 @@ impl Parameters {
 }
 
 /// The log of each edge's share of its node's mass.
-fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
+pub(super) fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
     let masses = tree.edge_masses(masses);
     let of_node = |node| {
         let masses = &masses[tree.edges(node)];

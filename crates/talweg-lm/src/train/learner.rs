@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use talweg_kernels::Cpu;
-use talweg_nn::file::{FileError, ModelWriter};
+use talweg_nn::file::ModelWriter;
 use talweg_nn::train::{Batch, Learner, RunState};
 
 use super::batch::Sampler;
 use super::classes::learnt_tree;
 use super::snapshot::Snapshot;
 use super::step::{OptimizerState, Rates, Stepper};
+use crate::LmError;
 use crate::parameters::Parameters;
-use crate::settings::{Checkpoint, KIND, Settings};
+use crate::settings::{Checkpoint, Header, KIND, ScorerSettings, Settings};
 
 /// The share of a run that trains the root alone, before the tree is learnt. At most one epoch.
 const PRE_TRAINING: f64 = 0.05;
@@ -29,16 +30,18 @@ pub(super) struct LmLearner<'a> {
 }
 
 impl LmLearner<'_> {
+    /// Over `positions` of the dev text.
     pub fn mean_loss(&self, parameters: &Parameters, positions: &[usize]) -> f64 {
-        let scores = parameters.log_probabilities(self.cpu, &self.sampler.corpus.ids, positions);
+        let scores =
+            parameters.log_probabilities(self.cpu, &self.sampler.corpus.dev.ids, positions);
         -scores.into_iter().map(f64::from).sum::<f64>() / positions.len() as f64
     }
 
     /// Saves the best weights, with the summary in `settings`.
-    pub fn save_model(&self, path: &Path) -> Result<(), FileError> {
-        let mut writer = self.writer();
+    pub fn save_model(&self, path: &Path) -> Result<(), LmError> {
+        let mut writer = self.sampler.corpus.lexicon.writer();
         self.snapshot.best().write("", &mut writer);
-        writer.save(path, KIND, &self.settings)
+        self.save(writer, path, self.settings.clone())
     }
 
     /// The settings with the summary brought up to `state`.
@@ -53,10 +56,10 @@ impl LmLearner<'_> {
         settings
     }
 
-    fn writer(&self) -> ModelWriter<'_> {
-        let mut writer = ModelWriter::default();
-        writer.bytes("vocabulary", self.sampler.corpus.vocabulary.as_bytes());
-        writer
+    fn save(&self, writer: ModelWriter, path: &Path, settings: Settings) -> Result<(), LmError> {
+        let header =
+            Header::new(&self.sampler.corpus.lexicon, ScorerSettings::Feedforward(settings.into()));
+        Ok(writer.save(path, KIND, &header)?)
     }
 
     fn is_pre_training_over(&self, state: &RunState) -> bool {
@@ -70,8 +73,8 @@ impl LmLearner<'_> {
             return;
         }
         let corpus = self.sampler.corpus;
-        let tree = learnt_tree(self.cpu, &self.settings.recipe, corpus, current);
-        current.replace_tree(tree, &self.sampler.unknown.expected_counts(&corpus.counts));
+        let tree = learnt_tree(self.cpu, &self.settings.recipe, &self.sampler.sample, current);
+        current.replace_tree(tree, &self.sampler.unknown.expected_counts(corpus));
         let mut fresh = OptimizerState::new(current);
         optimizer.class_sums = fresh.class_sums;
         optimizer.layers.pop();
@@ -81,18 +84,19 @@ impl LmLearner<'_> {
 }
 
 impl Learner for LmLearner<'_> {
-    type Error = FileError;
+    type Error = LmError;
 
-    fn step(&mut self, state: &RunState, rate: f32) -> Batch {
+    fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch, LmError> {
         if !self.snapshot.tree_learnt && self.is_pre_training_over(state) {
+            self.sampler.move_to(state.examples)?;
             self.learn_tree();
         }
         let recipe = &self.settings.recipe;
         let rates = Rates::new(recipe, rate, state.step);
-        let batch = self.sampler.draw(state.examples, recipe.batch_size);
+        let batch = self.sampler.draw(state.examples..state.examples + recipe.batch_size as u64)?;
         let Snapshot { current, optimizer, .. } = &mut self.snapshot;
         let loss = self.stepper.step((current, optimizer), &batch, &rates);
-        Batch { examples: recipe.batch_size as u64, mean_loss: loss / recipe.batch_size as f64 }
+        Ok(Batch { examples: recipe.batch_size as u64, mean_loss: loss / recipe.batch_size as f64 })
     }
 
     fn dev_loss(&mut self) -> f64 {
@@ -103,15 +107,15 @@ impl Learner for LmLearner<'_> {
         self.snapshot.keep_as_best();
     }
 
-    fn save_checkpoint(&self, state: &RunState) -> Result<(), FileError> {
+    fn save_checkpoint(&self, state: &RunState) -> Result<(), LmError> {
         let mut settings = self.settings_at(state);
         settings.checkpoint = Some(Checkpoint {
             state: state.clone(),
             had_time_limit: self.has_time_limit,
             tree_learnt: self.snapshot.tree_learnt,
         });
-        let mut writer = self.writer();
+        let mut writer = self.sampler.corpus.lexicon.writer();
         self.snapshot.write(&mut writer);
-        writer.save(&self.checkpoint_path, KIND, &settings)
+        self.save(writer, &self.checkpoint_path, settings)
     }
 }

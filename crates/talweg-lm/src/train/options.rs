@@ -5,11 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use talweg_nn::file::check_writable;
-use talweg_text::{Encoding, LineReader, Tokenizer};
+use talweg_text::{Encoding, LineReader, Splitting, Tokenizer, check_outputs};
 
 use crate::settings::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
-use crate::{LmError, Nonlinearity};
+use crate::{LmError, Nonlinearity, Warning, is_arpa_name};
 
 pub(super) const MOST_BATCH: usize = 1 << 16;
 pub(super) const MOST_TREE_DEPTH: usize = 8;
@@ -18,10 +17,14 @@ pub(super) const MOST_TREE_DEPTH: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct TrainOptions {
     pub texts: Vec<PathBuf>,
+    /// Each text's share of the examples.
+    pub weights: Option<Vec<f64>>,
     pub dev: Option<PathBuf>,
     pub output: PathBuf,
     pub encoding: Encoding,
-    pub tokenizer: Tokenizer,
+    pub splitting: Option<Splitting>,
+    pub lowercase: bool,
+    pub subwords: Option<SubwordSource>,
     pub min_count: Option<u64>,
 
     pub time_limit: Option<Duration>,
@@ -29,8 +32,11 @@ pub struct TrainOptions {
     pub steps: Option<u64>,
     pub seed: Option<u64>,
     pub resume: bool,
+    pub init: Option<PathBuf>,
 
     pub order: Option<usize>,
+    /// For an n-gram model: the counts at or below which the n-grams of each order are dropped.
+    pub prune: Vec<u32>,
     pub embedding_dim: Option<usize>,
     /// Gives every context word its whole embedding.
     pub no_taper: bool,
@@ -48,6 +54,14 @@ pub struct TrainOptions {
     pub weight_decay: Option<f32>,
 }
 
+#[derive(Clone, Debug)]
+pub enum SubwordSource {
+    /// Learn this many pieces.
+    Bpe(usize),
+    /// A `tokenizer.json`.
+    File(PathBuf),
+}
+
 impl TrainOptions {
     /// The model's path with `.checkpoint` added.
     pub fn checkpoint_path(&self) -> PathBuf {
@@ -56,9 +70,68 @@ impl TrainOptions {
         path.into()
     }
 
-    pub(super) fn check(&self) -> Result<(), LmError> {
+    pub(super) fn tokenizer(&self) -> Tokenizer {
+        Tokenizer { splitting: self.splitting.unwrap_or_default(), lowercase: self.lowercase }
+    }
+
+    pub(super) fn shares(&self) -> Result<Option<Vec<f64>>, LmError> {
+        self.weights
+            .as_deref()
+            .map(|weights| crate::mix::shares(weights, self.texts.len(), "text"))
+            .transpose()
+    }
+
+    /// Every file that training reads.
+    pub fn inputs(&self) -> Vec<&Path> {
+        let subwords =
+            if let Some(SubwordSource::File(path)) = &self.subwords { Some(path) } else { None };
+        self.texts
+            .iter()
+            .chain(&self.dev)
+            .chain(subwords)
+            .chain(&self.init)
+            .map(PathBuf::as_path)
+            .collect()
+    }
+
+    pub(super) fn check_for_network(&self) -> Result<(), LmError> {
+        within("--order", self.order, 2..=MOST_ORDER)?;
+        if !self.prune.is_empty() || is_arpa_name(&self.output) {
+            return Err(LmError::BadOption("--prune and ARPA files need --arch ngram".into()));
+        }
+        self.shares()?;
         self.check_ranges()?;
         self.check_paths()
+    }
+
+    /// The warning names the options that have no effect.
+    pub(super) fn check_for_ngram(&self) -> Result<Option<Warning>, LmError> {
+        within("--order", self.order, 1..=MOST_ORDER)?;
+        if self.init.is_some() || self.weights.is_some() {
+            let advice = "--init and --weights are for networks. Train an n-gram model on each text, and join them with `lm mix`";
+            return Err(LmError::BadOption(advice.into()));
+        }
+        self.check_ranges()?;
+        self.check_paths()?;
+        let flags = [
+            ("--epochs", self.epochs.is_some()),
+            ("--steps", self.steps.is_some()),
+            ("--resume", self.resume),
+            ("--embedding-dim", self.embedding_dim.is_some()),
+            ("--no-taper", self.no_taper),
+            ("--hidden", self.hidden.is_some()),
+            ("--activation", self.activation.is_some()),
+            ("--output-dim", self.output_dim.is_some()),
+            ("--shortlist", self.shortlist.is_some()),
+            ("--classes", self.classes.is_some()),
+            ("--tree-depth", self.tree_depth.is_some()),
+            ("--batch-size", self.batch_size.is_some()),
+            ("--learning-rate", self.learning_rate.is_some()),
+            ("--dropout", self.dropout.is_some()),
+            ("--weight-decay", self.weight_decay.is_some()),
+        ];
+        let unused: Vec<_> = flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).collect();
+        Ok((!unused.is_empty()).then(|| Warning::UnusedByNgram(unused.join(", "))))
     }
 
     fn check_ranges(&self) -> Result<(), LmError> {
@@ -67,7 +140,14 @@ impl TrainOptions {
         within("--epochs", self.epochs, 1e-6..=1e6)?;
         within("--steps", self.steps, 1..=1_000_000_000_000)?;
         within("--min-count", self.min_count, 1..=1_000_000_000)?;
-        within("--order", self.order, 2..=MOST_ORDER)?;
+        if let Some(SubwordSource::Bpe(size)) = self.subwords {
+            within("--bpe", Some(size), 300..=1_000_000)?;
+        }
+        if self.subwords.is_some() && self.min_count.is_some_and(|count| count > 1) {
+            return Err(LmError::BadOption(
+                "sub-words leave no word unknown, so leave out --min-count".into(),
+            ));
+        }
         within("--embedding-dim", self.embedding_dim, 1..=MOST_UNITS)?;
         within(
             "the number of --hidden layers",
@@ -88,29 +168,14 @@ impl TrainOptions {
     }
 
     fn check_paths(&self) -> Result<(), LmError> {
-        let is_stdin = |path: &&PathBuf| *path == Path::new("-");
-        let inputs = || self.texts.iter().chain(&self.dev);
-        if self.texts.is_empty() || inputs().filter(is_stdin).count() > 1 {
+        let inputs = self.inputs();
+        if self.texts.is_empty()
+            || inputs.iter().filter(|&&path| path == Path::new("-")).count() > 1
+        {
             return Err(LmError::BadOption("name one text or more, and - only once".into()));
         }
-        if is_stdin(&&self.output) {
-            return Err(LmError::BadOption(
-                "a model cannot go to standard output: name a file".into(),
-            ));
-        }
-        let outputs = [self.output.clone(), self.checkpoint_path()];
-        // A pipe can be opened only once, so it has to wait until it is read.
-        let can_be_tried = |path: &&PathBuf| path.is_file() || path.is_dir() || !path.exists();
-        for input in inputs().filter(|path| !is_stdin(path)).filter(can_be_tried) {
-            LineReader::open(input, self.encoding)?;
-            let is_input = |output: &&PathBuf| {
-                output.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
-            };
-            if let Some(output) = outputs.iter().find(is_input) {
-                return Err(LmError::OutputIsInput(output.clone()));
-            }
-        }
-        Ok(outputs.iter().try_for_each(|output| check_writable(output))?)
+        inputs.iter().try_for_each(|path| LineReader::check(path))?;
+        Ok(check_outputs(&[&self.output, &self.checkpoint_path()], &inputs)?)
     }
 }
 

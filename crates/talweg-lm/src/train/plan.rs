@@ -8,9 +8,12 @@ use talweg_kernels::Matrix;
 use super::TrainOptions;
 use super::classes::shortlist_size;
 use super::corpus::Corpus;
+use crate::settings::Settings;
 use crate::{Engine, Nonlinearity, Recipe, Shape};
 
 const DEFAULT_ORDER: usize = 10;
+const LEARNING_RATE: f32 = 0.004;
+const ADAPTATION_RATE: f32 = 0.001;
 
 struct Size {
     embedding_dim: usize,
@@ -81,21 +84,34 @@ impl Speed {
     }
 }
 
-/// The largest network that the corpus and the budget can feed. The machine's speed counts only
-/// under a time limit, so that other runs repeat exactly.
-pub(super) fn plan(
+pub(super) struct Budget<'a> {
+    pub speed: &'a Speed,
+    /// The machine's speed counts only under a time limit, so that other runs repeat exactly.
+    pub time: Option<Duration>,
+    pub threads: usize,
+}
+
+/// The recipe for going on from a trained network.
+pub(super) fn adaptation(
     options: &TrainOptions,
     corpus: &Corpus,
-    (speed, time): (&Speed, Option<Duration>),
-    threads: usize,
-) -> (Shape, Recipe) {
+    budget: &Budget,
+    base: &Settings,
+) -> Recipe {
+    let Recipe { shortlist, classes, tree_depth, .. } = base.recipe;
+    let learning_rate = options.learning_rate.unwrap_or(ADAPTATION_RATE);
+    Recipe {
+        tree_depth,
+        learning_rate,
+        ..recipe(options, corpus, budget, (&base.shape, shortlist, classes))
+    }
+}
+
+/// The largest network that the corpus and the budget can feed.
+pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> (Shape, Recipe) {
     let candidate = |size: &Size| {
         let shape = shape(options, size);
-        let words_in_time = |recipe: &Recipe| {
-            let cost = cost(&shape, recipe, corpus);
-            time.map_or(f64::INFINITY, |time| time.as_secs_f64() * speed.words_per_second(cost))
-        };
-        let recipe = recipe(options, corpus.train_tokens as f64, size, threads, words_in_time);
+        let recipe = recipe(options, corpus, budget, (&shape, size.shortlist, size.classes));
         (shape, recipe)
     };
     let is_fed = |(shape, recipe): &(Shape, Recipe)| {
@@ -108,7 +124,7 @@ pub(super) fn plan(
 
 /// The multiply-adds of a word.
 pub(super) fn cost(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> usize {
-    let words = corpus.vocabulary.size();
+    let words = corpus.lexicon.vocabulary.size();
     shape.multiply_adds(words.min(shortlist_size(recipe, words) + recipe.classes))
 }
 
@@ -140,16 +156,16 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
 
 fn recipe(
     options: &TrainOptions,
-    tokens: f64,
-    size: &Size,
-    threads: usize,
-    words_in_time: impl Fn(&Recipe) -> f64,
+    corpus: &Corpus,
+    &Budget { speed, time, threads }: &Budget,
+    (shape, shortlist, classes): (&Shape, usize, usize),
 ) -> Recipe {
+    let tokens = corpus.train_tokens as f64;
     let mut recipe = Recipe {
         seed: options.seed.unwrap_or(0),
         min_count: options.min_count.unwrap_or(1),
-        shortlist: options.shortlist.unwrap_or(size.shortlist),
-        classes: options.classes.unwrap_or(size.classes),
+        shortlist: options.shortlist.unwrap_or(shortlist),
+        classes: options.classes.unwrap_or(classes),
         tree_depth: options.tree_depth.unwrap_or(3),
         ..Recipe::default()
     };
@@ -161,7 +177,8 @@ fn recipe(
     };
     let words_in_steps =
         |batch: usize| options.steps.map_or(f64::INFINITY, |steps| steps as f64 * batch as f64);
-    let allowed = most_words.min(words_in_time(&recipe));
+    let speed = speed.words_per_second(cost(shape, &recipe, corpus));
+    let allowed = time.map_or(most_words, |time| most_words.min(time.as_secs_f64() * speed));
     let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
     // With `--steps` the batch and the number of words depend on each other, and soon settle.
     recipe.batch_size = options.batch_size.unwrap_or(batch_for(batch_for(batch_for(1024))));
@@ -172,7 +189,7 @@ fn recipe(
 
     // Text seen once cannot be overfitted, and each doubling of the epochs needs more protection.
     let doublings = (words / tokens).log2().clamp(0.0, 5.0) as f32;
-    recipe.learning_rate = options.learning_rate.unwrap_or(0.004);
+    recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);
     recipe.dropout = options.dropout.unwrap_or(0.06 * (doublings - 1.5).max(0.0));
     recipe.weight_decay = options.weight_decay.unwrap_or(0.02 * doublings);
     recipe

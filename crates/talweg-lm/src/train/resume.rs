@@ -10,6 +10,8 @@ use super::corpus::Corpus;
 use super::options::{MOST_BATCH, MOST_TREE_DEPTH};
 use super::plan::{asked_steps, context_dims};
 use super::snapshot::Snapshot;
+use crate::lexicon::Cutter;
+use crate::scorer::Scorer;
 use crate::settings::Settings;
 use crate::{LanguageModel, LmError};
 
@@ -17,6 +19,7 @@ pub(super) struct EarlierRun {
     path: PathBuf,
     file: ModelFile,
     settings: Settings,
+    cutter: Cutter,
 }
 
 impl EarlierRun {
@@ -26,9 +29,16 @@ impl EarlierRun {
         let Some(path) = paths.into_iter().find(|path| path.exists()) else {
             return Ok(None);
         };
-        let file = ModelFile::open(&path)?;
-        file.verify()?;
-        let settings = LanguageModel::from_file(&file)?.settings;
+        let model = LanguageModel::open(&path)?;
+        model.verify()?;
+        let LanguageModel { lexicon, scorer: Scorer::Neural(network), file: Some(file) } = model
+        else {
+            return Err(LmError::BadOption(format!(
+                "{} is not a network, so --resume cannot go on with it",
+                path.display()
+            )));
+        };
+        let (settings, cutter) = (network.settings, lexicon.cutter);
         let recipe = &settings.recipe;
         let is_usable = (1..=MOST_BATCH).contains(&recipe.batch_size)
             && (2..=MOST_TREE_DEPTH).contains(&recipe.tree_depth)
@@ -43,7 +53,7 @@ impl EarlierRun {
                 path.display()
             )));
         }
-        Ok(Some(Self { path, file, settings }))
+        Ok(Some(Self { path, file, settings, cutter }))
     }
 
     /// The run as it stood, under the new limits and rates of `options`.
@@ -52,12 +62,12 @@ impl EarlierRun {
         options: &TrainOptions,
         corpus: &Corpus,
     ) -> Result<(Settings, Snapshot, RunState), LmError> {
-        let Self { path, file, mut settings } = self;
+        let Self { path, file, mut settings, cutter } = self;
         let summary = settings.training.clone();
-        if summary.corpus_checksum != corpus.checksum() || settings.tokenizer != options.tokenizer {
+        if summary.corpus_checksum != corpus.checksum || cutter != corpus.lexicon.cutter {
             return Err(LmError::OtherCorpus(path));
         }
-        let snapshot = Snapshot::read(&file, &settings, corpus.vocabulary.size())?;
+        let snapshot = Snapshot::read(&file, &settings, corpus.lexicon.vocabulary.size())?;
 
         let recipe = &mut settings.recipe;
         recipe.learning_rate = options.learning_rate.unwrap_or(recipe.learning_rate);
@@ -85,10 +95,20 @@ impl EarlierRun {
     }
 }
 
+fn differs<T: PartialEq>(asked: Option<T>, stored: T) -> bool {
+    asked.is_some_and(|asked| asked != stored)
+}
+
 fn contradicted_flag(options: &TrainOptions, settings: &Settings) -> Option<&'static str> {
-    fn differs<T: PartialEq>(asked: Option<T>, stored: T) -> bool {
-        asked.is_some_and(|asked| asked != stored)
-    }
+    contradicted_network_flag(options, settings)
+        .or(differs(options.batch_size, settings.recipe.batch_size).then_some("--batch-size"))
+        .or(differs(options.seed, settings.recipe.seed).then_some("--seed"))
+}
+
+pub(super) fn contradicted_network_flag(
+    options: &TrainOptions,
+    settings: &Settings,
+) -> Option<&'static str> {
     let Settings { shape, recipe, .. } = settings;
     let untapered = context_dims(shape.order(), shape.embedding_dim(), true);
     let flags = [
@@ -101,8 +121,6 @@ fn contradicted_flag(options: &TrainOptions, settings: &Settings) -> Option<&'st
         ("--shortlist", differs(options.shortlist, recipe.shortlist)),
         ("--classes", differs(options.classes, recipe.classes)),
         ("--tree-depth", differs(options.tree_depth, recipe.tree_depth)),
-        ("--batch-size", differs(options.batch_size, recipe.batch_size)),
-        ("--seed", differs(options.seed, recipe.seed)),
     ];
     flags.into_iter().find(|flag| flag.1).map(|flag| flag.0)
 }

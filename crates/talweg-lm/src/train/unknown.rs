@@ -5,6 +5,8 @@ use rand::RngExt;
 use talweg_nn::random::Generator;
 use talweg_text::Vocabulary;
 
+use super::corpus::Corpus;
+
 /// By Good-Turing, the words seen once show where unseen ones will occur. They keep the other half
 /// of their occurrences, which is about the mass that they have in new text.
 const SINGLETON_SHARE: f32 = 0.5;
@@ -20,8 +22,9 @@ pub(super) struct UnknownWords {
 }
 
 impl UnknownWords {
-    pub fn new(counts: &[u64]) -> Self {
-        let is_word = |id: usize| id >= Vocabulary::FIRST_WORD as usize;
+    /// The words that were known before this text are never hidden, however rare it has them.
+    pub fn new(Corpus { counts, given, .. }: &Corpus) -> Self {
+        let is_word = |id: usize| id >= *given;
         let hiding = |(id, &count): (usize, &u64)| {
             if is_word(id) { (1.0 + count as f32).recip() } else { 0.0 }
         };
@@ -58,13 +61,15 @@ impl UnknownWords {
     }
 
     /// How often each word is expected as a target in an epoch. None is zero.
-    pub fn expected_counts(&self, counts: &[u64]) -> Vec<f64> {
-        let share = f64::from(SINGLETON_SHARE);
+    pub fn expected_counts(&self, corpus: &Corpus) -> Vec<f64> {
+        let epoch = corpus.train_tokens as f64;
+        let least = f64::from(self.floor_rate) * epoch;
+        let kept =
+            |is_singleton: bool| if is_singleton { f64::from(1.0 - SINGLETON_SHARE) } else { 1.0 };
+        let expected = |(frequency, &is_singleton)| least.max(frequency * kept(is_singleton));
         let mut expected: Vec<_> =
-            counts.iter().map(|&count| if count > 1 { count as f64 } else { share }).collect();
-        let hidden = f64::from(self.base_rate) * counts.iter().sum::<u64>() as f64;
-        expected[Vocabulary::UNKNOWN as usize] =
-            counts[Vocabulary::UNKNOWN as usize] as f64 + hidden;
+            corpus.frequencies.iter().zip(&self.is_singleton).map(expected).collect();
+        expected[Vocabulary::UNKNOWN as usize] += f64::from(self.base_rate) * epoch;
         expected
     }
 }

@@ -1,14 +1,20 @@
 //! The library as its callers see it: text files in, model files and scores out.
 
+mod adapting;
+mod arpa;
+mod kneser_ney;
+mod mixing;
 mod scoring;
 mod training;
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use talweg_lm::{
-    Engine, LanguageModel, LmError, OnError, Precision, Totals, TrainOptions, Trained, train,
+    Engine, Faults, LanguageModel, LmError, OnError, Precision, Totals, TrainOptions, Trained,
+    train, train_ngram,
 };
 use talweg_text::{Encoding, LineReader};
 
@@ -42,19 +48,34 @@ fn trained(options: &TrainOptions) -> LanguageModel {
     LanguageModel::open(&options.output).unwrap()
 }
 
+/// A Kneser-Ney model of `text`, read back from a file of this `name`.
+fn ngram(folder: &Path, name: &str, text: &str, (order, prune): (usize, &[u32])) -> LanguageModel {
+    std::fs::write(folder.join("text"), text).unwrap();
+    let (texts, output) = (vec![folder.join("text")], folder.join(name));
+    let options = TrainOptions {
+        texts,
+        output,
+        order: Some(order),
+        prune: prune.into(),
+        ..TrainOptions::default()
+    };
+    train_ngram(&engine(2), &options, &AtomicBool::new(false), drop).unwrap();
+    LanguageModel::open(&options.output).unwrap()
+}
+
+fn next_words(model: &LanguageModel, start: &str) -> HashMap<String, f64> {
+    model.next_words(&engine(1), start).0.iter().map(|next| (next.word.into(), next.prob)).collect()
+}
+
 /// The log10 probabilities of each line's tokens, and the totals.
 fn score(model: &LanguageModel, engine: &Engine, text: &str) -> (Vec<Vec<f64>>, Totals) {
     let bytes = std::io::Cursor::new(text.to_owned());
     let reader = LineReader::new("text".into(), bytes, Encoding::default()).unwrap();
     let mut lines = Vec::new();
-    let totals = model.score_lines::<LmError>(
-        engine,
-        (reader, OnError::Stop),
-        |block| {
-            lines.extend(block.iter().map(|line| line.words().map(|w| w.log10_prob).collect()));
-            Ok(())
-        },
-        |_| {},
-    );
+    let faults = &mut Faults::new(OnError::Stop, |_, _| {});
+    let totals = model.score_lines::<LmError>(engine, reader, faults, |block| {
+        lines.extend(block.iter().map(|line| line.words().map(|w| w.log10_prob).collect()));
+        Ok(())
+    });
     (lines, totals.unwrap())
 }

@@ -1,10 +1,12 @@
 //! Opening a model by memory map, with every claim of its header checked.
 
 use std::fs::File;
+use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use memmap2::Mmap;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use safetensors::{SafeTensorError, SafeTensors};
@@ -27,15 +29,16 @@ pub struct ModelFile {
 
 /// A tensor that stays in the mapped file, and keeps the map alive.
 #[derive(Clone)]
-pub struct MappedFloats {
+pub struct Mapped<T> {
     map: Arc<Mmap>,
     bytes: Range<usize>,
+    item: PhantomData<T>,
 }
 
-impl Deref for MappedFloats {
-    type Target = [f32];
+impl<T: Pod> Deref for Mapped<T> {
+    type Target = [T];
 
-    fn deref(&self) -> &[f32] {
+    fn deref(&self) -> &[T] {
         bytemuck::cast_slice(&self.map[self.bytes.clone()])
     }
 }
@@ -50,13 +53,13 @@ impl ModelFile {
         let data_start = size_of::<u64>() + header_bytes;
         let map = Arc::new(map);
         let file = Self { path: path.into(), map, data_start, layout, format_version, content };
-        file.check(|dtype| dtype != Dtype::F32 || file.is_checked_on_opening())?;
+        file.check(|dtype| !holds_weights(dtype) || file.is_checked_on_opening())?;
         Ok(file)
     }
 
     /// Checks whatever opening the file did not.
     pub fn verify(&self) -> Result<(), FileError> {
-        self.check(|dtype| dtype == Dtype::F32 && !self.is_checked_on_opening())
+        self.check(|dtype| holds_weights(dtype) && !self.is_checked_on_opening())
     }
 
     pub fn is_checked_on_opening(&self) -> bool {
@@ -89,13 +92,32 @@ impl ModelFile {
         self.layout.info(name).is_some()
     }
 
-    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<MappedFloats, FileError> {
-        let info = self.tensor(name, Dtype::F32)?;
+    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Mapped<f32>, FileError> {
+        self.mapped(name, Dtype::F32, |found| found == shape)
+    }
+
+    /// Reads what [`ModelWriter::table`](super::ModelWriter::table) wrote.
+    pub fn table<T: Pod>(&self, name: &str) -> Result<Mapped<T>, FileError> {
+        let words = size_of::<T>() / size_of::<u64>();
+        self.mapped(
+            name,
+            Dtype::U64,
+            |shape| matches!(shape, &[rows, found] if rows > 0 && found == words),
+        )
+    }
+
+    fn mapped<T: Pod>(
+        &self,
+        name: &str,
+        dtype: Dtype,
+        fits: impl Fn(&[usize]) -> bool,
+    ) -> Result<Mapped<T>, FileError> {
+        let info = self.tensor(name, dtype)?;
         let bytes = self.place(info);
-        if info.shape != shape || !bytes.start.is_multiple_of(align_of::<f32>()) {
+        if !fits(&info.shape) || !bytes.start.is_multiple_of(align_of::<T>()) {
             return Err(self.damaged(format!("the tensor {name} does not fit the settings")));
         }
-        Ok(MappedFloats { map: self.map.clone(), bytes })
+        Ok(Mapped { map: self.map.clone(), bytes, item: PhantomData })
     }
 
     pub fn integers(&self, name: &str) -> Result<Vec<u32>, FileError> {
@@ -132,6 +154,10 @@ impl ModelFile {
         }
         Ok(())
     }
+}
+
+fn holds_weights(dtype: Dtype) -> bool {
+    matches!(dtype, Dtype::F32 | Dtype::U64)
 }
 
 #[allow(unsafe_code)]

@@ -1,13 +1,15 @@
-//! Writing a model, so that a crash at any moment leaves the old file or the new one.
+//! Writing a model.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
+use bytemuck::Pod;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Serialize;
 use serde_json::value::to_raw_value;
-use tempfile::NamedTempFile;
+use talweg_text::write_file;
 
 use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY};
 
@@ -36,6 +38,12 @@ impl<'a> ModelWriter<'a> {
         self.push(name, Dtype::U32, &[values.len()], bytemuck::cast_slice(values));
     }
 
+    /// Rows of a plain type whose size is a multiple of 8 bytes, as `u64 [rows, words]`.
+    pub fn table<T: Pod>(&mut self, name: &str, rows: &'a [T]) {
+        let shape = [rows.len(), size_of::<T>() / size_of::<u64>()];
+        self.push(name, Dtype::U64, &shape, bytemuck::cast_slice(rows));
+    }
+
     pub fn bytes(&mut self, name: &str, values: &'a [u8]) {
         self.push(name, Dtype::U8, &[values.len()], values);
     }
@@ -50,20 +58,14 @@ impl<'a> ModelWriter<'a> {
         kind: &str,
         settings: &impl Serialize,
     ) -> Result<(), FileError> {
-        // The format allows no padding, so byte tensors go last to keep the others aligned.
-        self.tensors.sort_by_key(|tensor| tensor.dtype == Dtype::U8);
-        let mut file = temporary_beside(path)?;
-        let write = || -> io::Result<()> {
+        // The format allows no padding, so narrow types go last to keep the others aligned.
+        self.tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
+        Ok(write_file(path, |file| {
             let header = self.header(kind, settings)?;
             file.write_all(&(header.len() as u64).to_le_bytes())?;
             file.write_all(&header)?;
-            self.tensors.iter().try_for_each(|tensor| file.write_all(tensor.bytes))?;
-            // Without this, a power cut could keep the new name and lose the data.
-            file.as_file().sync_all()?;
-            file.persist(path)?;
-            Ok(())
-        };
-        write().map_err(|source| FileError::Write { path: path.into(), source })
+            self.tensors.iter().try_for_each(|tensor| file.write_all(tensor.bytes))
+        })?)
     }
 
     fn header(&self, kind: &str, settings: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -89,27 +91,4 @@ impl<'a> ModelWriter<'a> {
         header.resize((prefix + header.len()).next_multiple_of(DATA_ALIGNMENT) - prefix, b' ');
         Ok(header)
     }
-}
-
-/// Fails now, if saving to `path` would fail after the work is done.
-pub fn check_writable(path: &Path) -> Result<(), FileError> {
-    temporary_beside(path).map(drop)
-}
-
-fn temporary_beside(path: &Path) -> Result<NamedTempFile, FileError> {
-    let names_a_folder = path.to_string_lossy().ends_with(std::path::is_separator);
-    if names_a_folder || path.file_name().is_none() || path.exists() && !path.is_file() {
-        return Err(FileError::NotAFile { path: path.into() });
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
-    if !folder.is_dir() {
-        return Err(FileError::MissingFolder { path: path.into(), folder: folder.into() });
-    }
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".talweg-").suffix(".tmp");
-    // A temporary file is private, and a model should be as readable as the user's other files.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.tempfile_in(folder).map_err(|source| FileError::Write { path: path.into(), source })
 }

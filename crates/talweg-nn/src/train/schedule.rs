@@ -42,7 +42,7 @@ pub struct RunState {
     last_check: Mark,
     checks_since_best: u32,
     first_loss: Option<f64>,
-    smooth_loss: f64,
+    pub(super) smooth_loss: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -97,28 +97,33 @@ pub struct TreeSoftmax {
 }
 
 impl TreeSoftmax {
-    /// Writes the natural-log probability of each of `targets [n]`, given `states [n, width]`.
+    /// The natural-log probability of each of `queries`, which are sorted pairs of a row of
+    /// `states [n, width]` and a word. Those of one state share its first softmax.
     pub fn log_probabilities(
         &mut self,
         cpu: Cpu,
         (tree, root, classes): (&ClassTree, Dense, ClassTable),
         states: &[f32],
-        targets: &[u32],
-        out: &mut [f32],
-    ) {
+        queries: &[(usize, u32)],
+    ) -> Vec<f32> {
         let width = root.inputs();
         root.forward(cpu, states, &mut self.root_values);
-        let rows = self.root_values.chunks_exact_mut(root.outputs);
-        for ((out, logits), &target) in out.iter_mut().zip(rows).zip(targets) {
-            *out = cpu.softmax(logits, tree.root_edge(target));
+        let mut out = Vec::with_capacity(queries.len());
+        for queries in queries.chunk_by(|a, b| a.0 == b.0) {
+            let logits = &mut self.root_values[queries[0].0 * root.outputs..][..root.outputs];
+            let (first, edge) = (out.len(), tree.root_edge(queries[0].1));
+            out.extend(queries.iter().map(|query| logits[tree.root_edge(query.1)] - logits[edge]));
+            let of_first = cpu.softmax(logits, edge);
+            out[first..].iter_mut().for_each(|difference| *difference += of_first);
         }
-        self.list_visits(tree, targets);
+        self.list_visits(tree, queries.iter().map(|query| query.1));
         for visit in &self.visits {
-            let state = &states[visit.example * width..][..width];
+            let state = &states[queries[visit.example].0 * width..][..width];
             let node = classes.node(tree, visit.node, width);
             out[visit.example] +=
                 node_softmax(cpu, node, state, visit.choice, &mut self.node_values);
         }
+        out
     }
 
     /// The probability of every word, given one `state [width]`.
@@ -169,7 +174,7 @@ impl TreeSoftmax {
         state_gradients: &mut [f32],
     ) -> f64 {
         let width = states.len() / targets.len();
-        self.list_visits(tree, targets);
+        self.list_visits(tree, targets.iter().copied());
         let mut loss = 0.0;
         for visits in self.visits.chunk_by(|a, b| a.node == b.node) {
             let rows = tree.rows(visits[0].node);
@@ -192,9 +197,9 @@ impl TreeSoftmax {
     }
 
     /// Sorted by node, so that each node's rows are fetched from memory once.
-    fn list_visits(&mut self, tree: &ClassTree, targets: &[u32]) {
+    fn list_visits(&mut self, tree: &ClassTree, targets: impl Iterator<Item = u32>) {
         self.visits.clear();
-        for (example, &target) in targets.iter().enumerate() {
+        for (example, target) in targets.enumerate() {
             for (node, edge) in tree.path(target).filter(|&(node, _)| node > 0) {
                 self.visits.push(Visit { node, example, choice: edge - tree.edges(node).start });
             }

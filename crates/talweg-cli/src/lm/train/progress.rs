@@ -14,11 +14,13 @@ const BAR_LENGTH: u64 = 1000;
 pub struct ProgressView {
     notes: Notes,
     bar: Option<ProgressBar>,
+    /// The reports that came with a new dev figure.
+    pub history: Vec<Progress>,
 }
 
 impl ProgressView {
     pub fn new(notes: Notes) -> Self {
-        Self { notes, bar: None }
+        Self { notes, bar: None, history: Vec::new() }
     }
 
     pub fn show(&mut self, event: Event) {
@@ -28,7 +30,10 @@ impl ProgressView {
                 self.notes.warn(warning);
             }
             Event::Starting(outlook) => self.start(&outlook),
-            Event::Progress(progress) => self.advance(&progress),
+            Event::Progress(progress) => {
+                self.history.extend(progress.just_checked.then_some(progress));
+                self.advance(&progress);
+            }
         }
     }
 
@@ -38,7 +43,7 @@ impl ProgressView {
 
     fn start(&mut self, outlook: &Outlook) {
         let (tokens, words) = (count(outlook.train_tokens), count(outlook.vocabulary_size));
-        self.notes.say(format_args!("text: {tokens} tokens, a vocabulary of {words}"));
+        self.notes.say(format_args!("text: {tokens} tokens an epoch, a vocabulary of {words}"));
         self.notes.say(format_args!("network: {}", format::network(outlook.shape)));
         if outlook.first_step > 0 {
             self.notes.say(format_args!("resuming after step {}", count(outlook.first_step)));

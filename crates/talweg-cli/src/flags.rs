@@ -1,0 +1,154 @@
+//! Flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use talweg_lm::{Engine, Faults, LmError, OnError, Precision};
+use talweg_metrics::BleuTokenizer;
+use talweg_text::{Encoding, Layout, Splitting};
+
+use crate::console::Notes;
+use crate::error::CliError;
+
+#[derive(Args)]
+pub struct PrecisionFlag {
+    /// The precision of matrix products: auto takes bfloat16 where the CPU has it
+    #[arg(long, value_enum, default_value = "auto")]
+    precision: PrecisionName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PrecisionName {
+    Auto,
+    F32,
+}
+
+impl PrecisionFlag {
+    pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, LmError> {
+        let precision = match self.precision {
+            PrecisionName::Auto => Precision::Auto,
+            PrecisionName::F32 => Precision::F32,
+        };
+        Engine::new(threads, precision)
+    }
+}
+
+#[derive(Args)]
+pub struct EncodingFlag {
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
+}
+
+#[derive(Args)]
+pub struct OnErrorFlag {
+    /// What to do at a line that cannot be read
+    #[arg(long, value_enum, default_value = "stop")]
+    on_error: OnErrorName,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum OnErrorName {
+    Stop,
+    Skip,
+}
+
+impl OnErrorFlag {
+    pub fn skips(&self) -> bool {
+        self.on_error == OnErrorName::Skip
+    }
+
+    pub fn faults(&self, notes: Notes) -> Faults {
+        const FAULTS_SHOWN: u64 = 5;
+        Faults::new(
+            if self.skips() { OnError::Skip } else { OnError::Stop },
+            move |count, fault| {
+                if count <= FAULTS_SHOWN {
+                    notes.warn(fault);
+                }
+            },
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct TokenizerFlags {
+    /// How lines are cut into words: whitespace for tokenised text, unicode for raw prose
+    /// [default: whitespace]
+    #[arg(long, value_enum)]
+    tokenizer: Option<TokenizerName>,
+    /// Turn all text to lower case, whenever the model reads any
+    #[arg(long)]
+    pub lowercase: bool,
+    /// Cut words into pieces with this Hugging Face tokenizer.json
+    #[arg(long, value_name = "FILE")]
+    pub subwords: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TokenizerName {
+    Whitespace,
+    Unicode,
+}
+
+impl TokenizerFlags {
+    pub fn splitting(&self) -> Option<Splitting> {
+        self.tokenizer.map(|name| match name {
+            TokenizerName::Whitespace => Splitting::Whitespace,
+            TokenizerName::Unicode => Splitting::Unicode,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LayoutName {
+    /// A text on each line
+    #[value(alias = "plain")]
+    Text,
+    /// JSON Lines or a JSON array
+    #[value(aliases = ["jsonl", "manifest"])]
+    Json,
+    /// CSV or TSV with a header
+    #[value(alias = "tsv")]
+    Csv,
+}
+
+impl From<LayoutName> for Layout {
+    fn from(name: LayoutName) -> Self {
+        match name {
+            LayoutName::Text => Self::Lines,
+            LayoutName::Json => Self::Json,
+            LayoutName::Csv => Self::Table,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BleuTokenizerName {
+    /// WMT's rules, for raw text
+    #[value(name = "13a")]
+    Wmt13a,
+    /// At white space, for tokenised text
+    None,
+    /// Into characters, for Chinese or Japanese
+    Char,
+}
+
+impl From<BleuTokenizerName> for BleuTokenizer {
+    fn from(name: BleuTokenizerName) -> Self {
+        match name {
+            BleuTokenizerName::Wmt13a => Self::Wmt13a,
+            BleuTokenizerName::None => Self::None,
+            BleuTokenizerName::Char => Self::Char,
+        }
+    }
+}
+
+/// Standard input can be read once.
+pub fn check_one_stdin(inputs: &[&Path]) -> Result<(), CliError> {
+    match inputs.iter().filter(|&&path| path == Path::new("-")).count() {
+        0 | 1 => Ok(()),
+        _ => Err(CliError::Usage("only one input can be -, for standard input".into())),
+    }
+}

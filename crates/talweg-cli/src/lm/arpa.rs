@@ -1,0 +1,88 @@
+//! `lm import` and `lm export`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use talweg_lm::{Engine, LanguageModel, Precision, is_arpa_name};
+use talweg_text::{Splitting, Subwords, Tokenizer, check_outputs};
+
+use crate::console::Console;
+use crate::error::CliError;
+use crate::flags::{EncodingFlag, TokenizerFlags};
+use crate::info::model_rows;
+
+/// Turn an ARPA file into a model file, which opens at once
+///
+/// An ARPA file does not say how its text was cut into words. The flags here can.
+#[derive(Args)]
+#[command(after_help = "Example:\n  talweg lm import 5gram.arpa.gz -o 5gram.talweg")]
+pub struct Import {
+    /// The ARPA file: plain, gzip, xz or zstd
+    arpa: PathBuf,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    #[command(flatten)]
+    tokenizer: TokenizerFlags,
+    #[command(flatten)]
+    encoding: EncodingFlag,
+}
+
+impl Import {
+    pub fn run(self, console: &mut Console) -> Result<(), CliError> {
+        let TokenizerFlags { lowercase, subwords, .. } = &self.tokenizer;
+        let inputs: Vec<_> = subwords.iter().chain([&self.arpa]).map(PathBuf::as_path).collect();
+        check_outputs(&[&self.output], &inputs)?;
+        if is_arpa_name(&self.output) {
+            return Err(CliError::Usage(
+                "the output is no ARPA file, so give it a name such as model.talweg".into(),
+            ));
+        }
+        let subwords = subwords.as_deref().map(Subwords::open).transpose()?;
+        let mut model = LanguageModel::open_in(&self.arpa, self.encoding.encoding)?;
+        if model.file().is_some() {
+            return Err(CliError::Usage(format!(
+                "{} is a talweg model already",
+                self.arpa.display()
+            )));
+        }
+        let splitting = self.tokenizer.splitting().unwrap_or(Splitting::Ascii);
+        model.set_tokenizer(Tokenizer { splitting, lowercase: *lowercase }, subwords);
+        model.save(&self.output)?;
+        show(console, &self.output, &model)
+    }
+}
+
+/// Write an n-gram model as an ARPA file
+#[derive(Args)]
+#[command(after_help = "Example:\n  talweg lm export -m 5gram.talweg -o 5gram.arpa.gz")]
+pub struct Export {
+    /// The n-gram model
+    #[arg(short, long)]
+    model: PathBuf,
+    /// The ARPA file to write, compressed if its name ends in .gz, .xz or .zst
+    #[arg(short, long, value_name = "ARPA")]
+    output: PathBuf,
+}
+
+impl Export {
+    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+        check_outputs(&[&self.output], &[&self.model])?;
+        let model = LanguageModel::open(&self.model)?;
+        if let Some(warning) =
+            model.export(&Engine::new(threads, Precision::Auto)?, &self.output)?
+        {
+            console.notes.warn(warning);
+        }
+        show(console, &self.output, &model)
+    }
+}
+
+fn show(console: &mut Console, path: &Path, model: &LanguageModel) -> Result<(), CliError> {
+    let description = model.describe();
+    console.record(
+        &description,
+        &[vec![("model", path.display().to_string())], model_rows(&description)].concat(),
+    )
+}

@@ -1,0 +1,215 @@
+//! The `rescore` commands, and the steps that they share.
+
+mod apply;
+mod report;
+mod tune;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use talweg_lm::{Engine, LanguageModel, Totals, Warning};
+use talweg_metrics::Metric;
+use talweg_rescore::{Evaluation, Judge, Judged, NbestList, References};
+use talweg_text::{LineReader, check_outputs};
+
+use crate::console::{Console, Notes};
+use crate::error::CliError;
+use crate::flags::{EncodingFlag, PrecisionFlag, check_one_stdin};
+use crate::format::count;
+
+const WORD_COUNT: &str = "TalwegWords";
+
+#[derive(Subcommand)]
+pub enum Command {
+    Tune(tune::Tune),
+    /// Print the best hypothesis of each sentence, by tuned weights
+    #[command(
+        after_help = "Example:\n  talweg rescore apply test.nbest --weights weights.json > best.txt"
+    )]
+    Apply(apply::Apply),
+    /// Measure what tuned weights gain on a list with references
+    #[command(
+        after_help = "Example:\n  talweg rescore eval test.nbest --weights weights.json --ref test.txt"
+    )]
+    #[command(mut_arg("references", |arg| arg.required(true)))]
+    Eval(apply::Weighing),
+}
+
+impl Command {
+    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+        match self {
+            Self::Tune(tune) => tune.run(threads, console),
+            Self::Apply(apply) => apply.run(threads, console),
+            Self::Eval(weighing) => weighing.evaluate(threads, console),
+        }
+    }
+}
+
+#[derive(Args)]
+struct ListFlags {
+    /// The N-best list: a Moses or JSON Lines file, or a folder of Kaldi archives
+    #[arg(value_name = "NBEST")]
+    list: PathBuf,
+    /// The references: a line for each sentence, Kaldi text or records. BLEU takes several
+    #[arg(long = "ref", value_name = "TEXT")]
+    references: Vec<PathBuf>,
+    /// Write the list again with the new features, in its own format
+    #[arg(long, value_name = "PATH")]
+    write_nbest: Option<PathBuf>,
+    /// Write an HTML report with figures, curves and the changed sentences
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    encoding: EncodingFlag,
+    #[command(flatten)]
+    precision: PrecisionFlag,
+}
+
+/// A list that has passed all checks, and its references if it has any.
+struct Input {
+    list: NbestList,
+    marking: Option<Marking>,
+}
+
+struct Marking {
+    references: References,
+    judged: Judged,
+}
+
+/// What a command reads and writes besides the files of [`ListFlags`].
+struct OtherFiles<'a> {
+    models: &'a [PathBuf],
+    read: Option<&'a Path>,
+    written: Option<&'a Path>,
+}
+
+impl ListFlags {
+    /// Finds every fault that can be found before a model is opened.
+    fn read(
+        &self,
+        engine: &Engine,
+        (judge, fields): (Judge, &[String]),
+        files: OtherFiles,
+        notes: Notes,
+    ) -> Result<Input, CliError> {
+        let inputs = [&self.list].into_iter().chain(&self.references).chain(files.models);
+        let inputs: Vec<_> = inputs.map(PathBuf::as_path).chain(files.read).collect();
+        check_one_stdin(&inputs)?;
+        if judge.metric == Metric::Wer && self.references.len() > 1 {
+            return Err(CliError::Usage("WER takes one reference, so give --ref once".into()));
+        }
+        inputs[1..].iter().try_for_each(|path| LineReader::check(path))?;
+        let outputs: Vec<_> = self.report.as_deref().into_iter().chain(files.written).collect();
+        check_outputs(&outputs, &inputs)?;
+
+        let list = NbestList::read(&self.list, self.encoding.encoding, fields)?;
+        let references = References::read(&self.references, self.encoding.encoding, &list)?;
+        if let Some(path) = &self.write_nbest {
+            list.check_output(path, &outputs, &inputs)?;
+        }
+        if let Some(id) = list.skipped_id() {
+            notes.warn(format_args!(
+                "{} has no sentence {id}. Sentences are counted as they come, not by their ids",
+                list.name
+            ));
+        }
+        if self.references.is_empty() {
+            return Ok(Input { list, marking: None });
+        }
+        let judged = engine.install(|| judge.judge(&list, &references))?;
+        let first_pass = judge.metric.value(&judged.total(&vec![0; list.sentences.len()]));
+        let is_hopeless =
+            if judge.metric == Metric::Wer { first_pass > 0.9 } else { first_pass < 2.0 };
+        if is_hopeless {
+            notes.warn(format_args!(
+                "the first pass scores {}. Check that the references belong to this list, and match its case and tokenisation",
+                figure(judge.metric, first_pass)
+            ));
+        }
+        Ok(Input { list, marking: Some(Marking { references, judged }) })
+    }
+
+    /// Writes the list and the report, if they are asked for. Returns the figures.
+    fn finish(
+        &self,
+        input: &Input,
+        models: &[PathBuf],
+        weights: &[f64],
+    ) -> Result<Option<Evaluation>, CliError> {
+        if let Some(path) = &self.write_nbest {
+            input.list.write(path)?;
+        }
+        let choices = talweg_rescore::choose(&input.list, weights);
+        let evaluation = input.marking.as_ref().map(|marking| marking.judged.evaluate(&choices));
+        if let Some(path) = &self.report {
+            let marked = input.marking.as_ref().zip(evaluation.as_ref());
+            report::of_rescoring(&input.list, marked, models, weights)?.save(path)?;
+        }
+        Ok(evaluation)
+    }
+}
+
+/// The names of the score and the OOV count of a model.
+fn model_features(index: usize) -> [String; 2] {
+    [format!("Talweg{index}"), format!("TalwegOovs{index}")]
+}
+
+/// Scores are natural logs, as those of Moses and Kaldi are.
+fn add_features(
+    engine: &Engine,
+    list: &mut NbestList,
+    models: &[PathBuf],
+    notes: Notes,
+) -> Result<(), CliError> {
+    for (index, path) in models.iter().enumerate() {
+        let texts: Vec<_> = list.hypotheses().map(|hypothesis| hypothesis.text.as_str()).collect();
+        let scores = LanguageModel::open(path)?.score_texts(engine, &texts);
+        let mut all = Totals::default();
+        scores.iter().for_each(|totals| all.add(*totals));
+        let name = format!("{} (for {})", list.name, path.display());
+        Warning::about_unknown_words(&name, all.oovs, all.tokens)
+            .into_iter()
+            .for_each(|warning| notes.warn(warning));
+        let [score, oovs] = model_features(index);
+        list.add_feature(
+            &score,
+            scores.iter().map(|totals| totals.log10_prob * std::f64::consts::LN_10),
+        );
+        list.add_feature(&oovs, scores.iter().map(|totals| totals.oovs as f64));
+    }
+    let lengths =
+        list.hypotheses().map(|hypothesis| hypothesis.text.split_whitespace().count() as f64);
+    list.add_feature(WORD_COUNT, lengths.collect::<Vec<_>>());
+    Ok(())
+}
+
+/// WER in percent, as BLEU is.
+fn points(metric: Metric, value: f64) -> f64 {
+    if metric == Metric::Wer { 100.0 * value } else { value }
+}
+
+fn figure(metric: Metric, value: f64) -> String {
+    if metric == Metric::Wer {
+        format!("{:.2}% WER", 100.0 * value)
+    } else {
+        format!("{value:.2} BLEU")
+    }
+}
+
+fn evaluation_rows(evaluation: &Evaluation) -> Vec<(&'static str, String)> {
+    let &Evaluation { metric, sentences, changed, first_pass, rescored, oracle, comparison } =
+        evaluation;
+    let [low, high] = comparison.difference_interval.map(|end| points(metric, end));
+    let (difference, p_value) = (points(metric, rescored - first_pass), comparison.p_value);
+    vec![
+        ("first pass", figure(metric, first_pass)),
+        ("rescored", figure(metric, rescored)),
+        ("oracle", figure(metric, oracle)),
+        (
+            "difference",
+            format!("{difference:+.2} (95% interval {low:+.2} to {high:+.2}, p = {p_value:.3})"),
+        ),
+        ("changed", format!("{} of {} sentences", count(changed), count(sentences))),
+    ]
+}

@@ -1,0 +1,169 @@
+use std::fs;
+
+use crate::{Folder, number};
+
+/// Each sentence has its reference second, behind a scrambled one that the first pass prefers.
+fn hypotheses(folder: &Folder) -> Vec<(usize, usize, String, f64)> {
+    let references = String::from_utf8(folder.read("test.txt")).unwrap();
+    let of_sentence = |(id, line): (usize, &str)| {
+        let words: Vec<_> = line.split(' ').collect();
+        let texts = [
+            [&words[1..], &words[..1]].concat().join(" "),
+            line.into(),
+            format!("{line} <b>the</b>"),
+        ];
+        texts.into_iter().enumerate().map(move |(rank, text)| (id, rank, text, -1.0 - rank as f64))
+    };
+    references.lines().enumerate().flat_map(of_sentence).collect()
+}
+
+fn with_lists() -> Folder {
+    let folder = Folder::new();
+    folder.run("lm train train.txt -o lm --arch ngram --order 3");
+    let all = hypotheses(&folder);
+    let write = |name: &str, line: &dyn Fn(usize, usize, &str, f64) -> String| {
+        folder.write(
+            name,
+            all.iter()
+                .map(|(id, rank, text, score)| line(*id, *rank, text, *score) + "\n")
+                .collect::<String>(),
+        );
+    };
+    write("new.nbest", &|id, _, text, score| {
+        format!("{id} ||| {text} ||| am= {score} ||| {score} ||| 0-0")
+    });
+    write("old.nbest", &|id, _, text, score| {
+        format!("{id}||| {text}  ||| d: 0 {score} w: -1 ||| {score}")
+    });
+    write("flat.jsonl", &|id, rank, text, score| {
+        format!(r#"{{"id":"u{id}","text":"{text}","score":{score},"wer":{}}}"#, rank ^ 1)
+    });
+    let nested = all.chunks(3).map(|own| {
+        let beams: Vec<_> = own.iter().map(|(.., text, score)| (text, score)).collect();
+        format!(
+            "{}\n",
+            serde_json::json!({"audio_filepath": format!("{}.wav", own[0].0), "beams": beams})
+        )
+    });
+    folder.write("nested.json", nested.collect::<String>());
+    fs::create_dir(folder.path("kaldi")).unwrap();
+    // The ranks 1, 10 and 2 stand in the order of their text.
+    let key = |id: usize, rank: usize| format!("s-{id}-{}", [1, 10, 2][rank]);
+    write("kaldi/words_text", &|id, rank, text, _| format!("{} {text}", key(id, rank)));
+    write("kaldi/acwt", &|id, rank, _, score| format!("{} {}", key(id, rank), -score));
+    let keyed = all
+        .iter()
+        .rev()
+        .filter(|own| own.1 == 1)
+        .map(|(id, _, text, _)| format!("s-{id} {text}\n"));
+    folder.write("keyed.txt", keyed.collect::<String>());
+    folder
+}
+
+#[test]
+fn every_format_is_tuned_applied_and_written_back() {
+    let folder = with_lists();
+    let references = String::from_utf8(folder.read("test.txt")).unwrap();
+    let words = references.split_whitespace().count() as f64;
+    for list in ["new.nbest", "old.nbest", "flat.jsonl", "nested.json", "kaldi"] {
+        let flags =
+            format!("--ref {} -m lm", if list == "kaldi" { "keyed.txt" } else { "test.txt" });
+        let tuned = &folder.json(&format!(
+            "rescore tune {list} {flags} --metric wer -o w --write-nbest out-{list}"
+        ))[0];
+        assert_eq!(
+            ["first_pass", "rescored", "oracle"].map(|key| number(&tuned[key])),
+            [200.0 / words, 0.0, 0.0],
+            "{list}"
+        );
+        assert!(number(&tuned["p_value"]) < 0.01 && tuned["weights"].get("wer").is_none());
+        assert_eq!(folder.run(&format!("rescore apply {list} --weights w")), references);
+        assert_eq!(
+            folder.run(&format!("rescore apply out-{list} --weights w --write-nbest again-{list}")),
+            references
+        );
+        if list != "kaldi" {
+            assert!(
+                folder.read(&format!("out-{list}")) == folder.read(&format!("again-{list}")),
+                "{list}"
+            );
+        }
+    }
+    let score =
+        number(&folder.json("lm score -m lm test.txt")[0]["log10_prob"]) * std::f64::consts::LN_10;
+    let second_line =
+        |name| String::from_utf8(folder.read(name)).unwrap().lines().nth(1).unwrap().to_owned();
+    let (score, first) = (score as f32, references.lines().next().unwrap());
+    let features =
+        format!("Talweg0= {score} TalwegOovs0= 0 TalwegWords= {}", first.split(' ').count());
+    assert_eq!(
+        second_line("out-new.nbest"),
+        format!("0 ||| {first} ||| am= -2 {features} ||| -2 ||| 0-0")
+    );
+    assert_eq!(second_line("out-kaldi/Talweg0"), format!("s-0-10 {}", -score));
+}
+
+#[test]
+fn bleu_tuning_agrees_with_bleu_score_and_its_report_escapes_text() {
+    let folder = with_lists();
+    folder.write(
+        "marked.txt",
+        String::from_utf8(folder.read("test.txt")).unwrap().replace('\n', " <script>\n"),
+    );
+    folder.run("rescore tune new.nbest --ref marked.txt -m lm --metric bleu -o w --report r.html");
+    folder.write("best.txt", folder.run("rescore apply new.nbest --weights w"));
+    let rescored =
+        &folder.json("rescore eval new.nbest --weights w --ref marked.txt")[0]["rescored"];
+    assert_eq!(*rescored, folder.json("bleu score marked.txt best.txt --tokenize none")[0]["bleu"]);
+    let page = String::from_utf8(folder.read("r.html")).unwrap();
+    assert!(page.contains("<svg") && page.contains("&lt;script&gt;") && !page.contains("<script"));
+}
+
+#[test]
+fn faults_are_found_before_a_model_is_opened() {
+    let folder = with_lists();
+    let tune = |list: &str, references: &str| {
+        format!("rescore tune {list} --ref {references} -m train.txt --metric wer -o w")
+    };
+    folder.refuses(
+        1,
+        &tune("new.nbest", "train.txt"),
+        "train.txt has 1000 lines or records and new.nbest has 100",
+    );
+    folder.write(
+        "short.txt",
+        String::from_utf8(folder.read("keyed.txt")).unwrap().replace("s-7 ", "s-700 "),
+    );
+    folder.refuses(1, &tune("kaldi", "short.txt"), "short.txt lacks \"s-7\"");
+    let faults = [
+        ("1 ||| b", "line 2: expected `id |||"),
+        ("1 ||| b ||| am= x ||| 1", "line 2: the value \"x\" of \"am\" is not a number"),
+        ("1 ||| b ||| am= nan ||| 1", "line 2: the feature \"am\" is NaN"),
+        ("1 ||| b ||| ||| 1", "line 2: the feature \"am\" is missing"),
+        ("1 ||| b ||| am= 1 2 ||| 1", "line 2: there is a feature \"am.0\""),
+        ("0 ||| b ||| am= 1 ||| 1", "line 2: the id \"0\" comes after \"1\""),
+    ];
+    for (line, cause) in faults {
+        folder.write("bad", format!("1 ||| a ||| am= 1 ||| 1\n{line}\n"));
+        folder.refuses(1, &tune("bad", "test.txt"), cause);
+    }
+    folder.write("kaldi/acwt", "s-0-1 1\ns-0-10 high\n");
+    folder.refuses(1, &tune("kaldi", "keyed.txt"), "acwt, line 2");
+    assert!(!folder.path("w").exists());
+
+    folder.run("rescore tune new.nbest --ref test.txt -m lm --metric wer -o w");
+    folder.refuses(1, "rescore apply old.nbest --weights w", "a feature \"am\"");
+    fs::rename(folder.path("lm"), folder.path("moved")).unwrap();
+    folder.refuses(1, "rescore apply new.nbest --weights w", "Name each model with -m");
+    assert_eq!(folder.ends_with(0, "rescore apply new.nbest --weights w -m moved").1, "");
+}
+
+/// The file has weights of 1 for `am` and for the model, and 0.5 for each word.
+#[test]
+fn weights_of_format_1_open_whole() {
+    let folder = Folder::new();
+    folder.write("list", "0 ||| mill the by rose river the ||| am= -1\n0 ||| the river rose by the mill ||| am= -2\n");
+    let best = &folder.json("rescore apply list --weights weights-1.json --precision f32")[0];
+    let expected = -2.0 - 11.31498 * std::f64::consts::LN_10 + 3.0;
+    assert!(best["rank"] == 2 && (number(&best["score"]) - expected).abs() < 1e-3, "{best}");
+}

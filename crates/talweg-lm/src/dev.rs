@@ -1,0 +1,39 @@
+//! Dev text, as ids.
+
+use talweg_text::Vocabulary;
+
+use crate::{LmError, Warning};
+
+#[derive(Default)]
+pub(crate) struct DevText {
+    pub ids: Vec<u32>,
+    /// Where the tokens that count stand in `ids`: all but the OOVs.
+    pub positions: Vec<usize>,
+}
+
+impl DevText {
+    pub fn push(&mut self, (id, is_oov): (u32, bool)) {
+        if !is_oov {
+            self.positions.push(self.ids.len());
+        }
+        self.ids.push(id);
+    }
+
+    /// At most `most` of the positions, evenly spaced.
+    pub fn sample(&self, most: usize) -> Vec<usize> {
+        let count = most.min(self.positions.len());
+        (0..count).map(|index| self.positions[index * self.positions.len() / count]).collect()
+    }
+
+    /// Whether the file `name` can serve as dev text.
+    pub fn check(&self, name: &str) -> Result<Option<Warning>, LmError> {
+        if self.ids.iter().all(|&id| id == Vocabulary::END) {
+            return Err(LmError::EmptyText { name: name.into() });
+        }
+        if self.positions.iter().all(|&position| self.ids[position] == Vocabulary::END) {
+            return Err(LmError::ForeignDev { name: name.into() });
+        }
+        let oovs = self.ids.len() - self.positions.len();
+        Ok(Warning::about_unknown_words(name, oovs as u64, self.ids.len() as u64))
+    }
+}

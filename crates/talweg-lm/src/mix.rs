@@ -1,0 +1,170 @@
+//! `lm mix`: joining models, and fitting their weights.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use talweg_text::{Encoding, LineReader, Splitting, Vocabulary, check_outputs};
+
+use crate::lexicon::{Cutter, Lexicon};
+use crate::mixture::{Component, Mixture};
+use crate::scorer::Scorer;
+use crate::{Engine, LanguageModel, LmError, Warning};
+
+/// Without weights and without dev text, the models weigh the same.
+pub struct MixOptions {
+    pub models: Vec<PathBuf>,
+    pub dev: Option<PathBuf>,
+    /// One for each model, in place of fitted ones.
+    pub weights: Option<Vec<f64>>,
+    pub encoding: Encoding,
+    pub output: PathBuf,
+}
+
+/// Dev perplexities are over the mixture's vocabulary, without its OOVs.
+#[derive(Serialize)]
+pub struct Mixed {
+    pub weights: Vec<f64>,
+    pub dev_perplexities: Option<Vec<f64>>,
+    pub dev_perplexity: Option<f64>,
+    pub vocabulary_size: usize,
+}
+
+/// Saves the mixture as one file.
+pub fn mix(
+    engine: &Engine,
+    options: &MixOptions,
+    warn: impl FnOnce(Warning),
+) -> Result<Mixed, LmError> {
+    let MixOptions { models: paths, dev, output, .. } = options;
+    let given = options
+        .weights
+        .as_deref()
+        .map(|weights| shares(weights, paths.len(), "model"))
+        .transpose()?;
+    let inputs: Vec<_> = paths.iter().chain(dev).map(PathBuf::as_path).collect();
+    check_outputs(&[output], &inputs)?;
+    if crate::is_arpa_name(output) {
+        return Err(LmError::NoArpaForm);
+    }
+    let dev = dev.as_ref().map(|path| LineReader::open(path, options.encoding)).transpose()?;
+    let models =
+        paths.iter().map(|path| LanguageModel::open(path)).collect::<Result<Vec<_>, _>>()?;
+    models.iter().try_for_each(LanguageModel::verify)?;
+
+    let lexicon = joint_lexicon(&models, paths)?;
+    let component = |(model, path): (_, &PathBuf)| component(model, path, &lexicon.vocabulary);
+    let mut components: Vec<_> = models.into_iter().zip(paths).map(component).collect();
+    let columns = dev
+        .map(|reader| dev_probabilities(engine, &lexicon, &components, reader, warn))
+        .transpose()?;
+    let even = || vec![1.0 / paths.len() as f64; paths.len()];
+    let weights =
+        given.unwrap_or_else(|| columns.as_ref().map_or_else(even, |columns| fit(columns, even())));
+    components.iter_mut().zip(&weights).for_each(|(component, &weight)| component.weight = weight);
+
+    let mixed = Mixed {
+        dev_perplexities: columns
+            .as_ref()
+            .map(|columns| columns.iter().map(|own| perplexity(own)).collect()),
+        dev_perplexity: columns.map(|columns| perplexity(&weighted_sums(&columns, &weights))),
+        weights,
+        vocabulary_size: lexicon.vocabulary.size(),
+    };
+    LanguageModel { lexicon, scorer: Scorer::Mixture(Mixture { components }), file: None }
+        .save(output)?;
+    Ok(mixed)
+}
+
+/// `--weights`, scaled to sum to 1. There must be one for each of `count` things of this `kind`.
+pub(crate) fn shares(weights: &[f64], count: usize, kind: &str) -> Result<Vec<f64>, LmError> {
+    if weights.len() != count || !weights.iter().all(|weight| (1e-9..=1e9).contains(weight)) {
+        let advice = format!("--weights needs a number above 0 for each {kind}: {count} in all");
+        return Err(LmError::BadOption(advice));
+    }
+    let total: f64 = weights.iter().sum();
+    Ok(weights.iter().map(|weight| weight / total).collect())
+}
+
+/// An ARPA file records no tokeniser, so it takes the others'.
+fn joint_lexicon(models: &[LanguageModel], paths: &[PathBuf]) -> Result<Lexicon, LmError> {
+    let is_recorded = |(cutter, _): &(&Cutter, _)| {
+        cutter.tokenizer.splitting != Splitting::Ascii
+            || cutter.tokenizer.lowercase
+            || cutter.subwords.is_some()
+    };
+    let mut recorded =
+        models.iter().map(|model| &model.lexicon.cutter).zip(paths).filter(is_recorded);
+    let (cutter, first) = recorded.next().unwrap_or((&models[0].lexicon.cutter, &paths[0]));
+    if let Some((_, other)) = recorded.find(|(other, _)| *other != cutter) {
+        return Err(LmError::OtherTokenizer(first.clone(), other.clone()));
+    }
+    let mut lexicon = Lexicon { cutter: cutter.clone(), ..Lexicon::default() };
+    for model in models {
+        lexicon.literal_unknown |= model.lexicon.literal_unknown;
+        model.lexicon.vocabulary.words().for_each(|word| _ = lexicon.vocabulary.add(word));
+    }
+    Ok(lexicon)
+}
+
+fn component(model: LanguageModel, path: &Path, all: &Vocabulary) -> Component {
+    let own = &model.lexicon.vocabulary;
+    Component {
+        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+        weight: 0.0,
+        words: own.size(),
+        own_ids: all.words().map(|word| own.id(word).unwrap_or(Vocabulary::UNKNOWN)).collect(),
+        scorer: model.scorer,
+    }
+}
+
+/// Each component's probabilities for the dev tokens that are in the vocabulary.
+fn dev_probabilities(
+    engine: &Engine,
+    lexicon: &Lexicon,
+    components: &[Component],
+    mut reader: LineReader,
+    warn: impl FnOnce(Warning),
+) -> Result<Vec<Vec<f64>>, LmError> {
+    let mut dev = crate::dev::DevText::default();
+    while let Some(line) = reader.next_line()? {
+        lexicon.cutter.cut(line, |token| dev.push(lexicon.look_up(token)));
+    }
+    dev.check(reader.name())?.map(warn);
+    let column = |component: &Component| {
+        let all = engine.pool.install(|| component.probabilities(engine.cpu, &dev.ids));
+        dev.positions.iter().map(|&position| all[position]).collect()
+    };
+    Ok(components.iter().map(column).collect())
+}
+
+/// Expectation maximisation: a weight becomes its component's mean share of each token's
+/// probability. The likelihood is concave, so this finds the best weights.
+fn fit(columns: &[Vec<f64>], mut weights: Vec<f64>) -> Vec<f64> {
+    const MOST_ROUNDS: usize = 1000;
+    for _ in 0..MOST_ROUNDS {
+        let (sums, mut change) = (weighted_sums(columns, &weights), 0.0);
+        for (weight, column) in weights.iter_mut().zip(columns) {
+            let growth = column.iter().zip(&sums).map(|(own, sum)| own / sum).sum::<f64>()
+                / sums.len() as f64;
+            change += (*weight * (growth - 1.0)).abs();
+            *weight *= growth;
+        }
+        if change < 1e-7 {
+            break;
+        }
+    }
+    weights
+}
+
+fn weighted_sums(columns: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
+    let sum = |token: usize| {
+        columns.iter().zip(weights).map(|(column, weight)| weight * column[token]).sum()
+    };
+    (0..columns[0].len()).map(sum).collect()
+}
+
+fn perplexity(probabilities: &[f64]) -> f64 {
+    (-probabilities.iter().map(|probability| probability.ln()).sum::<f64>()
+        / probabilities.len() as f64)
+        .exp()
+}

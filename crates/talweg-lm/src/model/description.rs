@@ -1,0 +1,96 @@
+//! The facts that `talweg info` shows.
+
+use serde::Serialize;
+use talweg_text::Tokenizer;
+
+use crate::scorer::{Neural, Scorer};
+use crate::settings::OutputLayer;
+use crate::{LanguageModel, NgramSettings, Recipe, Shape, TrainingSummary};
+
+#[derive(Debug, Serialize)]
+pub struct Description {
+    /// With the end mark and the unknown word.
+    pub vocabulary_size: usize,
+    pub tokenizer: Tokenizer,
+    pub subwords: bool,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "arch", rename_all = "kebab-case")]
+pub enum Facts {
+    Feedforward(Box<NeuralFacts>),
+    Ngram(NgramSettings),
+    Mixture { components: Vec<ComponentFacts> },
+}
+
+#[derive(Debug, Serialize)]
+pub struct NeuralFacts {
+    output_layer: OutputLayer,
+    pub order: usize,
+    pub parameters: usize,
+    pub multiply_adds_per_word: usize,
+    #[serde(flatten)]
+    pub shape: Shape,
+    /// The tree as it was built.
+    pub shortlist: usize,
+    pub classes: usize,
+    pub tree_depth: usize,
+    pub recipe: Recipe,
+    pub training: TrainingSummary,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ComponentFacts {
+    pub name: String,
+    pub weight: f64,
+    pub vocabulary_size: usize,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+impl LanguageModel {
+    pub fn describe(&self) -> Description {
+        Description {
+            vocabulary_size: self.lexicon.vocabulary.size(),
+            tokenizer: self.lexicon.cutter.tokenizer,
+            subwords: self.has_subwords(),
+            facts: facts(&self.scorer),
+        }
+    }
+}
+
+fn facts(scorer: &Scorer) -> Facts {
+    match scorer {
+        Scorer::Neural(neural) => Facts::Feedforward(neural_facts(neural).into()),
+        Scorer::Ngram(ngram) => Facts::Ngram(ngram.settings.clone()),
+        Scorer::Mixture(mixture) => Facts::Mixture {
+            components: (mixture.components.iter())
+                .map(|component| ComponentFacts {
+                    name: component.name.clone(),
+                    weight: component.weight,
+                    vocabulary_size: component.words,
+                    facts: facts(&component.scorer),
+                })
+                .collect(),
+        },
+    }
+}
+
+fn neural_facts(Neural { settings, parameters }: &Neural) -> NeuralFacts {
+    let (tree, shape) = (&parameters.tree, &settings.shape);
+    let classes = tree.edges(0).filter_map(|edge| tree.node_below(edge)).count();
+    NeuralFacts {
+        output_layer: settings.output_layer,
+        order: shape.order(),
+        parameters: parameters.count(),
+        multiply_adds_per_word: shape.multiply_adds(tree.root_edges()),
+        shape: shape.clone(),
+        shortlist: tree.root_edges() - classes,
+        classes,
+        tree_depth: tree.depth(),
+        recipe: settings.recipe.clone(),
+        training: settings.training.clone(),
+    }
+}

@@ -1,0 +1,136 @@
+//! Back-off n-gram models, and scoring with them.
+//!
+//! ```text
+//! log P(w | h) = log_prob(h w)                                  if h w is listed
+//!              = backoff(h) + log P(w | h without its first word)   otherwise
+//! ```
+//!
+//! An unlisted `h` has a back-off of 0. The two sentence marks share id 0: its probability is the
+//! end mark's, and its back-off the start mark's.
+
+mod count;
+mod kneser_ney;
+mod read_arpa;
+mod table;
+mod write_arpa;
+
+use std::f32::consts::LN_10;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_text::Vocabulary;
+
+pub(crate) use self::kneser_ney::{MOST_TOKENS, estimate};
+pub(crate) use self::read_arpa::read_arpa;
+use self::table::{Key, Table};
+pub(crate) use self::write_arpa::write_arpa;
+use crate::settings::MOST_ORDER;
+
+/// Few enough tokens that the slots fetched for them stay in cache until they are used.
+const CHUNK: usize = 2048;
+
+/// What a model file says about an n-gram model. It is a stored format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NgramSettings {
+    pub order: usize,
+    /// How many n-grams each order has.
+    pub ngrams: Vec<u64>,
+    /// `None` for an imported model.
+    pub estimation: Option<Estimation>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Estimation {
+    pub train_tokens: u64,
+    /// For each order, the count at or below which n-grams were dropped.
+    pub prune: Vec<u32>,
+    /// For each order, the discounts of counts 1, 2, and 3 or more.
+    pub discounts: Vec<[f64; 3]>,
+}
+
+pub(crate) struct Ngram {
+    pub settings: NgramSettings,
+    /// One for each order. The first has a slot for each id.
+    tables: Vec<Table>,
+}
+
+impl Ngram {
+    /// Runs on the current pool.
+    pub fn log_probabilities(&self, ids: &[u32]) -> Vec<f32> {
+        let mut scores = vec![0.0; ids.len()];
+        scores.par_chunks_mut(CHUNK).enumerate().for_each(|(index, scores)| {
+            // What is wrongly taken for a sentence start lies too far back to count.
+            let lead = (index * CHUNK).min(self.tables.len() - 1);
+            let found =
+                self.log10_probabilities(&ids[index * CHUNK - lead..][..lead + scores.len()]);
+            scores.iter_mut().zip(&found[lead..]).for_each(|(score, found)| *score = LN_10 * found);
+        });
+        scores
+    }
+
+    /// Goes through the text once for each order, so that the look-ups of a pass do not wait for
+    /// one another.
+    fn log10_probabilities(&self, ids: &[u32]) -> Vec<f32> {
+        let unigrams = self.tables[0].slots();
+        let mut scores: Vec<_> = ids.iter().map(|&id| unigrams[id as usize].log_prob).collect();
+        // The positions whose context of the current length is listed.
+        let before = std::iter::once(&Vocabulary::END).chain(ids);
+        let mut keys: Vec<_> =
+            before.zip(ids).map(|(&context, &word)| Key::new(context, word)).collect();
+        let mut places: Vec<_> = (0..ids.len()).collect();
+        for pair in self.tables.windows(2) {
+            let (contexts, ngrams) = (pair[0].slots(), pair[1].slots());
+            let mut kept = 0;
+            for (index, slot) in pair[1].find_all(&keys).into_iter().enumerate() {
+                let place = places[index];
+                let Some(slot) = slot else {
+                    scores[place] += contexts[keys[index].context()].backoff;
+                    continue;
+                };
+                scores[place] = ngrams[slot as usize].log_prob;
+                if ids[place] != Vocabulary::END
+                    && let Some(&next) = ids.get(place + 1)
+                {
+                    (keys[kept], places[kept]) = (Key::new(slot, next), place + 1);
+                    kept += 1;
+                }
+            }
+            keys.truncate(kept);
+        }
+        scores
+    }
+
+    pub fn distribution(&self, ids: &[u32]) -> Vec<f64> {
+        let context = &ids[ids.len().saturating_sub(self.tables.len() - 1)..];
+        let words = 0..self.tables[0].slots().len() as u32;
+        let sentence = |word| context.iter().copied().chain([word, Vocabulary::END]);
+        let scores = self.log_probabilities(&words.flat_map(sentence).collect::<Vec<_>>());
+        scores
+            .chunks(context.len() + 2)
+            .map(|scores| f64::from(scores[context.len()]).exp())
+            .collect()
+    }
+
+    pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> NgramSettings {
+        for (table, order) in self.tables.iter().zip(1..) {
+            writer.table(&format!("{prefix}ngrams.{order}"), table.slots());
+        }
+        self.settings.clone()
+    }
+
+    pub fn read(
+        file: &ModelFile,
+        prefix: &str,
+        settings: NgramSettings,
+        words: usize,
+    ) -> Result<Self, FileError> {
+        let table = |order| file.table(&format!("{prefix}ngrams.{order}")).map(Table::Mapped);
+        let tables: Vec<_> =
+            (1..=settings.order.min(MOST_ORDER)).map(table).collect::<Result<_, _>>()?;
+        if tables.first().is_none_or(|unigrams| unigrams.slots().len() != words) {
+            return Err(file.damaged("its unigrams do not fit its vocabulary"));
+        }
+        Ok(Self { settings, tables })
+    }
+}

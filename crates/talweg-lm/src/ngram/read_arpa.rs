@@ -1,0 +1,266 @@
+//! Reading ARPA files, as KenLM, SRILM and IRSTLM write them.
+
+use std::path::Path;
+
+use talweg_text::{Encoding, LineFault, LineReader, START_MARK, TextError, Vocabulary};
+
+use super::table::{Entry, Key, Table, TableBuilder};
+use super::{CHUNK, Ngram, NgramSettings};
+use crate::LmError;
+use crate::settings::MOST_ORDER;
+
+/// What KenLM gives the unknown word of a file that has none.
+const MISSING_UNKNOWN: f32 = -100.0;
+/// What ARPA files write for the log of zero.
+pub(super) const NEVER: f32 = -99.0;
+/// SRILM allows any comment before the data.
+const MOST_LINES_BEFORE_DATA: u64 = 200;
+
+/// `None` if the file is no ARPA file at all.
+pub(crate) fn read_arpa(
+    path: &Path,
+    encoding: Encoding,
+) -> Result<Option<(Vocabulary, Ngram)>, LmError> {
+    let Ok(mut reader) = LineReader::open(path, encoding) else { return Ok(None) };
+    if !find_data(&mut reader)? {
+        return Ok(None);
+    }
+    let claimed = read_counts(&mut reader)?;
+    let mut file = Sections {
+        reader,
+        claimed,
+        vocabulary: Vocabulary::default(),
+        tables: Vec::new(),
+        ngrams: Vec::new(),
+    };
+    file.read_unigrams()?;
+    (2..=file.claimed.len()).try_for_each(|order| file.read_ngrams(order))?;
+    let settings =
+        NgramSettings { order: file.tables.len(), ngrams: file.ngrams, estimation: None };
+    Ok(Some((file.vocabulary, Ngram { settings, tables: file.tables })))
+}
+
+fn find_data(reader: &mut LineReader) -> Result<bool, LmError> {
+    let name = reader.name().to_owned();
+    while reader.line_number() < MOST_LINES_BEFORE_DATA
+        && let Ok(Some(line)) = reader.next_line()
+    {
+        match line.trim() {
+            "\\data\\" => return Ok(true),
+            line if line.starts_with("mmap lm http://kheafield.com/code") => {
+                return Err(LmError::KenlmBinary(name));
+            }
+            line if ["iARPA", "qARPA", "blmt", "Qblmt"]
+                .iter()
+                .any(|mark| line.starts_with(mark)) =>
+            {
+                return Err(LmError::IrstlmFormat(name));
+            }
+            _ => {}
+        }
+    }
+    Ok(false)
+}
+
+/// Reads up to the heading of the unigrams.
+fn read_counts(reader: &mut LineReader) -> Result<Vec<u64>, TextError> {
+    let mut counts = Vec::new();
+    loop {
+        let start = format!("ngram{}=", counts.len() + 1);
+        let line = reader.next_line()?.map(|line| line.split_whitespace().collect::<String>());
+        match line.as_deref() {
+            Some("") => {}
+            Some("\\1-grams:") if !counts.is_empty() => return Ok(counts),
+            line => match line.and_then(|line| line.strip_prefix(&start)?.parse().ok()) {
+                Some(count) if counts.len() < MOST_ORDER => counts.push(count),
+                _ => {
+                    let order = counts.len() + 1;
+                    return Err(
+                        reader.malformed(format!("expected `ngram {order}=COUNT` or `\\1-grams:`"))
+                    );
+                }
+            },
+        }
+    }
+}
+
+struct Sections {
+    reader: LineReader,
+    /// The header's counts.
+    claimed: Vec<u64>,
+    vocabulary: Vocabulary,
+    tables: Vec<Table>,
+    ngrams: Vec<u64>,
+}
+
+/// Lines that wait to be looked up together.
+#[derive(Default)]
+struct Pending {
+    /// `[lines, order]`
+    ids: Vec<u32>,
+    entries: Vec<Entry>,
+    lines: Vec<u64>,
+}
+
+impl Sections {
+    fn read_unigrams(&mut self) -> Result<(), TextError> {
+        let (mut listed, mut start) = (vec![None; Vocabulary::FIRST_WORD as usize], None);
+        let vocabulary = &mut self.vocabulary;
+        read_section(&mut self.reader, &self.claimed, 1, |_, words, entry| {
+            let place = match id_of(vocabulary, words[0]) {
+                _ if words[0] == START_MARK => &mut start,
+                Some(id) => &mut listed[id as usize],
+                None => {
+                    listed.push(None);
+                    &mut listed[vocabulary.add(words[0]) as usize]
+                }
+            };
+            place.replace(entry).map_or(Ok(()), |_| Err(format!("{:?} is listed twice", words[0])))
+        })?;
+        let Some(end) = &mut listed[Vocabulary::END as usize] else {
+            return Err(self.reader.malformed("the 1-grams that end here have no </s>"));
+        };
+        end.backoff = start.map_or(0.0, |start: Entry| start.backoff);
+        let missing = Entry { log_prob: MISSING_UNKNOWN, ..Entry::default() };
+        let entries = (listed.into_iter().zip(0..))
+            .map(|(entry, id)| Entry { key: Key::new(0, id), ..entry.unwrap_or(missing) });
+        self.tables.push(Table::Owned(entries.collect()));
+        self.ngrams.push(self.vocabulary.size() as u64);
+        Ok(())
+    }
+
+    fn read_ngrams(&mut self, order: usize) -> Result<(), LmError> {
+        let Self { reader, claimed, vocabulary, tables, .. } = self;
+        let name = reader.name().to_owned();
+        let mut table = TableBuilder::with_room_for(claimed[order - 1])?;
+        let (mut pending, mut count) = (Pending::default(), 0);
+        let mut first_fault = Ok(());
+        read_section(reader, claimed, order, |line, words, entry| {
+            // IRSTLM lists n-grams such as `<s> <s>`, which no sentence holds.
+            if words[1..].contains(&START_MARK)
+                || words[..order - 1].contains(&talweg_text::END_MARK)
+            {
+                return Ok(());
+            }
+            for &word in words {
+                let id = if word == START_MARK {
+                    Some(Vocabulary::END)
+                } else {
+                    id_of(vocabulary, word)
+                };
+                pending.ids.push(id.ok_or_else(|| format!("{word:?} is not among the 1-grams"))?);
+            }
+            pending.entries.push(entry);
+            pending.lines.push(line);
+            count += 1;
+            if pending.lines.len() == CHUNK {
+                first_fault =
+                    first_fault.and(std::mem::take(&mut pending).insert(tables, &mut table));
+            }
+            Ok(())
+        })?;
+        (first_fault.and(pending.insert(tables, &mut table)))
+            .map_err(|(line, fault)| LineFault::Malformed(fault.into()).at(&name, line))?;
+        self.tables.push(table.finish());
+        self.ngrams.push(count);
+        Ok(())
+    }
+}
+
+impl Pending {
+    /// A fault comes with its line.
+    fn insert(
+        mut self,
+        below: &[Table],
+        table: &mut TableBuilder,
+    ) -> Result<(), (u64, &'static str)> {
+        let all_of = |slots: Vec<Option<u32>>, fault| -> Result<Vec<u32>, _> {
+            slots
+                .into_iter()
+                .zip(&self.lines)
+                .map(|(slot, &line)| slot.ok_or((line, fault)))
+                .collect()
+        };
+        let column = |index: usize| self.ids.chunks(below.len() + 1).map(move |ids| ids[index]);
+        let keys = |contexts: Vec<u32>, index| -> Vec<_> {
+            contexts
+                .into_iter()
+                .zip(column(index))
+                .map(|(context, word)| Key::new(context, word))
+                .collect()
+        };
+        let mut contexts: Vec<_> = column(0).collect();
+        for (index, table) in below.iter().enumerate().skip(1) {
+            let fault = "the words before this n-gram's last are not listed in the order below";
+            contexts = all_of(table.find_all(&keys(contexts, index)), fault)?;
+        }
+        self.entries
+            .iter_mut()
+            .zip(keys(contexts, below.len()))
+            .for_each(|(entry, key)| entry.key = key);
+        all_of(table.insert_all(&self.entries), "this n-gram is listed twice").map(drop)
+    }
+}
+
+fn id_of(vocabulary: &Vocabulary, word: &str) -> Option<u32> {
+    if word == "<UNK>" { Some(Vocabulary::UNKNOWN) } else { vocabulary.id(word) }
+}
+
+/// Hands each line's number, words and values to `each`, and reads the heading that follows.
+fn read_section(
+    reader: &mut LineReader,
+    claimed: &[u64],
+    order: usize,
+    mut each: impl FnMut(u64, &[&str], Entry) -> Result<(), String>,
+) -> Result<(), TextError> {
+    let heading =
+        if order < claimed.len() { format!("\\{}-grams:", order + 1) } else { "\\end\\".into() };
+    let (claimed, mut count) = (claimed[order - 1], 0);
+    let fault = loop {
+        let number = reader.line_number() + 1;
+        match reader.next_line()?.map(str::trim_ascii) {
+            None => break format!("the file ends before `{heading}`. Is it cut off?"),
+            Some("") => {}
+            Some(line) if line.starts_with('\\') && count < claimed => {
+                break format!(
+                    "the header promises {claimed} {order}-grams, and there are {count}"
+                );
+            }
+            Some(line) if line == heading => return Ok(()),
+            Some(_) if count == claimed => {
+                break format!(
+                    "expected `{heading}`, after the {claimed} {order}-grams that the header promises"
+                );
+            }
+            Some(line) => {
+                count += 1;
+                let mut fields = Vec::with_capacity(order + 2);
+                fields.extend(line.split_ascii_whitespace());
+                if let Err(fault) =
+                    values(&fields, order).and_then(|entry| each(number, &fields[1..=order], entry))
+                {
+                    break fault;
+                }
+            }
+        }
+    };
+    Err(reader.malformed(fault))
+}
+
+fn values(fields: &[&str], order: usize) -> Result<Entry, String> {
+    if !(order + 1..=order + 2).contains(&fields.len()) {
+        return Err(format!(
+            "expected a log probability, the words of a {order}-gram, and perhaps a back-off"
+        ));
+    }
+    let number = |text: &str, what: &str, most: f32| match text.parse::<f32>() {
+        Ok(f32::NEG_INFINITY) => Ok(NEVER),
+        Ok(value) if (-1e4..=most).contains(&value) => Ok(value),
+        _ => Err(format!("{text:?} is not {what}")),
+    };
+    Ok(Entry {
+        key: Key::default(),
+        log_prob: number(fields[0], "a log probability, which is a number at or below 0", 0.0)?,
+        backoff: fields.get(order + 1).map_or(Ok(0.0), |text| number(text, "a back-off", 1e4))?,
+    })
+}

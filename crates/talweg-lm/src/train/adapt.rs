@@ -1,0 +1,102 @@
+//! `--init`: starting from a trained network, with room made for new words.
+
+use std::ops::Range;
+
+use talweg_nn::tree::{Branch, ClassTree};
+use talweg_text::{Subwords, Vocabulary};
+
+use super::classes::frequency_classes;
+use super::initial::log_masses;
+use super::resume::contradicted_network_flag;
+use super::{SubwordSource, TrainOptions};
+use crate::lexicon::Lexicon;
+use crate::parameters::Parameters;
+use crate::scorer::{Neural, Scorer};
+use crate::{LanguageModel, LmError};
+
+/// New words get a top class for each this many of them.
+const NEW_WORDS_PER_CLASS: usize = 64;
+
+pub(super) struct Base {
+    pub lexicon: Lexicon,
+    pub network: Box<Neural>,
+}
+
+impl Base {
+    /// Opens the model of `--init`, and checks that the options do not contradict it.
+    pub fn open(options: &TrainOptions) -> Result<Option<Self>, LmError> {
+        let Some(path) = &options.init else { return Ok(None) };
+        let model = LanguageModel::open(path)?;
+        model.verify()?;
+        let LanguageModel { lexicon, scorer: Scorer::Neural(network), .. } = model else {
+            return Err(LmError::NotANetwork(path.clone()));
+        };
+        let (tokenizer, subwords) = (lexicon.cutter.tokenizer, &lexicon.cutter.subwords);
+        let has_other_subwords = match &options.subwords {
+            Some(SubwordSource::File(path)) => Some(Subwords::open(path)?) != *subwords,
+            Some(SubwordSource::Bpe(_)) => true,
+            None => false,
+        };
+        let flags = [
+            ("--tokenizer", options.splitting.is_some_and(|asked| asked != tokenizer.splitting)),
+            ("--lowercase", options.lowercase && !tokenizer.lowercase),
+            ("--bpe and --subwords", has_other_subwords),
+        ];
+        let text_flag = flags.into_iter().find(|flag| flag.1).map(|flag| flag.0);
+        match text_flag.or(contradicted_network_flag(options, &network.settings)) {
+            Some(flag) => Err(LmError::BadOption(format!(
+                "--init keeps the network and the tokeniser of {}, so leave out {flag}",
+                path.display()
+            ))),
+            None => Ok(Some(Self { lexicon, network })),
+        }
+    }
+
+    /// The weights, for a vocabulary that has grown to the length of `masses`.
+    ///
+    /// New words start as the unknown word that they were: with its embedding, and in new top
+    /// classes that copy its output weights and share its probability by their masses.
+    pub fn grown(&self, masses: &[f64]) -> Parameters {
+        let old = &self.network.parameters;
+        let (new_words, unknown) = (old.tree.words()..masses.len(), Vocabulary::UNKNOWN as usize);
+        let count = new_words
+            .len()
+            .div_ceil(NEW_WORDS_PER_CLASS)
+            .min(self.network.settings.recipe.classes.max(1));
+        let classes = frequency_classes(masses, new_words.start, count);
+        let root: Vec<Branch> = old.tree.branches(0).into_iter().chain(classes).collect();
+        let tree = ClassTree::new(&root, masses.len());
+
+        let width = old.shape.embedding_dim();
+        let unknown_row = &old.embeddings[unknown * width..][..width];
+        let embeddings = [&old.embeddings[..], &unknown_row.repeat(new_words.len())].concat();
+        let mut layers: Vec<_> = old.layers.iter().map(|layer| layer.to_vec()).collect();
+        let root = layers.last_mut().expect("every shape has a root layer");
+        *root = grown_root(root, &tree, old.tree.root_edges()..tree.root_edges(), masses);
+        // The new classes are numbered last, so the old rows stay where they are.
+        let mut class_weights = old.class_weights.to_vec();
+        class_weights.resize(tree.class_rows() * old.shape.state_dim(), 0.0);
+        let new_biases =
+            log_masses(&tree, masses).split_off(tree.root_edges() + old.tree.class_rows());
+        let class_biases = [&old.class_biases[..], &new_biases].concat();
+        Parameters {
+            shape: old.shape.clone(),
+            tree,
+            embeddings,
+            layers,
+            class_weights,
+            class_biases,
+        }
+    }
+}
+
+fn grown_root(old: &[f32], tree: &ClassTree, new_edges: Range<usize>, masses: &[f64]) -> Vec<f32> {
+    let unknown = tree.root_edge(Vocabulary::UNKNOWN);
+    let grown_row = |row: &[f32]| [row, &vec![row[unknown]; new_edges.len()]].concat();
+    let mut root: Vec<_> = old.chunks(new_edges.start).flat_map(grown_row).collect();
+    let (masses, first_bias) = (tree.edge_masses(masses), root.len() - new_edges.end);
+    let sharing = new_edges.chain([unknown]);
+    let total: f64 = sharing.clone().map(|edge| masses[edge]).sum();
+    sharing.for_each(|edge| root[first_bias + edge] += (masses[edge] / total).ln() as f32);
+    root
+}

@@ -1,0 +1,211 @@
+//! From text files to a vocabulary and a file of ids.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use talweg_text::{END_MARK, LineReader, Subwords, Token, Vocabulary, folder_of, source_name};
+
+use super::id_file::IdFile;
+use super::{SubwordSource, TrainOptions};
+use crate::dev::DevText;
+use crate::lexicon::{Cutter, Lexicon};
+use crate::{LmError, Warning};
+
+const LEAST_USEFUL_TOKENS: u64 = 2_000;
+/// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
+const BLOCK_BYTES: usize = 1 << 18;
+
+/// Reading ends early, in an error at `stop` and with a warning when its `time` is up.
+pub(super) struct Reading<'a> {
+    pub options: &'a TrainOptions,
+    pub time: Option<Duration>,
+    pub stop: &'a AtomicBool,
+    pub warn: &'a mut dyn FnMut(Warning),
+}
+
+pub(super) struct Text {
+    /// Of the words that the text adds, the most frequent have the lowest ids.
+    pub lexicon: Lexicon,
+    /// The ids below this are known whether or not the text has them.
+    pub given: usize,
+    /// The files in turn. Each sentence has its end mark.
+    pub ids: IdFile,
+    /// Where each file ends in `ids`.
+    pub ends: Vec<u64>,
+}
+
+/// The text with its words numbered as they came.
+struct Draft {
+    vocabulary: Vocabulary,
+    counts: Vec<u64>,
+    ids: IdFile,
+    ends: Vec<u64>,
+}
+
+impl Reading<'_> {
+    /// The words of `base` keep their ids.
+    pub fn text(&mut self, base: Option<&Lexicon>) -> Result<Text, LmError> {
+        let (options, started) = (self.options, Instant::now());
+        let mut lexicon = base.cloned().unwrap_or_default();
+        if base.is_none() {
+            lexicon.cutter.tokenizer = options.tokenizer();
+            if let Some(SubwordSource::File(path)) = &options.subwords {
+                lexicon.cutter.subwords = Some(Subwords::open(path)?);
+            }
+        }
+        let mut draft = Draft::new(lexicon.vocabulary.clone(), options)?;
+        for (path, turn) in options.texts.iter().zip(1..) {
+            // Each file has its part of the time, and what those before it left over.
+            let deadline = self.time.map(|time| started + time / options.texts.len() as u32 * turn);
+            let mut ids = Vec::new();
+            self.tokens(path, &lexicon.cutter, deadline, |token| {
+                ids.push(if let Token::Word(word) = token {
+                    draft.vocabulary.add(word)
+                } else {
+                    Vocabulary::END
+                });
+                if ids.len() >= BLOCK_BYTES { draft.append(&mut ids) } else { Ok(()) }
+            })?;
+            draft.append(&mut ids)?;
+            draft.ends.push(draft.ids.tokens);
+        }
+        if draft.counts[Vocabulary::END as usize] == draft.ids.tokens {
+            let names: Vec<_> = options.texts.iter().map(|path| source_name(path)).collect();
+            return Err(LmError::EmptyText { name: names.join(" + ") });
+        }
+        if let (Some(SubwordSource::Bpe(size)), None) = (&options.subwords, base) {
+            let words = draft.vocabulary.words().zip(draft.counts.iter().copied());
+            let subwords = Subwords::learn(words.skip(1).filter(|word| word.1 > 0), *size)?;
+            draft = draft.cut_into(&subwords, options)?;
+            lexicon.cutter.subwords = Some(subwords);
+        }
+        if draft.ids.tokens < LEAST_USEFUL_TOKENS && base.is_none() {
+            (self.warn)(Warning::TinyCorpus(draft.ids.tokens as usize));
+        }
+        draft.finish(lexicon, options.min_count.unwrap_or(1))
+    }
+
+    pub fn dev(&mut self, path: &Path, lexicon: &Lexicon) -> Result<DevText, LmError> {
+        let (mut dev, deadline) =
+            (DevText::default(), self.time.map(|time| Instant::now() + time / 4));
+        self.tokens(path, &lexicon.cutter, deadline, |token| {
+            dev.push(lexicon.look_up(token));
+            Ok(())
+        })?;
+        dev.check(&source_name(path))?.map(&mut *self.warn);
+        Ok(dev)
+    }
+
+    fn tokens(
+        &mut self,
+        path: &Path,
+        cutter: &Cutter,
+        deadline: Option<Instant>,
+        mut emit: impl FnMut(Token) -> Result<(), LmError>,
+    ) -> Result<(), LmError> {
+        let mut reader = LineReader::open(path, self.options.encoding)?;
+        loop {
+            let (mut lines, mut bytes) = (Vec::new(), 0);
+            while bytes < BLOCK_BYTES
+                && let Some(line) = reader.next_line()?
+            {
+                if self.stop.load(Ordering::Relaxed) {
+                    return Err(LmError::InterruptedEarly);
+                }
+                bytes += line.len() + 1;
+                lines.push(line.to_owned());
+            }
+            // Sub-words and prose are slow to cut, so all threads share that.
+            let spell = |mut spelt: String, line: &String| {
+                cutter.cut(line, |token| {
+                    spelt
+                        .extend([if let Token::Word(word) = token { word } else { END_MARK }, "\n"])
+                });
+                spelt
+            };
+            let parts: Vec<_> = lines.par_iter().fold(String::new, spell).collect();
+            for word in parts.iter().flat_map(|part| part.split_terminator('\n')) {
+                emit(if word == END_MARK { Token::End } else { Token::Word(word) })?;
+            }
+            if bytes < BLOCK_BYTES {
+                return Ok(());
+            }
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                let (name, line) = (reader.name().into(), reader.line_number());
+                (self.warn)(Warning::ReadingCutShort { name, line });
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Draft {
+    fn new(vocabulary: Vocabulary, options: &TrainOptions) -> Result<Self, LmError> {
+        let ids = IdFile::new(folder_of(&options.output))?;
+        Ok(Self { vocabulary, counts: Vec::new(), ids, ends: Vec::new() })
+    }
+
+    /// Empties `ids`.
+    fn append(&mut self, ids: &mut Vec<u32>) -> Result<(), LmError> {
+        self.counts.resize(self.vocabulary.size(), 0);
+        ids.iter().for_each(|&id| self.counts[id as usize] += 1);
+        self.ids.append(ids)?;
+        ids.clear();
+        Ok(())
+    }
+
+    /// Learnt pieces never span words, so each distinct word is cut once.
+    fn cut_into(self, subwords: &Subwords, options: &TrainOptions) -> Result<Self, LmError> {
+        let mut draft = Self::new(Vocabulary::default(), options)?;
+        let pieces_of = |id| {
+            let mut pieces = Vec::new();
+            subwords.cut(self.vocabulary.word(id), |piece| pieces.push(piece));
+            pieces
+        };
+        let mut pieces: Vec<_> =
+            (0..self.vocabulary.size() as u32).into_par_iter().map(pieces_of).collect();
+        pieces[Vocabulary::END as usize] = vec![END_MARK];
+        let number = |pieces: Vec<&str>| {
+            pieces.into_iter().map(|piece| draft.vocabulary.add(piece)).collect()
+        };
+        let pieces: Vec<Vec<u32>> = pieces.into_iter().map(number).collect();
+        for (&start, &end) in [0].iter().chain(&self.ends).zip(&self.ends) {
+            self.ids.scan(start..end, |ids| {
+                draft
+                    .append(&mut ids.iter().flat_map(|&id| &pieces[id as usize]).copied().collect())
+            })?;
+            draft.ends.push(draft.ids.tokens);
+        }
+        Ok(draft)
+    }
+
+    /// Adds the words with `min_count` to `lexicon`. The others become the unknown word.
+    fn finish(self, mut lexicon: Lexicon, min_count: u64) -> Result<Text, LmError> {
+        let Self { vocabulary: first_seen, counts, mut ids, ends } = self;
+        let mut given = lexicon.vocabulary.size();
+        let mut added: Vec<_> = (given as u32..first_seen.size() as u32).collect();
+        added.retain(|&id| counts[id as usize] >= min_count);
+        added.sort_by_key(|&id| Reverse(counts[id as usize]));
+        let mut renumbering: Vec<_> = (0..given as u32).collect();
+        renumbering.resize(first_seen.size(), Vocabulary::UNKNOWN);
+        for id in added {
+            renumbering[id as usize] = lexicon.vocabulary.add(first_seen.word(id));
+        }
+        ids.renumbering = Some(renumbering);
+
+        if let Some(subwords) = &lexicon.cutter.subwords {
+            subwords.pieces().into_iter().for_each(|piece| _ = lexicon.vocabulary.add(piece));
+            given = lexicon.vocabulary.size();
+        } else {
+            lexicon.literal_unknown |= counts[Vocabulary::UNKNOWN as usize] > 0;
+        }
+        if lexicon.vocabulary.size() == Vocabulary::FIRST_WORD as usize && !lexicon.literal_unknown
+        {
+            return Err(LmError::NoFrequentWord { min_count });
+        }
+        Ok(Text { lexicon, given, ids, ends })
+    }
+}

@@ -1,0 +1,21 @@
+//! Error rates, BLEU and significance. Internal to talweg: any release may change this API.
+//!
+//! A metric turns each sentence into a [`Tally`]. Tallies add up, and their sum gives the figure
+//! for a corpus.
+
+mod alignment;
+mod bleu;
+mod bootstrap;
+mod error_rate;
+mod tally;
+
+pub use alignment::{Edit, Step, TooLong, align};
+pub use bleu::{Bleu, BleuReferences, BleuTokenizer};
+pub use bootstrap::{Comparison, paired_bootstrap};
+pub use error_rate::{ErrorCounts, Unit, normalize};
+pub use tally::{Metric, Tally};
+
+/// White space as Python has it, and so as jiwer and sacreBLEU do.
+fn is_space(character: char) -> bool {
+    character.is_whitespace() || ('\x1c'..='\x1f').contains(&character)
+}

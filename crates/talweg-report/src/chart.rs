@@ -1,0 +1,91 @@
+//! Line charts, as SVG.
+
+use std::error::Error;
+use std::ops::Range;
+
+use plotters::prelude::*;
+use serde::{Serialize, Serializer, ser};
+
+/// Told apart by people with any common colour blindness.
+const COLOURS: [RGBColor; 4] =
+    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
+
+pub struct Chart {
+    pub x_label: String,
+    pub y_label: String,
+    pub series: Vec<Series>,
+}
+
+pub struct Series {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Series {
+    /// Points that are not finite are left out.
+    pub fn new(name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let points = points.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite());
+        Self { name: name.into(), points: points.collect() }
+    }
+}
+
+impl Chart {
+    /// plotters escapes the labels.
+    fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
+        let points = || self.series.iter().flat_map(|series| &series.points);
+        let area = SVGBackend::with_string(svg, (720, 340)).into_drawing_area();
+        let mut chart = ChartBuilder::on(&area)
+            .margin(12)
+            .x_label_area_size(48)
+            .y_label_area_size(72)
+            .build_cartesian_2d(
+                span(points().map(|point| point.0)),
+                span(points().map(|point| point.1)),
+            )?;
+        let font = ("sans-serif", 16);
+        (chart.configure_mesh().x_desc(&self.x_label).y_desc(&self.y_label))
+            .label_style(font)
+            .x_label_formatter(&tick)
+            .y_label_formatter(&tick)
+            .y_labels(8)
+            .light_line_style(TRANSPARENT)
+            .bold_line_style(BLACK.mix(0.1))
+            .draw()?;
+        for (series, colour) in self.series.iter().zip(COLOURS.into_iter().cycle()) {
+            let line = LineSeries::new(series.points.iter().copied(), colour.stroke_width(2));
+            let dots = series.points.iter().filter(|_| series.points.len() <= 30);
+            chart.draw_series(dots.map(|&point| Circle::new(point, 3, colour.filled())))?;
+            let sample =
+                move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2));
+            chart.draw_series(line)?.label(&series.name).legend(sample);
+        }
+        if self.series.len() > 1 {
+            (chart.configure_series_labels().position(SeriesLabelPosition::UpperRight))
+                .label_font(font)
+                .background_style(WHITE.mix(0.85))
+                .draw()?;
+        }
+        Ok(area.present()?)
+    }
+}
+
+impl Serialize for Chart {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut svg = String::new();
+        self.draw(&mut svg).map_err(ser::Error::custom)?;
+        serializer.serialize_str(&svg)
+    }
+}
+
+fn tick(value: &f64) -> String {
+    let text = format!("{:.4}", value + 0.0);
+    text.trim_end_matches('0').trim_end_matches('.').into()
+}
+
+/// With a margin, and never empty.
+fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
+    let ends = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    let (least, most) = ends.unwrap_or((0.0, 1.0));
+    let margin = (0.04 * (most - least)).max(1e-3 * most.abs()).max(1e-3);
+    least - margin..most + margin
+}

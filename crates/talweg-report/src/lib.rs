@@ -1,0 +1,109 @@
+//! Self-contained HTML reports. Internal to talweg: any release may change this API.
+//!
+//! A [`Report`] is sections of text, tables, charts and compared sentences. The page has no script
+//! and fetches nothing, and all that goes into it is escaped.
+
+mod chart;
+
+use std::path::Path;
+
+pub use chart::{Chart, Series};
+use minijinja::Environment;
+use serde::Serialize;
+use talweg_text::{WriteError, write_text};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error("cannot lay out the report: {0}")]
+    Layout(#[from] minijinja::Error),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    title: String,
+    blocks: Vec<Block>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "content", rename_all = "lowercase")]
+enum Block {
+    Heading(String),
+    Text(String),
+    Facts(Vec<(String, String)>),
+    Table { columns: Vec<String>, rows: Vec<Vec<String>> },
+    Chart(Chart),
+    Examples(Vec<Example>),
+}
+
+/// Versions of one sentence, to be read against each other.
+#[derive(Serialize)]
+pub struct Example {
+    pub title: String,
+    pub verdict: Verdict,
+    /// Each has a label, and its words with whether they are marked.
+    pub versions: Vec<(&'static str, Vec<(String, bool)>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Better,
+    Worse,
+    Neither,
+}
+
+impl Report {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), blocks: Vec::new() }
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Heading(text.into()))
+    }
+
+    pub fn text(&mut self, text: impl Into<String>) -> &mut Self {
+        self.push(Block::Text(text.into()))
+    }
+
+    /// Rows of a label and a text.
+    pub fn facts(&mut self, rows: &[(&str, String)]) -> &mut Self {
+        self.push(Block::Facts(
+            rows.iter().map(|(label, text)| (label.to_string(), text.clone())).collect(),
+        ))
+    }
+
+    /// The first column names a row, and the others hold numbers.
+    pub fn table(
+        &mut self,
+        columns: &[&str],
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> &mut Self {
+        let columns = columns.iter().map(ToString::to_string).collect();
+        self.push(Block::Table { columns, rows: rows.into_iter().collect() })
+    }
+
+    pub fn chart(&mut self, chart: Chart) -> &mut Self {
+        self.push(Block::Chart(chart))
+    }
+
+    pub fn examples(&mut self, examples: Vec<Example>) -> &mut Self {
+        self.push(Block::Examples(examples))
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), ReportError> {
+        // The name's ending is what turns escaping on.
+        let page = Environment::new().render_named_str(
+            "report.html",
+            include_str!("../templates/report.html"),
+            self,
+        )?;
+        Ok(write_text(path, |out| out.write_all(page.as_bytes()))?)
+    }
+
+    fn push(&mut self, block: Block) -> &mut Self {
+        self.blocks.push(block);
+        self
+    }
+}

@@ -1,0 +1,36 @@
+use std::path::PathBuf;
+
+use talweg_metrics::TooLong;
+use talweg_text::{TextError, WriteError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RescoreError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    TooLong(#[from] TooLong),
+    #[error("{0} is empty: it has no hypotheses")]
+    EmptyList(String),
+    #[error(
+        "{folder} is not a folder of Kaldi N-best archives: it has no {wanted}. Name a Moses or \
+         JSON Lines list, or add that file"
+    )]
+    MissingArchive { folder: PathBuf, wanted: &'static str },
+    #[error("{name} has no cost for {key:?}. Each archive needs a line for each hypothesis")]
+    MissingCost { name: String, key: String },
+    #[error(
+        "{name} is not a file of rescoring weights ({cause}). Name one that `rescore tune` wrote"
+    )]
+    NotWeights { name: String, cause: String },
+    #[error(
+        "the weights {name} have format version {found}, which is newer than this talweg reads. Upgrade talweg"
+    )]
+    NewerWeights { name: String, found: u32 },
+    #[error(
+        "the weights are for a feature {feature:?}, and {name} has only {found}. Tune on a list \
+         from the same system"
+    )]
+    MissingFeature { name: String, feature: String, found: String },
+}

@@ -1,0 +1,255 @@
+//! N-best lists in memory, whatever their format.
+
+mod json;
+mod kaldi;
+mod moses;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use talweg_text::{Encoding, Layout, LineReader, Record, check_outputs};
+
+use crate::RescoreError;
+
+/// Features are held densely, and line search gains nothing from more.
+const MOST_FEATURES: usize = 2000;
+/// Larger values would swamp all others, and their squares could overflow.
+const MOST_MAGNITUDE: f64 = 1e30;
+/// The feature that holds the first pass's own weighted sum, where a list gives it.
+pub(crate) const TOTAL: &str = "total";
+
+pub struct NbestList {
+    pub name: String,
+    /// The hypotheses of each sentence by its id, as the first pass ranked them. None is empty.
+    pub sentences: IndexMap<String, Vec<Hypothesis>>,
+    features: IndexMap<String, Feature>,
+    format: Format,
+    /// How many hypotheses have been read.
+    count: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Feature {
+    /// Every hypothesis has it.
+    Dense,
+    /// It is 0 where it is left out.
+    Sparse,
+    Added,
+}
+
+enum Format {
+    Moses,
+    /// The archives that were read.
+    Kaldi(Vec<PathBuf>),
+    /// The record of each sentence, if hypotheses are nested in those.
+    Json(Vec<Record>),
+}
+
+pub struct Hypothesis {
+    pub text: String,
+    /// In the order of [`NbestList::feature_names`].
+    pub features: Vec<f64>,
+    /// Its place in the file.
+    number: usize,
+    origin: Origin,
+}
+
+/// What writing it back needs.
+enum Origin {
+    /// A Moses line, or a Kaldi key.
+    Text(String),
+    Record(Record),
+    /// It stands in for a list that had none.
+    Nowhere,
+}
+
+/// A name, a value and whether it is sparse.
+type Value = (String, f64, bool);
+
+impl NbestList {
+    /// Reads a Moses list, JSON records with the further feature `fields`, or Kaldi's archives.
+    pub fn read(path: &Path, encoding: Encoding, fields: &[String]) -> Result<Self, RescoreError> {
+        let mut list = match kaldi::folder_named_by(path) {
+            Some(folder) => kaldi::read(folder, encoding)?,
+            None => {
+                let mut reader = LineReader::open(path, encoding)?;
+                match Layout::of(&mut reader)? {
+                    Layout::Lines => moses::read(reader)?,
+                    layout => json::read(reader, layout, fields)?,
+                }
+            }
+        };
+        if list.count == 0 {
+            return Err(RescoreError::EmptyList(list.name));
+        }
+        let width = list.features.len();
+        list.sentences
+            .values_mut()
+            .flatten()
+            .for_each(|hypothesis| hypothesis.features.resize(width, 0.0));
+        if width == 0 {
+            let ranks = list
+                .sentences
+                .values()
+                .flat_map(|list| (0..list.len()).map(|rank| 0.0 - rank as f64));
+            list.add_feature("MinusRank", ranks.collect::<Vec<_>>());
+        }
+        Ok(list)
+    }
+
+    pub fn feature_names(&self) -> impl Iterator<Item = &str> {
+        self.features.keys().map(String::as_str)
+    }
+
+    pub fn hypotheses(&self) -> impl Iterator<Item = &Hypothesis> {
+        self.sentences.values().flatten()
+    }
+
+    /// Adds or replaces a feature, with a value for each of [`NbestList::hypotheses`].
+    pub fn add_feature(&mut self, name: &str, values: impl IntoIterator<Item = f64>) {
+        let (index, _) = self.features.insert_full(name.into(), Feature::Added);
+        for (hypothesis, value) in self.sentences.values_mut().flatten().zip(values) {
+            hypothesis.features.resize(self.features.len(), 0.0);
+            hypothesis.features[index] = value;
+        }
+    }
+
+    /// The first number that numbered sentences skip, if any.
+    pub fn skipped_id(&self) -> Option<u64> {
+        let ids: Vec<u64> =
+            self.sentences.keys().map(|id| id.parse().ok()).collect::<Option<_>>()?;
+        let is_gap = |pair: &&[u64]| pair[1].saturating_sub(pair[0]) > 1;
+        ids.windows(2)
+            .find(is_gap)
+            .filter(|_| matches!(self.format, Format::Moses))
+            .map(|pair| pair[0] + 1)
+    }
+
+    /// Fails now, if [`NbestList::write`] would fail, or destroy another output or an input.
+    pub fn check_output(
+        &self,
+        path: &Path,
+        outputs: &[&Path],
+        inputs: &[&Path],
+    ) -> Result<(), RescoreError> {
+        match &self.format {
+            Format::Kaldi(archives) => kaldi::check_output(path, archives),
+            _ => Ok(check_outputs(&[outputs, &[path]].concat(), inputs)?),
+        }
+    }
+
+    /// Writes the list in its own format and order, with the features that were added.
+    pub fn write(&self, path: &Path) -> Result<(), RescoreError> {
+        match &self.format {
+            Format::Moses => Ok(moses::write(self, path)?),
+            Format::Kaldi(archives) => kaldi::write(self, archives, path),
+            Format::Json(parents) => Ok(json::write(self, parents, path)?),
+        }
+    }
+
+    /// The first pass's weights, as far as the list tells them: its total, or else the plain sum.
+    pub(crate) fn first_pass_weights(&self) -> Vec<f64> {
+        let has_total = self.features.contains_key(TOTAL);
+        let counts = |(name, &kind): (&String, _)| {
+            if has_total { name == TOTAL } else { kind != Feature::Added }
+        };
+        self.features.iter().map(|feature| f64::from(u8::from(counts(feature)))).collect()
+    }
+
+    /// A sparse feature is never lacking: it is 0 throughout.
+    pub(crate) fn lacks(&self, name: &str) -> bool {
+        !(self.features.contains_key(name)
+            || matches!(self.format, Format::Moses) && moses::is_sparse(name))
+    }
+
+    fn new(name: &str, format: Format) -> Self {
+        Self {
+            name: name.into(),
+            sentences: IndexMap::new(),
+            features: IndexMap::new(),
+            format,
+            count: 0,
+        }
+    }
+
+    /// The fault is for the caller to place.
+    fn push(
+        &mut self,
+        id: &str,
+        text: &str,
+        values: Vec<Value>,
+        origin: Origin,
+    ) -> Result<(), String> {
+        let mut features = vec![f64::NAN; self.features.len()];
+        for (name, value, is_sparse) in numbered(values) {
+            if value.is_nan() || value.abs() > MOST_MAGNITUDE {
+                return Err(format!("the feature {name:?} is {value:e}, which cannot be weighed"));
+            }
+            match self.features.get_index_of(&name) {
+                Some(index) => features[index] = value,
+                None if self.count > 0 && !is_sparse => {
+                    return Err(format!(
+                        "there is a feature {name:?}, which the first hypothesis lacks"
+                    ));
+                }
+                None if features.len() == MOST_FEATURES => {
+                    return Err(format!("the list has more than {MOST_FEATURES} features"));
+                }
+                None => {
+                    self.features
+                        .insert(name, if is_sparse { Feature::Sparse } else { Feature::Dense });
+                    features.push(value);
+                }
+            }
+        }
+        for (value, (name, kind)) in
+            features.iter_mut().zip(&self.features).filter(|(value, _)| value.is_nan())
+        {
+            if *kind == Feature::Dense {
+                return Err(format!(
+                    "the feature {name:?} is missing, which the first hypothesis has"
+                ));
+            }
+            *value = 0.0;
+        }
+        let text = text.trim().replace(['\n', '\r'], " ");
+        self.sentences.entry(id.into()).or_default().push(Hypothesis {
+            text,
+            features,
+            number: self.count,
+            origin,
+        });
+        self.count += 1;
+        Ok(())
+    }
+
+    fn in_file_order(&self) -> Vec<&Hypothesis> {
+        let mut hypotheses: Vec<_> = self.hypotheses().collect();
+        hypotheses.sort_by_key(|hypothesis| hypothesis.number);
+        hypotheses
+    }
+
+    /// The index and name of each feature that was added.
+    fn added(&self) -> impl Iterator<Item = (usize, &str)> {
+        let features = self.features.iter().enumerate();
+        features
+            .filter(|(_, (_, kind))| **kind == Feature::Added)
+            .map(|(index, (name, _))| (index, name.as_str()))
+    }
+}
+
+/// A name with several values becomes `name.0`, `name.1` and so on.
+fn numbered(mut values: Vec<Value>) -> Vec<Value> {
+    let mut places = IndexMap::<_, Vec<_>>::new();
+    values
+        .iter()
+        .enumerate()
+        .for_each(|(place, value)| places.entry(value.0.clone()).or_default().push(place));
+    for places in places.values().filter(|places| places.len() > 1) {
+        places
+            .iter()
+            .enumerate()
+            .for_each(|(index, &place)| values[place].0 += &format!(".{index}"));
+    }
+    values
+}

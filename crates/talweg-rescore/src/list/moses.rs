@@ -1,0 +1,108 @@
+//! Moses lists: `id ||| hypothesis ||| features ||| total`, and perhaps further fields.
+
+use std::path::Path;
+
+use talweg_text::{LineReader, TextError, WriteError, write_text};
+
+use super::{Format, NbestList, Origin, TOTAL, Value};
+
+const SEPARATOR: &str = "|||";
+
+pub(super) fn read(mut reader: LineReader) -> Result<NbestList, TextError> {
+    let mut list = NbestList::new(reader.name(), Format::Moses);
+    while let Some(line) = reader.next_line()? {
+        if !line.trim().is_empty() {
+            add_line(&mut list, line).map_err(|fault| reader.malformed(fault))?;
+        }
+    }
+    Ok(list)
+}
+
+fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
+    let fields: Vec<_> = line.split(SEPARATOR).map(str::trim).collect();
+    let (id, text, features, rest) = match fields[..] {
+        [id, text, features, ref rest @ ..] if !id.is_empty() => (id, text, features, rest),
+        _ => {
+            return Err(
+                "expected `id ||| hypothesis ||| features ||| total`, as Moses writes it. \
+                        Other lists are JSON Lines, or a folder of Kaldi archives"
+                    .into(),
+            );
+        }
+    };
+    // References go by position, so another order would pair them wrongly.
+    if let Some((last, _)) = list.sentences.last().filter(|(last, _)| *last != id) {
+        let goes_back =
+            matches!((id.parse::<u64>(), last.parse::<u64>()), (Ok(id), Ok(last)) if id <= last);
+        if goes_back || list.sentences.contains_key(id) {
+            return Err(format!(
+                "the id {id:?} comes after {last:?}. Sort the list by id, as `sort -s -n` does"
+            ));
+        }
+    }
+    let mut values = Vec::new();
+    for (name, numbers) in groups(features) {
+        if numbers.is_empty() {
+            return Err(format!("the feature {name:?} has no value"));
+        }
+        for text in numbers {
+            values.push(value(name, text, is_sparse(name))?);
+        }
+    }
+    if let Some(total) = rest.first().filter(|total| !total.is_empty()) {
+        values.push(value(TOTAL, total, false)?);
+    }
+    list.push(id, text, values, Origin::Text(line.into()))
+}
+
+/// Moses marks a sparse feature by an underscore in its name.
+pub(super) fn is_sparse(name: &str) -> bool {
+    name.contains('_')
+}
+
+fn value(name: &str, text: &str, is_sparse: bool) -> Result<Value, String> {
+    let number =
+        text.parse().map_err(|_| format!("the value {text:?} of {name:?} is not a number"))?;
+    Ok((name.into(), number, is_sparse))
+}
+
+/// Names with their values, from `LM0= -4 -2`, the older `lm: -4 -2`, `LM=-4` or bare numbers.
+fn groups(features: &str) -> Vec<(&str, Vec<&str>)> {
+    let mut groups: Vec<(_, Vec<_>)> = Vec::new();
+    for token in features.split_whitespace() {
+        match (token.rsplit_once(['=', ':']), groups.last_mut()) {
+            (Some((name, "")), _) => groups.push((name, Vec::new())),
+            (Some((name, number)), _) => groups.push((name, vec![number])),
+            (None, Some((_, numbers))) => numbers.push(token),
+            (None, None) => groups.push(("feature", vec![token])),
+        }
+    }
+    groups
+}
+
+pub(super) fn write(list: &NbestList, path: &Path) -> Result<(), WriteError> {
+    write_text(path, |out| {
+        for hypothesis in list.hypotheses() {
+            let Origin::Text(line) = &hypothesis.origin else { continue };
+            let mut fields: Vec<_> = line.split(SEPARATOR).map(String::from).collect();
+            let is_old_syntax =
+                fields[2].split_whitespace().next().is_some_and(|name| name.ends_with(':'));
+            let mark = if is_old_syntax { ':' } else { '=' };
+            // A list that was written by an earlier run has features of these names already.
+            let is_added = |name: &str| list.added().any(|(_, added)| name == added);
+            let mut is_stale = false;
+            let own = fields[2].split_whitespace().filter(|token| {
+                is_stale =
+                    token.rsplit_once(['=', ':']).map_or(is_stale, |(name, _)| is_added(name));
+                !is_stale
+            });
+            let added = list
+                .added()
+                .map(|(index, name)| format!("{name}{mark} {}", hypothesis.features[index] as f32));
+            fields[2] =
+                format!(" {} ", own.map(String::from).chain(added).collect::<Vec<_>>().join(" "));
+            writeln!(out, "{}", fields.join(SEPARATOR).trim_end())?;
+        }
+        Ok(())
+    })
+}

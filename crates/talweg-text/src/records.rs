@@ -1,0 +1,74 @@
+//! The one reader of records: JSON Lines, a JSON array, CSV or TSV, or else plain lines.
+
+mod json;
+mod record;
+mod table;
+
+use std::path::Path;
+
+pub use record::Record;
+
+use crate::{LineReader, TextError, format_extension};
+
+/// How a file holds its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// No records: a text on each line.
+    Lines,
+    Json,
+    /// CSV or TSV with a header.
+    Table,
+}
+
+impl Layout {
+    /// By the file's name, or else by whether its first line opens a JSON record.
+    pub fn of(reader: &mut LineReader) -> Result<Self, TextError> {
+        Ok(match format_extension(Path::new(reader.name())).as_str() {
+            "json" | "jsonl" | "ndjson" => Self::Json,
+            "csv" | "tsv" => Self::Table,
+            _ if json::opens_a_record(&reader.peek()?) => Self::Json,
+            _ => Self::Lines,
+        })
+    }
+}
+
+pub struct RecordReader {
+    name: String,
+    source: Source,
+}
+
+enum Source {
+    Lines(LineReader, String),
+    Json(json::JsonRecords),
+    Table(table::TableRecords),
+}
+
+impl RecordReader {
+    /// A table's header is its first row with one of the `wanted` fields. A plain line becomes a
+    /// record with the first of them.
+    pub fn new(reader: LineReader, layout: Layout, wanted: &[&str]) -> Result<Self, TextError> {
+        let name = reader.name().to_owned();
+        let source = match layout {
+            Layout::Lines => Source::Lines(reader, wanted[0].into()),
+            Layout::Json => Source::Json(json::JsonRecords::new(reader)),
+            Layout::Table => Source::Table(table::TableRecords::new(reader, wanted)?),
+        };
+        Ok(Self { name, source })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The next record, or `None` at the end. After a [`TextError::Line`], reading can go on.
+    pub fn next_record(&mut self) -> Result<Option<Record>, TextError> {
+        match &mut self.source {
+            Source::Lines(reader, field) => {
+                let line = reader.line_number() + 1;
+                Ok(reader.next_line()?.map(|text| Record::at(line).with(field, &text)))
+            }
+            Source::Json(records) => records.next(),
+            Source::Table(records) => records.next(),
+        }
+    }
+}

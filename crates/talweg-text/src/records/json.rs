@@ -1,0 +1,106 @@
+//! JSON records as a stream: one on each line, or spread over lines, in an array or not.
+
+use serde::de::IgnoredAny;
+
+use super::Record;
+use crate::{LineFault, LineReader, MAX_LINE_BYTES, TextError};
+
+/// Whether a text starts as JSON records do, and prose does not.
+pub(super) fn opens_a_record(start: &str) -> bool {
+    let start = start.trim_start();
+    let start = start.strip_prefix('[').map_or(start, str::trim_start);
+    start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+}
+
+pub(super) struct JsonRecords {
+    reader: LineReader,
+    /// What has been read, and how much of it is used up.
+    text: String,
+    used: usize,
+    is_in_array: bool,
+}
+
+impl JsonRecords {
+    pub fn new(reader: LineReader) -> Self {
+        Self { reader, text: String::new(), used: 0, is_in_array: false }
+    }
+
+    pub fn next(&mut self) -> Result<Option<Record>, TextError> {
+        if !self.skip_to_record()? {
+            return match std::mem::take(&mut self.is_in_array) {
+                true => Err(self
+                    .reader
+                    .malformed("the JSON array is never closed. Is the file cut off?")),
+                false => Ok(None),
+            };
+        }
+        let line = self.reader.line_number();
+        // A record that only opens on its first line is laid out over several. Any other that is
+        // unfinished there is a broken line, and must not swallow the next.
+        if self.is_in_array || self.text[self.used..].trim_end() == "{" {
+            self.read_to_closing_brace()?;
+        }
+        let mut records = serde_json::Deserializer::from_str(&self.text[self.used..]).into_iter();
+        let result: Option<Result<Record, _>> = records.next();
+        self.used = if let Some(Ok(_)) = result {
+            self.used + records.byte_offset()
+        } else {
+            self.text.len()
+        };
+        match result.transpose() {
+            Ok(record) => Ok(record.map(|mut record| {
+                record.line = line;
+                record
+            })),
+            Err(error) => {
+                let cause = error.to_string();
+                let cause = cause.rsplit_once(" at line ").map_or(&cause[..], |parts| parts.0);
+                let fault = LineFault::Malformed(format!("this is not a JSON record: {cause}"));
+                Err(fault.at(self.reader.name(), line))
+            }
+        }
+    }
+
+    /// Passes over space and an array's punctuation. Returns whether anything follows.
+    fn skip_to_record(&mut self) -> Result<bool, TextError> {
+        loop {
+            for byte in self.text[self.used..].bytes() {
+                match byte {
+                    b'[' if !self.is_in_array && self.opens_an_array() => self.is_in_array = true,
+                    b']' if self.is_in_array => self.is_in_array = false,
+                    b' ' | b'\t' | b',' => {}
+                    _ => return Ok(true),
+                }
+                self.used += 1;
+            }
+            (self.text, self.used) = (String::new(), 0);
+            match self.reader.next_line()? {
+                Some(line) => self.text.push_str(line.trim_start_matches('\u{feff}')),
+                None => return Ok(false),
+            }
+        }
+    }
+
+    fn opens_an_array(&self) -> bool {
+        matches!(self.text[self.used + 1..].trim_start().chars().next(), None | Some('{' | ']'))
+    }
+
+    /// Joins lines with spaces, so that fields pass through to JSON Lines on one line.
+    fn read_to_closing_brace(&mut self) -> Result<(), TextError> {
+        let is_unfinished = |text: &str| {
+            let first = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().next();
+            matches!(first, Some(Err(error)) if error.is_eof())
+        };
+        let mut may_be_closed = true;
+        while !may_be_closed || is_unfinished(&self.text[self.used..]) {
+            let Some(line) = self.reader.next_line()? else { break };
+            may_be_closed = line.contains('}');
+            self.text.extend([" ", line.trim()]);
+            if self.text.len() - self.used > MAX_LINE_BYTES {
+                self.used = self.text.len();
+                return Err(LineFault::TooLong.at(self.reader.name(), self.reader.line_number()));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! A record. Its fields stay as they were written, so they pass through unchanged.
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::LineFault;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Record {
+    /// Where it starts in its file.
+    #[serde(skip)]
+    pub line: u64,
+    fields: IndexMap<String, Box<RawValue>>,
+}
+
+impl Record {
+    pub fn at(line: u64) -> Self {
+        Self { line, ..Self::default() }
+    }
+
+    /// Adds or replaces a field.
+    pub fn set(&mut self, name: &str, value: &impl Serialize) {
+        self.fields.insert(name.into(), to_raw_value(value).unwrap_or_default());
+    }
+
+    pub fn with(mut self, name: &str, value: &impl Serialize) -> Self {
+        self.set(name, value);
+        self
+    }
+
+    /// About the memory that it takes.
+    pub fn size_in_bytes(&self) -> usize {
+        self.fields.iter().map(|(name, value)| name.len() + value.get().len()).sum()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str)
+    }
+
+    /// The record's own spelling of the first of `names` that it has.
+    pub fn find(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|&name| {
+            let exact = self.fields.get_key_value(name).map(|(own, _)| own.as_str());
+            exact.or_else(|| self.names().find(|own| is_same_name(own, name)))
+        })
+    }
+
+    /// The first of `names` that the record has, as `kind`, such as "a list".
+    pub fn get<T: DeserializeOwned>(&self, names: &[&str], kind: &str) -> Result<T, LineFault> {
+        let Some(name) = self.find(names) else {
+            let found = self.names().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
+            return Err(LineFault::MissingField { wanted: names[0].into(), found });
+        };
+        serde_json::from_str(self.fields[name].get())
+            .map_err(|_| LineFault::Malformed(format!("the field {name:?} is not {kind}")))
+    }
+
+    pub fn text(&self, names: &[&str]) -> Result<String, LineFault> {
+        self.get(names, "a string")
+    }
+
+    /// A string, or a number as it was written.
+    pub fn label(&self, names: &[&str]) -> Result<String, LineFault> {
+        self.text(names).map(|text| text.trim().into()).or_else(|_| {
+            self.get::<f64>(names, "a string or a number")?;
+            Ok(self.get::<Box<RawValue>>(names, "")?.get().into())
+        })
+    }
+
+    /// A finite number, which may be written as a string, as all are in a table.
+    pub fn number(&self, name: &str) -> Result<f64, LineFault> {
+        let text = self.label(&[name])?;
+        text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
+            let fault = format!("the field {name:?} has {text:?}, not a number such as -1234.5");
+            LineFault::Malformed(fault)
+        })
+    }
+}
+
+/// People type names in any case, and with spaces for underscores.
+pub(super) fn is_same_name(a: &str, b: &str) -> bool {
+    let plain = |name: &str| name.trim().to_lowercase().replace([' ', '-'], "_");
+    plain(a) == plain(b)
+}

@@ -1,0 +1,108 @@
+//! Cutting words into pieces, through the `tokenizers` crate.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokenizers::AddedToken;
+use tokenizers::models::bpe::{BPE, BpeTrainerBuilder};
+use tokenizers::pre_tokenizers::metaspace::{Metaspace, PrependScheme};
+
+use crate::{END_MARK, Encoding, LineReader, START_MARK, TextError, UNKNOWN_WORD};
+
+/// Stands before the first piece of each word, as in SentencePiece.
+const WORD_START: char = '▁';
+
+/// A Hugging Face tokeniser. Cheap to clone.
+#[derive(Clone)]
+pub struct Subwords(Arc<Loaded>);
+
+struct Loaded {
+    json: String,
+    tokenizer: tokenizers::Tokenizer,
+    /// By the tokeniser's ids.
+    spellings: foldhash::HashMap<u32, String>,
+}
+
+impl PartialEq for Subwords {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.json == other.0.json
+    }
+}
+
+impl Subwords {
+    /// Reads a `tokenizer.json`.
+    pub fn open(path: &Path) -> Result<Self, TextError> {
+        let (name, json) = LineReader::open(path, Encoding::default())?.read_whole()?;
+        Self::from_json(json.as_bytes()).map_err(|cause| TextError::Subwords { name, cause })
+    }
+
+    pub fn from_json(json: &[u8]) -> Result<Self, String> {
+        let tokenizer = tokenizers::Tokenizer::from_bytes(json);
+        tokenizer.and_then(Self::new).map_err(|error| error.to_string())
+    }
+
+    /// Learns about `size` pieces by byte-pair encoding, from words and their counts. Each
+    /// character seen is a piece, and others are spelt in bytes, so no text is unknown.
+    pub fn learn<'a>(
+        words: impl Iterator<Item = (&'a str, u64)> + Clone,
+        size: usize,
+    ) -> Result<Self, TextError> {
+        // The trainer counts pairs in 32 bits.
+        let scale = 1 + words.clone().map(|(word, count)| word.len() as u64 * count).sum::<u64>()
+            / (1 << 29);
+        let counts = words
+            .map(|(word, count)| (format!("{WORD_START}{word}").into(), count.div_ceil(scale)));
+        let bytes = (0..=u8::MAX).map(|byte| AddedToken::from(format!("<0x{byte:02X}>"), true));
+        let trainer = BpeTrainerBuilder::new().vocab_size(size).show_progress(false);
+        let learn = || {
+            let mut model = BPE::builder().byte_fallback(true).build()?;
+            trainer
+                .special_tokens(bytes.collect())
+                .build()
+                .do_train(&counts.collect(), &mut model)?;
+            let mut tokenizer = tokenizers::Tokenizer::new(model);
+            let marker = Metaspace::new(WORD_START, PrependScheme::Always, true);
+            tokenizer.with_pre_tokenizer(Some(marker));
+            Self::new(tokenizer)
+        };
+        learn()
+            .map_err(|error| TextError::Subwords { name: "--bpe".into(), cause: error.to_string() })
+    }
+
+    fn new(mut tokenizer: tokenizers::Tokenizer) -> tokenizers::Result<Self> {
+        // A sentence must be scored whole, and text that looks like a special token is text.
+        tokenizer.with_padding(None).with_truncation(None)?.set_encode_special_tokens(true);
+        let json = tokenizer.to_string(false)?;
+        let model = serde_json::to_value(tokenizer.get_model())?;
+        let is_unusable = |piece: &str, id: u32| {
+            model["unk_token"] == piece
+                || model["unk_id"] == id
+                || [START_MARK, END_MARK, ""].contains(&piece)
+                || piece.contains('\n')
+        };
+        let usable =
+            tokenizer.get_vocab(true).into_iter().filter(|(piece, id)| !is_unusable(piece, *id));
+        let spellings = usable.map(|(piece, id)| (id, piece)).collect();
+        Ok(Self(Arc::new(Loaded { json, tokenizer, spellings })))
+    }
+
+    pub fn as_json(&self) -> &str {
+        &self.0.json
+    }
+
+    /// Every piece, in the order of the tokeniser's ids.
+    pub fn pieces(&self) -> Vec<&str> {
+        let mut pieces: Vec<_> = self.0.spellings.iter().collect();
+        pieces.sort_unstable();
+        pieces.into_iter().map(|(_, piece)| piece.as_str()).collect()
+    }
+
+    /// Emits the pieces of words that are joined by spaces. What it cannot spell is `<unk>`.
+    pub fn cut<'a>(&'a self, words: &str, mut emit: impl FnMut(&'a str)) {
+        match self.0.tokenizer.encode_fast(words, false) {
+            Ok(encoding) => (encoding.get_ids().iter())
+                .for_each(|id| emit(self.0.spellings.get(id).map_or(UNKNOWN_WORD, String::as_str))),
+            Err(_) => emit(UNKNOWN_WORD),
+        }
+    }
+}

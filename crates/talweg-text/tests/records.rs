@@ -1,0 +1,116 @@
+//! Records as people save them, and files that are written.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use talweg_text::{
+    Encoding, Layout, LineReader, RecordReader, TextError, WriteError, check_outputs, write_text,
+};
+
+/// Each record as a line of JSON.
+fn read(name: &str, text: &str) -> Result<Vec<String>, TextError> {
+    let mut reader =
+        LineReader::new(name.into(), Cursor::new(text.to_owned()), Encoding::default())?;
+    let layout = Layout::of(&mut reader)?;
+    let mut reader = RecordReader::new(reader, layout, &["text"])?;
+    std::iter::from_fn(|| reader.next_record().transpose())
+        .map(|record| Ok(serde_json::to_string(&record?).unwrap()))
+        .collect()
+}
+
+#[test]
+fn every_layout_gives_the_same_records() {
+    let expected = [r#"{"id":"1","text":"a, \"b\"\nc"}"#, r#"{"id":"2","text":""}"#];
+    let files = [
+        ("x", format!("{}\n\n{}", expected[0], expected[1])),
+        ("x", format!("[{},{}]", expected[0], expected[1])),
+        ("x", format!("[\n {{\n  \"id\": \"1\",\n  \"text\": \"a, \\\"b\\\"\\nc\"\n }},\n {}\n]\n", expected[1])),
+        ("x.csv", "id,text\n1,\"a, \"\"b\"\"\nc\"\n2,\n".into()),
+        ("X.CSV", "\u{feff}sep=;\r\nAll texts\r\n\r\n id ;text;\r\n1;\"a, \"\"b\"\"\r\nc\";\r\n;;\r\n2;;\r\n".into()),
+        ("x.tsv", "id\ttext\n1\t\"a, \"\"b\"\"\nc\"\n\n2\t".into()),
+    ];
+    for (name, text) in files {
+        assert_eq!(read(name, &text).unwrap(), expected, "{text}");
+    }
+}
+
+#[test]
+fn values_and_prose_stay_as_they_were_written() {
+    let record = r#"{"z":123456789012345678901234567890,"text":"\u00e9","a":[1.10, {}]}"#;
+    assert_eq!(read("x", record).unwrap(), [record]);
+    assert_eq!(read("x", "[1] {a}\n").unwrap(), [r#"{"text":"[1] {a}"}"#]);
+    assert_eq!(
+        read("x.tsv", "text\tn\n\"Yes,\" she said\t1\n").unwrap(),
+        [r#"{"text":"\"Yes,\" she said","n":"1"}"#]
+    );
+}
+
+#[test]
+fn a_broken_record_is_named_with_its_line() {
+    let faults = [
+        (
+            "x.jsonl",
+            "{\"text\":\"a\"}\n{\"text\":\"b\n{\"text\":\"c\"}\n",
+            "line 2: this is not a JSON record",
+        ),
+        ("x.jsonl", "{\"text\":\"a\"}\n7\n", "line 2: this is not a JSON record"),
+        ("x.json", "[{\"text\":\"a\"},\n", "never closed"),
+        ("x.csv", "id,text\n1,a,b\n", "line 2: the row has 3 cells"),
+        ("x.csv", "id,text\n1,\"a\n2,b\n", "line 2: a quote opens here"),
+        ("x.tsv", "id\ttext\n1\t\"a\n2\tb\" c\n", "line 2: a quote opens here"),
+        ("x.csv", "id,body\n1,a\n", "no field \"text\""),
+    ];
+    for (name, text, cause) in faults {
+        let error = read(name, text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn bad_outputs_are_found_before_any_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let [new, old, absent] = ["new", "old", "absent/new"].map(|name| folder.path().join(name));
+    std::fs::write(&old, "").unwrap();
+    assert!(check_outputs(&[&new], &[&old]).is_ok());
+    assert!(matches!(check_outputs(&[&absent], &[]), Err(WriteError::MissingFolder { .. })));
+    assert!(matches!(check_outputs(&[folder.path()], &[]), Err(WriteError::NotAFile(_))));
+    assert!(matches!(check_outputs(&[Path::new("-")], &[]), Err(WriteError::NotAFile(_))));
+    assert!(matches!(check_outputs(&[&old], &[&old]), Err(WriteError::IsInput(_))));
+    assert!(matches!(check_outputs(&[&new, &new], &[]), Err(WriteError::Twice(_))));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn text_is_compressed_by_its_name() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), "a river\n".repeat(500));
+    for path in ["a.gz", "a.XZ", "a.zst"].map(|name| folder.path().join(name)) {
+        write_text(&path, |out| out.write_all(text.as_bytes())).unwrap();
+        assert!(path.metadata().unwrap().len() < 200);
+        assert_eq!(
+            LineReader::open(&path, Encoding::default()).unwrap().read_whole().unwrap().1,
+            text
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn quoted_cells_come_back(cells in prop::collection::vec("[aé\",;\t\n {}\\[\\]]{0,8}", 0..5), separator in "[,;\t]") {
+        let row = |cell: &String| format!("\"{}\"{separator}1\n", cell.replace('"', "\"\""));
+        let table = format!("text{separator}n\n{}", cells.iter().map(row).collect::<String>());
+        let records: Vec<_> = cells.iter().map(|cell| format!("{{\"text\":{},\"n\":\"1\"}}", serde_json::json!(cell))).collect();
+        prop_assert_eq!(&read("x.csv", &table).unwrap(), &records);
+        prop_assert_eq!(read("x.json", &format!("[{}]", records.join(",\n"))).unwrap(), records);
+    }
+
+    #[test]
+    fn garbage_gives_records_or_an_error_with_a_line(text in "[aé\u{feff}\",:\t\n\r {}\\[\\]]{0,16}") {
+        for result in [read("x.json", &text), read("x.csv", &format!("text,n\n{text}"))] {
+            prop_assert!(result.err().is_none_or(|error| matches!(error, TextError::Line { .. })), "{:?}", text);
+        }
+    }
+}
