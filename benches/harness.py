@@ -24,12 +24,20 @@ class Run:
         return json.loads(self.output.splitlines()[-1])
 
 
-def run(*command: object, environment: dict[str, str] | None = None) -> Run:
+def run(
+    *command: object, environment: dict[str, str] | None = None, source: Path | str = os.devnull
+) -> Run:
+    """`source` is the file to give as standard input."""
     words = [str(word) for word in command]
     print("$", *words, file=sys.stderr, flush=True)
     started = time.perf_counter()
     variables = os.environ | (environment or {})
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=variables) as child:
+    with (
+        open(source, "rb") as stdin,
+        subprocess.Popen(
+            words, stdin=stdin, stdout=subprocess.PIPE, encoding="utf-8", env=variables
+        ) as child,
+    ):
         assert child.stdout is not None
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
@@ -48,5 +56,5 @@ def median(runs: list[Run]) -> Run:
 
 
 def report(name: str, **figures: object) -> None:
-    rounded = {key: round(x, 3) if isinstance(x, float) else x for key, x in figures.items()}
+    rounded = {key: round(x, 4) if isinstance(x, float) else x for key, x in figures.items()}
     print(json.dumps({"measure": name} | rounded), flush=True)

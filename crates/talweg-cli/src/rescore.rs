@@ -150,9 +150,13 @@ impl ListFlags {
     }
 }
 
-/// The names of the score and the OOV count of a model.
-fn model_features(index: usize) -> [String; 2] {
-    [format!("Talweg{index}"), format!("TalwegOovs{index}")]
+/// The name and the meaning of each feature that a model gives.
+///
+/// The first pass already favours frequent words, and a model would count that twice. A negative
+/// weight on the last feature takes it out again.
+fn model_features(index: usize) -> [(String, &'static str); 3] {
+    [("", "log probability"), ("Oovs", "OOVs"), ("Unigram", "log probability without context")]
+        .map(|(name, meaning)| (format!("Talweg{name}{index}"), meaning))
 }
 
 /// Scores are natural logs, as those of Moses and Kaldi are.
@@ -164,19 +168,22 @@ fn add_features(
 ) -> Result<(), CliError> {
     for (index, path) in models.iter().enumerate() {
         let texts: Vec<_> = list.hypotheses().map(|hypothesis| hypothesis.text.as_str()).collect();
-        let scores = LanguageModel::open(path)?.score_texts(engine, &texts);
+        let model = LanguageModel::open(path)?;
+        let (scores, unigram_scores) =
+            (model.score_texts(engine, &texts), model.score_without_context(engine, &texts));
         let mut all = Totals::default();
         scores.iter().for_each(|totals| all.add(*totals));
         let name = format!("{} (for {})", list.name, path.display());
         Warning::about_unknown_words(&name, all.oovs, all.tokens)
             .into_iter()
             .for_each(|warning| notes.warn(warning));
-        let [score, oovs] = model_features(index);
+        let [score, oovs, unigram] = model_features(index).map(|feature| feature.0);
         list.add_feature(
             &score,
             scores.iter().map(|totals| totals.log10_prob * std::f64::consts::LN_10),
         );
         list.add_feature(&oovs, scores.iter().map(|totals| totals.oovs as f64));
+        list.add_feature(&unigram, unigram_scores);
     }
     let lengths =
         list.hypotheses().map(|hypothesis| hypothesis.text.split_whitespace().count() as f64);

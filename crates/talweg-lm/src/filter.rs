@@ -12,10 +12,36 @@ use crate::{Engine, LanguageModel, LmError, Totals};
 pub struct Filter<'a> {
     pub engine: &'a Engine,
     pub model: &'a LanguageModel,
-    /// A model of general text. With one, documents rank by cross-entropy difference (Moore and
-    /// Lewis 2010), and without by perplexity.
-    pub against: Option<&'a LanguageModel>,
+    /// With one, documents rank by cross-entropy difference, and without by perplexity.
+    pub contrast: Option<Contrast<'a>>,
     pub criteria: Criteria,
+}
+
+/// A model of general text, to set against that of good text (Moore and Lewis 2010).
+pub struct Contrast<'a> {
+    general: &'a LanguageModel,
+    /// What an OOV costs each model beyond its unknown word, in log10: the good, then the general.
+    oov_costs: [f64; 2],
+}
+
+impl<'a> Contrast<'a> {
+    /// As in a mixture, each model shares its unknown word's probability among the words that only
+    /// the other has. Otherwise the smaller vocabulary would win on every rare word.
+    pub fn new(good: &LanguageModel, general: &'a LanguageModel) -> Self {
+        let cost = |own: &LanguageModel, other: &LanguageModel| {
+            let is_lacking = |word: &&str| own.lexicon.vocabulary.id(word).is_none();
+            (other.lexicon.vocabulary.words().filter(is_lacking).count() as f64 + 1.0).log10()
+        };
+        Self { general, oov_costs: [cost(good, general), cost(general, good)] }
+    }
+
+    fn difference(&self, good: Totals, general: Totals) -> f64 {
+        let cross_entropy = |mut totals: Totals, oov_cost: f64| {
+            totals.log10_prob -= totals.oovs as f64 * oov_cost;
+            -totals.log10_prob_per_word()
+        };
+        cross_entropy(good, self.oov_costs[0]) - cross_entropy(general, self.oov_costs[1])
+    }
 }
 
 /// A document must meet all that are given.
@@ -139,11 +165,13 @@ impl Filter<'_> {
         let Criteria { min_perplexity, max_perplexity, max_difference, max_oov_share, .. } =
             self.criteria;
         let own = self.pooled(self.model, block);
-        let general = self.against.map(|model| self.pooled(model, block));
-        let figures = |(totals, general): (&Totals, &Totals)| {
-            all.add(*totals);
+        let differences = self.contrast.as_ref().map_or(vec![0.0; own.len()], |contrast| {
+            let pairs = own.iter().zip(self.pooled(contrast.general, block));
+            pairs.map(|(&good, general)| contrast.difference(good, general) as f32).collect()
+        });
+        let figures = |(totals, difference): (Totals, f32)| {
+            all.add(totals);
             let perplexity = (totals.perplexity() as f32).min(f32::MAX);
-            let difference = (general.log10_prob_per_word() - totals.log10_prob_per_word()) as f32;
             let passes = min_perplexity.is_none_or(|least| perplexity >= least)
                 && max_perplexity.is_none_or(|most| perplexity <= most)
                 && max_difference.is_none_or(|most| difference <= most)
@@ -151,7 +179,7 @@ impl Filter<'_> {
                     .is_none_or(|most| totals.oovs as f64 <= most * totals.tokens as f64);
             if passes { Figures { perplexity, difference } } else { REJECTED }
         };
-        own.iter().zip(general.as_ref().unwrap_or(&own)).map(figures).collect()
+        own.into_iter().zip(differences).map(figures).collect()
     }
 
     /// The sums over each document's lines. Blank ones, as between paragraphs, are passed over.
@@ -177,7 +205,7 @@ impl Filter<'_> {
     /// Of documents that tie at the cut, the first are kept.
     fn reject_the_worst(&self, all: &mut [Figures], share: f64) {
         let rank = |figures: &Figures| {
-            if self.against.is_some() { figures.difference } else { figures.perplexity }
+            if self.contrast.is_some() { figures.difference } else { figures.perplexity }
         };
         let wanted = (share * all.len() as f64).round() as usize;
         let mut ranks: Vec<_> = all.iter().map(rank).filter(|rank| !rank.is_nan()).collect();

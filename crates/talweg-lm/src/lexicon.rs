@@ -1,4 +1,5 @@
-//! From text to ids: a model's tokeniser, its sub-words if it has any, and its vocabulary.
+//! From text to ids: a model's tokeniser, its sub-words if it has any, and its vocabulary
+//! with how frequent each word is.
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_text::{Subwords, Token, Tokenizer, Vocabulary};
@@ -40,6 +41,8 @@ pub(crate) struct Lexicon {
     pub vocabulary: Vocabulary,
     /// Whether the training text had `<unk>` in it, which is then no OOV.
     pub literal_unknown: bool,
+    /// Each id's share of all tokens.
+    pub unigrams: Vec<f32>,
 }
 
 impl Lexicon {
@@ -62,13 +65,28 @@ impl Lexicon {
                 .map_err(|cause| file.damaged(format!("its sub-words cannot be read ({cause})")))
         });
         let cutter = Cutter { tokenizer: header.tokenizer, subwords: subwords.transpose()? };
-        Ok(Self { cutter, vocabulary, literal_unknown: header.literal_unknown })
+        let unigrams = file.floats("unigrams", &[vocabulary.size()])?.to_vec();
+        Ok(Self { cutter, vocabulary, literal_unknown: header.literal_unknown, unigrams })
+    }
+
+    /// From how often each id occurs. Shares that were known before count for half.
+    pub fn set_unigrams(&mut self, frequencies: &[f64]) {
+        const UNSEEN: f64 = 0.5;
+        let at_least =
+            frequencies.iter().map(|&frequency| if frequency > 0.0 { frequency } else { UNSEEN });
+        let (total, new_part) =
+            (at_least.clone().sum::<f64>(), if self.unigrams.is_empty() { 1.0 } else { 0.5 });
+        self.unigrams.resize(frequencies.len(), 0.0);
+        for (share, frequency) in self.unigrams.iter_mut().zip(at_least) {
+            *share = ((1.0 - new_part) * f64::from(*share) + new_part * frequency / total) as f32;
+        }
     }
 
     /// A writer that has the lexicon's tensors.
     pub fn writer(&self) -> ModelWriter<'_> {
         let mut writer = ModelWriter::default();
         writer.bytes("vocabulary", self.vocabulary.as_bytes());
+        writer.floats("unigrams", &[self.unigrams.len()], &self.unigrams);
         if let Some(subwords) = &self.cutter.subwords {
             writer.bytes("subwords", subwords.as_json().as_bytes());
         }

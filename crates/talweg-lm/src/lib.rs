@@ -23,7 +23,7 @@ mod train;
 
 pub use engine::Engine;
 pub use error::{LmError, Warning};
-pub use filter::{Criteria, Document, Documents, Figures, Filter, Filtered};
+pub use filter::{Contrast, Criteria, Document, Documents, Figures, Filter, Filtered};
 pub use mix::{MixOptions, Mixed, mix};
 pub use model::{
     ComponentFacts, Description, Facts, LanguageModel, NeuralFacts, NextWord, is_arpa_name,

@@ -51,7 +51,10 @@ pub fn mix(
         paths.iter().map(|path| LanguageModel::open(path)).collect::<Result<Vec<_>, _>>()?;
     models.iter().try_for_each(LanguageModel::verify)?;
 
-    let lexicon = joint_lexicon(&models, paths)?;
+    let mut lexicon = joint_lexicon(&models, paths)?;
+    let unigrams =
+        |model: &LanguageModel| model.lexicon.unigrams.iter().copied().map(f64::from).collect();
+    let unigrams: Vec<Vec<_>> = models.iter().map(unigrams).collect();
     let component = |(model, path): (_, &PathBuf)| component(model, path, &lexicon.vocabulary);
     let mut components: Vec<_> = models.into_iter().zip(paths).map(component).collect();
     let columns = dev
@@ -61,6 +64,9 @@ pub fn mix(
     let weights =
         given.unwrap_or_else(|| columns.as_ref().map_or_else(even, |columns| fit(columns, even())));
     components.iter_mut().zip(&weights).for_each(|(component, &weight)| component.weight = weight);
+    let unigrams: Vec<_> =
+        components.iter().zip(unigrams).map(|(component, own)| component.spread(&own)).collect();
+    lexicon.set_unigrams(&weighted_sums(&unigrams, &weights));
 
     let mixed = Mixed {
         dev_perplexities: columns

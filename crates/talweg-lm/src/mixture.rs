@@ -42,6 +42,11 @@ impl Component {
         scores.into_iter().zip(ids).map(probability).collect()
     }
 
+    /// A distribution over its own vocabulary, as one over the mixture's.
+    pub fn spread(&self, own: &[f64]) -> Vec<f64> {
+        self.own_ids.iter().map(|&id| self.shared(own[id as usize], id)).collect()
+    }
+
     /// Never zero, so that its log is a number.
     fn shared(&self, probability: f64, own_id: u32) -> f64 {
         let share = if own_id == Vocabulary::UNKNOWN { self.unknown_share() } else { 1.0 };
@@ -57,8 +62,7 @@ impl Mixture {
 
     pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
         self.weighted_sum(|component| {
-            let own = component.scorer.distribution(cpu, &component.translate(ids));
-            component.own_ids.iter().map(|&id| component.shared(own[id as usize], id)).collect()
+            component.spread(&component.scorer.distribution(cpu, &component.translate(ids)))
         })
     }
 

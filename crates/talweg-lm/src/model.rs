@@ -46,7 +46,12 @@ impl LanguageModel {
                 let (vocabulary, ngram) = read_arpa(path, encoding)?.ok_or(error)?;
                 let tokenizer = Tokenizer { splitting: Splitting::Ascii, lowercase: false };
                 let cutter = Cutter { tokenizer, subwords: None };
-                let lexicon = Lexicon { cutter, vocabulary, literal_unknown: false };
+                let lexicon = Lexicon {
+                    cutter,
+                    vocabulary,
+                    literal_unknown: false,
+                    unigrams: ngram.unigrams(),
+                };
                 Ok(Self { lexicon, scorer: Scorer::Ngram(ngram), file: None })
             }
             file => Ok(Self::from_file(file?)?),

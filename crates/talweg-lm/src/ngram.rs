@@ -101,6 +101,11 @@ impl Ngram {
         scores
     }
 
+    /// The probabilities of the lowest order.
+    pub fn unigrams(&self) -> Vec<f32> {
+        self.tables[0].slots().iter().map(|entry| 10f32.powf(entry.log_prob)).collect()
+    }
+
     pub fn distribution(&self, ids: &[u32]) -> Vec<f64> {
         let context = &ids[ids.len().saturating_sub(self.tables.len() - 1)..];
         let words = 0..self.tables[0].slots().len() as u32;

@@ -142,6 +142,21 @@ impl LanguageModel {
         blocks.map(|line| line.totals).collect()
     }
 
+    /// The natural-log probability of each text by the frequencies of its tokens alone.
+    pub fn score_without_context(&self, engine: &Engine, texts: &[&str]) -> Vec<f64> {
+        // An ARPA file may give a word next to no probability, which is no frequency.
+        const LEAST_SHARE: f32 = 1e-12;
+        let score = |text: &&str| {
+            let mut sum = 0.0;
+            self.lexicon.cutter.cut(text, |token| {
+                let share = self.lexicon.unigrams[self.lexicon.look_up(token).0 as usize];
+                sum += f64::from(share.max(LEAST_SHARE).ln());
+            });
+            sum
+        };
+        engine.pool.install(|| texts.par_iter().map(score).collect())
+    }
+
     fn score_block(&self, engine: &Engine, texts: &[&str]) -> Vec<LineScore> {
         engine.pool.install(|| {
             let mut lines: Vec<_> = texts.par_iter().map(|text| self.tokenize(text)).collect();

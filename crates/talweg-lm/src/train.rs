@@ -55,6 +55,12 @@ pub enum Event<'a> {
     /// Once, before the first step.
     Starting(Outlook<'a>),
     Progress(Progress),
+    /// Once, when the text of an n-gram model has been read.
+    Estimating {
+        train_tokens: u64,
+        vocabulary_size: usize,
+        expected_time: Duration,
+    },
 }
 
 pub struct Outlook<'a> {
@@ -96,8 +102,13 @@ pub fn train(
             warn(Warning::ReplacingCheckpoint(options.checkpoint_path()));
         }
         let base = Base::open(options)?;
-        let reading =
-            Reading { options, time: options.time_limit.map(|limit| limit / 2), stop, warn };
+        let reading = Reading {
+            options,
+            time: options.time_limit.map(|limit| limit / 2),
+            seconds_per_token: 0.0,
+            stop,
+            warn,
+        };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
         let run = Run { engine, options, corpus: &corpus, speed: Speed::measure(engine), deadline };
         let start = match earlier {

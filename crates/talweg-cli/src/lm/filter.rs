@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use talweg_lm::{Criteria, Document, Documents, Figures, LanguageModel};
+use talweg_lm::{Contrast, Criteria, Document, Documents, Figures, LanguageModel};
 use talweg_text::LineReader;
 
 use super::warn_after_reading;
@@ -84,7 +84,7 @@ impl Filter {
         let filter = talweg_lm::Filter {
             engine: &self.precision.engine(threads)?,
             model: &model,
-            against: against.as_ref(),
+            contrast: against.as_ref().map(|general| Contrast::new(&model, general)),
             criteria: Criteria {
                 min_perplexity,
                 max_perplexity,

@@ -123,11 +123,9 @@ impl Run<'_> {
     }
 
     fn train_ngram(self, console: &mut Console) -> Result<(), CliError> {
-        let notes = console.notes;
+        let mut view = ProgressView::new(console.notes);
         let TrainedNgram { model, dev_perplexity } =
-            talweg_lm::train_ngram(&self.engine, &self.options, &STOP, |warning| {
-                notes.warn(warning)
-            })?;
+            talweg_lm::train_ngram(&self.engine, &self.options, &STOP, |event| view.show(event))?;
         let description = model.describe();
         let Facts::Ngram(settings) = &description.facts else {
             unreachable!("it is an n-gram model")

@@ -82,8 +82,11 @@ impl Weighing {
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &models, read: Some(&self.weights), written: None };
         let mut input = self.list.read(&engine, (weights.judge, &weights.fields), files, notes)?;
-        let to_come: Vec<_> =
-            (0..models.len()).flat_map(model_features).chain([WORD_COUNT.into()]).collect();
+        let to_come: Vec<_> = (0..models.len())
+            .flat_map(model_features)
+            .map(|feature| feature.0)
+            .chain([WORD_COUNT.into()])
+            .collect();
         weights.check(&input.list, &to_come)?;
         add_features(&engine, &mut input.list, &models, notes)?;
         let values = weights.values_for(&input.list);

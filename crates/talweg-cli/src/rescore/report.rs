@@ -36,9 +36,8 @@ pub fn of_rescoring(
 
     let meanings: Vec<_> = (models.iter().enumerate())
         .flat_map(|(index, path)| {
-            model_features(index).into_iter().zip(
-                ["log probability", "OOVs"].map(|what| format!("{what} of {}", path.display())),
-            )
+            model_features(index)
+                .map(|(name, meaning)| (name, format!("{meaning}, by {}", path.display())))
         })
         .chain([(WORD_COUNT.into(), "word count".into())])
         .collect();
@@ -81,7 +80,7 @@ fn add_curves(
         Some(Series::new(name, (0..=40).map(|step| point(f64::from(step) / 20.0))))
     };
     let names =
-        (0..models).map(|index| model_features(index)[0].clone()).chain([WORD_COUNT.into()]);
+        (0..models).map(|index| model_features(index)[0].0.clone()).chain([WORD_COUNT.into()]);
     let series: Vec<_> = names.filter_map(sweep).collect();
     if !series.is_empty() {
         let names: Vec<_> = series.iter().map(|series| series.name.as_str()).collect();

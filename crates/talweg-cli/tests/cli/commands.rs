@@ -54,7 +54,7 @@ fn a_model_of_format_1_opens_whole() {
     assert_eq!(folder.json("info lm-1.talweg --verify")[0]["format_version"], 1);
     folder.write("line.txt", "the river rose by the mill\n");
     let line = &folder.json("lm score -m lm-1.talweg line.txt --precision f32")[0];
-    assert!((number(&line["log10_prob"]) + 11.31498).abs() < 1e-4, "{line}");
+    assert!((number(&line["log10_prob"]) + 9.04522).abs() < 1e-4, "{line}");
 }
 
 #[test]

@@ -94,8 +94,16 @@ fn every_format_is_tuned_applied_and_written_back() {
     let second_line =
         |name| String::from_utf8(folder.read(name)).unwrap().lines().nth(1).unwrap().to_owned();
     let (score, first) = (score as f32, references.lines().next().unwrap());
-    let features =
-        format!("Talweg0= {score} TalwegOovs0= 0 TalwegWords= {}", first.split(' ').count());
+    let unigram = second_line("out-kaldi/TalwegUnigram0").replace("s-0-10 ", "-");
+    let text = String::from_utf8(folder.read("train.txt")).unwrap().replace('\n', " </s> ");
+    let count = |word| text.split_whitespace().filter(|&own| own == word).count() as f64;
+    let share = |word| count(word) / (text.split_whitespace().count() as f64 + 0.5);
+    let expected: f64 = first.split(' ').chain(["</s>"]).map(|word| share(word).ln()).sum();
+    assert!((unigram.parse::<f64>().unwrap() - expected).abs() < 1e-4);
+    let features = format!(
+        "Talweg0= {score} TalwegOovs0= 0 TalwegUnigram0= {unigram} TalwegWords= {}",
+        first.split(' ').count()
+    );
     assert_eq!(
         second_line("out-new.nbest"),
         format!("0 ||| {first} ||| am= -2 {features} ||| -2 ||| 0-0")
@@ -164,6 +172,6 @@ fn weights_of_format_1_open_whole() {
     let folder = Folder::new();
     folder.write("list", "0 ||| mill the by rose river the ||| am= -1\n0 ||| the river rose by the mill ||| am= -2\n");
     let best = &folder.json("rescore apply list --weights weights-1.json --precision f32")[0];
-    let expected = -2.0 - 11.31498 * std::f64::consts::LN_10 + 3.0;
+    let expected = -2.0 - 9.04522 * std::f64::consts::LN_10 + 3.0;
     assert!(best["rank"] == 2 && (number(&best["score"]) - expected).abs() < 1e-3, "{best}");
 }

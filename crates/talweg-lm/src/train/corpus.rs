@@ -128,6 +128,7 @@ impl Corpus {
             }
         }
         self.checksum = hasher.finalize();
+        self.lexicon.set_unigrams(&self.frequencies);
         Ok(())
     }
 

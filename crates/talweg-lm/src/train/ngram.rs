@@ -1,14 +1,17 @@
 //! `lm train --arch ngram`, from text files to a model file.
 
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use super::TrainOptions;
 use super::reading::{Reading, Text};
+use super::{Event, TrainOptions};
 use crate::ngram::{MOST_TOKENS, estimate};
 use crate::scorer::Scorer;
-use crate::{Engine, LanguageModel, LmError, Warning, is_arpa_name};
+use crate::{Engine, LanguageModel, LmError, is_arpa_name};
 
 const DEFAULT_ORDER: usize = 5;
+/// For estimating and saving, on two cores.
+const SECONDS_PER_TOKEN_AND_ORDER: f64 = 1.5e-7;
 
 pub struct TrainedNgram {
     pub model: LanguageModel,
@@ -21,25 +24,37 @@ pub fn train_ngram(
     engine: &Engine,
     options: &TrainOptions,
     stop: &AtomicBool,
-    mut warn: impl FnMut(Warning) + Send,
+    mut observe: impl FnMut(Event) + Send,
 ) -> Result<TrainedNgram, LmError> {
     let order = options.order.unwrap_or(DEFAULT_ORDER);
-    options.check_for_ngram()?.map(&mut warn);
+    options.check_for_ngram()?.map(Event::Warning).map(&mut observe);
     let prune = thresholds(&options.prune, order)?;
     engine.pool.install(|| {
-        // Each order takes about as long as reading, and three times that as ARPA text.
-        let parts = 3 * order as u32 * if is_arpa_name(&options.output) { 3 } else { 1 };
-        let time = options.time_limit.map(|limit| limit / parts);
-        let mut reading = Reading { options, time, stop, warn: &mut warn };
-        let Text { lexicon, ids: file, .. } = reading.text(None)?;
+        let arpa_factor = if is_arpa_name(&options.output) { 2.0 } else { 1.0 };
+        let seconds_per_token = SECONDS_PER_TOKEN_AND_ORDER * order as f64 * arpa_factor;
+        // A slower machine must end in time too.
+        let time = options.time_limit.map(|limit| limit / 2);
+        let warn = &mut |warning| observe(Event::Warning(warning));
+        let mut reading = Reading { options, time, seconds_per_token, stop, warn };
+        let Text { mut lexicon, ids: file, .. } = reading.text(None)?;
         let dev = options.dev.as_ref().map(|path| reading.dev(path, &lexicon)).transpose()?;
         // Counting takes at least this much, and a failed allocation would abort the program.
         let fits = Vec::<[u32; 8]>::new().try_reserve_exact(file.tokens as usize).is_ok();
         if !fits || file.tokens > MOST_TOKENS {
             return Err(LmError::TooManyNgrams(file.tokens));
         }
+        let expected_time = Duration::from_secs_f64(seconds_per_token * file.tokens as f64);
+        observe(Event::Estimating {
+            train_tokens: file.tokens,
+            vocabulary_size: lexicon.vocabulary.size(),
+            expected_time,
+        });
+        let mut warn = |warning| observe(Event::Warning(warning));
         let mut ids = Vec::with_capacity(file.tokens as usize + 1);
         file.load(0..file.tokens, &mut ids)?;
+        let mut frequencies = vec![0.0; lexicon.vocabulary.size()];
+        ids.iter().for_each(|&id| frequencies[id as usize] += 1.0);
+        lexicon.set_unigrams(&frequencies);
         let ngram = estimate((ids, lexicon.vocabulary.size()), &prune, stop, &mut warn)?;
 
         let dev_perplexity = dev.map(|dev| {

@@ -22,6 +22,8 @@ const BLOCK_BYTES: usize = 1 << 18;
 pub(super) struct Reading<'a> {
     pub options: &'a TrainOptions,
     pub time: Option<Duration>,
+    /// The time that each token read will need later, which counts against `time` too.
+    pub seconds_per_token: f64,
     pub stop: &'a AtomicBool,
     pub warn: &'a mut dyn FnMut(Warning),
 }
@@ -59,9 +61,14 @@ impl Reading<'_> {
         let mut draft = Draft::new(lexicon.vocabulary.clone(), options)?;
         for (path, turn) in options.texts.iter().zip(1..) {
             // Each file has its part of the time, and what those before it left over.
-            let deadline = self.time.map(|time| started + time / options.texts.len() as u32 * turn);
+            let part = f64::from(turn) / options.texts.len() as f64;
+            let (time, before, cost) = (self.time, draft.ids.tokens, self.seconds_per_token);
+            let is_late = |tokens: u64| {
+                let needed = started.elapsed().as_secs_f64() + (before + tokens) as f64 * cost;
+                time.is_some_and(|time| needed > part * time.as_secs_f64())
+            };
             let mut ids = Vec::new();
-            self.tokens(path, &lexicon.cutter, deadline, |token| {
+            self.tokens(path, &lexicon.cutter, is_late, |token| {
                 ids.push(if let Token::Word(word) = token {
                     draft.vocabulary.add(word)
                 } else {
@@ -89,9 +96,9 @@ impl Reading<'_> {
     }
 
     pub fn dev(&mut self, path: &Path, lexicon: &Lexicon) -> Result<DevText, LmError> {
-        let (mut dev, deadline) =
-            (DevText::default(), self.time.map(|time| Instant::now() + time / 4));
-        self.tokens(path, &lexicon.cutter, deadline, |token| {
+        let (mut dev, time, started) = (DevText::default(), self.time, Instant::now());
+        let is_late = |_| time.is_some_and(|time| started.elapsed() > time / 4);
+        self.tokens(path, &lexicon.cutter, is_late, |token| {
             dev.push(lexicon.look_up(token));
             Ok(())
         })?;
@@ -99,14 +106,16 @@ impl Reading<'_> {
         Ok(dev)
     }
 
+    /// `is_late` is asked now and then, with the number of tokens so far.
     fn tokens(
         &mut self,
         path: &Path,
         cutter: &Cutter,
-        deadline: Option<Instant>,
+        is_late: impl Fn(u64) -> bool,
         mut emit: impl FnMut(Token) -> Result<(), LmError>,
     ) -> Result<(), LmError> {
         let mut reader = LineReader::open(path, self.options.encoding)?;
+        let mut tokens = 0;
         loop {
             let (mut lines, mut bytes) = (Vec::new(), 0);
             while bytes < BLOCK_BYTES
@@ -129,11 +138,12 @@ impl Reading<'_> {
             let parts: Vec<_> = lines.par_iter().fold(String::new, spell).collect();
             for word in parts.iter().flat_map(|part| part.split_terminator('\n')) {
                 emit(if word == END_MARK { Token::End } else { Token::Word(word) })?;
+                tokens += 1;
             }
             if bytes < BLOCK_BYTES {
                 return Ok(());
             }
-            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            if is_late(tokens) {
                 let (name, line) = (reader.name().into(), reader.line_number());
                 (self.warn)(Warning::ReadingCutShort { name, line });
                 return Ok(());

@@ -143,7 +143,13 @@ mod tests {
         let (dev, output) = ((!hold_out).then(|| texts[0].clone()), folder.path().join("m"));
         let options = &TrainOptions { texts, dev, output, weights, ..TrainOptions::default() };
         Corpus::read(
-            Reading { options, time: None, stop: &AtomicBool::new(false), warn: &mut drop },
+            Reading {
+                options,
+                time: None,
+                seconds_per_token: 0.0,
+                stop: &AtomicBool::new(false),
+                warn: &mut drop,
+            },
             None,
         )
         .unwrap()

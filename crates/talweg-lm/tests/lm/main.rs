@@ -59,7 +59,7 @@ fn ngram(folder: &Path, name: &str, text: &str, (order, prune): (usize, &[u32]))
         prune: prune.into(),
         ..TrainOptions::default()
     };
-    train_ngram(&engine(2), &options, &AtomicBool::new(false), drop).unwrap();
+    train_ngram(&engine(2), &options, &AtomicBool::new(false), |_| {}).unwrap();
     LanguageModel::open(&options.output).unwrap()
 }
 

@@ -72,8 +72,10 @@ fn every_tensor_moves() {
     let files = [file(100), file(300)];
     let [before, after] =
         [0, 1].map(|index| safetensors::SafeTensors::deserialize(&files[index]).unwrap());
-    let weights: Vec<_> =
-        before.iter().filter(|(_, tensor)| tensor.dtype() == safetensors::Dtype::F32).collect();
+    let weights: Vec<_> = before
+        .iter()
+        .filter(|(name, tensor)| tensor.dtype() == safetensors::Dtype::F32 && *name != "unigrams")
+        .collect();
     assert_eq!(weights.len(), 7);
     for (name, tensor) in weights {
         let pairs = tensor.data().chunks(4).zip(after.tensor(name).unwrap().data().chunks(4));

@@ -29,6 +29,11 @@ impl ProgressView {
                 self.clear();
                 self.notes.warn(warning);
             }
+            Event::Estimating { train_tokens, vocabulary_size, expected_time } => {
+                let (tokens, words) = (count(train_tokens), count(vocabulary_size));
+                self.notes.say(format_args!("text: {tokens} tokens, a vocabulary of {words}"));
+                self.notes.say(format_args!("expected time: about {}", duration(expected_time)));
+            }
             Event::Starting(outlook) => self.start(&outlook),
             Event::Progress(progress) => {
                 self.history.extend(progress.just_checked.then_some(progress));
