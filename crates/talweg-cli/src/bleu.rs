@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use talweg_metrics::{Bleu, BleuReferences, BleuTokenizer};
-use talweg_text::{Layout, LineReader, TextError, Transcripts};
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{BleuTokenizerName, EncodingFlag, check_one_stdin};
+use crate::flags::BleuTokenizerName;
 use crate::format::count;
+use crate::pairing::{Paired, PairingFlags};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -20,7 +20,7 @@ pub enum Command {
 #[derive(Args)]
 #[command(after_help = "Example:\n  talweg bleu score ref.txt hyp.txt")]
 pub struct Score {
-    /// One or more files of references, a sentence on each line
+    /// One or more files of references: a sentence on each line, or records
     #[arg(required = true, value_name = "REF")]
     references: Vec<PathBuf>,
     /// The translations
@@ -33,7 +33,7 @@ pub struct Score {
     #[arg(long)]
     lowercase: bool,
     #[command(flatten)]
-    encoding: EncodingFlag,
+    pairing: PairingFlags,
 }
 
 impl Command {
@@ -46,31 +46,8 @@ impl Command {
 
 impl Score {
     fn run(self, console: &mut Console) -> Result<(), CliError> {
-        check_one_stdin(
-            &self
-                .references
-                .iter()
-                .chain([&self.hypothesis])
-                .map(PathBuf::as_path)
-                .collect::<Vec<_>>(),
-        )?;
-        let read = |path: &PathBuf| -> Result<_, TextError> {
-            let [texts] = Transcripts::read(
-                LineReader::open(path, self.encoding.encoding)?,
-                Layout::Lines,
-                [&["text"]],
-            )?;
-            Ok(texts)
-        };
-        let Transcripts { name, texts: hypotheses, .. } = read(&self.hypothesis)?;
-        let references = self
-            .references
-            .iter()
-            .map(|path| read(path)?.paired_with(&name, hypotheses.len(), None));
-        let references = references.collect::<Result<Vec<_>, _>>()?;
-        if hypotheses.is_empty() {
-            return Err(CliError::NothingToScore(name));
-        }
+        let Paired { hypotheses, references } =
+            self.pairing.read(&self.references, Some(&self.hypothesis), console.notes)?;
         let tokenizer = BleuTokenizer::from(self.tokenize);
         let split = |text: &String| {
             tokenizer.split(&if self.lowercase { text.to_lowercase() } else { text.clone() })
@@ -80,7 +57,7 @@ impl Score {
                 references.iter().map(|texts: &Vec<String>| split(&texts[index])).collect();
             BleuReferences::new(&references).tally(&split(hypothesis))
         };
-        let bleu = Bleu::of(&hypotheses.iter().enumerate().map(tally).sum());
+        let bleu = Bleu::of(&hypotheses.texts.iter().enumerate().map(tally).sum());
         let rows = [
             ("BLEU", format!("{:.2}", bleu.bleu)),
             ("precisions", bleu.precisions.map(|precision| format!("{precision:.1}")).join(" / ")),

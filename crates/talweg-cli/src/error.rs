@@ -32,6 +32,8 @@ pub enum CliError {
     Usage(String),
     #[error("{0} is empty, so there is nothing to score")]
     NothingToScore(String),
+    #[error("{0} is not an ARPA file: it does not start with a \\data\\ section")]
+    NotArpa(String),
     #[error(
         "the weights were tuned with the model {0}, which is no longer there. Name each model with -m"
     )]

@@ -81,7 +81,7 @@ pub struct TokenizerFlags {
     /// Turn all text to lower case, whenever the model reads any
     #[arg(long)]
     pub lowercase: bool,
-    /// Cut words into pieces with this Hugging Face tokenizer.json
+    /// Cut words into pieces with this Hugging Face tokenizer.json, or as this model does
     #[arg(long, value_name = "FILE")]
     pub subwords: Option<PathBuf>,
 }

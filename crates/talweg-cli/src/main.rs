@@ -7,6 +7,7 @@ mod flags;
 mod format;
 mod info;
 mod lm;
+mod pairing;
 mod rescore;
 mod wer;
 

@@ -17,6 +17,7 @@ use crate::console::{Console, Notes};
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, PrecisionFlag, check_one_stdin};
 use crate::format::count;
+use crate::wer::warn_of_joined_words;
 
 const WORD_COUNT: &str = "TalwegWords";
 
@@ -54,6 +55,9 @@ struct ListFlags {
     /// The references: a line for each sentence, Kaldi text or records. BLEU takes several
     #[arg(long = "ref", value_name = "TEXT")]
     references: Vec<PathBuf>,
+    /// Each line of the references starts with its id, as in Kaldi [default: if they look so]
+    #[arg(long, requires = "references")]
+    kaldi: bool,
     /// Write the list again with the new features, in its own format
     #[arg(long, value_name = "PATH")]
     write_nbest: Option<PathBuf>,
@@ -104,9 +108,16 @@ impl ListFlags {
         check_outputs(&outputs, &inputs)?;
 
         let list = NbestList::read(&self.list, self.encoding.encoding, fields)?;
-        let references = References::read(&self.references, self.encoding.encoding, &list)?;
+        let references =
+            References::read(&self.references, (self.encoding.encoding, self.kaldi), &list)?;
         if let Some(path) = &self.write_nbest {
             list.check_output(path, &outputs, &inputs)?;
+        }
+        if list.has_ranks_alone() {
+            notes.warn(format_args!(
+                "{} gives no score, so only its order counts. In records, --feature names a field that is one",
+                list.name
+            ));
         }
         if let Some(id) = list.skipped_id() {
             notes.warn(format_args!(
@@ -116,6 +127,10 @@ impl ListFlags {
         }
         if self.references.is_empty() {
             return Ok(Input { list, marking: None });
+        }
+        if judge.metric == Metric::Wer && !judge.normalize {
+            let hypotheses = list.hypotheses().map(|hypothesis| &hypothesis.text);
+            warn_of_joined_words(notes, references.0[0].iter().chain(hypotheses));
         }
         let judged = engine.install(|| judge.judge(&list, &references))?;
         let first_pass = judge.metric.value(&judged.total(&vec![0; list.sentences.len()]));

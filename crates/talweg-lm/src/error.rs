@@ -11,6 +11,8 @@ pub enum LmError {
     Text(#[from] TextError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error("{0}, or an ARPA file")]
+    NotAModel(FileError),
     #[error("cannot start the threads: {0}. Ask for fewer with --threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     /// A setting is out of range, or at odds with another.
@@ -35,6 +37,12 @@ pub enum LmError {
         "{0} is in a format of IRSTLM's own. Turn it into an ARPA file with `compile-lm --text=yes`"
     )]
     IrstlmFormat(String),
+    #[error(
+        "{name}, line {line}: the bytes are not valid UTF-8. Convert the file with `lm import --encoding NAME`"
+    )]
+    ArpaEncoding { name: String, line: u64 },
+    #[error("the model {0} has no sub-words. Name one that has, or a tokenizer.json")]
+    NoSubwords(PathBuf),
     #[error("only an n-gram model can be written as an ARPA file, and not a network or a mixture")]
     NoArpaForm,
     #[error(
@@ -115,6 +123,12 @@ pub enum Warning {
          with it must be cut in the same way first"
     )]
     TokenizerLost,
+    #[error(
+        "{name} is small for its weight, so training ends after {epochs:.0} passes over it, with \
+         {:.0}% of all the text unseen. To use more, lower its share in --weights",
+        100.0 * unseen
+    )]
+    SmallForItsWeight { name: String, epochs: f64, unseen: f64 },
 }
 
 impl Warning {

@@ -27,6 +27,7 @@ pub use filter::{Contrast, Criteria, Document, Documents, Figures, Filter, Filte
 pub use mix::{MixOptions, Mixed, mix};
 pub use model::{
     ComponentFacts, Description, Facts, LanguageModel, NeuralFacts, NextWord, is_arpa_name,
+    open_subwords,
 };
 pub use ngram::{Estimation, NgramSettings};
 pub use settings::{Nonlinearity, Recipe, Shape, TrainingSummary};

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use serde::Serialize;
 use talweg_text::{Encoding, LineReader, Splitting, Vocabulary, check_outputs};
 
@@ -103,6 +104,17 @@ fn joint_lexicon(models: &[LanguageModel], paths: &[PathBuf]) -> Result<Lexicon,
     let (cutter, first) = recorded.next().unwrap_or((&models[0].lexicon.cutter, &paths[0]));
     if let Some((_, other)) = recorded.find(|(other, _)| *other != cutter) {
         return Err(LmError::OtherTokenizer(first.clone(), other.clone()));
+    }
+    if let Some(subwords) = &cutter.subwords {
+        let pieces: HashSet<_> = subwords.pieces().into_iter().collect();
+        let is_of_words = |(model, _): &(&LanguageModel, _)| {
+            let vocabulary = &model.lexicon.vocabulary;
+            2 * vocabulary.words().filter(|word| !pieces.contains(word)).count()
+                > vocabulary.size() + 2
+        };
+        if let Some((_, other)) = models.iter().zip(paths).find(is_of_words) {
+            return Err(LmError::OtherTokenizer(first.clone(), other.clone()));
+        }
     }
     let mut lexicon = Lexicon { cutter: cutter.clone(), ..Lexicon::default() };
     for model in models {

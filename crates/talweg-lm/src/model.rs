@@ -6,7 +6,9 @@ use std::path::Path;
 
 use serde::Serialize;
 use talweg_nn::file::{FileError, ModelFile};
-use talweg_text::{Encoding, Splitting, Subwords, Token, Tokenizer, format_extension};
+use talweg_text::{
+    Encoding, LineFault, Splitting, Subwords, TextError, Token, Tokenizer, format_extension,
+};
 
 pub use self::description::{ComponentFacts, Description, Facts, NeuralFacts};
 use crate::lexicon::{Cutter, Lexicon};
@@ -33,29 +35,45 @@ pub fn is_arpa_name(path: &Path) -> bool {
     format_extension(path) == "arpa"
 }
 
+/// The sub-words of a `tokenizer.json`, or of a model that has some.
+pub fn open_subwords(path: &Path) -> Result<Subwords, LmError> {
+    match ModelFile::open(path) {
+        Err(FileError::NotAModel { .. } | FileError::Open { .. }) => Ok(Subwords::open(path)?),
+        file => LanguageModel::from_file(file?)?
+            .lexicon
+            .cutter
+            .subwords
+            .ok_or_else(|| LmError::NoSubwords(path.into())),
+    }
+}
+
 impl LanguageModel {
     /// Opens a talweg model or an ARPA file.
     pub fn open(path: &Path) -> Result<Self, LmError> {
-        Self::open_in(path, Encoding::default())
-    }
-
-    /// [`LanguageModel::open`], for an ARPA file that may not be UTF-8.
-    pub fn open_in(path: &Path, encoding: Encoding) -> Result<Self, LmError> {
         match ModelFile::open(path) {
             Err(error @ FileError::NotAModel { .. }) => {
-                let (vocabulary, ngram) = read_arpa(path, encoding)?.ok_or(error)?;
-                let tokenizer = Tokenizer { splitting: Splitting::Ascii, lowercase: false };
-                let cutter = Cutter { tokenizer, subwords: None };
-                let lexicon = Lexicon {
-                    cutter,
-                    vocabulary,
-                    literal_unknown: false,
-                    unigrams: ngram.unigrams(),
-                };
-                Ok(Self { lexicon, scorer: Scorer::Ngram(ngram), file: None })
+                match Self::open_arpa(path, Encoding::default()) {
+                    Err(LmError::Text(TextError::Line {
+                        name,
+                        line,
+                        fault: LineFault::BadBytes(_),
+                    })) => Err(LmError::ArpaEncoding { name, line }),
+                    model => model?.ok_or(LmError::NotAModel(error)),
+                }
             }
             file => Ok(Self::from_file(file?)?),
         }
+    }
+
+    /// `None` if it is no ARPA file.
+    pub fn open_arpa(path: &Path, encoding: Encoding) -> Result<Option<Self>, LmError> {
+        Ok(read_arpa(path, encoding)?.map(|(vocabulary, ngram)| {
+            let tokenizer = Tokenizer { splitting: Splitting::Ascii, lowercase: false };
+            let cutter = Cutter { tokenizer, subwords: None };
+            let lexicon =
+                Lexicon { cutter, vocabulary, literal_unknown: false, unigrams: ngram.unigrams() };
+            Self { lexicon, scorer: Scorer::Ngram(ngram), file: None }
+        }))
     }
 
     fn from_file(file: ModelFile) -> Result<Self, FileError> {

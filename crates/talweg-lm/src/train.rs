@@ -179,6 +179,9 @@ impl Run<'_> {
             let summary = settings.training;
             return Ok(Trained { summary, words_per_second: 0.0, multiply_adds_per_word });
         }
+        plan::about_weights(self.options, self.corpus, &settings.recipe)
+            .map(Event::Warning)
+            .map(&mut *observe);
         let expected_speed = self.speed.words_per_second(multiply_adds_per_word);
         observe(Event::Starting(self.outlook(&settings, &state, expected_speed)));
 

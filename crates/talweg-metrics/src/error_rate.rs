@@ -29,6 +29,12 @@ impl Unit {
     }
 }
 
+/// Whether a lone tab or no-break space makes one word of what a reader would take for two.
+pub fn has_joined_words(text: &str) -> bool {
+    text.contains(|c| c != ' ' && is_space(c))
+        && Unit::Word.split(text).iter().any(|word| word.contains(is_space))
+}
+
 /// Lower case and NFC, without punctuation, and with single spaces.
 pub fn normalize(text: &str) -> String {
     static PUNCTUATION: LazyLock<Regex> =

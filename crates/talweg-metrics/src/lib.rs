@@ -12,7 +12,7 @@ mod tally;
 pub use alignment::{Edit, Step, TooLong, align};
 pub use bleu::{Bleu, BleuReferences, BleuTokenizer};
 pub use bootstrap::{Comparison, paired_bootstrap};
-pub use error_rate::{ErrorCounts, Unit, normalize};
+pub use error_rate::{ErrorCounts, Unit, has_joined_words, normalize};
 pub use tally::{Metric, Tally};
 
 /// White space as Python has it, and so as jiwer and sacreBLEU do.

@@ -42,10 +42,12 @@ impl Chart {
                 span(points().map(|point| point.0)),
                 span(points().map(|point| point.1)),
             )?;
-        let font = ("sans-serif", 16);
+        let counts = points().all(|point| point.0.fract() == 0.0);
         (chart.configure_mesh().x_desc(&self.x_label).y_desc(&self.y_label))
-            .label_style(font)
-            .x_label_formatter(&tick)
+            .label_style(("sans-serif", 16))
+            .x_label_formatter(&|x| {
+                if counts && x.fract() != 0.0 { String::new() } else { tick(x) }
+            })
             .y_label_formatter(&tick)
             .y_labels(8)
             .light_line_style(TRANSPARENT)
@@ -55,15 +57,7 @@ impl Chart {
             let line = LineSeries::new(series.points.iter().copied(), colour.stroke_width(2));
             let dots = series.points.iter().filter(|_| series.points.len() <= 30);
             chart.draw_series(dots.map(|&point| Circle::new(point, 3, colour.filled())))?;
-            let sample =
-                move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2));
-            chart.draw_series(line)?.label(&series.name).legend(sample);
-        }
-        if self.series.len() > 1 {
-            (chart.configure_series_labels().position(SeriesLabelPosition::UpperRight))
-                .label_font(font)
-                .background_style(WHITE.mix(0.85))
-                .draw()?;
+            chart.draw_series(line)?;
         }
         Ok(area.present()?)
     }
@@ -73,7 +67,12 @@ impl Serialize for Chart {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut svg = String::new();
         self.draw(&mut svg).map_err(ser::Error::custom)?;
-        serializer.serialize_str(&svg)
+        // The key goes in the page, where it hides no curve.
+        let key = self.series.iter().zip(COLOURS.into_iter().cycle());
+        let key: Vec<_> = key
+            .map(|(series, RGBColor(r, g, b))| (&series.name, format!("#{r:02x}{g:02x}{b:02x}")))
+            .collect();
+        (svg, key).serialize(serializer)
     }
 }
 

@@ -13,6 +13,8 @@ pub enum RescoreError {
     TooLong(#[from] TooLong),
     #[error("{0} is empty: it has no hypotheses")]
     EmptyList(String),
+    #[error("--feature names a field of JSON Lines records, and {0} is another kind of list")]
+    NoFields(String),
     #[error(
         "{folder} is not a folder of Kaldi N-best archives: it has no {wanted}. Name a Moses or \
          JSON Lines list, or add that file"

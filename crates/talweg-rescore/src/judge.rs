@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use talweg_metrics::{
     BleuReferences, BleuTokenizer, ErrorCounts, Metric, Tally, TooLong, Unit, align, normalize,
 };
-use talweg_text::{Encoding, Layout, LineReader, Transcripts, looks_like_id};
+use talweg_text::{Encoding, Layout, LineReader, REFERENCE_FIELDS, Transcripts, looks_like_id};
 
 use crate::{Hypothesis, Judged, NbestList, RescoreError};
 
@@ -15,22 +15,28 @@ use crate::{Hypothesis, Judged, NbestList, RescoreError};
 pub struct References(pub Vec<Vec<String>>);
 
 impl References {
-    /// Refuses files that do not match the list.
+    /// Refuses files that do not match the list. Lines are taken to start with ids if `has_ids`, or
+    /// if they look so.
     pub fn read(
         paths: &[PathBuf],
-        encoding: Encoding,
+        (encoding, has_ids): (Encoding, bool),
         list: &NbestList,
     ) -> Result<Self, RescoreError> {
         let ids: Vec<_> = list.sentences.keys().cloned().collect();
         let read = |path: &PathBuf| {
             let mut reader = LineReader::open(path, encoding)?;
             let layout = Layout::of(&mut reader)?;
-            let [mut texts] = Transcripts::read(reader, layout, [&["text", "reference", "ref"]])?;
-            // A sentence or two may well start with what is also their number.
-            let is_listed = |word: &str| {
-                list.sentences.contains_key(word) && (ids.len() > 2 || word.parse::<u64>().is_err())
+            let [mut texts] = Transcripts::read(reader, layout, [&REFERENCE_FIELDS])?;
+            // A sentence or two may well start with their own number, or a word with a digit.
+            let is_listed = |word: &str| list.sentences.contains_key(word);
+            let is_telling = |word: &str| {
+                word.chars().any(|c| !c.is_alphabetic()) && word.parse::<u64>().is_err()
             };
-            if texts.start_with(|word| is_listed(word) || ids.len() > 2 && looks_like_id(word)) {
+            let has_ids = has_ids
+                || texts.first_words().any(|word| is_listed(word) && is_telling(word))
+                || texts.start_with(|word| is_listed(word) && word.parse::<u64>().is_err())
+                || ids.len() > 2 && texts.start_with(|word| is_listed(word) || looks_like_id(word));
+            if has_ids {
                 texts.split_off_ids()?;
             }
             texts.paired_with(&list.name, ids.len(), Some(&ids))

@@ -16,7 +16,8 @@ const MOST_FEATURES: usize = 2000;
 /// Larger values would swamp all others, and their squares could overflow.
 const MOST_MAGNITUDE: f64 = 1e30;
 /// The feature that holds the first pass's own weighted sum, where a list gives it.
-pub(crate) const TOTAL: &str = "total";
+const TOTAL: &str = "total";
+const RANK: &str = "MinusRank";
 
 pub struct NbestList {
     pub name: String,
@@ -32,6 +33,8 @@ pub struct NbestList {
 enum Feature {
     /// Every hypothesis has it.
     Dense,
+    /// Every hypothesis so far has it, though none need to.
+    Optional,
     /// It is 0 where it is left out.
     Sparse,
     Added,
@@ -79,6 +82,9 @@ impl NbestList {
                 }
             }
         };
+        if !fields.is_empty() && !matches!(list.format, Format::Json(_)) {
+            return Err(RescoreError::NoFields(list.name));
+        }
         if list.count == 0 {
             return Err(RescoreError::EmptyList(list.name));
         }
@@ -92,7 +98,7 @@ impl NbestList {
                 .sentences
                 .values()
                 .flat_map(|list| (0..list.len()).map(|rank| 0.0 - rank as f64));
-            list.add_feature("MinusRank", ranks.collect::<Vec<_>>());
+            list.add_feature(RANK, ranks.collect::<Vec<_>>());
         }
         Ok(list)
     }
@@ -156,10 +162,14 @@ impl NbestList {
         self.features.iter().map(|feature| f64::from(u8::from(counts(feature)))).collect()
     }
 
-    /// A sparse feature is never lacking: it is 0 throughout.
-    pub(crate) fn lacks(&self, name: &str) -> bool {
-        !(self.features.contains_key(name)
-            || matches!(self.format, Format::Moses) && moses::is_sparse(name))
+    /// The features that some hypotheses leave out.
+    pub(crate) fn sparse_features(&self) -> impl Iterator<Item = &String> {
+        self.features.iter().filter(|(_, kind)| **kind == Feature::Sparse).map(|(name, _)| name)
+    }
+
+    /// Whether the list gave no feature, so that its order is all that the first pass tells.
+    pub fn has_ranks_alone(&self) -> bool {
+        self.features.first() == Some((&RANK.to_owned(), &Feature::Added))
     }
 
     fn new(name: &str, format: Format) -> Self {
@@ -196,21 +206,25 @@ impl NbestList {
                     return Err(format!("the list has more than {MOST_FEATURES} features"));
                 }
                 None => {
-                    self.features
-                        .insert(name, if is_sparse { Feature::Sparse } else { Feature::Dense });
+                    let kind = match (is_sparse, self.count) {
+                        (false, _) => Feature::Dense,
+                        (true, 0) => Feature::Optional,
+                        (true, _) => Feature::Sparse,
+                    };
+                    self.features.insert(name, kind);
                     features.push(value);
                 }
             }
         }
         for (value, (name, kind)) in
-            features.iter_mut().zip(&self.features).filter(|(value, _)| value.is_nan())
+            features.iter_mut().zip(&mut self.features).filter(|(value, _)| value.is_nan())
         {
             if *kind == Feature::Dense {
                 return Err(format!(
                     "the feature {name:?} is missing, which the first hypothesis has"
                 ));
             }
-            *value = 0.0;
+            (*value, *kind) = (0.0, Feature::Sparse);
         }
         let text = text.trim().replace(['\n', '\r'], " ");
         self.sentences.entry(id.into()).or_default().push(Hypothesis {

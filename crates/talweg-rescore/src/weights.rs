@@ -23,6 +23,9 @@ pub struct Weights {
     /// The fields of records that `--feature` named.
     #[serde(default)]
     pub fields: Vec<String>,
+    /// The features that a list may lack, since some hypotheses of the tuning list did.
+    #[serde(default)]
+    sparse: Vec<String>,
     pub weights: IndexMap<String, f64>,
 }
 
@@ -53,7 +56,14 @@ impl Weights {
         (list, values): (&NbestList, &[f64]),
     ) -> Self {
         let weights = list.feature_names().map(String::from).zip(values.iter().copied()).collect();
-        Self { format_version: FORMAT_VERSION, judge, models, fields, weights }
+        Self {
+            format_version: FORMAT_VERSION,
+            judge,
+            models,
+            fields,
+            sparse: list.sparse_features().cloned().collect(),
+            weights,
+        }
     }
 
     pub fn read(path: &Path) -> Result<Self, RescoreError> {
@@ -92,7 +102,8 @@ impl Weights {
     /// Refuses a list that lacks a feature with a weight, other than those `to_come`.
     pub fn check(&self, list: &NbestList, to_come: &[String]) -> Result<(), RescoreError> {
         let is_missing = |(name, weight): &(&String, &f64)| {
-            **weight != 0.0 && !to_come.contains(name) && list.lacks(name)
+            let may_lack = **weight == 0.0 || to_come.contains(name) || self.sparse.contains(name);
+            !may_lack && list.feature_names().all(|own| own != *name)
         };
         self.weights.iter().find(is_missing).map_or(Ok(()), |(feature, _)| {
             let found = list.feature_names().take(20).collect::<Vec<_>>().join(", ");

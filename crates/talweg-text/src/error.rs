@@ -14,6 +14,9 @@ pub enum TextError {
     /// A fault in one line. The reader can go on with the next.
     #[error("{name}, line {line}: {fault}")]
     Line { name: String, line: u64, fault: LineFault },
+    /// A fault after which it is not known where the next record starts, so it cannot be skipped.
+    #[error("{name}, line {line}: {fault}")]
+    Derailed { name: String, line: u64, fault: LineFault },
     #[error("unknown encoding {0:?}. Use a name such as utf-8, latin1, utf-16le or shift_jis")]
     UnknownEncoding(String),
     #[error("{0} is larger than the limit of {MAX_WHOLE_BYTES} bytes. Is it the right file?")]
@@ -59,6 +62,15 @@ pub enum LineFault {
     /// The line does not follow its file's format.
     #[error("{0}")]
     Malformed(String),
+}
+
+impl TextError {
+    pub(crate) fn derailing(self) -> Self {
+        match self {
+            Self::Line { name, line, fault } => Self::Derailed { name, line, fault },
+            other => other,
+        }
+    }
 }
 
 impl LineFault {

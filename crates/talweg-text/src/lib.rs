@@ -19,5 +19,5 @@ pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
 pub use records::{Layout, Record, RecordReader};
 pub use subwords::Subwords;
 pub use tokenizer::{Splitting, Token, Tokenizer};
-pub use transcripts::{ID_FIELDS, Transcripts, id_of, looks_like_id};
+pub use transcripts::{ID_FIELDS, REFERENCE_FIELDS, Transcripts, id_of, looks_like_id};
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};

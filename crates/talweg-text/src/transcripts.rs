@@ -7,12 +7,13 @@ use crate::{Layout, LineReader, Record, RecordReader, TextError};
 
 /// The fields that name an utterance in a record.
 pub const ID_FIELDS: [&str; 4] = ["id", "utt_id", "utterance_id", "audio_filepath"];
+pub const REFERENCE_FIELDS: [&str; 3] = ["text", "reference", "ref"];
 
 #[derive(Clone, Debug)]
 pub struct Transcripts {
     pub name: String,
     pub texts: Vec<String>,
-    /// One for each text, no two alike.
+    /// One for each text.
     pub ids: Option<Vec<String>>,
     is_plain: bool,
 }
@@ -33,7 +34,7 @@ impl Transcripts {
             }
             ids.push(id_of(&record));
         }
-        let ids = ids.into_iter().collect::<Option<Vec<_>>>().filter(|ids| repeated(ids).is_none());
+        let ids = ids.into_iter().collect::<Option<Vec<_>>>().filter(|ids| !ids.is_empty());
         let is_plain = layout == Layout::Lines;
         Ok(texts.map(|texts| Self { name: name.clone(), texts, ids: ids.clone(), is_plain }))
     }
@@ -59,9 +60,7 @@ impl Transcripts {
             .map(|line| line.split_once(char::is_whitespace).unwrap_or((line, "")))
             .map(|(id, text)| (id.into(), text.trim_start().into()))
             .unzip();
-        if let Some(id) = repeated(&ids) {
-            return Err(TextError::RepeatedId { name: self.name.clone(), id: id.into() });
-        }
+        check_distinct(&self.name, &ids)?;
         (self.ids, self.texts) = (Some(ids), texts);
         Ok(())
     }
@@ -86,8 +85,19 @@ impl Transcripts {
         };
         let mut places: HashMap<_, _> = self.ids.iter().flatten().zip(0..).collect();
         let Some(ids) = other_ids.filter(is_same_sort) else {
-            return if counts.0 == count { Ok(self.texts) } else { Err(mismatch(String::new())) };
+            return if counts.0 == count {
+                Ok(self.texts)
+            } else {
+                Err(mismatch(self.blank_ending()))
+            };
         };
+        if self.ids.as_deref() == Some(ids) {
+            return Ok(self.texts);
+        }
+        for (name, ids) in [(&self.name[..], self.ids.as_deref().unwrap_or_default()), (other, ids)]
+        {
+            check_distinct(name, ids)?;
+        }
         let lacks = |name: &str, id: &String| mismatch(format!(", and {name} lacks {id:?}"));
         let order = ids.iter().map(|id| places.remove(id).ok_or_else(|| lacks(&self.name, id)));
         let order: Vec<usize> = order.collect::<Result<_, _>>()?;
@@ -98,13 +108,20 @@ impl Transcripts {
             }
         }
     }
+
+    fn blank_ending(&self) -> String {
+        match self.texts.iter().rev().take_while(|text| text.trim().is_empty()).count() {
+            0 => String::new(),
+            blank => format!(", counting {blank} blank at the end of {}", self.name),
+        }
+    }
 }
 
 /// As `utt7` and `116-288045-0000` do, and a word or a plain number does not.
 pub fn looks_like_id(word: &str) -> bool {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    let has_digit = word.contains(|c: char| c.is_ascii_digit());
-    word.chars().all(is_part) && word.parse::<f64>().is_err() && (has_digit || word.contains('_'))
+    let is_marked = word.contains(|c: char| c.is_ascii_digit() || c == '_');
+    // A line of Chinese is one long word, and may well have a digit.
+    is_marked && word.is_ascii() && word.parse::<f64>().is_err()
 }
 
 /// Parts of one recording differ in their offsets.
@@ -116,7 +133,8 @@ pub fn id_of(record: &Record) -> Option<String> {
     }
 }
 
-fn repeated(ids: &[String]) -> Option<&str> {
+fn check_distinct(name: &str, ids: &[String]) -> Result<(), TextError> {
     let mut seen = HashSet::default();
-    ids.iter().map(String::as_str).find(|&id| !seen.insert(id))
+    let repeated = ids.iter().find(|&id| !seen.insert(id));
+    repeated.map_or(Ok(()), |id| Err(TextError::RepeatedId { name: name.into(), id: id.clone() }))
 }

@@ -110,7 +110,7 @@ proptest! {
     #[test]
     fn garbage_gives_records_or_an_error_with_a_line(text in "[aé\u{feff}\",:\t\n\r {}\\[\\]]{0,16}") {
         for result in [read("x.json", &text), read("x.csv", &format!("text,n\n{text}"))] {
-            prop_assert!(result.err().is_none_or(|error| matches!(error, TextError::Line { .. })), "{:?}", text);
+            prop_assert!(result.err().is_none_or(|error| matches!(error, TextError::Line { .. } | TextError::Derailed { .. })), "{:?}", text);
         }
     }
 }

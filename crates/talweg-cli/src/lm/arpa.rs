@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use talweg_lm::{Engine, LanguageModel, Precision, is_arpa_name};
-use talweg_text::{Splitting, Subwords, Tokenizer, check_outputs};
+use talweg_lm::{Engine, LanguageModel, Precision, is_arpa_name, open_subwords};
+use talweg_text::{LineReader, Splitting, Tokenizer, check_outputs, source_name};
 
 use crate::console::Console;
 use crate::error::CliError;
@@ -39,14 +39,10 @@ impl Import {
                 "the output is no ARPA file, so give it a name such as model.talweg".into(),
             ));
         }
-        let subwords = subwords.as_deref().map(Subwords::open).transpose()?;
-        let mut model = LanguageModel::open_in(&self.arpa, self.encoding.encoding)?;
-        if model.file().is_some() {
-            return Err(CliError::Usage(format!(
-                "{} is a talweg model already",
-                self.arpa.display()
-            )));
-        }
+        let subwords = subwords.as_deref().map(open_subwords).transpose()?;
+        LineReader::check(&self.arpa)?;
+        let model = LanguageModel::open_arpa(&self.arpa, self.encoding.encoding)?;
+        let mut model = model.ok_or_else(|| CliError::NotArpa(source_name(&self.arpa)))?;
         let splitting = self.tokenizer.splitting().unwrap_or(Splitting::Ascii);
         model.set_tokenizer(Tokenizer { splitting, lowercase: *lowercase }, subwords);
         model.save(&self.output)?;

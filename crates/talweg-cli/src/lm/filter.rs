@@ -96,8 +96,12 @@ impl Filter {
         let (encoding, layout) = (self.encoding.encoding, self.format.map(Into::into));
         let documents = Documents { path: self.documents, encoding, layout, field: self.field };
         let (mut faults, mut highest) = (self.on_error.faults(console.notes), 0.0f32);
+        let mut expects_records = documents.field != "text";
         let print = |Document { mut record, text, is_plain }, figures: Figures| {
             highest = highest.max(figures.perplexity);
+            if is_plain && std::mem::take(&mut expects_records) {
+                console.notes.warn("the input is read as plain lines, which have no --field. If it has records, name its --format");
+            }
             if is_plain && !console.json {
                 return console.line(text);
             }

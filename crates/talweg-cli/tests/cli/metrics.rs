@@ -34,7 +34,42 @@ fn files_that_do_not_match_are_refused_with_both_counts() {
             "{notes}"
         );
     }
+    folder.write("joined", "a\u{a0}b\n\n");
+    assert!(folder.ends_with(0, "wer score joined joined").1.contains("no-break space"));
+    folder.refuses(1, "wer score joined test.txt", "counting 1 blank at the end of joined");
     folder.write("a", "utt1 x\nutt2 y\n");
     folder.write("b", "utt1 x\nutt3 y\n");
-    folder.refuses(1, "wer score a b", "b lacks \"utt2\"");
+    folder.refuses(1, "wer score a b", "a lacks \"utt3\"");
+    folder.write("a.csv", "id,text\nu,x\nv,y\nv,z\n");
+    folder.write("b.csv", "id,text\nv,y\nw,z\nu,x\n");
+    folder.refuses(1, "wer score a.csv b.csv", "a.csv has the id \"v\" on two lines");
+    assert_eq!(folder.json("wer score a.csv a.csv")[0]["wer"], 0.0);
+}
+
+#[test]
+fn ids_and_json_are_never_silently_scored_as_words() {
+    let folder = Folder::new();
+    let lines = [("a b c d e", "a b c d x"), ("f g h i", "f g h i"), ("j k l m", "j x l m")];
+    let write = |line: &dyn Fn(usize, &str) -> String| {
+        folder.write(
+            "ref",
+            lines.iter().enumerate().map(|(n, pair)| line(n, pair.0)).collect::<String>(),
+        );
+        folder.write(
+            "hyp",
+            lines.iter().enumerate().map(|(n, pair)| line(n, pair.1)).collect::<String>(),
+        );
+    };
+    let figures = |flags: &str| {
+        ["wer", "bleu"].map(|metric| folder.json(&format!("{metric} score ref hyp{flags}")))
+    };
+    write(&|_, text| format!("{text}\n"));
+    let expected = figures("");
+    write(&|n, text| format!("2020/en_14:05:24_{n} {text}\n"));
+    assert_eq!(figures(""), expected);
+    write(&|_, text| format!("{}\n", json!({"text": text})));
+    assert_eq!(figures(""), expected);
+    write(&|n, text| format!("{n} {text}\n"));
+    assert_eq!(figures(" --kaldi"), expected);
+    assert!(folder.ends_with(0, "wer score ref hyp").1.contains("add --kaldi"));
 }

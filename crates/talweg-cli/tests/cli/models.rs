@@ -22,6 +22,40 @@ fn an_n_gram_model_survives_export_and_import() {
 }
 
 #[test]
+fn odd_arpa_files_come_back_or_get_advice_that_works() {
+    let folder = Folder::new();
+    folder.write("text", "a <UNK> b\n<unk> é\n");
+    folder.run("lm train text -o both.arpa --arch ngram");
+    assert_eq!(folder.json("lm score -m both.arpa text")[0]["oovs"], 0);
+    folder
+        .write("latin", b"\\data\\\nngram 1=3\n\\1-grams:\n-1 </s>\n-2 <UNK>\n-3 \xe9\n\\end\\\n");
+    folder.refuses(1, "lm eval -m latin text", "lm import --encoding");
+    folder.run("lm import latin -o m --encoding latin1");
+    assert!((number(&folder.json("lm score -m m text")[1]["log10_prob"]) + 6.0).abs() < 1e-5);
+}
+
+#[test]
+fn a_model_lends_its_sub_words_and_mixes_only_with_its_like() {
+    let folder = Folder::new();
+    folder.run("lm train train.txt -o a --arch ngram --bpe 400");
+    folder.run("lm train test.txt -o b.arpa --arch ngram --subwords a");
+    folder.run("lm mix a b.arpa --weights 1,1 -o mixed");
+    folder.run("lm train test.txt -o words.arpa --arch ngram");
+    folder.refuses(1, "lm mix a words.arpa --weights 1,1 -o mixed", "different tokens");
+}
+
+#[test]
+fn weights_that_leave_most_text_unseen_draw_a_warning() {
+    let folder = Folder::new();
+    folder.write("small.txt", "the ferry left\n");
+    let notes = |weights| {
+        folder.ends_with(0, &format!("lm train train.txt small.txt -o m --weights {weights}")).1
+    };
+    assert!(notes("1,1").contains("small.txt is small for its weight"));
+    assert!(!notes("100,1").contains("for its weight"));
+}
+
+#[test]
 fn a_tokenizer_file_is_stored_in_the_model() {
     let folder = Folder::new();
     let tokenizer = r###"{"added_tokens": [], "pre_tokenizer": {"type": "Whitespace"},

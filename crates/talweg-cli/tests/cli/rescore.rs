@@ -166,6 +166,26 @@ fn faults_are_found_before_a_model_is_opened() {
     assert_eq!(folder.ends_with(0, "rescore apply new.nbest --weights w -m moved").1, "");
 }
 
+#[test]
+fn a_feature_may_be_lacking_only_if_it_was_sparse_in_tuning() {
+    let folder = Folder::new();
+    folder.write("ref", "u-a b\nu-b d\n");
+    let lines = [
+        "u-a ||| a ||| am_score= 1",
+        "u-a ||| b ||| am_score= 0 is_b= 1",
+        "u-b ||| c ||| am_score= 0",
+        "u-b ||| d ||| am_score= 1",
+    ];
+    folder.write("list", lines.join("\n"));
+    assert_eq!(folder.json("rescore tune list --ref ref --metric wer -o w")[0]["rescored"], 0.0);
+    folder.write("later", lines[2..].join("\n"));
+    assert_eq!(folder.run("rescore apply later --weights w"), "d\n");
+    folder.write("later", "0 ||| a ||| asr= 1");
+    folder.refuses(1, "rescore apply later --weights w", "a feature \"am_score\"");
+    folder.write("ref", "u-b d\nu-c b\n");
+    folder.refuses(1, "rescore eval list --ref ref --weights w", "ref lacks \"u-a\"");
+}
+
 /// The file has weights of 1 for `am` and for the model, and 0.5 for each word.
 #[test]
 fn weights_of_format_1_open_whole() {

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use talweg_text::{Encoding, LineFault, LineReader, START_MARK, TextError, Vocabulary};
+use talweg_text::{
+    Encoding, LineFault, LineReader, START_MARK, TextError, UNKNOWN_WORD, Vocabulary,
+};
 
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Ngram, NgramSettings};
@@ -13,6 +15,8 @@ use crate::settings::MOST_ORDER;
 const MISSING_UNKNOWN: f32 = -100.0;
 /// What ARPA files write for the log of zero.
 pub(super) const NEVER: f32 = -99.0;
+/// The unknown word of a file that has no `<unk>`.
+const CAPITAL_UNKNOWN: &str = "<UNK>";
 /// SRILM allows any comment before the data.
 const MOST_LINES_BEFORE_DATA: u64 = 200;
 
@@ -42,9 +46,14 @@ pub(crate) fn read_arpa(
 
 fn find_data(reader: &mut LineReader) -> Result<bool, LmError> {
     let name = reader.name().to_owned();
-    while reader.line_number() < MOST_LINES_BEFORE_DATA
-        && let Ok(Some(line)) = reader.next_line()
-    {
+    while reader.line_number() < MOST_LINES_BEFORE_DATA {
+        let line = match reader.next_line() {
+            Ok(Some(line)) => line,
+            Err(error @ TextError::Line { fault: LineFault::CarriageReturns, .. }) => {
+                return Err(error.into());
+            }
+            Ok(None) | Err(_) => break,
+        };
         match line.trim() {
             "\\data\\" => return Ok(true),
             line if line.starts_with("mmap lm http://kheafield.com/code") => {
@@ -105,18 +114,27 @@ struct Pending {
 impl Sections {
     fn read_unigrams(&mut self) -> Result<(), TextError> {
         let (mut listed, mut start) = (vec![None; Vocabulary::FIRST_WORD as usize], None);
-        let vocabulary = &mut self.vocabulary;
-        read_section(&mut self.reader, &self.claimed, 1, |_, words, entry| {
-            let place = match id_of(vocabulary, words[0]) {
-                _ if words[0] == START_MARK => &mut start,
-                Some(id) => &mut listed[id as usize],
-                None => {
-                    listed.push(None);
-                    &mut listed[vocabulary.add(words[0]) as usize]
+        let mut lines = Vec::new();
+        read_section(&mut self.reader, &self.claimed, 1, |line, words, entry| {
+            lines.push((line, words[0].to_owned(), entry));
+            Ok(())
+        })?;
+        let has_unknown = lines.iter().any(|line| line.1 == UNKNOWN_WORD);
+        for (line, word, entry) in lines {
+            let place = match word.as_str() {
+                START_MARK => &mut start,
+                CAPITAL_UNKNOWN if !has_unknown => &mut listed[Vocabulary::UNKNOWN as usize],
+                word => {
+                    let id = self.vocabulary.add(word);
+                    listed.resize(self.vocabulary.size(), None);
+                    &mut listed[id as usize]
                 }
             };
-            place.replace(entry).map_or(Ok(()), |_| Err(format!("{:?} is listed twice", words[0])))
-        })?;
+            if place.replace(entry).is_some() {
+                return Err(LineFault::Malformed(format!("{word:?} is listed twice"))
+                    .at(self.reader.name(), line));
+            }
+        }
         let Some(end) = &mut listed[Vocabulary::END as usize] else {
             return Err(self.reader.malformed("the 1-grams that end here have no </s>"));
         };
@@ -203,7 +221,7 @@ impl Pending {
 }
 
 fn id_of(vocabulary: &Vocabulary, word: &str) -> Option<u32> {
-    if word == "<UNK>" { Some(Vocabulary::UNKNOWN) } else { vocabulary.id(word) }
+    vocabulary.id(word).or((word == CAPITAL_UNKNOWN).then_some(Vocabulary::UNKNOWN))
 }
 
 /// Hands each line's number, words and values to `each`, and reads the heading that follows.

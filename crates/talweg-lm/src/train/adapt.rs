@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use talweg_nn::tree::{Branch, ClassTree};
-use talweg_text::{Subwords, Vocabulary};
+use talweg_text::Vocabulary;
 
 use super::classes::frequency_classes;
 use super::initial::log_masses;
@@ -12,7 +12,7 @@ use super::{SubwordSource, TrainOptions};
 use crate::lexicon::Lexicon;
 use crate::parameters::Parameters;
 use crate::scorer::{Neural, Scorer};
-use crate::{LanguageModel, LmError};
+use crate::{LanguageModel, LmError, open_subwords};
 
 /// New words get a top class for each this many of them.
 const NEW_WORDS_PER_CLASS: usize = 64;
@@ -33,7 +33,7 @@ impl Base {
         };
         let (tokenizer, subwords) = (lexicon.cutter.tokenizer, &lexicon.cutter.subwords);
         let has_other_subwords = match &options.subwords {
-            Some(SubwordSource::File(path)) => Some(Subwords::open(path)?) != *subwords,
+            Some(SubwordSource::File(path)) => Some(open_subwords(path)?) != *subwords,
             Some(SubwordSource::Bpe(_)) => true,
             None => false,
         };

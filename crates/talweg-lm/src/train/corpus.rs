@@ -102,6 +102,15 @@ impl Corpus {
         Ok(corpus)
     }
 
+    /// How many different tokens of the text `words` of training see.
+    pub fn tokens_seen_in(&self, words: u64) -> f64 {
+        let epochs = words as f64 / self.train_tokens as f64;
+        self.sources
+            .iter()
+            .map(|source| (epochs * source.per_epoch as f64).min(source.tokens as f64))
+            .sum()
+    }
+
     /// Adds `span` to `ids` with the words before it, and returns where it starts there.
     pub fn load(&self, span: Range<u64>, ids: &mut Vec<u32>) -> Result<usize, LmError> {
         ids.push(Vocabulary::END);

@@ -58,7 +58,7 @@ pub struct TrainOptions {
 pub enum SubwordSource {
     /// Learn this many pieces.
     Bpe(usize),
-    /// A `tokenizer.json`.
+    /// A `tokenizer.json`, or a model that has sub-words.
     File(PathBuf),
 }
 

@@ -4,12 +4,13 @@
 use std::time::{Duration, Instant};
 
 use talweg_kernels::Matrix;
+use talweg_text::source_name;
 
 use super::TrainOptions;
 use super::classes::shortlist_size;
 use super::corpus::Corpus;
 use crate::settings::Settings;
-use crate::{Engine, Nonlinearity, Recipe, Shape};
+use crate::{Engine, Nonlinearity, Recipe, Shape, Warning};
 
 const DEFAULT_ORDER: usize = 10;
 const LEARNING_RATE: f32 = 0.004;
@@ -41,7 +42,7 @@ const SIZES: [Size; 8] = [
 
 /// A network repays its cost once it trains on this many words for each of its dense weights.
 const WORDS_PER_WEIGHT: f64 = 30.0;
-/// Beyond this many dense weights for each token of the corpus, regularisation cannot keep up.
+/// Beyond this many dense weights for each token that is seen, regularisation cannot keep up.
 const WEIGHTS_PER_TOKEN: f64 = 0.6;
 /// With time to spare, a run still ends after this many epochs.
 const MOST_EPOCHS: f64 = 40.0;
@@ -117,9 +118,30 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
     let is_fed = |(shape, recipe): &(Shape, Recipe)| {
         let weights = cost(shape, recipe, corpus) as f64;
         recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
-            && weights <= WEIGHTS_PER_TOKEN * corpus.train_tokens as f64
+            && weights <= WEIGHTS_PER_TOKEN * corpus.tokens_seen_in(recipe.planned_words)
     };
     SIZES.iter().rev().map(candidate).find(is_fed).unwrap_or_else(|| candidate(&SIZES[0]))
+}
+
+/// A warning if it is the weights that keep a run short, and not the user's limits.
+pub(super) fn about_weights(
+    options: &TrainOptions,
+    corpus: &Corpus,
+    recipe: &Recipe,
+) -> Option<Warning> {
+    let is_capped = recipe.planned_words + recipe.batch_size as u64
+        > recipe.steps.saturating_mul(recipe.batch_size as u64);
+    let unseen =
+        1.0 - corpus.tokens_seen_in(recipe.planned_words) / corpus.tokens_seen_in(u64::MAX);
+    let is_unasked =
+        is_capped && unseen > 0.1 && options.epochs.is_none() && options.steps.is_none();
+    let smallest = corpus
+        .sources
+        .iter()
+        .position(|source| source.per_epoch == source.tokens)
+        .filter(|_| is_unasked)?;
+    let epochs = recipe.planned_words as f64 / corpus.train_tokens as f64;
+    Some(Warning::SmallForItsWeight { name: source_name(&options.texts[smallest]), epochs, unseen })
 }
 
 /// The multiply-adds of a word.

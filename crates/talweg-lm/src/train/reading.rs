@@ -12,7 +12,7 @@ use super::id_file::IdFile;
 use super::{SubwordSource, TrainOptions};
 use crate::dev::DevText;
 use crate::lexicon::{Cutter, Lexicon};
-use crate::{LmError, Warning};
+use crate::{LmError, Warning, open_subwords};
 
 const LEAST_USEFUL_TOKENS: u64 = 2_000;
 /// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
@@ -55,7 +55,7 @@ impl Reading<'_> {
         if base.is_none() {
             lexicon.cutter.tokenizer = options.tokenizer();
             if let Some(SubwordSource::File(path)) = &options.subwords {
-                lexicon.cutter.subwords = Some(Subwords::open(path)?);
+                lexicon.cutter.subwords = Some(open_subwords(path)?);
             }
         }
         let mut draft = Draft::new(lexicon.vocabulary.clone(), options)?;

@@ -56,7 +56,7 @@ fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
 }
 
 /// Moses marks a sparse feature by an underscore in its name.
-pub(super) fn is_sparse(name: &str) -> bool {
+fn is_sparse(name: &str) -> bool {
     name.contains('_')
 }
 

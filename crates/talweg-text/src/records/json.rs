@@ -37,8 +37,9 @@ impl JsonRecords {
         let line = self.reader.line_number();
         // A record that only opens on its first line is laid out over several. Any other that is
         // unfinished there is a broken line, and must not swallow the next.
-        if self.is_in_array || self.text[self.used..].trim_end() == "{" {
-            self.read_to_closing_brace()?;
+        let is_spread = self.is_in_array || self.text[self.used..].trim_end() == "{";
+        if is_spread {
+            self.read_to_closing_brace().map_err(TextError::derailing)?;
         }
         let mut records = serde_json::Deserializer::from_str(&self.text[self.used..]).into_iter();
         let result: Option<Result<Record, _>> = records.next();
@@ -56,7 +57,8 @@ impl JsonRecords {
                 let cause = error.to_string();
                 let cause = cause.rsplit_once(" at line ").map_or(&cause[..], |parts| parts.0);
                 let fault = LineFault::Malformed(format!("this is not a JSON record: {cause}"));
-                Err(fault.at(self.reader.name(), line))
+                let error = fault.at(self.reader.name(), line);
+                Err(if is_spread { error.derailing() } else { error })
             }
         }
     }
@@ -97,7 +99,6 @@ impl JsonRecords {
             may_be_closed = line.contains('}');
             self.text.extend([" ", line.trim()]);
             if self.text.len() - self.used > MAX_LINE_BYTES {
-                self.used = self.text.len();
                 return Err(LineFault::TooLong.at(self.reader.name(), self.reader.line_number()));
             }
         }

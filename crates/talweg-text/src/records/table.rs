@@ -83,7 +83,8 @@ impl TableRecords {
             }
             match self
                 .reader
-                .next_line()?
+                .next_line()
+                .map_err(TextError::derailing)?
                 .filter(|_| cells.is_none() && row.len() <= MAX_LINE_BYTES)
             {
                 Some(more) => {
@@ -93,7 +94,9 @@ impl TableRecords {
                 None => {
                     let fault =
                         "a quote opens here and is never closed. Write \"\" for a quote in a cell";
-                    return Err(LineFault::Malformed(fault.into()).at(self.reader.name(), line));
+                    return Err(LineFault::Malformed(fault.into())
+                        .at(self.reader.name(), line)
+                        .derailing());
                 }
             }
         }
