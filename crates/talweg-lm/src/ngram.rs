@@ -27,7 +27,7 @@ use self::table::{Key, Table};
 pub(crate) use self::write_arpa::write_arpa;
 use crate::settings::MOST_ORDER;
 
-/// Few enough tokens that the slots fetched for them stay in cache until they are used.
+/// Few enough tokens that the slots found for them are still in cache in the next pass.
 const CHUNK: usize = 2048;
 
 /// What a model file says about an n-gram model. It is a stored format.
@@ -79,19 +79,28 @@ impl Ngram {
         let mut keys: Vec<_> =
             before.zip(ids).map(|(&context, &word)| Key::new(context, word)).collect();
         let mut places: Vec<_> = (0..ids.len()).collect();
+        // Our own models list the last words of each n-gram too. Other tools may prune them away.
+        let lists_endings = self.settings.estimation.is_some();
         for pair in self.tables.windows(2) {
             let (contexts, ngrams) = (pair[0].slots(), pair[1].slots());
+            let found = pair[1].find_all(&keys);
             let mut kept = 0;
-            for (index, slot) in pair[1].find_all(&keys).into_iter().enumerate() {
+            for (index, slot) in found.iter().enumerate() {
                 let place = places[index];
-                let Some(slot) = slot else {
+                let Some(slot) = *slot else {
                     scores[place] += contexts[keys[index].context()].backoff;
                     continue;
                 };
                 scores[place] = ngrams[slot as usize].log_prob;
-                if ids[place] != Vocabulary::END
-                    && let Some(&next) = ids.get(place + 1)
-                {
+                let Some(&next) = ids.get(place + 1).filter(|_| ids[place] != Vocabulary::END)
+                else {
+                    continue;
+                };
+                let has_ending =
+                    matches!(found.get(index + 1), Some(Some(_))) && places[index + 1] == place + 1;
+                if lists_endings && !has_ending {
+                    scores[place + 1] += ngrams[slot as usize].backoff;
+                } else {
                     (keys[kept], places[kept]) = (Key::new(slot, next), place + 1);
                     kept += 1;
                 }

@@ -46,7 +46,7 @@ impl Vocabulary {
     }
 
     pub fn word(&self, id: u32) -> &str {
-        word_at(&self.text, &self.starts, id)
+        &self.text[self.starts[id as usize]..self.starts[id as usize + 1] - 1]
     }
 
     /// In the order of their ids.
@@ -54,8 +54,10 @@ impl Vocabulary {
         self.text.split_terminator('\n')
     }
 
+    #[inline]
     pub fn id(&self, word: &str) -> Option<u32> {
-        self.ids.find(self.hasher.hash_one(word), |&id| self.word(id) == word).copied()
+        let is_word = |&id: &u32| bytes_at(&self.text, &self.starts, id) == word.as_bytes();
+        self.ids.find(self.hasher.hash_one(word.as_bytes()), is_word).copied()
     }
 
     /// The id of `word`, which is added if new. It must hold no newline.
@@ -67,7 +69,7 @@ impl Vocabulary {
         self.text.push_str(word);
         self.text.push('\n');
         self.starts.push(self.text.len());
-        let hash = |&id: &u32| self.hasher.hash_one(word_at(&self.text, &self.starts, id));
+        let hash = |&id: &u32| self.hasher.hash_one(bytes_at(&self.text, &self.starts, id));
         self.ids.insert_unique(hash(&id), id, hash);
         id
     }
@@ -87,6 +89,8 @@ impl Vocabulary {
     }
 }
 
-fn word_at<'a>(text: &'a str, starts: &[usize], id: u32) -> &'a str {
-    &text[starts[id as usize]..starts[id as usize + 1] - 1]
+/// As bytes, which spares the hot path the checks that slicing a string makes.
+#[inline]
+fn bytes_at<'a>(text: &'a str, starts: &[usize], id: u32) -> &'a [u8] {
+    &text.as_bytes()[starts[id as usize]..starts[id as usize + 1] - 1]
 }

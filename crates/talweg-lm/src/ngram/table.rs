@@ -8,6 +8,9 @@ use talweg_nn::file::Mapped;
 
 use crate::LmError;
 
+/// Few enough keys that their slots stay in the first-level cache until they are used.
+const FETCHED_AT_ONCE: usize = 96;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub(super) struct Key(u64);
@@ -64,10 +67,14 @@ impl Table {
     /// The slot of each key that is listed.
     pub fn find_all(&self, keys: &[Key]) -> Vec<Option<u32>> {
         let slots = self.slots();
-        fetch(slots, keys.iter().copied());
         let find =
             |&key| probe(slots, key).filter(|&slot| slots[slot].key == key).map(|slot| slot as u32);
-        keys.iter().map(find).collect()
+        let mut found = Vec::with_capacity(keys.len());
+        for keys in keys.chunks(FETCHED_AT_ONCE) {
+            fetch(slots, keys.iter().copied());
+            found.extend(keys.iter().map(find));
+        }
+        found
     }
 }
 
@@ -100,7 +107,9 @@ impl TableBuilder {
 
 /// Brings the keys' slots into cache. A loop of loads alone lets the misses overlap.
 fn fetch(slots: &[Entry], keys: impl Iterator<Item = Key>) {
-    std::hint::black_box(keys.fold(0, |all, key| all ^ slots[key.home(slots.len())].key.0));
+    // Probing often runs on into the next cache line.
+    let near = |home: usize| slots[home].key.0 ^ slots[(home + 4).min(slots.len() - 1)].key.0;
+    std::hint::black_box(keys.fold(0, |all, key| all ^ near(key.home(slots.len()))));
 }
 
 /// The first slot from the key's home on that has this key or none.

@@ -212,8 +212,9 @@ fn recipe(
     // Text seen once cannot be overfitted, and each doubling of the epochs needs more protection.
     let doublings = (words / tokens).log2().clamp(0.0, 5.0) as f32;
     recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);
-    recipe.dropout = options.dropout.unwrap_or(0.06 * (doublings - 1.5).max(0.0));
-    recipe.weight_decay = options.weight_decay.unwrap_or(0.02 * doublings);
+    recipe.dropout = options.dropout.unwrap_or((0.085 * (doublings - 1.5)).clamp(0.0, 0.25));
+    recipe.weight_decay =
+        options.weight_decay.unwrap_or(0.02 * doublings.max(0.6 * doublings.powi(2)));
     recipe
 }
 

@@ -19,6 +19,8 @@ const CHECKS_PER_RUN: f64 = 16.0;
 const LEAST_STEPS_BETWEEN_CHECKS: u64 = 20;
 /// This many checks in a row without a new best start the cool-down.
 const PATIENCE: u32 = 3;
+/// While the rate holds, the loss may well stay flat. Only a rise of this much counts then.
+const LEAST_RISE: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -110,7 +112,8 @@ impl RunState {
             (self.best_loss, self.best_step, self.checks_since_best) = (Some(loss), self.step, 0);
             return true;
         }
-        self.checks_since_best += 1;
+        let has_risen = self.best_loss.is_some_and(|best| loss > best + LEAST_RISE);
+        self.checks_since_best += u32::from(has_risen || self.fraction >= HOLD);
         // Within the first epoch nothing can be overfitted, and a flat stretch is only noise.
         let may_overfit = self.examples > limits.examples_per_epoch;
         if self.checks_since_best >= PATIENCE && may_overfit && self.cool_down_end.is_none() {
