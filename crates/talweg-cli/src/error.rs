@@ -6,9 +6,11 @@ use std::process::ExitCode;
 
 use talweg_lm::LmError;
 use talweg_metrics::TooLong;
+use talweg_nn::ThreadError;
 use talweg_report::ReportError;
 use talweg_rescore::RescoreError;
 use talweg_text::{TextError, WriteError};
+use talweg_wer::WerError;
 
 /// What shells report for a program ended by Ctrl-C.
 pub const INTERRUPTED: u8 = 130;
@@ -27,6 +29,10 @@ pub enum CliError {
     Write(#[from] WriteError),
     #[error(transparent)]
     TooLong(#[from] TooLong),
+    #[error(transparent)]
+    Threads(#[from] ThreadError),
+    #[error(transparent)]
+    Wer(#[from] WerError),
     /// A wrong call that the parser of flags cannot see.
     #[error("{0}")]
     Usage(String),
@@ -54,8 +60,12 @@ impl CliError {
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return ExitCode::SUCCESS;
             }
-            Self::Interrupted(_) | Self::Lm(LmError::InterruptedEarly) => ("talweg", INTERRUPTED),
-            Self::Usage(_) | Self::Lm(LmError::BadOption(_)) => ("error", 2),
+            Self::Interrupted(_)
+            | Self::Lm(LmError::InterruptedEarly)
+            | Self::Wer(WerError::InterruptedEarly) => ("talweg", INTERRUPTED),
+            Self::Usage(_)
+            | Self::Lm(LmError::BadOption(_))
+            | Self::Wer(WerError::BadOption(_)) => ("error", 2),
             _ => ("error", 1),
         };
         // With standard error closed too, the status is all that can be said.

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use talweg_lm::{Engine, Faults, LmError, OnError, Precision};
+use talweg_lm::{Engine, Precision};
 use talweg_metrics::BleuTokenizer;
-use talweg_text::{Encoding, Layout, Splitting};
+use talweg_text::{Encoding, Faults, Layout, OnError, Splitting};
 
 use crate::console::Notes;
 use crate::error::CliError;
@@ -25,12 +25,12 @@ enum PrecisionName {
 }
 
 impl PrecisionFlag {
-    pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, LmError> {
+    pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
         let precision = match self.precision {
             PrecisionName::Auto => Precision::Auto,
             PrecisionName::F32 => Precision::F32,
         };
-        Engine::new(threads, precision)
+        Ok(Engine::new(threads, precision)?)
     }
 }
 

@@ -11,6 +11,15 @@ pub fn count(number: impl TryInto<u64>) -> String {
     HumanCount(number.try_into().unwrap_or(u64::MAX)).to_string()
 }
 
+/// A fraction, in hundredths.
+pub fn points(fraction: f64) -> String {
+    format!("{:.2}", 100.0 * fraction)
+}
+
+pub fn percent(fraction: f64) -> String {
+    format!("{:.1}%", 100.0 * fraction)
+}
+
 /// To the nearest second, as `--time-limit` takes it.
 pub fn duration(time: Duration) -> String {
     let seconds = time.as_secs_f64().round() as u64;
@@ -46,7 +55,7 @@ pub fn ngrams(settings: &NgramSettings) -> String {
 pub fn ending(ending: Option<Ending>) -> &'static str {
     match ending {
         Some(Ending::Finished) => "finished",
-        Some(Ending::EarlyStop) => "stopped early, as dev perplexity no longer fell",
+        Some(Ending::EarlyStop) => "stopped early, as the dev figure no longer fell",
         Some(Ending::Interrupted) => "interrupted",
         Some(Ending::Diverged) => "diverged",
         None => "unfinished (a checkpoint)",

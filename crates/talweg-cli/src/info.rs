@@ -3,12 +3,13 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
-use talweg_lm::{Description, Facts, LanguageModel, NeuralFacts};
-use talweg_text::Splitting;
+use talweg_lm::{LanguageModel, LmError};
+use talweg_nn::file::{FileError, ModelFile};
+use talweg_wer::{Predictor, WerError};
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::format::{self, count, printable};
+use crate::{lm, wer};
 
 /// Show what a model file holds and how it was trained
 #[derive(Args)]
@@ -22,13 +23,13 @@ pub struct Info {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct Report<T> {
     kind: &'static str,
     /// An ARPA file has none.
     #[serde(flatten)]
     file: Option<FileFacts>,
     #[serde(flatten)]
-    model: Description,
+    model: T,
 }
 
 #[derive(Serialize)]
@@ -38,15 +39,49 @@ struct FileFacts {
     verified: bool,
 }
 
-type Rows = Vec<(&'static str, String)>;
-
 impl Info {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
-        let model = LanguageModel::open(&self.model)?;
-        if self.verify {
-            model.verify()?;
+        match LanguageModel::open(&self.model) {
+            Err(LmError::File(FileError::OtherKind { .. })) => {
+                let file = ModelFile::open(&self.model).map_err(WerError::from)?;
+                let model = Predictor::read(&file)?;
+                if self.verify {
+                    file.verify().map_err(WerError::from)?;
+                }
+                self.show(
+                    console,
+                    ["wer", "error rate predictor"],
+                    Some(&file),
+                    &model.settings,
+                    wer::model::model_rows(&model),
+                )
+            }
+            opened => {
+                let model = opened?;
+                if self.verify {
+                    model.verify()?;
+                }
+                let description = model.describe();
+                self.show(
+                    console,
+                    ["lm", "language model"],
+                    model.file(),
+                    &description,
+                    lm::model::model_rows(&description),
+                )
+            }
         }
-        let file = model.file().map(|file| FileFacts {
+    }
+
+    fn show(
+        &self,
+        console: &mut Console,
+        [kind, name]: [&'static str; 2],
+        file: Option<&ModelFile>,
+        model: &impl Serialize,
+        rows: Vec<(&str, String)>,
+    ) -> Result<(), CliError> {
+        let file = file.map(|file| FileFacts {
             format_version: file.format_version(),
             bytes: file.size_in_bytes(),
             verified: self.verify || file.is_checked_on_opening(),
@@ -62,79 +97,9 @@ impl Info {
                 format!("{}, format {format_version}, {checks}", DecimalBytes(*bytes as u64))
             },
         );
-        let report = Report { kind: "lm", file, model: model.describe() };
-        let rows = vec![("kind", "language model".into()), ("file", about_file)];
-        console.record(&report, &[rows, model_rows(&report.model)].concat())
+        console.record(
+            &Report { kind, file, model },
+            &[vec![("kind", name.into()), ("file", about_file)], rows].concat(),
+        )
     }
-}
-
-pub fn model_rows(model: &Description) -> Rows {
-    let splitting = match model.tokenizer.splitting {
-        Splitting::Whitespace => "whitespace",
-        Splitting::Unicode => "unicode",
-        Splitting::Ascii => "ASCII white space",
-    };
-    let case = if model.tokenizer.lowercase { "lower-cased" } else { "case kept" };
-    let unit = if model.subwords { "sub-words" } else { "words" };
-    let mut rows = vec![
-        ("vocabulary", format!("{} {unit}", count(model.vocabulary_size))),
-        ("tokenizer", format!("{splitting}, {case}")),
-    ];
-    match &model.facts {
-        Facts::Feedforward(network) => rows.extend(network_rows(network)),
-        Facts::Ngram(settings) => {
-            rows.extend([("type", type_of(&model.facts)), ("n-grams", format::ngrams(settings))]);
-            let tokens = settings.estimation.as_ref().map(|estimation| estimation.train_tokens);
-            rows.extend(tokens.map(|tokens| ("trained on", format!("{} tokens", count(tokens)))));
-        }
-        Facts::Mixture { components } => rows.extend(components.iter().map(|component| {
-            let (name, weight, words) =
-                (printable(&component.name), component.weight, count(component.vocabulary_size));
-            (
-                "component",
-                format!(
-                    "{name}: weight {weight:.3}, {words} {unit}, {}",
-                    type_of(&component.facts)
-                ),
-            )
-        })),
-    }
-    rows
-}
-
-fn type_of(facts: &Facts) -> String {
-    match facts {
-        Facts::Feedforward(network) => format::network(&network.shape),
-        Facts::Ngram(settings) if settings.estimation.is_some() => {
-            format!("Kneser-Ney {}-gram", settings.order)
-        }
-        Facts::Ngram(settings) => format!("back-off {}-gram", settings.order),
-        Facts::Mixture { components } => format!("a mixture of {}", components.len()),
-    }
-}
-
-fn network_rows(network: &NeuralFacts) -> Rows {
-    let NeuralFacts { shortlist, classes, tree_depth, recipe, training, .. } = network;
-    let tree = match (classes, training.tree_learnt) {
-        (0, _) => "one softmax over the whole vocabulary".into(),
-        (_, true) => format!("shortlist {shortlist}, {classes} learnt classes, depth {tree_depth}"),
-        (_, false) => format!("shortlist {shortlist}, {classes} classes by frequency"),
-    };
-    let epochs = training.words_seen as f64 / training.train_tokens as f64;
-    let settings = format!(
-        "batch {}, learning rate {}, dropout {:.3}, weight decay {:.3}, seed {}",
-        recipe.batch_size, recipe.learning_rate, recipe.dropout, recipe.weight_decay, recipe.seed
-    );
-    vec![
-        ("network", format::network(&network.shape)),
-        ("output", format!("SOUL: {tree}")),
-        ("parameters", count(network.parameters)),
-        ("trained on", format!("{} tokens, {epochs:.1} epochs", count(training.train_tokens))),
-        (
-            "training",
-            format!("{} steps, {}", count(training.steps), format::ending(training.ending)),
-        ),
-        ("settings", settings),
-        ("dev perplexity", format!("{:.2} without OOVs", training.dev_perplexity)),
-    ]
 }

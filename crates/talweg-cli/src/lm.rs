@@ -4,6 +4,7 @@ mod arpa;
 mod eval;
 mod filter;
 mod mix;
+pub mod model;
 mod next;
 mod score;
 mod train;
@@ -12,8 +13,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use talweg_lm::{Faults, LanguageModel, LineScore, Totals, Warning};
-use talweg_text::{LineReader, source_name};
+use talweg_lm::{LanguageModel, LineScore, Totals, Warning};
+use talweg_text::{Faults, LineReader, source_name};
 
 use crate::console::{Console, Notes};
 use crate::error::CliError;

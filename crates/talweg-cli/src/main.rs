@@ -9,6 +9,8 @@ mod info;
 mod lm;
 mod pairing;
 mod rescore;
+mod table;
+mod training;
 mod wer;
 
 use std::num::NonZeroUsize;
@@ -41,9 +43,9 @@ enum Command {
     /// Choose better hypotheses from a recogniser's or translator's N-best lists
     #[command(subcommand)]
     Rescore(Box<rescore::Command>),
-    /// Measure a recogniser's error rate
+    /// Measure a recogniser's error rate, or predict it without references
     #[command(subcommand)]
-    Wer(wer::Command),
+    Wer(Box<wer::Command>),
     /// Measure translations
     #[command(subcommand)]
     Bleu(bleu::Command),
@@ -71,7 +73,7 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Lm(command) => command.run(common.threads, &mut console),
         Command::Rescore(command) => command.run(common.threads, &mut console),
-        Command::Wer(command) => command.run(&mut console),
+        Command::Wer(command) => command.run(common.threads, &mut console),
         Command::Bleu(command) => command.run(&mut console),
         Command::Info(info) => info.run(&mut console),
     };

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use talweg_text::{Layout, LineReader, REFERENCE_FIELDS, Transcripts, looks_like_id};
+use talweg_text::{
+    HYPOTHESIS_FIELDS, Layout, LineReader, REFERENCE_FIELDS, Transcripts, looks_like_id,
+};
 
 use crate::console::Notes;
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, LayoutName, check_one_stdin};
-
-const HYPOTHESIS_FIELDS: [&str; 3] = ["pred_text", "hypothesis", "hyp"];
 
 #[derive(Args)]
 pub struct PairingFlags {

@@ -1,6 +1,15 @@
 //! The `wer` commands.
 
+mod charts;
+mod eval;
+mod flags;
+pub mod model;
+mod predict;
+mod probe;
 mod score;
+mod train;
+
+use std::num::NonZeroUsize;
 
 use clap::Subcommand;
 use talweg_metrics::has_joined_words;
@@ -11,6 +20,10 @@ use crate::error::CliError;
 #[derive(Subcommand)]
 pub enum Command {
     Score(score::Score),
+    Train(train::Train),
+    Predict(predict::Predict),
+    Eval(eval::Eval),
+    Probe(probe::Probe),
 }
 
 pub fn warn_of_joined_words<'a>(notes: Notes, texts: impl IntoIterator<Item = &'a String>) {
@@ -24,9 +37,13 @@ pub fn warn_of_joined_words<'a>(notes: Notes, texts: impl IntoIterator<Item = &'
 }
 
 impl Command {
-    pub fn run(self, console: &mut Console) -> Result<(), CliError> {
+    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         match self {
             Self::Score(score) => score.run(console),
+            Self::Train(train) => train.run(threads, console),
+            Self::Predict(predict) => predict.run(threads, console),
+            Self::Eval(eval) => eval.run(threads, console),
+            Self::Probe(probe) => probe.run(threads, console),
         }
     }
 }

@@ -5,15 +5,19 @@
 //! Matrices are row-major. Shapes are the caller's promise, and a wrong one panics.
 
 mod activation;
+mod batch_norm;
 mod cpu;
 mod lanes;
 mod norm;
 mod product;
 mod softmax;
+mod top_mean;
 mod update;
 
 pub use activation::{Activation, Dropout};
+pub use batch_norm::{BATCH_NORM_EPSILON, BatchNorm, Pooling};
 pub use cpu::{Cpu, Precision};
 pub use norm::NORM_EPSILON;
 pub use product::Matrix;
-pub use update::{AdamStep, RowStep};
+pub use top_mean::{TOP, Winners};
+pub use update::{Adadelta, AdamStep, RowStep};

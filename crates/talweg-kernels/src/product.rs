@@ -15,14 +15,26 @@ pub struct Matrix<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
+    /// The distance between the lines that are adjacent in memory: rows, unless it is transposed.
+    pitch: usize,
     transposed: bool,
 }
 
 impl<'a> Matrix<'a> {
     /// Views `values` as rows of `columns` numbers each.
     pub fn new(values: &'a [f32], columns: usize) -> Self {
-        assert!(columns > 0 && values.len().is_multiple_of(columns), "ragged matrix");
-        Self { values, rows: values.len() / columns, columns, transposed: false }
+        Self::windows(values, columns, 1)
+    }
+
+    /// A row for each run of `width` adjacent frames of `values [frames, channels]`. Rows overlap,
+    /// so a convolution is a product that copies nothing.
+    pub fn windows(values: &'a [f32], channels: usize, width: usize) -> Self {
+        assert!(
+            channels > 0 && width > 0 && values.len().is_multiple_of(channels),
+            "ragged matrix"
+        );
+        let rows = (values.len() / channels + 1).saturating_sub(width);
+        Self { values, rows, columns: width * channels, pitch: channels, transposed: false }
     }
 
     pub fn transpose(self) -> Self {
@@ -31,7 +43,7 @@ impl<'a> Matrix<'a> {
 
     /// The distance between rows, and between columns.
     fn strides(&self) -> (usize, usize) {
-        if self.transposed { (1, self.rows) } else { (self.columns, 1) }
+        if self.transposed { (1, self.pitch) } else { (self.pitch, 1) }
     }
 }
 
@@ -48,7 +60,7 @@ impl Cpu {
             return unit.product(out, a, b);
         }
         let ((a_row, a_column), (b_row, b_column)) = (a.strides(), b.strides());
-        // SAFETY: each matrix holds rows × columns values, so its strides stay inside it; the
+        // SAFETY: `Matrix::windows` counts only rows that lie inside the matrix's values; the
         // assertion shows the same of `out`, which is borrowed exclusively and overlaps neither.
         unsafe {
             gemm::gemm(

@@ -19,6 +19,14 @@ impl AdamStep {
     pub const EPSILON: f32 = 1e-6;
 }
 
+/// The constants of Adadelta (Zeiler 2012).
+pub struct Adadelta;
+
+impl Adadelta {
+    pub const MEMORY: f32 = 0.95;
+    pub const EPSILON: f32 = 1e-6;
+}
+
 /// One step for rows of a large table, which keep a single number each: a decaying sum of the
 /// mean squares of their gradients.
 ///
@@ -54,6 +62,29 @@ impl Cpu {
                     AdamStep::BETA_2 * *square + (1.0 - AdamStep::BETA_2) * g * g + NEGLIGIBLE;
                 let spread = (*square * square_scale).sqrt() + AdamStep::EPSILON;
                 *weight = kept * *weight - rate * *mean / spread;
+            }
+        });
+    }
+
+    /// `squares` and `moves` are the running mean squares of the gradient and of the steps.
+    pub fn adadelta(
+        self,
+        rate: f32,
+        weights: &mut [f32],
+        gradient: &[f32],
+        (squares, moves): (&mut [f32], &mut [f32]),
+    ) {
+        let blend = |mean: f32, value: f32| {
+            Adadelta::MEMORY * mean + (1.0 - Adadelta::MEMORY) * value * value + NEGLIGIBLE
+        };
+        vectorize!(self, |_| {
+            let means = squares.iter_mut().zip(moves);
+            for ((weight, &g), (square, moved)) in weights.iter_mut().zip(gradient).zip(means) {
+                *square = blend(*square, g);
+                let step =
+                    g * ((*moved + Adadelta::EPSILON) / (*square + Adadelta::EPSILON)).sqrt();
+                *moved = blend(*moved, step);
+                *weight -= rate * step;
             }
         });
     }

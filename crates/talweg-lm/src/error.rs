@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use talweg_nn::file::FileError;
+use talweg_nn::train::OutOfRange;
 use talweg_text::{TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -13,8 +14,6 @@ pub enum LmError {
     File(#[from] FileError),
     #[error("{0}, or an ARPA file")]
     NotAModel(FileError),
-    #[error("cannot start the threads: {0}. Ask for fewer with --threads")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
     /// A setting is out of range, or at odds with another.
     #[error("{0}")]
     BadOption(String),
@@ -137,5 +136,11 @@ impl Warning {
     pub fn about_unknown_words(name: &str, oovs: u64, tokens: u64) -> Option<Self> {
         let rate = oovs as f64 / tokens as f64;
         (rate > 0.1).then(|| Self::ManyUnknownWords { name: name.into(), rate })
+    }
+}
+
+impl From<OutOfRange> for LmError {
+    fn from(fault: OutOfRange) -> Self {
+        Self::BadOption(fault.to_string())
     }
 }

@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use talweg_text::{Encoding, Layout, LineReader, Record, RecordReader, TextError, source_name};
+use talweg_text::{
+    Encoding, Faults, Layout, LineReader, Record, RecordReader, TextError, source_name,
+};
 
-use crate::stream::{Faults, read_block};
+use crate::stream::read_block;
 use crate::{Engine, LanguageModel, LmError, Totals};
 
 pub struct Filter<'a> {

@@ -57,15 +57,15 @@ impl Lexicon {
         }
     }
 
-    pub fn read(file: &ModelFile, header: &Header) -> Result<Self, FileError> {
-        let vocabulary = Vocabulary::from_bytes(file.bytes("vocabulary")?)
-            .ok_or_else(|| file.damaged("its vocabulary cannot be read"))?;
-        let subwords = file.contains("subwords").then(|| {
-            Subwords::from_json(file.bytes("subwords")?)
+    pub fn read(file: &ModelFile, prefix: &str, header: &Header) -> Result<Self, FileError> {
+        let name = |tensor| format!("{prefix}{tensor}");
+        let vocabulary = file.vocabulary(&name("vocabulary"))?;
+        let subwords = file.contains(&name("subwords")).then(|| {
+            Subwords::from_json(file.bytes(&name("subwords"))?)
                 .map_err(|cause| file.damaged(format!("its sub-words cannot be read ({cause})")))
         });
         let cutter = Cutter { tokenizer: header.tokenizer, subwords: subwords.transpose()? };
-        let unigrams = file.floats("unigrams", &[vocabulary.size()])?.to_vec();
+        let unigrams = file.floats(&name("unigrams"), &[vocabulary.size()])?.to_vec();
         Ok(Self { cutter, vocabulary, literal_unknown: header.literal_unknown, unigrams })
     }
 
@@ -85,11 +85,15 @@ impl Lexicon {
     /// A writer that has the lexicon's tensors.
     pub fn writer(&self) -> ModelWriter<'_> {
         let mut writer = ModelWriter::default();
-        writer.bytes("vocabulary", self.vocabulary.as_bytes());
-        writer.floats("unigrams", &[self.unigrams.len()], &self.unigrams);
-        if let Some(subwords) = &self.cutter.subwords {
-            writer.bytes("subwords", subwords.as_json().as_bytes());
-        }
+        self.write("", &mut writer);
         writer
+    }
+
+    pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
+        writer.bytes(&format!("{prefix}vocabulary"), self.vocabulary.as_bytes());
+        writer.floats(&format!("{prefix}unigrams"), &[self.unigrams.len()], &self.unigrams);
+        if let Some(subwords) = &self.cutter.subwords {
+            writer.bytes(&format!("{prefix}subwords"), subwords.as_json().as_bytes());
+        }
     }
 }

@@ -5,7 +5,7 @@
 //! [`LanguageModel::score_lines`] and [`Filter`] stream text through it.
 
 mod dev;
-mod engine;
+mod embedded;
 mod error;
 mod feedforward;
 mod filter;
@@ -21,7 +21,7 @@ mod settings;
 mod stream;
 mod train;
 
-pub use engine::Engine;
+pub use embedded::EmbeddedSettings;
 pub use error::{LmError, Warning};
 pub use filter::{Contrast, Criteria, Document, Documents, Figures, Filter, Filtered};
 pub use mix::{MixOptions, Mixed, mix};
@@ -31,8 +31,9 @@ pub use model::{
 };
 pub use ngram::{Estimation, NgramSettings};
 pub use settings::{Nonlinearity, Recipe, Shape, TrainingSummary};
-pub use stream::{Faults, LineScore, OnError, Totals, WordScore};
+pub use stream::{LineScore, Totals, WordScore};
 pub use talweg_kernels::Precision;
+pub use talweg_nn::Engine;
 pub use train::{
     Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_ngram,
 };

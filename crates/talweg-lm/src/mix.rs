@@ -149,7 +149,7 @@ fn dev_probabilities(
     }
     dev.check(reader.name())?.map(warn);
     let column = |component: &Component| {
-        let all = engine.pool.install(|| component.probabilities(engine.cpu, &dev.ids));
+        let all = engine.install(|| component.probabilities(engine.cpu, &dev.ids));
         dev.positions.iter().map(|&position| all[position]).collect()
     };
     Ok(components.iter().map(column).collect())

@@ -77,10 +77,14 @@ impl LanguageModel {
     }
 
     fn from_file(file: ModelFile) -> Result<Self, FileError> {
-        let header: Header = file.settings(KIND)?;
-        let lexicon = Lexicon::read(&file, &header)?;
-        let scorer = Scorer::read(&file, "", header.scorer, lexicon.vocabulary.size())?;
-        Ok(Self { lexicon, scorer, file: Some(file) })
+        let model = Self::read(&file, "", file.settings(KIND)?)?;
+        Ok(Self { file: Some(file), ..model })
+    }
+
+    pub(crate) fn read(file: &ModelFile, prefix: &str, header: Header) -> Result<Self, FileError> {
+        let lexicon = Lexicon::read(file, prefix, &header)?;
+        let scorer = Scorer::read(file, prefix, header.scorer, lexicon.vocabulary.size())?;
+        Ok(Self { lexicon, scorer, file: None })
     }
 
     pub fn file(&self) -> Option<&ModelFile> {
@@ -112,7 +116,7 @@ impl LanguageModel {
     pub fn export(&self, engine: &Engine, path: &Path) -> Result<Option<Warning>, LmError> {
         let Scorer::Ngram(ngram) = &self.scorer else { return Err(LmError::NoArpaForm) };
         self.verify()?;
-        engine.pool.install(|| write_arpa(path, &self.lexicon.vocabulary, ngram))?;
+        engine.install(|| write_arpa(path, &self.lexicon.vocabulary, ngram))?;
         let Cutter { tokenizer, subwords } = &self.lexicon.cutter;
         let is_lost =
             tokenizer.lowercase || tokenizer.splitting == Splitting::Unicode || subwords.is_some();
@@ -132,7 +136,7 @@ impl LanguageModel {
         });
         // The sentence goes on, so the tokeniser's last end mark is not wanted.
         ids.pop();
-        let probabilities = engine.pool.install(|| self.scorer.distribution(engine.cpu, &ids));
+        let probabilities = engine.install(|| self.scorer.distribution(engine.cpu, &ids));
         let words = self.lexicon.vocabulary.words().zip(probabilities);
         let mut words: Vec<_> = words.map(|(word, prob)| NextWord { word, prob }).collect();
         words.sort_by(|a, b| b.prob.total_cmp(&a.prob));

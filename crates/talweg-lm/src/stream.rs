@@ -4,38 +4,12 @@ use std::f64::consts::LOG10_E;
 
 use rayon::prelude::*;
 use serde::Serialize;
-use talweg_text::{END_MARK, LineReader, TextError, Token};
+use talweg_text::{END_MARK, Faults, LineReader, TextError, Token};
 
 use crate::{Engine, LanguageModel, LmError};
 
 /// Enough text for each thread to have a few dozen batches.
 const BLOCK_BYTES_PER_THREAD: usize = 1 << 16;
-
-/// What to do at a line that cannot be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OnError {
-    Stop,
-    Skip,
-}
-
-/// The lines of a stream that could not be read.
-pub struct Faults {
-    on_error: OnError,
-    pub skipped: u64,
-    report: Box<dyn FnMut(u64, TextError)>,
-}
-
-impl Faults {
-    /// `report` hears of each line that is skipped, and of how many that makes.
-    pub fn new(on_error: OnError, report: impl FnMut(u64, TextError) + 'static) -> Self {
-        Self { on_error, skipped: 0, report: Box::new(report) }
-    }
-
-    /// For a second reading.
-    pub(crate) fn silenced(&self) -> Self {
-        Self::new(self.on_error, |_, _| {})
-    }
-}
 
 /// Sums over tokens, counted as KenLM counts them: the words, and an end mark for each sentence.
 #[derive(Clone, Copy, Debug, Default)]
@@ -154,11 +128,11 @@ impl LanguageModel {
             });
             sum
         };
-        engine.pool.install(|| texts.par_iter().map(score).collect())
+        engine.install(|| texts.par_iter().map(score).collect())
     }
 
     fn score_block(&self, engine: &Engine, texts: &[&str]) -> Vec<LineScore> {
-        engine.pool.install(|| {
+        engine.install(|| {
             let mut lines: Vec<_> = texts.par_iter().map(|text| self.tokenize(text)).collect();
             let ids: Vec<_> =
                 lines.iter().flat_map(|line| &line.tokens).map(|token| token.0).collect();
@@ -209,13 +183,11 @@ pub(crate) fn read_block<T>(
                 room = (room - 1).saturating_sub(bytes);
             }
             Ok(None) => return (items, Ok(false)),
-            Err(fault @ TextError::Line { .. }) if faults.on_error == OnError::Skip => {
-                faults.skipped += 1;
-                (faults.report)(faults.skipped, fault);
+            Err(fault) => match faults.skip(fault) {
                 // The next line may be long in coming, and those before it wait for an answer.
-                break;
-            }
-            Err(error) => return (items, Err(error.into())),
+                Ok(()) => break,
+                Err(error) => return (items, Err(error.into())),
+            },
         }
     }
     (items, Ok(true))

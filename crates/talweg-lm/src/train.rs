@@ -93,7 +93,7 @@ pub fn train(
     options.check_for_network()?;
     let deadline = options.time_limit.map(|limit| started + limit);
     // Driving the steps from inside the pool spares each one a hand-over between threads.
-    engine.pool.install(|| {
+    engine.install(|| {
         let warn = &mut |warning| observe(Event::Warning(warning));
         let earlier = if options.resume { EarlierRun::find(options)? } else { None };
         if options.resume && earlier.is_none() {

@@ -1,4 +1,4 @@
-//! Error rates, BLEU and significance. Internal to talweg: any release may change this API.
+//! Error rates, BLEU, correlation and significance. Internal to talweg: any release may change this API.
 //!
 //! A metric turns each sentence into a [`Tally`]. Tallies add up, and their sum gives the figure
 //! for a corpus.
@@ -6,14 +6,18 @@
 mod alignment;
 mod bleu;
 mod bootstrap;
+mod correlation;
 mod error_rate;
 mod tally;
+mod wilcoxon;
 
 pub use alignment::{Edit, Step, TooLong, align};
 pub use bleu::{Bleu, BleuReferences, BleuTokenizer};
 pub use bootstrap::{Comparison, paired_bootstrap};
+pub use correlation::{kendall, pearson};
 pub use error_rate::{ErrorCounts, Unit, has_joined_words, normalize};
 pub use tally::{Metric, Tally};
+pub use wilcoxon::wilcoxon;
 
 /// White space as Python has it, and so as jiwer and sacreBLEU do.
 fn is_space(character: char) -> bool {

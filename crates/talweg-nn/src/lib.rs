@@ -6,7 +6,9 @@
 
 mod dense;
 mod embedding;
+mod engine;
 pub mod file;
+pub mod graph;
 mod optimizer;
 pub mod random;
 pub mod train;
@@ -16,4 +18,5 @@ pub mod twin;
 
 pub use dense::Dense;
 pub use embedding::{RowGradients, gather_windows};
+pub use engine::{Engine, ThreadError};
 pub use optimizer::{Adam, update_sparse_rows};

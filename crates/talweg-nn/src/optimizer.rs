@@ -26,6 +26,31 @@ impl Adam {
     pub fn update(&mut self, cpu: Cpu, step: AdamStep, weights: &mut [f32], gradients: &[&[f32]]) {
         let decays = [self.decays[0] * AdamStep::BETA_1, self.decays[1] * AdamStep::BETA_2];
         self.decays = decays;
+        self.in_pieces(cpu, weights, gradients, |weights, total, moments| {
+            cpu.adam((step, decays), weights, total, moments)
+        });
+    }
+
+    /// Adadelta needs two numbers for each weight too, and keeps them in the place of the moments.
+    pub fn update_by_adadelta(
+        &mut self,
+        cpu: Cpu,
+        rate: f32,
+        weights: &mut [f32],
+        gradients: &[&[f32]],
+    ) {
+        self.in_pieces(cpu, weights, gradients, |weights, total, means| {
+            cpu.adadelta(rate, weights, total, means)
+        });
+    }
+
+    fn in_pieces(
+        &mut self,
+        cpu: Cpu,
+        weights: &mut [f32],
+        gradients: &[&[f32]],
+        update: impl Fn(&mut [f32], &[f32], (&mut [f32], &mut [f32])) + Sync,
+    ) {
         let (means, squares) = self.moments.split_at_mut(weights.len());
         let moments = means.par_chunks_mut(PIECE).zip(squares.par_chunks_mut(PIECE));
         let pieces = weights.par_chunks_mut(PIECE).zip(moments).enumerate();
@@ -34,7 +59,7 @@ impl Adam {
             for gradient in gradients {
                 cpu.add(total, &gradient[index * PIECE..]);
             }
-            cpu.adam((step, decays), weights, total, moments);
+            update(weights, total, moments);
         });
     }
 }

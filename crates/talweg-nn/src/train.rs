@@ -1,6 +1,7 @@
 //! The one training loop: schedule, dev checks, early stopping, checkpoints and interruption.
 //! A task supplies a [`Learner`], and the loop knows nothing else about it.
 
+mod budget;
 mod schedule;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub use budget::{Budget, OutOfRange, checkpoint_path, within};
 pub use schedule::{Limits, RunState};
 
 /// Checkpoints are at least this far apart, and take at most a hundredth of the time.

@@ -3,7 +3,7 @@
 
 use candle_core::{D, Device, Result, Tensor, Var};
 use rand::RngExt;
-use talweg_kernels::{Activation, Cpu, NORM_EPSILON};
+use talweg_kernels::{Activation, BATCH_NORM_EPSILON, Cpu, NORM_EPSILON, TOP};
 
 use crate::RowGradients;
 use crate::random::generator;
@@ -33,6 +33,49 @@ pub fn dense(x: &Tensor, weights: &Tensor, activation: Activation) -> Result<Ten
 /// [`talweg_kernels::Cpu::normalize`]
 pub fn normalize(x: &Tensor) -> Result<Tensor> {
     x.broadcast_div(&(x.sqr()?.mean_keepdim(1)? + f64::from(NORM_EPSILON))?.sqrt()?)
+}
+
+/// [`crate::graph::ConvBlock`] in training, for sequences `[frames, inputs]`.
+pub fn conv_block(
+    sequences: &[Tensor],
+    weights: &Tensor,
+    width: usize,
+    pool: usize,
+) -> Result<Vec<Tensor>> {
+    let size = weights.dim(0)? - 2;
+    let convolve = |x: &Tensor| {
+        windows(&x.pad_with_zeros(0, width / 2, (width - 1) / 2)?, width)?
+            .matmul(&weights.narrow(0, 0, size)?)
+    };
+    let products = sequences.iter().map(convolve).collect::<Result<Vec<_>>>()?;
+    let all = Tensor::cat(&products, 0)?;
+    let mean = all.mean_keepdim(0)?;
+    let spread = (all.broadcast_sub(&mean)?.sqr()?.mean_keepdim(0)?
+        + f64::from(BATCH_NORM_EPSILON))?
+    .sqrt()?;
+    let finish = |z: &Tensor| {
+        let y =
+            z.broadcast_sub(&mean)?.broadcast_div(&spread)?.broadcast_mul(&weights.get(size)?)?;
+        let (y, frames) = (y.broadcast_add(&weights.get(size + 1)?)?, z.dim(0)?);
+        let window = |start| y.narrow(0, start, pool.min(frames - start))?.max_keepdim(0)?.relu();
+        Tensor::cat(&(0..frames).step_by(pool).map(window).collect::<Result<Vec<_>>>()?, 0)
+    };
+    products.iter().map(finish).collect()
+}
+
+/// [`crate::graph::TextConv`] for one sequence `[words, inputs]`, of at least `width + 3` words.
+pub fn text_conv(x: &Tensor, weights: &Tensor, width: usize) -> Result<Tensor> {
+    let (size, filters) = (weights.dim(0)? - 1, weights.dim(1)?);
+    let rows = weights.narrow(0, 0, size)?.reshape((filters, size))?;
+    let y =
+        rows.matmul(&windows(x, width)?.t()?)?.broadcast_add(&weights.get(size)?.unsqueeze(1)?)?;
+    y.gather(&y.arg_sort_last_dim(false)?.narrow(1, 0, TOP)?.contiguous()?, 1)?.relu()?.mean(1)
+}
+
+fn windows(x: &Tensor, width: usize) -> Result<Tensor> {
+    let rows = x.dim(0)? + 1 - width;
+    Tensor::cat(&(0..width).map(|tap| x.narrow(0, tap, rows)).collect::<Result<Vec<_>>>()?, 1)?
+        .contiguous()
 }
 
 /// [`crate::tree::TreeSoftmax`]: the log-probability `[n, words]` of every word.

@@ -1,4 +1,4 @@
-//! Line charts, as SVG.
+//! Charts, as SVG.
 
 use std::error::Error;
 use std::ops::Range;
@@ -7,13 +7,30 @@ use plotters::prelude::*;
 use serde::{Serialize, Serializer, ser};
 
 /// Told apart by people with any common colour blindness.
-const COLOURS: [RGBColor; 4] =
-    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
+const COLOURS: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(0, 0, 0),
+    RGBColor(153, 153, 153),
+];
 
 pub struct Chart {
+    pub marks: Marks,
     pub x_label: String,
     pub y_label: String,
     pub series: Vec<Series>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Marks {
+    Lines,
+    Dots,
+    /// The series stand side by side, within this width around each `x`.
+    Bars(f64),
 }
 
 pub struct Series {
@@ -40,7 +57,11 @@ impl Chart {
             .y_label_area_size(72)
             .build_cartesian_2d(
                 span(points().map(|point| point.0)),
-                span(points().map(|point| point.1)),
+                span(
+                    points()
+                        .map(|point| point.1)
+                        .chain(matches!(self.marks, Marks::Bars(_)).then_some(0.0)),
+                ),
             )?;
         let counts = points().all(|point| point.0.fract() == 0.0);
         (chart.configure_mesh().x_desc(&self.x_label).y_desc(&self.y_label))
@@ -53,11 +74,31 @@ impl Chart {
             .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.1))
             .draw()?;
-        for (series, colour) in self.series.iter().zip(COLOURS.into_iter().cycle()) {
-            let line = LineSeries::new(series.points.iter().copied(), colour.stroke_width(2));
-            let dots = series.points.iter().filter(|_| series.points.len() <= 30);
-            chart.draw_series(dots.map(|&point| Circle::new(point, 3, colour.filled())))?;
-            chart.draw_series(line)?;
+        for ((series, colour), index) in
+            self.series.iter().zip(COLOURS.into_iter().cycle()).zip(0..)
+        {
+            let points = series.points.iter().copied();
+            match self.marks {
+                Marks::Lines => {
+                    let dots = points.clone().filter(|_| series.points.len() <= 30);
+                    chart.draw_series(dots.map(|point| Circle::new(point, 3, colour.filled())))?;
+                    chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?
+                }
+                Marks::Dots => chart.draw_series(
+                    points.map(|point| Circle::new(point, 3, colour.mix(0.5).filled())),
+                )?,
+                Marks::Bars(width) => {
+                    let edge =
+                        |index: i32| width * (f64::from(index) / self.series.len() as f64 - 0.5);
+                    let bar = |(x, y)| {
+                        Rectangle::new(
+                            [(x + edge(index), 0.0), (x + edge(index + 1), y)],
+                            colour.filled(),
+                        )
+                    };
+                    chart.draw_series(points.map(bar))?
+                }
+            };
         }
         Ok(area.present()?)
     }

@@ -7,7 +7,7 @@ mod chart;
 
 use std::path::Path;
 
-pub use chart::{Chart, Series};
+pub use chart::{Chart, Marks, Series};
 use minijinja::Environment;
 use serde::Serialize;
 use talweg_text::{WriteError, write_text};
@@ -32,7 +32,8 @@ enum Block {
     Heading(String),
     Text(String),
     Facts(Vec<(String, String)>),
-    Table { columns: Vec<String>, rows: Vec<Vec<String>> },
+    Table { columns: Vec<String>, rows: Vec<Vec<String>>, ends_in_text: bool },
+    Matrix { corner: String, names: Vec<String>, rows: Vec<Vec<(usize, f64)>> },
     Chart(Chart),
     Examples(Vec<Example>),
 }
@@ -81,7 +82,29 @@ impl Report {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> &mut Self {
         let columns = columns.iter().map(ToString::to_string).collect();
-        self.push(Block::Table { columns, rows: rows.into_iter().collect() })
+        self.push(Block::Table { columns, rows: rows.into_iter().collect(), ends_in_text: false })
+    }
+
+    /// A table whose last column holds text.
+    pub fn listing(&mut self, columns: &[&str], rows: Vec<Vec<String>>) -> &mut Self {
+        self.push(Block::Table {
+            columns: columns.iter().map(ToString::to_string).collect(),
+            rows,
+            ends_in_text: true,
+        })
+    }
+
+    /// Counts with the same `names` for rows and columns, each shaded by its share of its row.
+    pub fn matrix(&mut self, corner: &str, names: &[String], counts: &[Vec<usize>]) -> &mut Self {
+        let shaded = |row: &Vec<usize>| {
+            let total = row.iter().sum::<usize>().max(1) as f64;
+            row.iter().map(|&count| (count, (60.0 * count as f64 / total).round())).collect()
+        };
+        self.push(Block::Matrix {
+            corner: corner.into(),
+            names: names.into(),
+            rows: counts.iter().map(shaded).collect(),
+        })
     }
 
     pub fn chart(&mut self, chart: Chart) -> &mut Self {

@@ -25,6 +25,10 @@ pub enum TextError {
         "{name} gives no usable sub-word tokeniser ({cause}). Name a Hugging Face tokenizer.json"
     )]
     Subwords { name: String, cause: String },
+    #[error(
+        "{name} gives no word vectors: {cause}. Name a file in word2vec's, GloVe's or fastText's .vec format"
+    )]
+    Vectors { name: String, cause: String },
     #[error("{name} has the id {id:?} on two lines. Each utterance needs its own")]
     RepeatedId { name: String, id: String },
     #[error(

@@ -5,19 +5,25 @@
 //! [`Tokenizer`] turns a line into [`Token`]s, and a [`Vocabulary`] turns words into ids.
 
 mod error;
+mod faults;
 mod output;
 mod reader;
 mod records;
 mod subwords;
 mod tokenizer;
 mod transcripts;
+mod vectors;
 mod vocabulary;
 
 pub use error::{LineFault, TextError};
+pub use faults::{Faults, OnError};
 pub use output::{WriteError, check_outputs, folder_of, format_extension, write_file, write_text};
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
 pub use records::{Layout, Record, RecordReader};
 pub use subwords::Subwords;
 pub use tokenizer::{Splitting, Token, Tokenizer};
-pub use transcripts::{ID_FIELDS, REFERENCE_FIELDS, Transcripts, id_of, looks_like_id};
+pub use transcripts::{
+    HYPOTHESIS_FIELDS, ID_FIELDS, REFERENCE_FIELDS, Transcripts, id_of, looks_like_id,
+};
+pub use vectors::WordVectors;
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};

@@ -55,6 +55,7 @@ pub struct LineReader {
     line: Vec<u8>,
     line_number: u64,
     inside_long_line: bool,
+    is_lossy: bool,
 }
 
 impl LineReader {
@@ -105,11 +106,22 @@ impl LineReader {
             line: Vec::new(),
             line_number: 0,
             inside_long_line: false,
+            is_lossy: false,
         })
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// For the output of a program that is known to cut characters in two. Bad bytes become U+FFFD.
+    pub fn lossy(self) -> Self {
+        Self { is_lossy: true, ..self }
+    }
+
+    /// What is left, for a format that goes on in binary.
+    pub(crate) fn bytes(&mut self) -> &mut impl BufRead {
+        &mut self.input
     }
 
     /// The number of the line last read, from 1.
@@ -129,6 +141,9 @@ impl LineReader {
             return Ok(None);
         }
         self.line_number += 1;
+        if self.is_lossy {
+            self.line = String::from_utf8_lossy(&self.line).into_owned().into_bytes();
+        }
         self.checked_line().map(Some).map_err(|fault| fault.at(&self.name, self.line_number))
     }
 

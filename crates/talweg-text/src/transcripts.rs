@@ -7,6 +7,7 @@ use crate::{Layout, LineReader, Record, RecordReader, TextError};
 
 /// The fields that name an utterance in a record.
 pub const ID_FIELDS: [&str; 4] = ["id", "utt_id", "utterance_id", "audio_filepath"];
+pub const HYPOTHESIS_FIELDS: [&str; 3] = ["pred_text", "hypothesis", "hyp"];
 pub const REFERENCE_FIELDS: [&str; 3] = ["text", "reference", "ref"];
 
 #[derive(Clone, Debug)]

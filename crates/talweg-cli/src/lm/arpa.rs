@@ -10,7 +10,7 @@ use talweg_text::{LineReader, Splitting, Tokenizer, check_outputs, source_name};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, TokenizerFlags};
-use crate::info::model_rows;
+use crate::lm::model::model_rows;
 
 /// Turn an ARPA file into a model file, which opens at once
 ///

@@ -4,8 +4,8 @@ mod report;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use serde::Serialize;
 use talweg_lm::{Engine, Facts, LanguageModel, LmError, TrainOptions, Trained, TrainedNgram};
@@ -16,10 +16,9 @@ use self::flags::Architecture;
 pub use self::flags::Train;
 use self::progress::ProgressView;
 use crate::console::Console;
-use crate::error::{CliError, INTERRUPTED};
+use crate::error::CliError;
 use crate::format::{self, count, duration};
-
-static STOP: AtomicBool = AtomicBool::new(false);
+use crate::training::stop_on_ctrl_c;
 
 #[derive(Serialize)]
 struct NetworkResult {
@@ -47,32 +46,23 @@ struct Run<'a> {
     options: TrainOptions,
     report: Option<&'a Path>,
     started: Instant,
+    stop: &'a AtomicBool,
 }
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let started = Instant::now();
-        ctrlc::set_handler(|| {
-            // A second Ctrl-C does not wait for the save.
-            if STOP.swap(true, Ordering::Relaxed) {
-                std::process::exit(INTERRUPTED.into());
-            }
-        })?;
+        let stop = stop_on_ctrl_c()?;
         let (engine, architecture, report) =
             (self.precision.engine(threads)?, self.network.arch, self.report.clone());
-        let mut options = self.into_options();
+        let options = self.into_options();
         if let Some(report) = &report {
             check_outputs(
                 &[&options.output, &options.checkpoint_path(), report],
                 &options.inputs(),
             )?;
-            // The report takes its time from the limit too.
-            let shorter = |limit: Duration| {
-                if limit.as_secs() > 0 { limit - Duration::from_millis(200) } else { limit }
-            };
-            options.time_limit = options.time_limit.map(shorter);
         }
-        let run = Run { engine, options, report: report.as_deref(), started };
+        let run = Run { engine, options, report: report.as_deref(), started, stop };
         match architecture {
             Architecture::Feedforward => run.train_network(console),
             Architecture::Ngram => run.train_ngram(console),
@@ -83,7 +73,8 @@ impl Train {
 impl Run<'_> {
     fn train_network(self, console: &mut Console) -> Result<(), CliError> {
         let mut view = ProgressView::new(console.notes);
-        let result = talweg_lm::train(&self.engine, &self.options, &STOP, |event| view.show(event));
+        let result =
+            talweg_lm::train(&self.engine, &self.options, self.stop, |event| view.show(event));
         view.clear();
         let write_report = |rows: &[(&str, String)]| -> Result<(), CliError> {
             let Some(path) = self.report else { return Ok(()) };
@@ -125,7 +116,9 @@ impl Run<'_> {
     fn train_ngram(self, console: &mut Console) -> Result<(), CliError> {
         let mut view = ProgressView::new(console.notes);
         let TrainedNgram { model, dev_perplexity } =
-            talweg_lm::train_ngram(&self.engine, &self.options, &STOP, |event| view.show(event))?;
+            talweg_lm::train_ngram(&self.engine, &self.options, self.stop, |event| {
+                view.show(event)
+            })?;
         let description = model.describe();
         let Facts::Ngram(settings) = &description.facts else {
             unreachable!("it is an n-gram model")

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use talweg_metrics::{Edit, Metric, TooLong, align};
-use talweg_report::{Chart, Example, Report, Series, Verdict};
+use talweg_report::{Chart, Example, Marks, Report, Series, Verdict};
 use talweg_rescore::{Evaluation, Judged, NbestList, choose};
 
 use super::{Marking, WORD_COUNT, evaluation_rows, model_features, points};
@@ -86,7 +86,7 @@ fn add_curves(
         let names: Vec<_> = series.iter().map(|series| series.name.as_str()).collect();
         report
             .text(format!("The result as one weight ({}) goes from nothing to twice its value. A flat curve is a feature that matters little.", names.join(", ")))
-            .chart(Chart { x_label: "times the tuned weight".into(), y_label: y_label.into(), series });
+            .chart(Chart { marks: Marks::Lines, x_label: "times the tuned weight".into(), y_label: y_label.into(), series });
     }
 
     let longest = list.sentences.values().map(Vec::len).max().unwrap_or(1);
@@ -100,7 +100,7 @@ fn add_curves(
     report
         .heading("Depth of the list")
         .text("The oracle among the first hypotheses. If it is still improving at the end, a longer list has more to offer.")
-        .chart(Chart { x_label: "hypotheses".into(), y_label: y_label.into(), series: vec![Series::new("oracle", depths.map(oracle))] });
+        .chart(Chart { marks: Marks::Lines, x_label: "hypotheses".into(), y_label: y_label.into(), series: vec![Series::new("oracle", depths.map(oracle))] });
 }
 
 fn add_changes(

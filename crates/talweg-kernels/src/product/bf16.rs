@@ -142,7 +142,7 @@ impl Panels {
     #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
     fn pack_by_depth(&mut self, matrix: Matrix, rows: Range<usize>, depths: Range<usize>) {
         let weave = bytemuck::cast(array::from_fn::<_, 32, _>(|i| (i / 2 + i % 2 * PANEL) as u16));
-        let at = |depth: usize| &matrix.values[depth * matrix.rows..][rows.clone()];
+        let at = |depth: usize| &matrix.values[depth * matrix.pitch..][rows.clone()];
         for (pair, depth) in depths.clone().step_by(2).enumerate() {
             let even = at(depth);
             let odd = if depth + 1 < depths.end { at(depth + 1) } else { &[] };
@@ -156,14 +156,13 @@ impl Panels {
     /// The depths of one row are adjacent in memory: transpose squares of 16 rows by 16 pairs.
     #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
     fn pack_by_row(&mut self, matrix: Matrix, rows: Range<usize>, depths: Range<usize>) {
-        let values = &matrix.values[rows.start * matrix.columns..rows.end * matrix.columns];
         let panels = self.registers.chunks_exact_mut(self.stride);
-        for (panel, values) in panels.zip(values.chunks(PANEL * matrix.columns)) {
+        for (panel, first) in panels.zip(rows.clone().step_by(PANEL)) {
             let squares = panel.as_chunks_mut::<PANEL>().0.iter_mut();
             for (square, start) in squares.zip(depths.clone().step_by(2 * PANEL)) {
                 let mut lines = [_mm512_setzero_si512(); PANEL];
-                for (line, row) in lines.iter_mut().zip(values.chunks_exact(matrix.columns)) {
-                    let row = &row[start..depths.end];
+                for (line, row) in lines.iter_mut().zip(first..rows.end) {
+                    let row = &matrix.values[row * matrix.pitch..][start..depths.end];
                     *line = round(row, row.get(PANEL..).unwrap_or_default());
                 }
                 *square = transpose(lines);

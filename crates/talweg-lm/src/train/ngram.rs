@@ -29,7 +29,7 @@ pub fn train_ngram(
     let order = options.order.unwrap_or(DEFAULT_ORDER);
     options.check_for_ngram()?.map(Event::Warning).map(&mut observe);
     let prune = thresholds(&options.prune, order)?;
-    engine.pool.install(|| {
+    engine.install(|| {
         let arpa_factor = if is_arpa_name(&options.output) { 2.0 } else { 1.0 };
         let seconds_per_token = SECONDS_PER_TOKEN_AND_ORDER * order as f64 * arpa_factor;
         // A slower machine must end in time too.

@@ -1,10 +1,9 @@
 //! What a user may ask of training, and the check of it.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use talweg_nn::train::{Budget, checkpoint_path, within};
 use talweg_text::{Encoding, LineReader, Splitting, Tokenizer, check_outputs};
 
 use crate::settings::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
@@ -65,9 +64,7 @@ pub enum SubwordSource {
 impl TrainOptions {
     /// The model's path with `.checkpoint` added.
     pub fn checkpoint_path(&self) -> PathBuf {
-        let mut path = self.output.clone().into_os_string();
-        path.push(".checkpoint");
-        path.into()
+        checkpoint_path(&self.output)
     }
 
     pub(super) fn tokenizer(&self) -> Tokenizer {
@@ -135,10 +132,7 @@ impl TrainOptions {
     }
 
     fn check_ranges(&self) -> Result<(), LmError> {
-        let seconds = self.time_limit.map(|limit| limit.as_secs_f64());
-        within("--time-limit, in seconds,", seconds, 0.1..=1e8)?;
-        within("--epochs", self.epochs, 1e-6..=1e6)?;
-        within("--steps", self.steps, 1..=1_000_000_000_000)?;
+        Budget { time_limit: self.time_limit, epochs: self.epochs, steps: self.steps }.check()?;
         within("--min-count", self.min_count, 1..=1_000_000_000)?;
         if let Some(SubwordSource::Bpe(size)) = self.subwords {
             within("--bpe", Some(size), 300..=1_000_000)?;
@@ -164,7 +158,7 @@ impl TrainOptions {
         within("--batch-size", self.batch_size, 1..=MOST_BATCH)?;
         within("--learning-rate", self.learning_rate, 1e-9..=1e9)?;
         within("--dropout", self.dropout, 0.0..=0.9)?;
-        within("--weight-decay", self.weight_decay, 0.0..=10.0)
+        Ok(within("--weight-decay", self.weight_decay, 0.0..=10.0)?)
     }
 
     fn check_paths(&self) -> Result<(), LmError> {
@@ -176,20 +170,5 @@ impl TrainOptions {
         }
         inputs.iter().try_for_each(|path| LineReader::check(path))?;
         Ok(check_outputs(&[&self.output, &self.checkpoint_path()], &inputs)?)
-    }
-}
-
-fn within<T: PartialOrd + Display>(
-    name: &str,
-    value: Option<T>,
-    range: RangeInclusive<T>,
-) -> Result<(), LmError> {
-    match value.filter(|value| !range.contains(value)) {
-        Some(value) => Err(LmError::BadOption(format!(
-            "{name} must be from {} to {}, and {value} is not",
-            range.start(),
-            range.end()
-        ))),
-        None => Ok(()),
     }
 }

@@ -64,13 +64,15 @@ impl Speed {
         let matrix = Matrix::new(&values, SIDE);
         let one_try = |_| {
             let started = Instant::now();
-            let products = engine.pool.broadcast(|_| {
-                let (mut out, mut products) = (values.clone(), 0);
-                while started.elapsed() < MOMENT {
-                    engine.cpu.product(&mut out, matrix, matrix);
-                    products += 1;
-                }
-                products
+            let products = engine.install(|| {
+                rayon::broadcast(|_| {
+                    let (mut out, mut products) = (values.clone(), 0);
+                    while started.elapsed() < MOMENT {
+                        engine.cpu.product(&mut out, matrix, matrix);
+                        products += 1;
+                    }
+                    products
+                })
             });
             let work = products.iter().sum::<usize>().max(1) * SIDE.pow(3);
             work as f64 / started.elapsed().as_secs_f64()

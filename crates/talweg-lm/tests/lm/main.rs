@@ -13,10 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use talweg_lm::{
-    Engine, Faults, LanguageModel, LmError, OnError, Precision, Totals, TrainOptions, Trained,
-    train, train_ngram,
+    Engine, LanguageModel, LmError, Precision, Totals, TrainOptions, Trained, train, train_ngram,
 };
-use talweg_text::{Encoding, LineReader};
+use talweg_text::{Encoding, Faults, LineReader, OnError};
 
 fn engine(threads: usize) -> Engine {
     Engine::new(NonZeroUsize::new(threads), Precision::Auto).unwrap()

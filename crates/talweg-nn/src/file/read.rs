@@ -12,6 +12,7 @@ use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use safetensors::{SafeTensorError, SafeTensors};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use talweg_text::Vocabulary;
 
 use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY};
 
@@ -96,6 +97,11 @@ impl ModelFile {
         self.mapped(name, Dtype::F32, |found| found == shape)
     }
 
+    /// Floats of any number.
+    pub fn vector(&self, name: &str) -> Result<Mapped<f32>, FileError> {
+        self.mapped(name, Dtype::F32, |shape| shape.len() == 1)
+    }
+
     /// Reads what [`ModelWriter::table`](super::ModelWriter::table) wrote.
     pub fn table<T: Pod>(&self, name: &str) -> Result<Mapped<T>, FileError> {
         let words = size_of::<T>() / size_of::<u64>();
@@ -127,6 +133,11 @@ impl ModelFile {
 
     pub fn bytes(&self, name: &str) -> Result<&[u8], FileError> {
         Ok(&self.map[self.place(self.tensor(name, Dtype::U8)?)])
+    }
+
+    pub fn vocabulary(&self, name: &str) -> Result<Vocabulary, FileError> {
+        Vocabulary::from_bytes(self.bytes(name)?)
+            .ok_or_else(|| self.damaged("its vocabulary cannot be read"))
     }
 
     /// The error for content that makes no sense.

@@ -1,7 +1,5 @@
 //! JSON records as a stream: one on each line, or spread over lines, in an array or not.
 
-use serde::de::IgnoredAny;
-
 use super::Record;
 use crate::{LineFault, LineReader, MAX_LINE_BYTES, TextError};
 
@@ -89,14 +87,10 @@ impl JsonRecords {
 
     /// Joins lines with spaces, so that fields pass through to JSON Lines on one line.
     fn read_to_closing_brace(&mut self) -> Result<(), TextError> {
-        let is_unfinished = |text: &str| {
-            let first = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>().next();
-            matches!(first, Some(Err(error)) if error.is_eof())
-        };
-        let mut may_be_closed = true;
-        while !may_be_closed || is_unfinished(&self.text[self.used..]) {
+        let mut depth = depth_after(&self.text[self.used..], 0);
+        while depth > 0 {
             let Some(line) = self.reader.next_line()? else { break };
-            may_be_closed = line.contains('}');
+            depth = depth_after(line, depth);
             self.text.extend([" ", line.trim()]);
             if self.text.len() - self.used > MAX_LINE_BYTES {
                 return Err(LineFault::TooLong.at(self.reader.name(), self.reader.line_number()));
@@ -104,4 +98,20 @@ impl JsonRecords {
         }
         Ok(())
     }
+}
+
+/// How many braces are open after `line`, or 0 once all have closed. No string spans two lines.
+fn depth_after(line: &str, mut depth: usize) -> usize {
+    let (mut bytes, mut is_in_string) = (line.bytes(), false);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => is_in_string = !is_in_string,
+            b'{' if !is_in_string => depth += 1,
+            b'}' if !is_in_string && depth <= 1 => return 0,
+            b'}' if !is_in_string => depth -= 1,
+            _ => {}
+        }
+    }
+    if is_in_string { 0 } else { depth }
 }

@@ -58,6 +58,15 @@ impl Record {
             .map_err(|_| LineFault::Malformed(format!("the field {name:?} is not {kind}")))
     }
 
+    /// Like [`Record::find`], but a null or blank field counts as missing.
+    pub fn find_filled(&self, names: &[&str]) -> Option<&str> {
+        let is_filled = |name: &&str| {
+            let written = self.fields[*name].get();
+            written != "null" && !written.trim_matches(['"', ' ']).is_empty()
+        };
+        names.iter().find_map(|name| self.find(&[name]).filter(is_filled))
+    }
+
     pub fn text(&self, names: &[&str]) -> Result<String, LineFault> {
         self.get(names, "a string")
     }
@@ -73,7 +82,15 @@ impl Record {
     /// A finite number, which may be written as a string, as all are in a table.
     pub fn number(&self, name: &str) -> Result<f64, LineFault> {
         let text = self.label(&[name])?;
-        text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
+        // A decimal comma, unless it could be the one in 1,500.
+        let is_decimal =
+            |(whole, rest): (&str, &str)| rest.len() != 3 || whole.trim_start_matches('-') == "0";
+        let plain = if text.split_once(',').is_some_and(is_decimal) {
+            text.replace(',', ".")
+        } else {
+            text.clone()
+        };
+        plain.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
             let fault = format!("the field {name:?} has {text:?}, not a number such as -1234.5");
             LineFault::Malformed(fault)
         })

@@ -1,12 +1,12 @@
 //! The flags of `lm train`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use talweg_lm::{Nonlinearity, SubwordSource, TrainOptions};
 
 use crate::flags::{EncodingFlag, PrecisionFlag, TokenizerFlags};
+use crate::training::BudgetFlags;
 
 /// Train a language model on text
 ///
@@ -27,15 +27,8 @@ pub struct Train {
     /// Text on which to choose the best model [default: a held-out part of TEXT]
     #[arg(long, value_name = "TEXT")]
     dev: Option<PathBuf>,
-    /// End the whole command within this time, such as 90s, 5m or 2h
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    time_limit: Option<Duration>,
-    /// Pass over the text at most this many times
-    #[arg(long, value_name = "N")]
-    epochs: Option<f64>,
-    /// Train on at most this many batches
-    #[arg(long, value_name = "N")]
-    steps: Option<u64>,
+    #[command(flatten)]
+    budget: BudgetFlags,
     /// Go on from the checkpoint of an interrupted run, or train a finished model further
     #[arg(long)]
     resume: bool,
@@ -146,15 +139,10 @@ enum ActivationName {
     Tanh,
 }
 
-/// A bare number is seconds.
-fn parse_time(text: &str) -> Result<Duration, String> {
-    let with_unit = if text.parse::<f64>().is_ok() { &format!("{text}s") } else { text };
-    humantime::parse_duration(with_unit).map_err(|_| "write a time such as 90s, 5m or 1h30m".into())
-}
-
 impl Train {
     pub(super) fn into_options(self) -> TrainOptions {
         let Self { text, network, optimizer, .. } = self;
+        let budget = self.budget.budget(self.report.is_some());
         let splitting = text.tokenizer.splitting();
         TrainOptions {
             texts: self.texts,
@@ -169,9 +157,9 @@ impl Train {
                 .map(SubwordSource::Bpe)
                 .or(text.tokenizer.subwords.map(SubwordSource::File)),
             min_count: text.min_count,
-            time_limit: self.time_limit,
-            epochs: self.epochs,
-            steps: self.steps,
+            time_limit: budget.time_limit,
+            epochs: budget.epochs,
+            steps: budget.steps,
             seed: self.seed,
             resume: self.resume,
             init: self.init,

@@ -1,26 +1,22 @@
-//! What training shows as it runs: a bar on a terminal, and otherwise a line for each dev check.
+//! What `lm train` says as it runs.
 
-use std::io::{self, IsTerminal};
-
-use indicatif::{ProgressBar, ProgressStyle};
 use talweg_lm::{Event, Outlook};
 use talweg_nn::train::Progress;
 
 use crate::console::Notes;
 use crate::format::{self, count, duration};
-
-const BAR_LENGTH: u64 = 1000;
+use crate::training::Meter;
 
 pub struct ProgressView {
     notes: Notes,
-    bar: Option<ProgressBar>,
+    meter: Meter,
     /// The reports that came with a new dev figure.
     pub history: Vec<Progress>,
 }
 
 impl ProgressView {
     pub fn new(notes: Notes) -> Self {
-        Self { notes, bar: None, history: Vec::new() }
+        Self { notes, meter: Meter::new(notes), history: Vec::new() }
     }
 
     pub fn show(&mut self, event: Event) {
@@ -43,7 +39,7 @@ impl ProgressView {
     }
 
     pub fn clear(&mut self) {
-        self.bar.take().inspect(|bar| bar.finish_and_clear());
+        self.meter.clear();
     }
 
     fn start(&mut self, outlook: &Outlook) {
@@ -55,30 +51,17 @@ impl ProgressView {
         }
         let (epochs, time) = (outlook.expected_epochs, duration(outlook.expected_time));
         self.notes.say(format_args!("expected time: about {time}, for {epochs:.1} epochs"));
-        if !self.notes.quiet && io::stderr().is_terminal() {
-            let style = ProgressStyle::with_template("{wide_bar} {msg}");
-            self.bar = style.ok().map(|style| ProgressBar::new(BAR_LENGTH).with_style(style));
-        }
     }
 
-    fn advance(&self, progress: &Progress) {
-        let text = || {
+    fn advance(&mut self, progress: &Progress) {
+        self.meter.show(progress.fraction, progress.just_checked, || {
             format!(
-                "{:3.0}%  epoch {:.1}  {} words/s  dev perplexity {:.1}  {} left",
-                100.0 * progress.fraction,
+                "epoch {:.1}  {} words/s  dev perplexity {:.1}  {} left",
                 progress.epochs,
                 count(progress.examples_per_second as u64),
                 progress.dev_loss.exp(),
                 duration(progress.time_left),
             )
-        };
-        match &self.bar {
-            Some(bar) => {
-                bar.set_position((progress.fraction * BAR_LENGTH as f64) as u64);
-                bar.set_message(text());
-            }
-            None if progress.just_checked => self.notes.say(text()),
-            None => {}
-        }
+        });
     }
 }

@@ -2,11 +2,11 @@
 
 use talweg_lm::{Description, NgramSettings, TrainOptions};
 use talweg_nn::train::Progress;
-use talweg_report::{Chart, Report, Series};
+use talweg_report::{Chart, Marks, Report, Series};
 use talweg_text::source_name;
 
 use crate::format::count;
-use crate::info::model_rows;
+use crate::lm::model::model_rows;
 
 /// `checks` are the reports that came with a dev figure.
 pub fn of_network(
@@ -41,7 +41,7 @@ pub fn of_network(
                  while the training curve falls, more text will. Training figures have dropout and hidden words, \
                  and leave out the class tree until it is learnt. Dev figures here are on a sample.",
             )
-            .chart(Chart { x_label: "epochs".into(), y_label: "perplexity".into(), series })
+            .chart(Chart { marks: Marks::Lines, x_label: "epochs".into(), y_label: "perplexity".into(), series })
             .table(&["epoch", "training perplexity", "dev perplexity", "words/s"], checks.iter().map(row));
     }
     report.heading("Model").facts(&model_rows(model));
@@ -71,7 +71,7 @@ pub fn of_ngram(
         .heading("Orders")
         .text("A discount is what an n-gram seen once, twice or more often gives up to the order below.")
         .table(&["order", "n-grams", "pruned up to count", "discount of 1", "of 2", "of 3 or more"], rows)
-        .chart(Chart { x_label: "order".into(), y_label: "thousands of n-grams".into(), series: vec![series] })
+        .chart(Chart { marks: Marks::Lines, x_label: "order".into(), y_label: "thousands of n-grams".into(), series: vec![series] })
         .heading("Model")
         .facts(&model_rows(model));
     report

@@ -5,17 +5,19 @@ use std::num::NonZeroUsize;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use talweg_kernels::{Cpu, Precision};
 
-use crate::LmError;
+#[derive(Debug, thiserror::Error)]
+#[error("cannot start the threads: {0}. Ask for fewer with --threads")]
+pub struct ThreadError(#[from] rayon::ThreadPoolBuildError);
 
 /// An instruction set and a thread pool of our own, so that no process-wide state is involved.
 pub struct Engine {
-    pub(crate) cpu: Cpu,
-    pub(crate) pool: ThreadPool,
+    pub cpu: Cpu,
+    pool: ThreadPool,
 }
 
 impl Engine {
     /// With no number of threads, there is one for each core.
-    pub fn new(threads: Option<NonZeroUsize>, precision: Precision) -> Result<Self, LmError> {
+    pub fn new(threads: Option<NonZeroUsize>, precision: Precision) -> Result<Self, ThreadError> {
         let threads = threads.map_or_else(cores, NonZeroUsize::get);
         let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
         Ok(Self { cpu: Cpu::best(precision), pool })

@@ -1,0 +1,144 @@
+//! Dense layers, embeddings and the losses on them.
+
+use candle_core::{Device, Tensor, Var};
+use talweg_kernels::{Activation, Cpu};
+
+use super::fused::{Fused, Point, apply, change, with_slices};
+use super::weights::{Role, Weight};
+use super::{Builder, Pass, Result};
+use crate::{Dense, gather_windows};
+
+/// [`Dense`], on the graph.
+pub struct Linear {
+    weight: Weight,
+    activation: Activation,
+}
+
+/// A vector for each id. Its gradient is only ever as large as the rows in use.
+pub struct Embedding(Weight);
+
+impl Builder<'_> {
+    pub fn linear(
+        &mut self,
+        name: &str,
+        [inputs, outputs]: [usize; 2],
+        activation: Activation,
+    ) -> Result<Linear> {
+        // An output layer starts near zero, so that a head starts from its own bias.
+        let gain = if activation == Activation::Identity { 0.05 } else { 2.0 };
+        let spread = (gain / inputs as f32).sqrt();
+        let initial = |[row, _]: [usize; 2], noise| if row < inputs { spread * noise } else { 0.0 };
+        Ok(Linear {
+            weight: self.weight((name, Role::Dense), [inputs + 1, outputs], initial)?,
+            activation,
+        })
+    }
+
+    pub fn embedding(&mut self, name: &str, shape: [usize; 2]) -> Result<Embedding> {
+        Ok(Embedding(
+            self.weight((name, Role::Table), shape, |_, noise| Embedding::SPREAD * noise)?,
+        ))
+    }
+}
+
+impl Linear {
+    /// `[n, inputs]` to `[n, outputs]`
+    pub fn forward(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
+        let layer = FusedDense {
+            cpu: pass.cpu,
+            outputs: self.weight.tensor.dim(1)?,
+            activation: self.activation,
+        };
+        apply(layer, x, &self.weight.tensor, pass.is_training())
+    }
+}
+
+struct FusedDense {
+    cpu: Cpu,
+    outputs: usize,
+    activation: Activation,
+}
+
+impl FusedDense {
+    fn with<'a>(&self, weights: &'a [f32]) -> Dense<'a> {
+        Dense { weights, outputs: self.outputs, activation: self.activation }
+    }
+}
+
+impl Fused for FusedDense {
+    const NAME: &str = "dense";
+    type Saved = ();
+
+    fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    fn forward(&self, x: &[f32], weights: &[f32]) -> (Vec<f32>, ()) {
+        let mut y = Vec::new();
+        self.with(weights).forward(self.cpu, x, &mut y);
+        (y, ())
+    }
+
+    fn backward(&self, (): (), at: Point) -> (Option<Vec<f32>>, Vec<f32>) {
+        let (mut x_gradient, mut weight_gradient, y_gradient) =
+            (Vec::new(), Vec::new(), &mut at.y_gradient.to_vec());
+        self.with(at.weights).backward(
+            self.cpu,
+            (at.x, at.y),
+            y_gradient,
+            &mut weight_gradient,
+            &mut x_gradient,
+        );
+        (Some(x_gradient), weight_gradient)
+    }
+}
+
+impl Embedding {
+    /// The root mean square of a new table's numbers.
+    pub const SPREAD: f32 = 0.3;
+
+    /// `[ids, width]`
+    pub fn forward(&self, pass: &mut Pass, ids: Vec<u32>) -> Result<Tensor> {
+        let (width, mut rows) = (self.0.tensor.dim(1)?, Vec::new());
+        with_slices(&[&self.0.tensor], |table| {
+            gather_windows(table[0], &[width], &ids, &mut rows)
+        })?;
+        if !pass.is_training() {
+            return Ok(Tensor::from_vec(rows, (ids.len(), width), &Device::Cpu)?);
+        }
+        let rows = Var::from_vec(rows, (ids.len(), width), &Device::Cpu)?.into_inner();
+        pass.lookups.push((self.0.index, ids, rows.clone()));
+        Ok(rows)
+    }
+
+    pub fn set_row(&self, id: u32, row: &[f32]) -> Result<()> {
+        change(&self.0.tensor, |table| {
+            table[id as usize * row.len()..][..row.len()].copy_from_slice(row)
+        })
+    }
+}
+
+/// Over each row.
+pub fn softmax(logits: &Tensor) -> Result<Tensor> {
+    Ok(log_softmax(logits)?.exp()?)
+}
+
+/// Summed over the rows that have a class.
+pub fn cross_entropy(
+    logits: &Tensor,
+    classes: impl IntoIterator<Item = Option<usize>>,
+) -> Result<Tensor> {
+    let mut chosen = vec![0.0f32; logits.elem_count()];
+    for (row, class) in chosen.chunks_mut(logits.dim(1)?).zip(classes) {
+        if let Some(class) = class {
+            row[class] = -1.0;
+        }
+    }
+    Ok((log_softmax(logits)? * Tensor::from_vec(chosen, logits.shape(), logits.device())?)?
+        .sum_all()?)
+}
+
+fn log_softmax(logits: &Tensor) -> Result<Tensor> {
+    let lowered = logits.broadcast_sub(&logits.detach().max_keepdim(1)?)?;
+    Ok(lowered.broadcast_sub(&lowered.exp()?.sum_keepdim(1)?.log()?)?)
+}

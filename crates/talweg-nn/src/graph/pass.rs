@@ -1,0 +1,48 @@
+//! One run of a network over a few examples, on one thread.
+
+use std::sync::{Arc, OnceLock};
+
+use candle_core::Tensor;
+use rand::Rng;
+use talweg_kernels::{Cpu, Dropout};
+
+use super::Result;
+use crate::random::Generator;
+
+pub struct Pass {
+    pub cpu: Cpu,
+    /// `None` outside training.
+    random: Option<Generator>,
+    /// For each use of a table: its index, the ids, and their rows as a variable.
+    pub(super) lookups: Vec<(usize, Vec<u32>, Tensor)>,
+    /// For each statistic: its index, and its value in this pass.
+    pub(super) statistics: Vec<(usize, Arc<OnceLock<Vec<f32>>>)>,
+}
+
+impl Pass {
+    pub fn predicting(cpu: Cpu) -> Self {
+        Self { cpu, random: None, lookups: Vec::new(), statistics: Vec::new() }
+    }
+
+    pub fn training(cpu: Cpu, random: Generator) -> Self {
+        Self { random: Some(random), ..Self::predicting(cpu) }
+    }
+
+    pub fn is_training(&self) -> bool {
+        self.random.is_some()
+    }
+
+    /// For noise that belongs to training alone.
+    pub fn random(&mut self) -> Option<&mut Generator> {
+        self.random.as_mut()
+    }
+
+    pub fn dropout(&mut self, x: &Tensor, rate: f32) -> Result<Tensor> {
+        let Some(random) = self.random.as_mut().filter(|_| rate > 0.0) else {
+            return Ok(x.clone());
+        };
+        let mut mask = vec![1.0; x.elem_count()];
+        self.cpu.dropout(Dropout { rate, seed: random.next_u32() }, &mut mask);
+        Ok((x * Tensor::from_vec(mask, x.shape(), x.device())?)?)
+    }
+}

@@ -1,0 +1,116 @@
+//! The convolution of text classifiers (Kim 2014), with the mean of the top values over time.
+
+use std::ops::Range;
+
+use candle_core::Tensor;
+use talweg_kernels::{Cpu, Matrix, Winners};
+
+use super::fused::{Fused, Point, apply};
+use super::weights::{Role, Weight};
+use super::{Builder, Pass, Result};
+
+/// `y [sequences, filters]`: for each filter, the mean of the 4 highest of `relu(w · window + b)`,
+/// over the windows that lie within a sequence.
+pub struct TextConv {
+    /// `(width · inputs + 1) · filters` numbers: each filter in turn, then the biases.
+    weight: Weight,
+    width: usize,
+}
+
+impl Builder<'_> {
+    pub fn text_conv(
+        &mut self,
+        name: &str,
+        [inputs, filters]: [usize; 2],
+        width: usize,
+    ) -> Result<TextConv> {
+        let size = width * inputs;
+        let initial = |[row, _]: [usize; 2], noise: f32| {
+            if row < size { noise / (size as f32).sqrt() } else { 0.0 }
+        };
+        Ok(TextConv {
+            weight: self.weight((name, Role::Dense), [size + 1, filters], initial)?,
+            width,
+        })
+    }
+}
+
+impl TextConv {
+    /// `x [words, inputs]` holds sequences of these `lengths`, one after another.
+    pub fn forward(&self, pass: &Pass, x: &Tensor, lengths: &[usize]) -> Result<Tensor> {
+        let span =
+            |start: &mut usize, &length| Some(std::mem::replace(start, *start + length)..*start);
+        let layer = FusedTextConv {
+            cpu: pass.cpu,
+            channels: [x.dim(1)?, self.weight.tensor.dim(1)?],
+            width: self.width,
+            spans: lengths.iter().scan(0, span).collect(),
+        };
+        apply(layer, x, &self.weight.tensor, pass.is_training())
+    }
+}
+
+struct FusedTextConv {
+    cpu: Cpu,
+    channels: [usize; 2],
+    width: usize,
+    spans: Vec<Range<usize>>,
+}
+
+impl Fused for FusedTextConv {
+    const NAME: &str = "text-conv";
+    type Saved = Vec<Winners>;
+
+    fn outputs(&self) -> usize {
+        self.channels[1]
+    }
+
+    fn forward(&self, x: &[f32], weights: &[f32]) -> (Vec<f32>, Vec<Winners>) {
+        let ([inputs, outputs], size) = (self.channels, self.width * self.channels[0]);
+        let (filters, bias) = weights.split_at(size * outputs);
+        // A view of all windows would have those that straddle two sequences, which cost more than
+        // this copy.
+        let starts = |span: &Range<usize>| span.start..(span.end + 1).saturating_sub(self.width);
+        let mut windows = Vec::with_capacity(x.len() * self.width);
+        self.spans
+            .iter()
+            .flat_map(starts)
+            .for_each(|start| windows.extend_from_slice(&x[start * inputs..][..size]));
+        let mut z = vec![0.0; windows.len() / size * outputs];
+        self.cpu.product(
+            &mut z,
+            Matrix::new(&windows, size),
+            Matrix::new(filters, size).transpose(),
+        );
+
+        let mut y = vec![0.0; self.spans.len() * outputs];
+        let (mut winners, mut rest) = (vec![Winners::default(); y.len()], &z[..]);
+        for (span, (y, winners)) in
+            self.spans.iter().zip(y.chunks_mut(outputs).zip(winners.chunks_mut(outputs)))
+        {
+            let own;
+            (own, rest) = rest.split_at(starts(span).len() * outputs);
+            self.cpu.top_mean(own, bias, y, winners);
+        }
+        (y, winners)
+    }
+
+    fn backward(&self, winners: Vec<Winners>, at: Point) -> (Option<Vec<f32>>, Vec<f32>) {
+        let ([inputs, outputs], size) = (self.channels, self.width * self.channels[0]);
+        let (mut x_gradient, mut weight_gradient) =
+            (vec![0.0; at.x.len()], vec![0.0; at.weights.len()]);
+        let (filter_gradients, bias_gradient) = weight_gradient.split_at_mut(size * outputs);
+        for (span, results) in
+            self.spans.iter().zip(winners.chunks(outputs).zip(at.y_gradient.chunks(outputs)))
+        {
+            let own = span.start * inputs..span.end * inputs;
+            let operands = (&at.x[own.clone()], inputs, &at.weights[..size * outputs]);
+            self.cpu.top_mean_backward(
+                operands,
+                results,
+                [&mut x_gradient[own], filter_gradients, bias_gradient],
+            );
+        }
+        (Some(x_gradient), weight_gradient)
+    }
+}

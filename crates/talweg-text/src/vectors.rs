@@ -1,0 +1,136 @@
+//! Word vectors: word2vec's text and binary formats, GloVe's, and fastText's `.vec`.
+
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use crate::{Encoding, LineFault, LineReader, TextError};
+
+const MOST_DIMENSIONS: usize = 4096;
+const MOST_WORD_BYTES: u64 = 4096;
+
+pub struct WordVectors {
+    pub dimensions: usize,
+    pub words: Vec<String>,
+    /// `[words, dimensions]`
+    pub values: Vec<f32>,
+}
+
+impl WordVectors {
+    /// Keeps those that are `wanted`, which is asked of each word in the file's order.
+    pub fn read(path: &Path, mut wanted: impl FnMut(&str) -> bool) -> Result<Self, TextError> {
+        let mut reader = LineReader::open(path, Encoding::default())?;
+        let name = reader.name().to_owned();
+        let unusable = |cause: &str| TextError::Vectors { name: name.clone(), cause: cause.into() };
+        let start = reader.peek()?;
+        let (first, rest) = start.trim_start().split_once('\n').unwrap_or((&start, ""));
+        if first.contains('\0') {
+            return Err(unusable("it is a binary model, such as fastText's .bin"));
+        }
+        let header: Option<Vec<usize>> =
+            first.split_ascii_whitespace().map(|field| field.parse().ok()).collect();
+        let mut vectors = Self { dimensions: 0, words: Vec::new(), values: Vec::new() };
+        let mut promised = None;
+        if let Some(&[count, dimensions]) = header.as_deref() {
+            if !(1..=MOST_DIMENSIONS).contains(&dimensions) {
+                return Err(unusable(&format!(
+                    "a vector must have 1 to {MOST_DIMENSIONS} numbers"
+                )));
+            }
+            while reader.next_line()?.is_some_and(|line| line.trim().is_empty()) {}
+            (promised, vectors.dimensions) = (Some(count), dimensions);
+        }
+        let is_binary = promised.is_some()
+            && rest
+                .split_ascii_whitespace()
+                .nth(1)
+                .is_none_or(|value| value.parse::<f32>().is_err());
+        let found = if is_binary {
+            vectors.read_binary(&mut reader, &mut wanted)
+        } else {
+            vectors.read_text(&mut reader, &mut wanted)?
+        };
+        match promised {
+            Some(count) if found < count => Err(unusable(&format!(
+                "it is cut off or damaged after {found} of its {count} words"
+            ))),
+            _ if found == 0 => Err(unusable("it is empty")),
+            _ => Ok(vectors),
+        }
+    }
+
+    /// Returns how many there were.
+    fn read_text(
+        &mut self,
+        reader: &mut LineReader,
+        wanted: &mut impl FnMut(&str) -> bool,
+    ) -> Result<usize, TextError> {
+        let mut found = 0;
+        while let Some(line) = reader.next_line()? {
+            // A word may hold any space but an ASCII one.
+            let mut fields = line.split_ascii_whitespace();
+            let Some(word) = fields.next() else { continue };
+            found += 1;
+            let is_wanted = wanted(word);
+            if !is_wanted && self.dimensions > 0 {
+                continue;
+            }
+            let values: Vec<_> = fields
+                .map(|field| field.parse().ok().filter(|value: &f32| value.is_finite()))
+                .collect();
+            if self.dimensions == 0 {
+                self.dimensions = values.len().clamp(1, MOST_DIMENSIONS);
+            }
+            // GloVe's largest file has a few words with spaces, which no tokeniser of ours gives.
+            if values.len() > self.dimensions
+                && values[values.len() - self.dimensions - 1].is_none()
+            {
+                continue;
+            }
+            match values
+                .into_iter()
+                .collect::<Option<Vec<_>>>()
+                .filter(|values| values.len() == self.dimensions)
+            {
+                Some(values) if is_wanted => self.push(word, values),
+                Some(_) => {}
+                None => {
+                    let fault = format!(
+                        "expected a word and {} numbers, with spaces between them",
+                        self.dimensions
+                    );
+                    return Err(LineFault::Malformed(fault).at(reader.name(), reader.line_number()));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Returns how many were whole.
+    fn read_binary(
+        &mut self,
+        reader: &mut LineReader,
+        wanted: &mut impl FnMut(&str) -> bool,
+    ) -> usize {
+        let (bytes, mut buffer) = (reader.bytes(), vec![0; self.dimensions * size_of::<f32>()]);
+        let next = || {
+            let mut word = Vec::new();
+            bytes.by_ref().take(MOST_WORD_BYTES).read_until(b' ', &mut word).ok()?;
+            bytes.read_exact(&mut buffer).ok()?;
+            let values: Vec<_> =
+                buffer.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+            values.iter().all(|value| value.is_finite()).then_some(())?;
+            // word2vec cuts long words at a byte count, even inside a character.
+            let word = String::from_utf8_lossy(word.strip_suffix(b" ")?.trim_ascii_start());
+            if wanted(&word) {
+                self.push(&word, values);
+            }
+            Some(())
+        };
+        std::iter::from_fn(next).count()
+    }
+
+    fn push(&mut self, word: &str, values: Vec<f32>) {
+        self.words.push(word.into());
+        self.values.extend(values);
+    }
+}

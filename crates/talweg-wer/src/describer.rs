@@ -1,0 +1,105 @@
+//! From evidence to the numbers that trees and networks read.
+
+use indexmap::IndexMap;
+use talweg_kernels::Cpu;
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_text::Vocabulary;
+
+use crate::features::{Evidence, Features, Resources, Statistics, StoredModels, mean, spread};
+
+/// An utterance, as models read it.
+pub(crate) struct Example {
+    /// In the order of the [`Columns`].
+    pub features: Vec<f32>,
+    pub ids: Vec<u32>,
+    /// `[words, WORD_FEATURES]`
+    pub word_features: Vec<f32>,
+    /// Empty without a signal network.
+    pub signal: Vec<i16>,
+}
+
+pub(crate) struct Describer {
+    pub statistics: Statistics,
+    pub resources: Resources,
+    pub columns: Columns,
+    /// The words that have an embedding.
+    pub vocabulary: Vocabulary,
+}
+
+/// The features that a model uses, and their scales.
+pub(crate) struct Columns {
+    pub names: Vec<String>,
+    /// The mean and the standard deviation of each.
+    scales: Vec<[f32; 2]>,
+}
+
+impl Columns {
+    /// Leaves out what is constant or rare, such as the share of an odd tag.
+    pub fn of(all: &[&Features]) -> Self {
+        let mut found = IndexMap::<&str, Vec<f32>>::new();
+        for (name, &value) in all.iter().flat_map(|features| &features.0) {
+            found.entry(name).or_default().push(value);
+        }
+        let column = |(name, mut values): (&str, Vec<f32>)| {
+            let is_common = 100 * values.len() >= all.len();
+            values.resize(all.len(), 0.0);
+            let scale = [mean(&values), spread(&values)];
+            (is_common && scale[1] > 1e-6).then(|| (name.to_owned(), scale))
+        };
+        let (names, scales) = found.into_iter().filter_map(column).unzip();
+        Self { names, scales }
+    }
+
+    /// Standardised, with long tails drawn in: a looping transcript lies far out.
+    fn row(&self, features: &Features) -> Vec<f32> {
+        let value = |(name, &[mean, spread]): (&String, &[f32; 2])| {
+            2.0 * ((features.0.get(name).unwrap_or(&0.0) - mean) / spread / 2.0).asinh()
+        };
+        self.names.iter().zip(&self.scales).map(value).collect()
+    }
+}
+
+impl Describer {
+    pub fn example(&self, cpu: Cpu, evidence: &Evidence, signal: Vec<i16>) -> Example {
+        self.example_from(
+            self.statistics.describe(cpu, &self.resources, evidence),
+            evidence,
+            signal,
+        )
+    }
+
+    /// From what [`Statistics::describe`] gave.
+    pub fn example_from(
+        &self,
+        (features, word_features): (Features, Vec<f32>),
+        evidence: &Evidence,
+        signal: Vec<i16>,
+    ) -> Example {
+        let ids = evidence
+            .words
+            .iter()
+            .map(|word| self.vocabulary.id(word).unwrap_or(Vocabulary::UNKNOWN));
+        Example { features: self.columns.row(&features), ids: ids.collect(), word_features, signal }
+    }
+
+    pub fn write<'a>(&'a self, writer: &mut ModelWriter<'a>) -> StoredModels {
+        writer.bytes("vocabulary", self.vocabulary.as_bytes());
+        writer.floats("scales", &[self.columns.names.len(), 2], self.columns.scales.as_flattened());
+        self.statistics.write(&self.resources, writer)
+    }
+
+    pub fn read(
+        file: &ModelFile,
+        names: Vec<String>,
+        stored: StoredModels,
+    ) -> Result<Self, FileError> {
+        let scales = file.floats("scales", &[names.len(), 2])?.as_chunks().0.to_vec();
+        let (statistics, resources) = Statistics::read(file, stored)?;
+        Ok(Self {
+            statistics,
+            resources,
+            columns: Columns { names, scales },
+            vocabulary: file.vocabulary("vocabulary")?,
+        })
+    }
+}

@@ -1,0 +1,92 @@
+use std::path::PathBuf;
+
+use talweg_lm::LmError;
+use talweg_nn::file::FileError;
+use talweg_nn::graph::GraphError;
+use talweg_nn::train::OutOfRange;
+use talweg_text::{TextError, WriteError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum WerError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    Graph(#[from] GraphError),
+    #[error(transparent)]
+    Lm(#[from] LmError),
+    /// A wrong call.
+    #[error("{0}")]
+    BadOption(String),
+    #[error(
+        "{0} is a folder, but not Kaldi's: it has no wav.scp, text or hyp. Name the manifests or Whisper's JSON files in it"
+    )]
+    NotKaldi(PathBuf),
+    #[error(
+        "{0} has no file named hyp. Name the recogniser's transcripts, in Kaldi's text format, with --hyp"
+    )]
+    NoHypotheses(PathBuf),
+    #[error(
+        "{0} is not a manifest: JSON Lines, a JSON array, CSV, TSV or Whisper's JSON. A table's name must end in .csv or .tsv, or else add --format csv"
+    )]
+    NotRecords(String),
+    #[error("{name} has {found} usable utterances, and {least} or more are needed")]
+    TooFew { name: String, found: usize, least: usize },
+    #[error(
+        "the field {field:?} has {found} {what}, and 2 to {most} are needed. Name a field that sorts utterances into a few classes"
+    )]
+    Classes { field: String, found: usize, what: &'static str, most: usize },
+    #[error("{0} has none of the transcripts' words. Is it for this language?")]
+    NoWordsInCommon(PathBuf),
+    #[error(
+        "the checkpoint {0} is of other data or other settings. Run the same command as before, or leave out --resume"
+    )]
+    OtherRun(PathBuf),
+    #[error(
+        "training diverged. The best model so far is saved as {0}. Try a lower --learning-rate"
+    )]
+    Diverged(PathBuf),
+    #[error("interrupted before there was a model to save")]
+    InterruptedEarly,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Warning {
+    #[error(
+        "only {0} utterances to learn from. Predictions and intervals will be rough: a thousand or more is better"
+    )]
+    FewUtterances(usize),
+    #[error("the time limit left room to read only {read} of the {all} utterances")]
+    PartlyRead { read: usize, all: usize },
+    #[error(
+        "the error rate is {as_written:.0}%, but {normalized:.0}% without case and punctuation. To ignore them, add --normalize"
+    )]
+    CaseAndPunctuation { as_written: f64, normalized: f64 },
+    #[error(
+        "the references have few spaces, as in Chinese or Japanese. To count characters, add --characters"
+    )]
+    NoSpaces,
+    #[error("there is no checkpoint {0}, so training starts afresh")]
+    NothingToResume(PathBuf),
+    #[error("this run will replace the checkpoint {0}. To go on from it instead, add --resume")]
+    ReplacingCheckpoint(PathBuf),
+    #[error(
+        "on the dev data the model does worse than a constant guess. It needs more utterances, more time or other inputs"
+    )]
+    NothingLearnt,
+    #[error(
+        "the {part} of {share:.0}% of the utterances is unlike any that the model has seen, so its predictions may be far off. Check a sample by hand, and train on that too"
+    )]
+    Unfamiliar { part: &'static str, share: f64 },
+    #[error("the probe of {field:?} leaves out {count} classes that have too few utterances")]
+    RareClasses { field: String, count: usize },
+}
+
+impl From<OutOfRange> for WerError {
+    fn from(fault: OutOfRange) -> Self {
+        Self::BadOption(fault.to_string())
+    }
+}

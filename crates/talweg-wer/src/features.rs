@@ -1,0 +1,173 @@
+//! The explicit features. Each has a name, whose first part is its group.
+//!
+//! A stored model lists the names that it uses. So a release may add features, but must never
+//! change what a name means.
+
+mod lexicon;
+mod sound;
+mod text;
+mod trust;
+mod view;
+
+use indexmap::IndexMap;
+use talweg_text::LineFault;
+
+pub(crate) use self::lexicon::Lexicon;
+pub(crate) use self::sound::Sound;
+pub(crate) use self::text::{Lesson, Resources, Statistics, StoredModels, WORD_FEATURES};
+pub(crate) use self::view::{RAW_FRAME, channels, frames, signal};
+use crate::{Counting, Inputs, Utterance};
+
+/// The groups that TranscRater has no counterpart of.
+const BEYOND_BASELINE: [&str; 4] = ["repeat.", "trust.", "noise.", "speech."];
+const OF_AUDIO: [&str; 4] = ["mfcc.", "energy.", "pitch.", "noise."];
+const OF_TEXT: [&str; 4] = ["length.", "lm.", "repeat.", "trust."];
+
+#[derive(Clone, Default)]
+pub(crate) struct Features(pub IndexMap<String, f32, foldhash::fast::RandomState>);
+
+impl Features {
+    fn add(&mut self, name: impl Into<String>, value: f32) {
+        self.0.insert(name.into(), if value.is_finite() { value } else { 0.0 });
+    }
+
+    fn add_each(&mut self, name: &str, values: impl IntoIterator<Item = f32>) {
+        values
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, value)| self.add(format!("{name}.{index}"), value));
+    }
+
+    /// What a series over an utterance is like.
+    fn add_series(&mut self, name: &str, values: &[f32]) {
+        let [first, last] =
+            [values.first(), values.last()].map(|value| value.copied().unwrap_or(0.0));
+        let least = values.iter().copied().fold(first, f32::min);
+        let parts = [
+            ("sum", values.iter().sum()),
+            ("mean", mean(values)),
+            ("spread", spread(values)),
+            ("least", least),
+            ("first", first),
+            ("last", last),
+        ];
+        parts.into_iter().for_each(|(part, value)| self.add(format!("{name}.{part}"), value));
+    }
+}
+
+pub(crate) fn is_in_baseline(name: &str) -> bool {
+    !BEYOND_BASELINE.iter().any(|group| name.starts_with(group))
+}
+
+/// Whether a feature is of the text alone, or of the audio alone.
+pub(crate) fn parts_of(name: &str) -> [bool; 2] {
+    [OF_TEXT, OF_AUDIO].map(|groups| groups.iter().any(|group| name.starts_with(group)))
+}
+
+/// All that a model may know of an utterance.
+pub(crate) struct Evidence {
+    pub words: Vec<String>,
+    pub seconds: Option<f32>,
+    pub sound: Option<Sound>,
+    confidences: Vec<f32>,
+    tags: Vec<String>,
+}
+
+impl Evidence {
+    pub fn of(
+        utterance: &Utterance,
+        sound: Option<&Sound>,
+        inputs: &Inputs,
+        counting: Counting,
+    ) -> Result<Self, LineFault> {
+        let sound = sound.filter(|_| inputs.audio).cloned();
+        let no_duration = || {
+            LineFault::Malformed(
+                "the record has no duration. Add one, or use a model trained with --text-only"
+                    .into(),
+            )
+        };
+        let seconds = match &sound {
+            Some(sound) => Some(sound.seconds),
+            None if inputs.duration => Some(utterance.duration()?.ok_or_else(no_duration)? as f32),
+            None => None,
+        };
+        let record = &utterance.record;
+        let confidences = inputs
+            .confidence
+            .iter()
+            .map(|field| record.number(field).map(|value| value.clamp(-1e9, 1e9) as f32));
+        let tags = inputs.tags.as_deref().map(|field| {
+            let written = record.get(&[field], "a string or a list of tags").or_else(|_| {
+                record
+                    .get::<Vec<String>>(&[field], "a string or a list of tags")
+                    .map(|tags| tags.join(" "))
+            });
+            written.map(|tags: String| tags.split_whitespace().map(String::from).collect())
+        });
+        Ok(Self {
+            words: counting.words(&utterance.transcript)?,
+            seconds,
+            sound,
+            confidences: confidences.collect::<Result<_, _>>()?,
+            tags: tags.transpose()?.unwrap_or_default(),
+        })
+    }
+
+    /// About how many words were spoken. A loop adds few, since its word triples are not new.
+    pub fn plausible_words(&self) -> f32 {
+        const WORDS_A_SECOND: [f32; 2] = [1.0, 15.0];
+        let words = (text::distinct(&self.words, 3) + self.words.len().min(2)) as f32;
+        let seconds = self.sound.as_ref().map(|sound| sound.speech_seconds).or(self.seconds);
+        let [least, most] = seconds
+            .map_or([0.0, f32::INFINITY], |seconds| WORDS_A_SECOND.map(|rate| rate * seconds));
+        if self.words.is_empty() { least } else { words.min(most) }.max(1.0)
+    }
+
+    /// How much was written for how much was said. Invented and dropped words both show here.
+    fn add_rates(&self, features: &mut Features) {
+        let letters = self.words.iter().map(|word| word.chars().count() + 1).sum::<usize>() as f32;
+        let mut against = |name: &str, amount: f32| {
+            features.add(name, amount);
+            features.add(format!("{name}.words"), self.words.len() as f32 / (amount + 0.1));
+            features.add(format!("{name}.letters"), letters / (amount + 0.1));
+        };
+        self.seconds.inspect(|&seconds| against("rate.seconds", seconds));
+        if let Some(sound) = &self.sound {
+            against("speech.seconds", sound.speech_seconds);
+            against("speech.span", sound.speech_span);
+            against("speech.peaks", sound.peaks + 1.0);
+            features.add("speech.tempo", sound.peaks / (sound.speech_span + 0.1));
+            features.0.extend(sound.features.0.clone());
+        }
+        // A mean over few words says less than one over many, and a sum tells of the worst word.
+        features.add_each("confidence", self.confidences.iter().copied());
+        features.add_each(
+            "confidence.sum",
+            self.confidences.iter().map(|value| value * (self.words.len() + 1) as f32),
+        );
+    }
+}
+
+pub(crate) fn mean(values: &[f32]) -> f32 {
+    (values.iter().copied().map(f64::from).sum::<f64>() / values.len().max(1) as f64) as f32
+}
+
+/// The standard deviation.
+pub(crate) fn spread(values: &[f32]) -> f32 {
+    let centre = mean(values);
+    (values.iter().map(|value| f64::from(value - centre).powi(2)).sum::<f64>()
+        / values.len().max(1) as f64)
+        .sqrt() as f32
+}
+
+/// The values below which these shares lie, or zeros if there are none.
+pub(crate) fn quantiles<const N: usize>(mut values: Vec<f32>, shares: [f32; N]) -> [f32; N] {
+    values.sort_unstable_by(f32::total_cmp);
+    shares.map(|share| {
+        values
+            .get((share * values.len().saturating_sub(1) as f32).round() as usize)
+            .copied()
+            .unwrap_or(0.0)
+    })
+}

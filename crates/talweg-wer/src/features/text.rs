@@ -1,0 +1,212 @@
+//! What a transcript is like, against what the training data has taught.
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+use talweg_kernels::Cpu;
+use talweg_lm::{EmbeddedSettings, LanguageModel, LmError};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+
+use super::lexicon::add_shares;
+use super::trust::Trust;
+use super::{Evidence, Features, Lexicon, mean};
+
+/// How many numbers describe each word to a network.
+pub(crate) const WORD_FEATURES: usize = 8;
+/// Some ARPA files give an unknown word next to no probability.
+const LEAST_LOG_PROB: f32 = -25.0;
+
+/// An utterance to learn from.
+pub(crate) struct Lesson<'a> {
+    pub reference: &'a [String],
+    pub evidence: &'a Evidence,
+    pub rate: f32,
+}
+
+/// What is learnt from references. It flatters the utterances that it was learnt from.
+pub(crate) struct Statistics {
+    words: LanguageModel,
+    letters: LanguageModel,
+    tags: LanguageModel,
+    trust: Trust,
+}
+
+/// What the user supplies.
+#[derive(Default)]
+pub(crate) struct Resources {
+    pub language_model: Option<LanguageModel>,
+    pub lexicon: Option<Lexicon>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredModels {
+    words: EmbeddedSettings,
+    letters: EmbeddedSettings,
+    tags: EmbeddedSettings,
+    supplied: Option<EmbeddedSettings>,
+}
+
+impl Statistics {
+    /// From at least one lesson.
+    pub fn learn(lessons: &[&Lesson]) -> Result<Self, LmError> {
+        let model = |order, line: fn(&Lesson) -> String| {
+            let lines: indexmap::IndexSet<_> = lessons.iter().map(|lesson| line(lesson)).collect();
+            LanguageModel::of_lines(lines.iter().map(String::as_str), order)
+        };
+        Ok(Self {
+            words: model(3, |lesson| lesson.reference.join(" "))?,
+            letters: model(5, |lesson| spelt_out(lesson.reference))?,
+            tags: model(3, |lesson| lesson.evidence.tags.join(" "))?,
+            trust: Trust::learn(lessons),
+        })
+    }
+
+    /// All features, and `[words, WORD_FEATURES]`.
+    pub fn describe(
+        &self,
+        cpu: Cpu,
+        resources: &Resources,
+        evidence: &Evidence,
+    ) -> (Features, Vec<f32>) {
+        let (words, mut features) = (&evidence.words, Features::default());
+        add_form(&mut features, words);
+        let mut score = |name, model: &LanguageModel, line: &str| {
+            let tokens = model.score_tokens(cpu, line);
+            add_scores(&mut features, name, &tokens);
+            tokens
+        };
+        let tokens = score("lm.words", &self.words, &words.join(" "));
+        let letters = score("lm.letters", &self.letters, &spelt_out(words));
+        resources
+            .language_model
+            .as_ref()
+            .map(|model| score("lm.supplied", model, &words.join(" ")));
+        if !evidence.tags.is_empty() {
+            score("tags.lm", &self.tags, &evidence.tags.join(" "));
+            add_shares(
+                &mut features,
+                "tags.share",
+                &evidence.tags.iter().map(String::as_str).collect::<Vec<_>>(),
+            );
+        }
+        features.add_series("lm.unigram", &tokens.iter().map(|token| token.1).collect::<Vec<_>>());
+        resources.lexicon.as_ref().inspect(|lexicon| lexicon.describe(words, &mut features));
+
+        let standings = self.trust.standings(words, tokens.iter().map(|token| !token.2));
+        let column = |value: fn(&super::trust::Standing) -> f32| {
+            standings.iter().map(value).collect::<Vec<_>>()
+        };
+        features.add_series("trust.word", &column(|word| word.right[0]));
+        features.add_series("trust.context", &column(|word| word.right[1]));
+        features.add("trust.word_rate", mean(&column(|word| word.rate[0])));
+        features.add("trust.context_rate", mean(&column(|word| word.rate[1])));
+        features.add("trust.sightings", mean(&column(|word| word.sightings.ln_1p())));
+        features.add("trust.unseen", mean(&column(|word| f32::from(word.sightings == 0.0))));
+        evidence.add_rates(&mut features);
+
+        let mut letters = letters.iter().map(|letter| letter.0);
+        let each_word = words.iter().zip(tokens.iter().zip(&standings)).flat_map(
+            |(word, (&(score, alone, is_oov), standing))| {
+                let spelling =
+                    mean(&letters.by_ref().take(word.chars().count() + 1).collect::<Vec<_>>());
+                let [right, in_context] = standing.right.map(|chance| 4.0 * (chance - 0.6));
+                let row: [f32; WORD_FEATURES] = [
+                    score / 3.0 + 2.0,
+                    (score - alone) / 2.0,
+                    f32::from(is_oov),
+                    spelling + 2.0,
+                    right,
+                    in_context,
+                    5.0 * (standing.rate[1] - 0.4),
+                    standing.sightings.ln_1p() / 2.0,
+                ];
+                row
+            },
+        );
+        let each_word = each_word.collect();
+        (features, each_word)
+    }
+
+    pub fn write<'a>(
+        &'a self,
+        resources: &'a Resources,
+        writer: &mut ModelWriter<'a>,
+    ) -> StoredModels {
+        self.trust.write(writer);
+        if let Some(lexicon) = &resources.lexicon {
+            writer.bytes("lexicon", lexicon.text.as_bytes());
+        }
+        StoredModels {
+            words: self.words.embed("lm.words.", writer),
+            letters: self.letters.embed("lm.letters.", writer),
+            tags: self.tags.embed("lm.tags.", writer),
+            supplied: resources
+                .language_model
+                .as_ref()
+                .map(|model| model.embed("lm.supplied.", writer)),
+        }
+    }
+
+    pub fn read(file: &ModelFile, stored: StoredModels) -> Result<(Self, Resources), FileError> {
+        let model = |prefix, settings| LanguageModel::embedded_in(file, prefix, settings);
+        let statistics = Self {
+            words: model("lm.words.", stored.words)?,
+            letters: model("lm.letters.", stored.letters)?,
+            tags: model("lm.tags.", stored.tags)?,
+            trust: Trust::read(file)?,
+        };
+        let lexicon = file
+            .bytes("lexicon")
+            .ok()
+            .map(|bytes| Lexicon::from_text(&String::from_utf8_lossy(bytes)));
+        let language_model =
+            stored.supplied.map(|settings| model("lm.supplied.", settings)).transpose()?;
+        Ok((statistics, Resources { language_model, lexicon }))
+    }
+}
+
+/// Letters as words, with a mark after each word.
+fn spelt_out(words: &[String]) -> String {
+    words
+        .iter()
+        .flat_map(|word| word.chars().chain(['_']))
+        .flat_map(|letter| [letter, ' '])
+        .collect()
+}
+
+fn add_scores(features: &mut Features, name: &str, tokens: &[(f32, f32, bool)]) {
+    let column = |value: fn(&(f32, f32, bool)) -> f32| tokens.iter().map(value).collect::<Vec<_>>();
+    features.add_series(name, &column(|token| token.0.max(LEAST_LOG_PROB)));
+    features.add(
+        format!("{name}.gain"),
+        mean(&column(|token| token.0.max(LEAST_LOG_PROB) - token.1.max(LEAST_LOG_PROB))),
+    );
+    features.add(format!("{name}.unknown"), mean(&column(|token| f32::from(token.2))));
+}
+
+fn add_form(features: &mut Features, words: &[String]) {
+    let lengths: Vec<_> = words.iter().map(|word| word.chars().count() as f32).collect();
+    let share = |count: usize| count as f32 / words.len().max(1) as f32;
+    features.add("length.words", words.len() as f32);
+    features.add("length.letters", lengths.iter().sum());
+    features.add("length.word", mean(&lengths));
+    features.add("length.longest", lengths.iter().copied().fold(0.0, f32::max));
+    features.add(
+        "length.single_letters",
+        share(lengths.iter().filter(|&&length| length == 1.0).count()),
+    );
+    features
+        .add("length.apostrophes", share(words.iter().filter(|word| word.contains('\'')).count()));
+    features.add("length.distinct", share(distinct(words, 1)));
+
+    let mut counts = HashMap::<_, usize>::default();
+    words.iter().for_each(|word| *counts.entry(word).or_default() += 1);
+    let letters: Vec<_> = words.join(" ").chars().collect();
+    let repeated = |all: usize, distinct: usize| (all - distinct) as f32 / all.max(1) as f32;
+    features.add("repeat.commonest", share(counts.into_values().max().unwrap_or(0)));
+    features.add("repeat.pairs", repeated(words.windows(2).len(), distinct(words, 2)));
+    features.add("repeat.letters", repeated(letters.windows(4).len(), distinct(&letters, 4)));
+}
+
+pub(super) fn distinct<T: Eq + std::hash::Hash>(items: &[T], run: usize) -> usize {
+    items.windows(run).collect::<HashSet<_>>().len()
+}

@@ -1,0 +1,84 @@
+//! Decoding the audio of many utterances on all threads, each recording once.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use talweg_audio::{AudioError, Recording};
+use talweg_text::LineFault;
+
+use crate::Utterance;
+use crate::input::Stretch;
+
+/// Hands each utterance to `each`, with its samples if audio `is_needed`, and returns the results
+/// in order. Once `is_over`, the rest give `None`. Runs on the current pool.
+pub(crate) fn hear<R: Send>(
+    utterances: &[Utterance],
+    is_needed: bool,
+    is_over: impl Fn() -> bool + Sync,
+    each: impl Fn(&Utterance, Option<&[f32]>) -> Result<R, LineFault> + Sync,
+) -> Vec<Option<Result<R, LineFault>>> {
+    if !is_needed {
+        return utterances
+            .par_iter()
+            .map(|utterance| (!is_over()).then(|| each(utterance, None)))
+            .collect();
+    }
+    let mut results: Vec<_> = utterances.iter().map(|_| None).collect();
+    let mut recordings: IndexMap<PathBuf, Vec<(usize, Stretch)>> = IndexMap::new();
+    for (index, utterance) in utterances.iter().enumerate() {
+        match utterance.stretch() {
+            Ok(stretch) => {
+                recordings.entry(stretch.path.clone()).or_default().push((index, stretch))
+            }
+            Err(fault) => results[index] = Some(Err(fault)),
+        }
+    }
+    // In no particular order, so that what is heard before time runs out is a fair sample.
+    recordings.sort_by_cached_key(|path, _| crc32fast::hash(path.as_os_str().as_encoded_bytes()));
+    let heard = |(path, mut stretches): (PathBuf, Vec<(usize, Stretch)>)| {
+        stretches.sort_by(|a, b| a.1.start.total_cmp(&b.1.start));
+        let fault = |error: &AudioError| {
+            LineFault::Malformed(format!("the audio {} {error}", path.display()))
+        };
+        let mut recording = None;
+        let decoded = stretches.iter().take_while(|_| !is_over()).map(|(index, stretch)| {
+            let recording = recording
+                .get_or_insert_with(|| Recording::open(&path))
+                .as_mut()
+                .map_err(|error| fault(error));
+            (
+                *index,
+                recording
+                    .and_then(|recording| read(recording, stretch).map_err(|error| fault(&error))),
+            )
+        });
+        // While one thread decodes a long recording, the others work on its utterances.
+        let work = |(index, samples): (usize, Result<Vec<f32>, _>)| {
+            (index, samples.and_then(|samples| each(&utterances[index], Some(&samples))))
+        };
+        if stretches.len() == 1 {
+            decoded.map(work).collect()
+        } else {
+            decoded.par_bridge().map(work).collect::<Vec<_>>()
+        }
+    };
+    let recordings: Vec<_> = recordings.into_iter().collect();
+    for (index, result) in recordings.into_par_iter().flat_map_iter(heard).collect::<Vec<_>>() {
+        results[index] = Some(result);
+    }
+    results
+}
+
+fn read(recording: &mut Recording, stretch: &Stretch) -> Result<Vec<f32>, AudioError> {
+    // Whisper pads its last window of this length with silence.
+    const WHISPER_WINDOW: f64 = 30.0;
+    match recording.read(stretch.start, stretch.duration) {
+        Err(AudioError::TooShort { length, end, .. })
+            if stretch.may_overrun && end < length + WHISPER_WINDOW =>
+        {
+            recording.read(stretch.start.min(length), None)
+        }
+        samples => samples,
+    }
+}

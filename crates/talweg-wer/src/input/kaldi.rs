@@ -1,0 +1,110 @@
+//! A Kaldi data folder: `wav.scp`, `segments`, `text`, `utt2spk`, and the recogniser's transcripts.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use talweg_text::{LineFault, LineReader, Record, TextError, source_name};
+
+use super::utterance::Origin;
+use super::{InputOptions, Utterance};
+use crate::WerError;
+
+/// For each id, its line's number and the rest of that line.
+type Table = IndexMap<String, (u64, String)>;
+
+/// In the order of the transcripts, whose lines messages name.
+pub(super) fn read(
+    folder: &Path,
+    options: &InputOptions,
+) -> Result<Vec<Result<Utterance, TextError>>, WerError> {
+    let own = ["hyp", "hyp.txt"].iter().map(|name| folder.join(name)).find(|path| path.exists());
+    let Some(path) = options.kaldi_transcripts.clone().or(own) else {
+        let is_kaldi = ["wav.scp", "text"].iter().any(|name| folder.join(name).exists());
+        return Err(if is_kaldi { WerError::NoHypotheses } else { WerError::NotKaldi }(
+            folder.into(),
+        ));
+    };
+    let optional = |name| {
+        Some(folder.join(name))
+            .filter(|path| path.exists())
+            .map(|path| table(&path, options))
+            .transpose()
+    };
+    let (recordings, segments) = (optional("wav.scp")?, optional("segments")?);
+    let extras = [("text", optional("text")?), ("speaker", optional("utt2spk")?)];
+    let transcripts = table(&path, options)?;
+    let origin = Arc::new(Origin {
+        no_audio: "the folder has no wav.scp",
+        ..Origin::new(&path, folder, &InputOptions::default())
+    });
+    let lacks = |name: &str, id: &str| {
+        LineFault::Malformed(format!("{} has no line for {id:?}", folder.join(name).display()))
+    };
+
+    let utterance = |(id, (line, transcript)): (&String, &(u64, String))| {
+        let (mut record, mut recording) = (Record::at(*line).with("id", id), id.as_str());
+        if let Some(segments) = &segments {
+            let (at, segment) =
+                segments.get(id).ok_or_else(|| origin.fault(*line, lacks("segments", id)))?;
+            let (start, end);
+            (recording, start, end) = parse_segment(segment)
+                .map_err(|fault| fault.at(&source_name(&folder.join("segments")), *at))?;
+            record.set("offset", &start);
+            end.inspect(|end| record.set("duration", &(((end - start) * 1e6).round() / 1e6)));
+        }
+        if let Some(recordings) = &recordings {
+            let (_, file) = recordings
+                .get(recording)
+                .ok_or_else(|| origin.fault(*line, lacks("wav.scp", recording)))?;
+            record.set("audio_filepath", file);
+        }
+        for (field, table) in &extras {
+            table
+                .as_ref()
+                .and_then(|table| table.get(id))
+                .inspect(|value| record.set(field, &value.1));
+        }
+        Utterance::new(record.with("pred_text", transcript), &origin)
+    };
+    let mut utterances: Vec<_> = transcripts.iter().map(utterance).collect();
+    let (name, listed) =
+        if segments.is_some() { ("segments", &segments) } else { ("wav.scp", &recordings) };
+    for (id, (line, _)) in
+        listed.iter().flatten().filter(|entry| !transcripts.contains_key(entry.0))
+    {
+        let fault = format!(
+            "{} has no line for {id:?}. An empty transcript needs its id too",
+            path.display()
+        );
+        utterances
+            .push(Err(LineFault::Malformed(fault).at(&source_name(&folder.join(name)), *line)));
+    }
+    Ok(utterances)
+}
+
+/// An end of -1 is the end of the recording.
+fn parse_segment(text: &str) -> Result<(&str, f64, Option<f64>), LineFault> {
+    if let [recording, start, end] = text.split_whitespace().collect::<Vec<_>>()[..]
+        && let (Ok(start @ 0.0..1e9), Ok(end @ -1.0..1e9)) = (start.parse(), end.parse())
+        && (end >= start || end == -1.0)
+    {
+        return Ok((recording, start, (end >= start).then_some(end)));
+    }
+    Err(LineFault::Malformed(
+        "expected an utterance's id, its recording's, a start and a later end in seconds".into(),
+    ))
+}
+
+fn table(path: &Path, options: &InputOptions) -> Result<Table, TextError> {
+    let (mut reader, mut table) = (LineReader::open(path, options.encoding)?, Table::new());
+    while let Some(line) = reader.next_line().map(|line| line.map(|line| line.trim().to_owned()))? {
+        let (id, rest) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
+        if !id.is_empty()
+            && table.insert(id.into(), (reader.line_number(), rest.trim().into())).is_some()
+        {
+            return Err(TextError::RepeatedId { name: reader.name().into(), id: id.into() });
+        }
+    }
+    Ok(table)
+}

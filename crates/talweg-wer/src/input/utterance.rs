@@ -1,0 +1,182 @@
+//! A record as an utterance. A field is read only when it is asked for, so a model depends on
+//! nothing but its own inputs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use talweg_text::{
+    HYPOTHESIS_FIELDS, LineFault, REFERENCE_FIELDS, Record, TextError, id_of, source_name,
+};
+
+use super::InputOptions;
+
+const AUDIO_FIELDS: [&str; 7] =
+    ["audio_filepath", "audio_filename", "audio", "audio_path", "path", "file", "wav"];
+const START_FIELDS: [&str; 2] = ["offset", "start"];
+
+/// What the records of one file share.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub path: PathBuf,
+    /// Where relative paths start, unless they lead to a file only from the working folder.
+    pub folder: PathBuf,
+    pub options: InputOptions,
+    /// Whisper's last segment often ends after its recording.
+    pub may_overrun: bool,
+    /// Advice for a record without audio.
+    pub no_audio: &'static str,
+}
+
+impl Origin {
+    pub fn new(path: &Path, folder: &Path, options: &InputOptions) -> Self {
+        let no_audio = "the record names no audio. Add an audio_filepath, or name its field with --audio-field";
+        Self {
+            path: path.into(),
+            folder: folder.into(),
+            options: options.clone(),
+            may_overrun: false,
+            no_audio,
+        }
+    }
+
+    pub fn transcript_fields(&self) -> Vec<&str> {
+        names(&self.options.transcript_field, &HYPOTHESIS_FIELDS)
+    }
+
+    pub fn fault(&self, line: u64, fault: LineFault) -> TextError {
+        fault.at(&source_name(&self.path), line)
+    }
+}
+
+fn names<'a>(given: &'a Option<String>, usual: &[&'a str]) -> Vec<&'a str> {
+    given.as_deref().map_or(usual.into(), |name| vec![name])
+}
+
+#[derive(Clone)]
+pub struct Utterance {
+    pub record: Record,
+    pub transcript: String,
+    origin: Arc<Origin>,
+}
+
+/// A part of a recording, in seconds.
+pub(crate) struct Stretch {
+    pub path: PathBuf,
+    pub start: f64,
+    pub duration: Option<f64>,
+    pub may_overrun: bool,
+}
+
+impl Utterance {
+    pub(super) fn new(record: Record, origin: &Arc<Origin>) -> Result<Self, TextError> {
+        let transcript = text(&record, &origin.transcript_fields())
+            .map_err(|fault| origin.fault(record.line, fault))?;
+        Ok(Self { record, transcript, origin: origin.clone() })
+    }
+
+    /// Its id, or else its line.
+    pub fn name(&self) -> String {
+        let by_file = || {
+            self.file().map(|file| {
+                self.seconds(&START_FIELDS)
+                    .ok()
+                    .flatten()
+                    .map_or(file.clone(), |start| format!("{file}@{start}"))
+            })
+        };
+        id_of(&self.record).or_else(by_file).unwrap_or_else(|| format!("line {}", self.record.line))
+    }
+
+    /// Its recording, as the record names it.
+    pub fn file(&self) -> Option<String> {
+        self.record
+            .label(&[self
+                .record
+                .find_filled(&names(&self.origin.options.audio_field, &AUDIO_FIELDS))?])
+            .ok()
+    }
+
+    /// A field as the name of a class. `None` if it is null, blank or missing. Where no field is
+    /// named `file`, that is the recording.
+    pub fn label(&self, field: &str) -> Option<String> {
+        if field == "file" && self.record.find(&[field]).is_none() {
+            return self.file();
+        }
+        let field = [self.record.find_filled(&[field])?];
+        self.record
+            .label(&field)
+            .or_else(|_| self.record.get::<bool>(&field, "").map(|flag| flag.to_string()))
+            .ok()
+    }
+
+    /// Utterances of one group are alike, so they stay together when some are held out.
+    pub(crate) fn group(&self) -> Option<String> {
+        self.label("speaker").or_else(|| self.label("speaker_id")).or_else(|| self.file())
+    }
+
+    pub(crate) fn reference(&self) -> Result<String, LineFault> {
+        text(&self.record, &names(&self.origin.options.reference_field, &REFERENCE_FIELDS))
+    }
+
+    pub fn is_segment(&self) -> bool {
+        self.record.find_filled(&START_FIELDS).is_some()
+    }
+
+    pub(crate) fn duration(&self) -> Result<Option<f64>, LineFault> {
+        if let Some(duration) = self.seconds(&["duration"])? {
+            return Ok(Some(duration));
+        }
+        let start = self.seconds(&START_FIELDS)?.unwrap_or(0.0);
+        match self.seconds(&["end"])? {
+            Some(end) if end < start => {
+                Err(LineFault::Malformed("the utterance ends before it starts".into()))
+            }
+            end => Ok(end.map(|end| end - start)),
+        }
+    }
+
+    pub(crate) fn stretch(&self) -> Result<Stretch, LineFault> {
+        let Some(file) = self.file() else {
+            return Err(LineFault::Malformed(format!(
+                "{}. A model trained with --no-audio needs none",
+                self.origin.no_audio
+            )));
+        };
+        if file.ends_with('|') {
+            let fault = format!(
+                "the audio {file:?} is a command, and talweg runs none. Save its output as a file, and name that"
+            );
+            return Err(LineFault::Malformed(fault));
+        }
+        let beside = self.origin.folder.join(&file);
+        let path = if !beside.exists() && Path::new(&file).exists() { file.into() } else { beside };
+        // As in NeMo, a whole file may give 0 for a duration that is not known.
+        let duration = self.duration()?.filter(|&seconds| seconds > 0.0 || self.is_segment());
+        Ok(Stretch {
+            path,
+            start: self.seconds(&START_FIELDS)?.unwrap_or(0.0),
+            duration,
+            may_overrun: self.origin.may_overrun,
+        })
+    }
+
+    pub(crate) fn fault(&self, fault: LineFault) -> TextError {
+        self.origin.fault(self.record.line, fault)
+    }
+
+    fn seconds(&self, names: &[&str]) -> Result<Option<f64>, LineFault> {
+        let Some(name) = self.record.find_filled(names) else { return Ok(None) };
+        match self.record.number(name)? {
+            seconds @ 0.0..1e9 => Ok(Some(seconds)),
+            other => Err(LineFault::Malformed(format!(
+                "the field {name:?} has {other}, which is no number of seconds"
+            ))),
+        }
+    }
+}
+
+/// A table's empty cell often comes back as null, and a transcript such as 42 as a number.
+fn text(record: &Record, names: &[&str]) -> Result<String, LineFault> {
+    let text = record.get::<Option<String>>(names, "a string").map(Option::unwrap_or_default);
+    text.or_else(|fault| record.label(names).map_err(|_| fault))
+}

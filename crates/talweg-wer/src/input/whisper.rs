@@ -1,0 +1,108 @@
+//! The JSON of Whisper and of whisper.cpp: the segments of one recording, which lies beside it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use talweg_text::{Record, TextError, format_extension};
+
+use super::utterance::Origin;
+use super::{InputOptions, Utterance};
+
+const LISTS: [&str; 2] = ["segments", "transcription"];
+/// Those that cannot be decoded are here too, so that the message can say so.
+const AUDIO_EXTENSIONS: [&str; 13] =
+    ["wav", "flac", "mp3", "ogg", "m4a", "mp4", "aac", "aiff", "oga", "mkv", "webm", "opus", "wma"];
+const PASSED_ON: [&str; 4] = ["speaker", "avg_logprob", "no_speech_prob", "compression_ratio"];
+
+/// In milliseconds.
+#[derive(Deserialize)]
+struct Offsets {
+    from: f64,
+    to: f64,
+}
+
+#[derive(Deserialize)]
+struct Token {
+    text: String,
+    p: f64,
+}
+
+pub(super) fn is_from_whisper_cpp(start: &str) -> bool {
+    start
+        .trim_start()
+        .strip_prefix('{')
+        .is_some_and(|rest| rest.trim_start().starts_with("\"systeminfo\""))
+}
+
+pub(super) fn is_result(record: &Record, origin: &Origin) -> bool {
+    record.find(&origin.transcript_fields()).is_none()
+        && record.get::<Vec<serde::de::IgnoredAny>>(&LISTS, "").is_ok()
+}
+
+pub(super) fn segments(
+    result: &Record,
+    origin: &Origin,
+) -> Result<Vec<Result<Utterance, TextError>>, TextError> {
+    let fault = |fault| origin.fault(result.line, fault);
+    let segments: Vec<Record> = result.get(&LISTS, "a list of segments").map_err(fault)?;
+    let (stem, recording) = recording_beside(&origin.path);
+    let no_audio =
+        "there is no recording of the same name beside it, such as talk.wav for talk.json";
+    let own = Arc::new(Origin {
+        may_overrun: true,
+        no_audio,
+        ..Origin::new(&origin.path, Path::new(""), &InputOptions::default())
+    });
+    let convert = |(index, segment): (usize, &Record)| {
+        let (start, end) = match segment.get::<Offsets>(&["offsets"], "") {
+            Ok(offsets) => (offsets.from / 1e3, offsets.to / 1e3),
+            Err(_) => (segment.number("start")?, segment.number("end")?),
+        };
+        let mut record = Record::at(result.line).with("id", &format!("{}-{index}", stem.display()));
+        recording.as_ref().inspect(|path| record.set("audio_filepath", &path.to_string_lossy()));
+        record.set("offset", &start);
+        record.set("duration", &(((end - start).max(0.0) * 1e6).round() / 1e6));
+        record.set("pred_text", &segment.text(&["text"])?.trim());
+        // whisper.cpp has no such mean, only the probability of each token and control token.
+        if let Ok(tokens) = segment.get::<Vec<Token>>(&["tokens"], "") {
+            let logs: Vec<_> = tokens
+                .iter()
+                .filter(|token| !token.text.starts_with("[_"))
+                .map(|token| token.p.max(1e-9).ln())
+                .collect();
+            record.set("avg_logprob", &(logs.iter().sum::<f64>() / (logs.len() + 1) as f64));
+        }
+        for field in PASSED_ON {
+            if let Ok(value) = segment.get::<serde_json::Value>(&[field], "") {
+                record.set(field, &value);
+            }
+        }
+        Ok(record)
+    };
+    Ok(segments
+        .iter()
+        .enumerate()
+        .map(|segment| Utterance::new(convert(segment).map_err(fault)?, &own))
+        .collect())
+}
+
+/// The name without `.json`, and the recording. whisper.cpp names its output `talk.wav.json`.
+fn recording_beside(path: &Path) -> (PathBuf, Option<PathBuf>) {
+    let is_packed =
+        path.extension().is_some_and(|last| !last.eq_ignore_ascii_case(format_extension(path)));
+    let stem = if is_packed { path.with_extension("") } else { path.into() }.with_extension("");
+    let with = |extension: String| {
+        let mut name = stem.clone().into_os_string();
+        name.push(format!(".{extension}"));
+        PathBuf::from(name)
+    };
+    let mut candidates = AUDIO_EXTENSIONS
+        .iter()
+        .flat_map(|extension| [extension.to_lowercase(), extension.to_uppercase()])
+        .map(with);
+    let found = Some(stem.clone())
+        .filter(|whole| whole != path && whole.is_file())
+        .or_else(|| candidates.find(|path| path.is_file()));
+    (stem, found)
+}

@@ -1,0 +1,222 @@
+//! The checked utterances, read and heard.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use talweg_text::{Faults, LineFault};
+
+use super::{Clock, TrainOptions};
+use crate::features::{Evidence, Lesson, Sound, signal};
+use crate::folds::hold_out;
+use crate::hearing::hear;
+use crate::settings::LabelTask;
+use crate::truth::{Truth, pooled};
+use crate::{Architecture, Counting, Inputs, Settings, Utterance, Utterances, Warning, WerError};
+
+pub(crate) const MOST_CLASSES: usize = 50;
+const LEAST_UTTERANCES: usize = 12;
+const FEW_UTTERANCES: usize = 300;
+/// One in this many is held out, if there is no dev data.
+const DEV_FOLDS: usize = 6;
+const MOST_DEV_UTTERANCES: usize = 2_000;
+/// The share of the time limit that reading may take.
+const READING_SHARE: f64 = 0.5;
+/// The text that a second of the time limit leaves room to learn from.
+const BYTES_A_SECOND: f64 = 40_000.0;
+
+pub(super) struct Checked {
+    pub name: String,
+    pub group: Option<String>,
+    pub evidence: Evidence,
+    pub signal: Vec<i16>,
+    pub reference: Vec<String>,
+    pub truth: Truth,
+    /// Without case and punctuation.
+    lenient_truth: Truth,
+    /// For each task.
+    pub labels: Vec<Option<String>>,
+}
+
+impl Checked {
+    pub fn lesson(&self) -> Lesson<'_> {
+        Lesson { reference: &self.reference, evidence: &self.evidence, rate: self.truth.rate }
+    }
+}
+
+/// The records, before their audio is read.
+pub(super) struct Listed {
+    /// The training data and the dev data, each with its name.
+    parts: Vec<(String, Vec<Utterance>)>,
+}
+
+impl Listed {
+    pub fn read(options: &TrainOptions, faults: &mut Faults) -> Result<Self, WerError> {
+        let mut sources = vec![Utterances::open(&options.manifests, &options.input)?];
+        // The transcripts of --hyp are those of the training folder.
+        let input = crate::InputOptions { kaldi_transcripts: None, ..options.input.clone() };
+        sources
+            .extend(options.dev.clone().map(|path| Utterances::open(&[path], &input)).transpose()?);
+        let parts =
+            sources.into_iter().map(|mut source| Ok((source.name.clone(), source.all(faults)?)));
+        Ok(Self { parts: parts.collect::<Result<_, WerError>>()? })
+    }
+
+    pub fn count(&self) -> usize {
+        self.parts.iter().map(|part| part.1.len()).sum()
+    }
+
+    /// All that the records have and the options allow.
+    pub fn inputs(&self, options: &TrainOptions, arch: Architecture) -> Inputs {
+        let (records, may_measure) = (&self.parts[0].1, arch.has_trees() && !options.text_only);
+        let audio = arch.needs_audio()
+            || may_measure
+                && !options.no_audio
+                && records.iter().any(|utterance| utterance.file().is_some());
+        let duration = audio
+            || may_measure
+                && records.iter().any(|utterance| !matches!(utterance.duration(), Ok(None)));
+        Inputs {
+            audio,
+            duration,
+            confidence: options.confidence.clone(),
+            tags: options.tags.clone(),
+        }
+    }
+
+    pub fn task(&self, field: &str) -> Result<LabelTask, WerError> {
+        let classes: std::collections::BTreeSet<_> =
+            self.parts[0].1.iter().filter_map(|utterance| utterance.label(field)).collect();
+        match classes.len() {
+            2..=MOST_CLASSES => {
+                Ok(LabelTask { field: field.into(), classes: classes.into_iter().collect() })
+            }
+            found => Err(WerError::Classes {
+                field: field.into(),
+                found,
+                what: "values",
+                most: MOST_CLASSES,
+            }),
+        }
+    }
+
+    /// The training data and the dev data. Runs on the current pool.
+    pub fn hear(
+        self,
+        settings: &Settings,
+        (clock, seed): (&Clock, u64),
+        faults: &mut Faults,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Result<[Vec<Checked>; 2], WerError> {
+        let (all, mut left, mut parts) = (self.count(), self.count(), Vec::new());
+        let most_bytes =
+            clock.limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64() * BYTES_A_SECOND);
+        let bytes: usize = self
+            .parts
+            .iter()
+            .flat_map(|part| &part.1)
+            .map(|utterance| utterance.transcript.len())
+            .sum();
+        for ((name, utterances), least) in self.parts.into_iter().zip([LEAST_UTTERANCES, 2]) {
+            left -= utterances.len();
+            let stride = ((bytes as f64 / most_bytes).ceil() as usize)
+                .min(utterances.len() / FEW_UTTERANCES)
+                .max(1);
+            let utterances: Vec<_> = utterances.into_iter().step_by(stride).collect();
+            // A wrong field is found before hours of audio are decoded.
+            if let Some((first, Err(fault))) =
+                utterances.first().map(|first| (first, first.reference()))
+            {
+                faults.silenced().skip(first.fault(fault))?;
+            }
+            let done = AtomicUsize::new(0);
+            let has_no_time = || {
+                clock.has_used(READING_SHARE * (all - left) as f64 / all as f64)
+                    && done.load(Ordering::Relaxed) >= 2 * least
+            };
+            let results = hear(
+                &utterances,
+                settings.inputs.audio,
+                || clock.is_stopped() || has_no_time(),
+                |utterance, samples| {
+                    check(settings, utterance, samples)
+                        .inspect(|_| _ = done.fetch_add(1, Ordering::Relaxed))
+                },
+            );
+            clock.check_not_stopped()?;
+            let mut checked = Vec::new();
+            for (utterance, result) in utterances.iter().zip(results) {
+                match result.transpose() {
+                    Ok(found) => checked.extend(found),
+                    Err(fault) => faults.skip(utterance.fault(fault))?,
+                }
+            }
+            if checked.len() < least {
+                return Err(WerError::TooFew { name, found: checked.len(), least });
+            }
+            parts.push(checked);
+        }
+        let read = parts.iter().map(Vec::len).sum();
+        if read + (faults.skipped as usize) < all {
+            warn(Warning::PartlyRead { read, all });
+        }
+        let train = parts.swap_remove(0);
+        advise(&train, settings.counting, warn);
+        let folds = DEV_FOLDS.max(train.len() / MOST_DEV_UTTERANCES);
+        let (train, dev) = match parts.pop() {
+            Some(dev) => (train, dev),
+            None => hold_out(train, |checked| checked.group.as_deref(), folds, seed),
+        };
+        let stride = dev.len().div_ceil(MOST_DEV_UTTERANCES * 5 / 4);
+        Ok([train, dev.into_iter().step_by(stride).collect()])
+    }
+}
+
+fn check(
+    settings: &Settings,
+    utterance: &Utterance,
+    samples: Option<&[f32]>,
+) -> Result<Checked, LineFault> {
+    let (reference, counting, heard) =
+        (utterance.reference()?, settings.counting, samples.map(Sound::of));
+    let signal = settings
+        .view()
+        .zip(samples.zip(heard.as_ref()))
+        .map(|(view, (samples, heard))| signal(view, samples, &heard.1));
+    Ok(Checked {
+        name: utterance.name(),
+        group: utterance.group(),
+        evidence: Evidence::of(
+            utterance,
+            heard.as_ref().map(|heard| &heard.0),
+            &settings.inputs,
+            counting,
+        )?,
+        signal: signal.unwrap_or_default(),
+        reference: counting.words(&reference)?,
+        truth: counting.truth(&reference, &utterance.transcript)?,
+        lenient_truth: Counting { normalize: true, ..counting }
+            .truth(&reference, &utterance.transcript)?,
+        labels: settings.tasks().iter().map(|task| utterance.label(&task.field)).collect(),
+    })
+}
+
+fn advise(all: &[Checked], counting: Counting, warn: &mut dyn FnMut(Warning)) {
+    if all.len() < FEW_UTTERANCES {
+        warn(Warning::FewUtterances(all.len()));
+    }
+    let (as_written, normalized) =
+        (pooled(all.iter().map(|one| one.truth)), pooled(all.iter().map(|one| one.lenient_truth)));
+    if as_written > normalized + 0.03 {
+        warn(Warning::CaseAndPunctuation {
+            as_written: 100.0 * as_written,
+            normalized: 100.0 * normalized,
+        });
+    }
+    let lengths: Vec<_> =
+        all.iter().flat_map(|one| &one.reference).map(|word| word.len() as f32).collect();
+    if !counting.characters
+        && lengths.len() < 2 * all.len()
+        && crate::features::mean(&lengths) > 18.0
+    {
+        warn(Warning::NoSpaces);
+    }
+}

@@ -1,0 +1,160 @@
+//! From checked utterances to what trees and networks learn from.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use talweg_kernels::Cpu;
+use talweg_nn::graph::Embedding;
+use talweg_text::{Record, Vocabulary, WordVectors, write_text};
+
+use super::Clock;
+use super::reading::Checked;
+use crate::WerError;
+use crate::describer::{Columns, Describer, Example};
+use crate::features::{Features, Resources, Statistics, spread};
+use crate::folds::folds;
+use crate::predictor::rule;
+use crate::settings::LabelTask;
+use crate::truth::Truth;
+
+const FOLDS: usize = 10;
+/// Beside the training words, this many of a file's first are kept for later transcripts.
+const MOST_FURTHER_VECTORS: usize = 30_000;
+const MOST_FURTHER_NUMBERS: usize = 6_000_000;
+
+pub(super) struct Sample {
+    name: String,
+    pub example: Example,
+    pub truth: Truth,
+    pub plausible_words: f32,
+    pub is_ruled: bool,
+    /// For each task.
+    pub classes: Vec<Option<usize>>,
+}
+
+/// What [`Statistics::describe`] gives.
+type Description = (Features, Vec<f32>);
+
+/// Also each utterance's description by statistics that have not seen its speaker: models must learn
+/// how far features can be trusted on new data. Runs on the current pool.
+pub(super) fn learn_describer(
+    (cpu, clock, seed): (Cpu, &Clock, u64),
+    train: &[Checked],
+    resources: Resources,
+    vocabulary: Vocabulary,
+) -> Result<(Describer, Vec<Description>), WerError> {
+    let lessons: Vec<_> = train.iter().map(Checked::lesson).collect();
+    let folds = folds(train.iter().map(|checked| checked.group.as_deref()), FOLDS, seed);
+    let mut descriptions = vec![Description::default(); train.len()];
+    for fold in 0..FOLDS {
+        clock.check_not_stopped()?;
+        let others = lessons.iter().zip(&folds).filter(|entry| *entry.1 != fold);
+        let statistics = Statistics::learn(&others.map(|entry| entry.0).collect::<Vec<_>>())?;
+        let own = descriptions.par_iter_mut().enumerate().filter(|entry| folds[entry.0] == fold);
+        own.for_each(|(index, description)| {
+            *description = statistics.describe(cpu, &resources, &train[index].evidence)
+        });
+    }
+    let columns =
+        Columns::of(&descriptions.iter().map(|description| &description.0).collect::<Vec<_>>());
+    let statistics = Statistics::learn(&lessons.iter().collect::<Vec<_>>())?;
+    Ok((Describer { statistics, resources, columns, vocabulary }, descriptions))
+}
+
+/// Without `descriptions`, the describer's own statistics serve. Runs on the current pool.
+pub(super) fn samples(
+    cpu: Cpu,
+    describer: &Describer,
+    tasks: &[LabelTask],
+    all: Vec<Checked>,
+    descriptions: Option<Vec<Description>>,
+) -> Vec<Sample> {
+    let describe = |checked: &Checked| {
+        describer.statistics.describe(cpu, &describer.resources, &checked.evidence)
+    };
+    let descriptions = descriptions.unwrap_or_else(|| all.par_iter().map(describe).collect());
+    let sample = |(Checked { name, evidence, signal, truth, labels, .. }, description)| {
+        let class = |(task, label): (&LabelTask, Option<String>)| {
+            task.classes.iter().position(|class| Some(class) == label.as_ref())
+        };
+        Sample {
+            name,
+            example: describer.example_from(description, &evidence, signal),
+            truth,
+            plausible_words: evidence.plausible_words(),
+            is_ruled: rule(&evidence).is_some(),
+            classes: tasks.iter().zip(labels).map(class).collect(),
+        }
+    };
+    all.into_par_iter().zip(descriptions).map(sample).collect()
+}
+
+/// The words that get an embedding, and the vectors that some of them start from.
+pub(super) fn vocabulary(
+    train: &[Checked],
+    vectors: Option<&Path>,
+    networks: usize,
+) -> Result<(Vocabulary, Option<WordVectors>), WerError> {
+    // Words of one utterance alone stay unknown, so that the unknown word is learnt too.
+    let mut counts = IndexMap::<&str, usize>::new();
+    for words in train.iter().map(|checked| &checked.evidence.words) {
+        words
+            .iter()
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .for_each(|word| *counts.entry(word).or_default() += 1);
+    }
+    let mut vocabulary = Vocabulary::default();
+    counts.iter().filter(|entry| *entry.1 > 1).for_each(|entry| _ = vocabulary.add(entry.0));
+    let Some(path) = vectors else { return Ok((vocabulary, None)) };
+
+    // Files list frequent words first, so the first spelling of a word is its usual one.
+    let mut seen = HashSet::default();
+    let mut vectors = WordVectors::read(path, |word| {
+        let word = word.to_lowercase();
+        (counts.contains_key(word.as_str()) || seen.len() < MOST_FURTHER_VECTORS)
+            && !word.contains('\n')
+            && seen.insert(word)
+    })?;
+    vectors.words.iter_mut().for_each(|word| *word = word.to_lowercase());
+    if !vectors.words.iter().any(|word| counts.contains_key(word.as_str())) {
+        return Err(WerError::NoWordsInCommon(path.into()));
+    }
+    let further = MOST_FURTHER_NUMBERS / (vectors.dimensions * networks);
+    let kept = vectors
+        .words
+        .iter()
+        .enumerate()
+        .filter(|(index, word)| *index < further || counts.contains_key(word.as_str()));
+    kept.for_each(|(_, word)| _ = vocabulary.add(word));
+    let scale = Embedding::SPREAD / spread(&vectors.values).max(1e-9);
+    vectors.values.iter_mut().for_each(|value| *value *= scale);
+    Ok((vocabulary, Some(vectors)))
+}
+
+/// As JSON Lines.
+pub(super) fn save_features(
+    path: &Path,
+    columns: &Columns,
+    [train, dev]: [&[Sample]; 2],
+) -> Result<(), WerError> {
+    Ok(write_text(path, |out| {
+        for (part, sample) in train
+            .iter()
+            .map(|sample| ("train", sample))
+            .chain(dev.iter().map(|sample| ("dev", sample)))
+        {
+            let features: IndexMap<_, _> =
+                columns.names.iter().zip(&sample.example.features).collect();
+            let record = Record::default()
+                .with("id", &sample.name)
+                .with("part", &part)
+                .with("wer", &sample.truth.rate);
+            serde_json::to_writer(&mut *out, &record.with("features", &features))?;
+            out.write_all(b"\n")?;
+        }
+        Ok(())
+    })?)
+}

@@ -1,0 +1,163 @@
+//! Growing the forest, and choosing the baseline's features.
+
+use rand::RngExt;
+use rand::seq::index;
+use rayon::prelude::*;
+use talweg_nn::random::{Generator, generator};
+
+use super::samples::Sample;
+use super::{Clock, Purpose, mean_error};
+use crate::features::{is_in_baseline, mean, spread};
+use crate::forest::{Forest, Table, Tree};
+use crate::predictor::blend;
+use crate::{Architecture, Settings};
+
+const TREES: usize = 300;
+/// These are grown however late it is.
+const LEAST_TREES: usize = 10;
+const TRIAL_TREES: usize = 60;
+/// A feature is kept if the lasso chose it this often. The dev data decides between these.
+const STABILITIES: [f32; 4] = [0.0, 0.1, 0.3, 0.6];
+const RESAMPLES: usize = 60;
+const MOST_RESAMPLE: usize = 2_000;
+/// For standardised features and rates.
+const PENALTY: f32 = 0.015;
+
+pub(super) struct Planting<'a> {
+    pub settings: &'a Settings,
+    pub train: &'a [Sample],
+    pub dev: &'a [Sample],
+    pub clock: &'a Clock<'a>,
+    pub seed: u64,
+}
+
+impl Planting<'_> {
+    /// The trees of an `earlier` model stay if they help. Runs on the current pool.
+    pub fn forest(&self, names: &[String], earlier: Option<Forest>) -> Forest {
+        let (columns, time_share) = match self.settings.arch {
+            Architecture::Trees => (
+                self.selected(
+                    (0..names.len()).filter(|&column| is_in_baseline(&names[column])).collect(),
+                ),
+                0.8,
+            ),
+            _ => ((0..names.len()).collect(), 0.65),
+        };
+        let forest = self.grow(&columns, TREES, time_share);
+        let both = earlier.map(|earlier| {
+            Forest(forest.0.iter().cloned().chain(earlier.0.into_iter().take(TREES)).collect())
+        });
+        both.filter(|both| self.dev_error(both) < self.dev_error(&forest)).unwrap_or(forest)
+    }
+
+    fn grow(&self, columns: &[usize], trees: usize, time_share: f64) -> Forest {
+        let table = self.table(columns);
+        let tree = |index: usize| {
+            let is_over = index >= LEAST_TREES
+                && (self.clock.has_used(time_share) || self.clock.is_stopped());
+            (!is_over).then(|| {
+                Tree::grow(
+                    &table,
+                    &mut generator(self.seed, &[Purpose::Trees as u64, index as u64]),
+                )
+            })
+        };
+        Forest((0..trees).into_par_iter().filter_map(tree).collect())
+    }
+
+    fn table(&self, columns: &[usize]) -> Table {
+        let column = |&column: &usize| {
+            (column, self.train.iter().map(|sample| sample.example.features[column]).collect())
+        };
+        Table {
+            columns: columns.iter().map(column).collect(),
+            truths: self.train.iter().map(|sample| sample.truth).collect(),
+        }
+    }
+
+    fn dev_error(&self, forest: &Forest) -> f64 {
+        let rate = |sample: &Sample| {
+            blend(self.settings, Some(forest.vote(&sample.example.features)), 0.0)
+        };
+        mean_error(self.dev, &self.dev.par_iter().map(rate).collect::<Vec<_>>())
+    }
+
+    /// By the randomised lasso (Meinshausen and Bühlmann 2010), as in TranscRater.
+    fn selected(&self, columns: Vec<usize>) -> Vec<usize> {
+        let table = self.table(&columns);
+        let resample = |index: usize| {
+            lasso_support(
+                &table,
+                &mut generator(self.seed, &[Purpose::Selection as u64, index as u64]),
+            )
+        };
+        let supports: Vec<_> = (0..RESAMPLES).into_par_iter().map(resample).collect();
+        let stable = |least: f32| -> Vec<usize> {
+            let is_stable = |place: &usize| {
+                supports.iter().filter(|support| support[*place]).count() as f32
+                    >= least * RESAMPLES as f32
+            };
+            (0..columns.len()).filter(is_stable).map(|place| columns[place]).collect()
+        };
+        let trials = STABILITIES.into_iter().map(stable).take_while(|_| !self.clock.has_used(0.6));
+        let errors =
+            trials.map(|columns| (self.dev_error(&self.grow(&columns, TRIAL_TREES, 0.6)), columns));
+        errors.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(columns.clone(), |best| best.1)
+    }
+}
+
+/// Which columns a lasso uses on a random half of the utterances, when a random half of the columns
+/// pay twice the penalty. It is fitted by coordinate descent.
+fn lasso_support(table: &Table, random: &mut Generator) -> Vec<bool> {
+    const SWEEPS: usize = 30;
+    let rows =
+        index::sample(random, table.truths.len(), (table.truths.len() / 2).min(MOST_RESAMPLE));
+    let standardised = |values: Vec<f32>| {
+        let (centre, scale) = (mean(&values), spread(&values).max(1e-6));
+        values.iter().map(|value| (value - centre) / scale).collect::<Vec<_>>()
+    };
+    let mut residuals = standardised(rows.iter().map(|row| table.truths[row].rate).collect());
+    let columns: Vec<_> = table
+        .columns
+        .iter()
+        .map(|column| standardised(rows.iter().map(|row| column.1[row]).collect()))
+        .collect();
+    let penalties: Vec<_> =
+        columns.iter().map(|_| if random.random() { PENALTY } else { 2.0 * PENALTY }).collect();
+    let mut weights = vec![0.0f32; columns.len()];
+    for place in (0..SWEEPS).flat_map(|_| 0..columns.len()) {
+        let free = weights[place]
+            + columns[place].iter().zip(&residuals).map(|(a, b)| a * b).sum::<f32>()
+                / rows.len() as f32;
+        let change = (free.abs() - penalties[place]).max(0.0).copysign(free) - weights[place];
+        weights[place] += change;
+        residuals
+            .iter_mut()
+            .zip(&columns[place])
+            .for_each(|(residual, value)| *residual -= change * value);
+    }
+    weights.iter().map(|&weight| weight != 0.0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::truth::Truth;
+
+    #[test]
+    fn the_lasso_keeps_the_columns_that_make_the_rate() {
+        let random = &mut generator(0, &[]);
+        let columns: Vec<(_, Vec<f32>)> =
+            (0..6).map(|place| (place, (0..2000).map(|_| random.random()).collect())).collect();
+        let truths = (0..2000)
+            .map(|row| Truth {
+                rate: 1.0 + 0.2 * columns[1].1[row] - columns[4].1[row],
+                words: 1.0,
+            })
+            .collect();
+        assert_eq!(
+            lasso_support(&Table { columns, truths }, random),
+            [false, true, false, false, true, false]
+        );
+    }
+}
