@@ -10,6 +10,12 @@ from pathlib import Path
 from typing import Any
 
 TALWEG = os.environ.get("TALWEG", Path(__file__).parent.parent / "target" / "release" / "talweg")
+# With glibc, these spare the peer its page faults.
+PEER_ENVIRONMENT = {
+    "MALLOC_TOP_PAD_": "500000000",
+    "MALLOC_TRIM_THRESHOLD_": "8000000000",
+    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0",
+}
 
 
 @dataclass

@@ -9,14 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness import median, report, run, talweg
-
-# With glibc, these spare the peer its page faults.
-PEER_ENVIRONMENT = {
-    "MALLOC_TOP_PAD_": "500000000",
-    "MALLOC_TRIM_THRESHOLD_": "8000000000",
-    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0",
-}
+from harness import PEER_ENVIRONMENT, median, report, run, talweg
 
 
 def run_peer(script: Path, texts: list[Path], threads: int) -> Any:

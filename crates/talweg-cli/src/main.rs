@@ -68,6 +68,11 @@ struct Common {
 }
 
 fn main() -> ExitCode {
+    #[allow(unsafe_code)]
+    // SAFETY: no other thread has been started yet.
+    unsafe {
+        talweg_nn::keep_candle_on_our_threads();
+    }
     let Cli { command, common } = Cli::parse();
     let mut console = Console::new(common.json, common.quiet);
     let result = match command {

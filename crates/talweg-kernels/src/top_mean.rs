@@ -1,13 +1,13 @@
 //! What follows a text convolution's product: the mean of each filter's highest values over time.
 
+use pulp::Simd;
+
 use crate::Cpu;
 use crate::cpu::vectorize;
-use pulp::Simd;
+use crate::lanes::blend;
 
 /// How many of a filter's values are kept.
 pub const TOP: usize = 4;
-/// Enough filters at once to fill a register of any instruction set.
-const LANES: usize = 16;
 
 /// The windows that gave a filter its highest values, or `NONE` where the ReLU gave zero.
 #[derive(Clone, Copy, Default)]
@@ -19,31 +19,7 @@ impl Cpu {
     /// For one sequence's `z [windows, filters]`: `y [filters]` is the mean of the [`TOP`] highest
     /// of `relu(z + bias)`. Missing windows count as zeros.
     pub fn top_mean(self, z: &[f32], bias: &[f32], y: &mut [f32], winners: &mut [Winners]) {
-        vectorize!(self, |_| {
-            for first in (0..bias.len()).step_by(LANES) {
-                let lanes = LANES.min(bias.len() - first);
-                let floor = padded(&bias[first..]).map(|bias| -bias);
-                let (mut values, mut places) = ([floor; TOP], [[NONE; LANES]; TOP]);
-                for (window, row) in z.chunks_exact(bias.len()).enumerate() {
-                    let (mut value, mut place) = (padded(&row[first..]), [window as u32; LANES]);
-                    for (kept, kept_place) in values.iter_mut().zip(&mut places) {
-                        for lane in 0..LANES {
-                            let (old, new) =
-                                ((kept[lane], kept_place[lane]), (value[lane], place[lane]));
-                            let (high, low) = if new.0 > old.0 { (new, old) } else { (old, new) };
-                            (kept[lane], kept_place[lane]) = high;
-                            (value[lane], place[lane]) = low;
-                        }
-                    }
-                }
-                for lane in 0..lanes {
-                    y[first + lane] =
-                        values.iter().map(|kept| kept[lane] - floor[lane]).sum::<f32>()
-                            / TOP as f32;
-                    winners[first + lane] = Winners(places.map(|kept| kept[lane]));
-                }
-            }
-        });
+        vectorize!(self, |simd| top_mean(simd, z, bias, y, winners));
     }
 
     /// The backward pass of a product and [`Cpu::top_mean`], for one sequence `x [frames, channels]`.
@@ -60,14 +36,13 @@ impl Cpu {
             let filters = filters.chunks_exact(size).zip(filter_gradients.chunks_exact_mut(size));
             for (index, (filter, filter_gradient)) in filters.enumerate() {
                 let slope = y_gradient[index] / TOP as f32;
-                for &window in winners[index].0.iter().take_while(|&&window| window != NONE) {
-                    let window = window as usize * channels..window as usize * channels + size;
-                    add_both(
-                        simd,
-                        slope,
-                        (filter_gradient, &x[window.clone()]),
-                        (&mut x_gradient[window], filter),
-                    );
+                let windows = winners[index]
+                    .0
+                    .map(|window| (window != NONE).then(|| window as usize * channels));
+                add_windows(simd, slope, filter_gradient, x, windows);
+                // Windows overlap, so each needs its own pass.
+                for start in windows.into_iter().flatten() {
+                    blend(simd, (1.0, &mut x_gradient[start..start + size]), (slope, filter));
                     bias_gradient[index] += slope;
                 }
             }
@@ -75,22 +50,63 @@ impl Cpu {
     }
 }
 
+/// A register of filters at a time, by insertion into a sorted list that has no branches.
 #[inline(always)]
-fn add_both<S: Simd>(
-    simd: S,
-    slope: f32,
-    first: (&mut [f32], &[f32]),
-    second: (&mut [f32], &[f32]),
-) {
-    for (total, values) in [first, second] {
-        crate::lanes::blend(simd, (1.0, total), (slope, values));
+fn top_mean<S: Simd>(simd: S, z: &[f32], bias: &[f32], y: &mut [f32], winners: &mut [Winners]) {
+    for first in (0..bias.len()).step_by(S::F32_LANES) {
+        let own = first..bias.len().min(first + S::F32_LANES);
+        let floor = simd.neg_f32s(load(simd, &bias[own.clone()]));
+        let (mut values, mut places) = ([floor; TOP], [simd.splat_u32s(NONE); TOP]);
+        for (row, window) in z.chunks_exact(bias.len()).zip(0..) {
+            let (mut value, mut place) = (load(simd, &row[own.clone()]), simd.splat_u32s(window));
+            for (kept, kept_place) in values.iter_mut().zip(&mut places) {
+                let is_higher = simd.greater_than_f32s(value, *kept);
+                (*kept, value) = (
+                    simd.select_f32s(is_higher, value, *kept),
+                    simd.select_f32s(is_higher, *kept, value),
+                );
+                (*kept_place, place) = (
+                    simd.select_u32s(is_higher, place, *kept_place),
+                    simd.select_u32s(is_higher, *kept_place, place),
+                );
+            }
+        }
+        let (values, places): (&[f32], &[u32]) =
+            (bytemuck::cast_slice(&values), bytemuck::cast_slice(&places));
+        for (lane, filter) in own.enumerate() {
+            let ranks: [usize; TOP] = std::array::from_fn(|rank| rank * S::F32_LANES + lane);
+            y[filter] = ranks.iter().map(|&at| values[at] + bias[filter]).sum::<f32>() / TOP as f32;
+            winners[filter] = Winners(ranks.map(|at| places[at]));
+        }
     }
 }
 
 #[inline(always)]
-fn padded(values: &[f32]) -> [f32; LANES] {
-    values
-        .first_chunk()
-        .copied()
-        .unwrap_or_else(|| std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0)))
+fn load<S: Simd>(simd: S, values: &[f32]) -> S::f32s {
+    match S::as_simd_f32s(values).0.first() {
+        Some(&whole) => whole,
+        None => simd.partial_load_f32s(values),
+    }
+}
+
+/// Adds `slope` times each window of `x` that starts at one of `starts`, in one pass over `total`.
+#[inline(always)]
+fn add_windows<S: Simd>(
+    simd: S,
+    slope: f32,
+    total: &mut [f32],
+    x: &[f32],
+    starts: [Option<usize>; TOP],
+) {
+    let [Some(a), Some(b), Some(c), Some(d)] = starts else {
+        for start in starts.into_iter().flatten() {
+            blend(simd, (1.0, total), (slope, &x[start..]));
+        }
+        return;
+    };
+    let size = total.len();
+    let [a, b, c, d] = [&x[a..a + size], &x[b..b + size], &x[c..c + size], &x[d..d + size]];
+    for index in 0..size {
+        total[index] += slope * ((a[index] + b[index]) + (c[index] + d[index]));
+    }
 }

@@ -37,6 +37,17 @@ impl Engine {
     }
 }
 
+/// Candle hands large element-wise operations to a pool of its own, whose waiting threads spin and
+/// take the cores from ours. Only the environment can turn that off.
+///
+/// # Safety
+/// No other thread may be running.
+#[allow(unsafe_code)]
+pub unsafe fn keep_candle_on_our_threads() {
+    // SAFETY: the caller has no other thread that could read the environment meanwhile.
+    unsafe { std::env::set_var("CANDLE_NUM_THREADS", "1") }
+}
+
 fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }

@@ -18,5 +18,5 @@ pub mod twin;
 
 pub use dense::Dense;
 pub use embedding::{RowGradients, gather_windows};
-pub use engine::{Engine, ThreadError};
+pub use engine::{Engine, ThreadError, keep_candle_on_our_threads};
 pub use optimizer::{Adam, update_sparse_rows};

@@ -60,6 +60,11 @@ impl Columns {
 }
 
 impl Describer {
+    /// The numbers of words and of features.
+    pub fn sizes(&self) -> [usize; 2] {
+        [self.vocabulary.size(), self.columns.names.len()]
+    }
+
     pub fn example(&self, cpu: Cpu, evidence: &Evidence, signal: Vec<i16>) -> Example {
         self.example_from(
             self.statistics.describe(cpu, &self.resources, evidence),

@@ -9,6 +9,8 @@
 //! The sizes are part of the stored format.
 
 mod signal;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use candle_core::{Device, Tensor};
@@ -18,7 +20,7 @@ use talweg_nn::graph::{Builder, Linear, Pass, Result, Weights, softmax};
 
 use self::signal::SignalConvolutions;
 use self::text::TextConvolutions;
-use crate::describer::{Describer, Example};
+use crate::describer::Example;
 use crate::settings::{Architecture, Head, Settings, Shape};
 
 /// The rates that the softmax head weighs (equation 3).
@@ -107,16 +109,12 @@ impl Network {
         mut builder: Builder,
         settings: &Settings,
         shape: &Shape,
-        describer: &Describer,
+        [words, columns]: [usize; 2],
     ) -> Result<Self> {
         let (is_small, own) = (settings.arch == Architecture::Ensemble, &mut builder);
         let (mut text, mut signal, mut features, mut fusion) = (None, None, None, None);
         if settings.arch.has_text_network() {
-            let first = TextConvolutions::new(
-                own,
-                [describer.vocabulary.size(), shape.embedding_dim],
-                is_small,
-            )?;
+            let first = TextConvolutions::new(own, [words, shape.embedding_dim], is_small)?;
             let stack = Stack::new(
                 own,
                 ('A', 2),
@@ -135,9 +133,8 @@ impl Network {
             )?;
             signal = Some((first, stack));
         }
-        if is_small && !describer.columns.names.is_empty() {
-            features =
-                Some(Stack::new(own, ('F', 1), describer.columns.names.len(), FEATURE_BRANCH)?);
+        if is_small && columns > 0 {
+            features = Some(Stack::new(own, ('F', 1), columns, FEATURE_BRANCH)?);
         }
         let branches = [
             text.as_ref().map(|text| &text.1),

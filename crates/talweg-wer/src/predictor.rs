@@ -61,7 +61,7 @@ impl Predictor {
                 Builder::from_file(file, &network_prefix(index)),
                 &settings,
                 shape,
-                &describer,
+                describer.sizes(),
             )?);
         }
         let names = &describer.columns.names;

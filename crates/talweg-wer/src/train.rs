@@ -230,7 +230,7 @@ impl Draft {
         {
             let builder =
                 Builder::random(generator(options.seed, &[Purpose::Weights as u64, index]));
-            let network = Network::new(builder, &settings, shape, &describer)?;
+            let network = Network::new(builder, &settings, shape, describer.sizes())?;
             for (word, row) in vectors.iter().flat_map(|vectors| {
                 vectors.words.iter().zip(vectors.values.chunks(vectors.dimensions))
             }) {

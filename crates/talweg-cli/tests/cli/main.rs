@@ -8,6 +8,7 @@ mod models;
 mod rescore;
 #[cfg(unix)]
 mod signals;
+mod wer;
 
 use std::fs;
 use std::path::{Path, PathBuf};

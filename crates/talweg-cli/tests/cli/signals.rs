@@ -3,16 +3,23 @@ use std::process::{Command, Stdio};
 
 use crate::{Folder, number};
 
+impl Folder {
+    /// Sends Ctrl-C to a training run once it has said `cue`.
+    pub fn interrupt(&self, arguments: &str, cue: &str) {
+        let mut command = self.command(arguments);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut notes = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        notes.find(|line| line.contains(cue)).unwrap();
+        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+        assert!(notes.last().unwrap().contains("--resume"));
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+    }
+}
+
 #[test]
 fn ctrl_c_keeps_the_best_model_and_a_checkpoint() {
     let folder = Folder::new();
-    let mut command = folder.command("lm train train.txt -o m --steps 100000000");
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    notes.find(|line| line.contains("dev perplexity")).unwrap();
-    Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
-    assert!(notes.last().unwrap().contains("--resume"));
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    folder.interrupt("lm train train.txt -o m --steps 100000000", "dev perplexity");
 
     let training = &folder.json("info m")[0]["training"];
     assert_eq!(training["ending"], "interrupted");

@@ -9,6 +9,9 @@ use super::fused::{Fused, Point, apply};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
 
+/// The backward pass takes this many through all sequences, before it goes on to the next.
+const FILTERS_IN_CACHE: usize = 32;
+
 /// `y [sequences, filters]`: for each filter, the mean of the 4 highest of `relu(w · window + b)`,
 /// over the windows that lie within a sequence.
 pub struct TextConv {
@@ -100,16 +103,24 @@ impl Fused for FusedTextConv {
         let (mut x_gradient, mut weight_gradient) =
             (vec![0.0; at.x.len()], vec![0.0; at.weights.len()]);
         let (filter_gradients, bias_gradient) = weight_gradient.split_at_mut(size * outputs);
-        for (span, results) in
-            self.spans.iter().zip(winners.chunks(outputs).zip(at.y_gradient.chunks(outputs)))
-        {
-            let own = span.start * inputs..span.end * inputs;
-            let operands = (&at.x[own.clone()], inputs, &at.weights[..size * outputs]);
-            self.cpu.top_mean_backward(
-                operands,
-                results,
-                [&mut x_gradient[own], filter_gradients, bias_gradient],
-            );
+        for first in (0..outputs).step_by(FILTERS_IN_CACHE) {
+            let own = first..outputs.min(first + FILTERS_IN_CACHE);
+            let filters = own.start * size..own.end * size;
+            for (index, span) in self.spans.iter().enumerate() {
+                let (words, results) = (
+                    span.start * inputs..span.end * inputs,
+                    index * outputs + own.start..index * outputs + own.end,
+                );
+                self.cpu.top_mean_backward(
+                    (&at.x[words.clone()], inputs, &at.weights[filters.clone()]),
+                    (&winners[results.clone()], &at.y_gradient[results]),
+                    [
+                        &mut x_gradient[words],
+                        &mut filter_gradients[filters.clone()],
+                        &mut bias_gradient[own.clone()],
+                    ],
+                );
+            }
         }
         (Some(x_gradient), weight_gradient)
     }

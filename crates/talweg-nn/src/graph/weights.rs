@@ -36,8 +36,12 @@ pub struct Weights(pub(super) Vec<Weight>);
 pub struct Values(pub(super) Vec<(String, Vec<usize>, Vec<f32>)>);
 
 impl Weights {
+    pub fn tensors(&self) -> impl Iterator<Item = &Tensor> {
+        self.0.iter().map(|weight| &weight.tensor)
+    }
+
     pub fn parameters(&self) -> usize {
-        self.0.iter().map(|weight| weight.tensor.elem_count()).sum()
+        self.tensors().map(Tensor::elem_count).sum()
     }
 
     pub fn values(&self) -> Result<Values, GraphError> {

@@ -1,0 +1,122 @@
+//! Milliseconds for a training step (forward, backward, Adam) on one thread, as JSON Lines. The
+//! networks are those of `torch_steps.py`.
+
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use candle_core::Tensor;
+use rand::RngExt;
+use talweg_kernels::{Activation, Cpu, Precision};
+use talweg_nn::Engine;
+use talweg_nn::graph::{
+    Builder, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, cross_entropy,
+};
+use talweg_nn::random::generator;
+use talweg_nn::train::{Learner, RunState};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Forward = Box<dyn Fn(&mut Pass) -> Result<Tensor> + Sync + Send>;
+
+/// One batch, again and again.
+struct Fixed {
+    size: usize,
+    logits: Forward,
+}
+
+impl Task for Fixed {
+    fn examples(&self) -> usize {
+        self.size
+    }
+
+    fn loss(&self, pass: &mut Pass, _: &[usize]) -> Result<Tensor> {
+        cross_entropy(&(self.logits)(pass)?, (0..self.size).map(|example| Some(example % 6)))
+    }
+
+    fn dev_loss(&self, _: Cpu) -> Result<f64> {
+        Ok(0.0)
+    }
+}
+
+fn text_cnn(builder: &mut Builder) -> Result<Fixed> {
+    let random = &mut generator(1, &[]);
+    let ids: Vec<u32> = (0..32 * 40).map(|_| random.random_range(0..25_000)).collect();
+    let embedding = builder.embedding("", [25_000, 100])?;
+    let filters = [1, 3, 5, 7, 9]
+        .into_iter()
+        .map(|width| builder.text_conv("", [100, 256], width))
+        .collect::<Result<Vec<_>>>()?;
+    let output = builder.linear("", [1280, 6], Activation::Identity)?;
+    let logits = move |pass: &mut Pass| {
+        let x = embedding.forward(pass, ids.clone())?;
+        let parts = filters.iter().map(|filters| filters.forward(pass, &x, &[40; 32]));
+        output.forward(pass, &Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?)
+    };
+    Ok(Fixed { size: 32, logits: Box::new(logits) })
+}
+
+fn signal_cnn(builder: &mut Builder) -> Result<Fixed> {
+    let random = &mut generator(1, &[]);
+    let clips: Vec<Vec<f32>> =
+        (0..8).map(|_| (0..48_000).map(|_| random.random_range(-1.7..1.7)).collect()).collect();
+    // Width 80 and stride 4 over samples is width 20 over frames of 4 samples.
+    let (mut blocks, mut inputs) = (vec![builder.conv_block("", [4, 64], 20, 4)?], 64);
+    for (outputs, layer) in [64, 128, 256, 512]
+        .into_iter()
+        .flat_map(|outputs| (0..4).map(move |layer| (outputs, layer)))
+    {
+        blocks.push(builder.conv_block(
+            "",
+            [inputs, outputs],
+            3,
+            if layer == 3 && outputs < 512 { 4 } else { 1 },
+        )?);
+        inputs = outputs;
+    }
+    let output = builder.linear("", [512, 6], Activation::Identity)?;
+    let logits = move |pass: &mut Pass| {
+        let top = blocks
+            .iter()
+            .try_fold(Frames::pack(&clips, 4, 10)?, |x, block| block.forward(pass, &x))?;
+        output.forward(pass, &top.means()?)
+    };
+    Ok(Fixed { size: 8, logits: Box::new(logits) })
+}
+
+fn milliseconds(network: fn(&mut Builder) -> Result<Fixed>, cpu: Cpu) -> Result<f64> {
+    let mut builder = Builder::random(generator(0, &[]));
+    let (task, weights) = (network(&mut builder)?, builder.finish());
+    let schedule = Schedule {
+        optimizer: Optimizer::Adam,
+        learning_rate: 1e-3,
+        weight_decay: 0.0,
+        batch_size: task.size,
+        seed: 0,
+    };
+    let (mut trainer, mut best) = (Trainer::new(cpu, &task, &weights, schedule)?, f64::INFINITY);
+    for _ in 0..15 {
+        let started = Instant::now();
+        trainer.step(&RunState::default(), 1.0)?;
+        best = best.min(1e3 * started.elapsed().as_secs_f64());
+    }
+    Ok(best)
+}
+
+fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    #[allow(unsafe_code)]
+    // SAFETY: no other thread has been started yet.
+    unsafe {
+        talweg_nn::keep_candle_on_our_threads();
+    }
+    for (name, network) in
+        [("TextCnn", text_cnn as fn(&mut Builder) -> _), ("SignalCnn", signal_cnn)]
+    {
+        let [full, auto] = [Precision::F32, Precision::Auto]
+            .map(|precision| Engine::new(Some(NonZeroUsize::MIN), precision));
+        let [full, auto] =
+            [full?, auto?].map(|engine| engine.install(|| milliseconds(network, engine.cpu)));
+        println!(r#"{{"network": "{name}", "f32": {:.1}, "bf16": {:.1}}}"#, full?, auto?);
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+"""The default error rate model and the trees, their speed, and scikit-learn's trees beside ours.
+
+usage: wer_quality.py DATA FOLDER
+
+DATA has the manifests train.jsonl, dev.jsonl and test.jsonl. Models are kept in FOLDER.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import report, talweg
+from sklearn.ensemble import ExtraTreesRegressor
+
+MODELS = {
+    "default": [],
+    "confidence": ["--confidence", "avg_logprob"],
+    "no-audio": ["--no-audio"],
+    "text-only": ["--text-only"],
+}
+
+
+def scikit_learn(data: Path, folder: Path) -> None:
+    """On the baseline's features, with the test set in the place of the dev set to get its rows."""
+    saved = folder / "features.jsonl"
+    flags = ["--dev", data / "test.jsonl", "--arch", "trees", "--save-features", saved]
+    talweg("wer", "train", data / "train.jsonl", "-o", folder / "unused.talweg", *flags)
+    rows = [json.loads(line) for line in saved.read_text(encoding="utf-8").splitlines()]
+    groups = ("length.", "lm.", "rate.", "mfcc.", "energy.", "pitch.")
+    names = [name for name in rows[0]["features"] if name.startswith(groups)]
+    x = np.array([[row["features"][name] for name in names] for row in rows])
+    y = np.array([row["wer"] for row in rows])
+    is_train = np.array([row["part"] == "train" for row in rows])
+    trees = ExtraTreesRegressor(300, min_samples_leaf=3, max_features=0.33, random_state=0)
+    predicted = trees.fit(x[is_train], y[is_train]).predict(x[~is_train])
+    report("scikit-learn", mae=float(np.abs(predicted - y[~is_train]).mean()))
+
+
+def main(data: Path, folder: Path) -> None:
+    test = data / "test.jsonl"
+    for name, flags in (MODELS | {"trees": ["--arch", "trees"]}).items():
+        model, dev = folder / f"{name}.talweg", ["--dev", data / "dev.jsonl"]
+        training = talweg("wer", "train", data / "train.jsonl", "-o", model, *dev, *flags)
+        figures = talweg("wer", "eval", "-m", model, test).result
+        report(name, seconds=training.seconds, megabytes=training.peak_megabytes, **figures)
+    scikit_learn(data, folder)
+
+    lines = test.read_text(encoding="utf-8").splitlines()
+    audio_seconds = sum(json.loads(line)["duration"] for line in lines)
+    predicting = talweg("wer", "predict", "-m", folder / "default.talweg", test)
+    speed = audio_seconds / predicting.seconds
+    report("predict", times_real_time=speed, megabytes=predicting.peak_megabytes)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
