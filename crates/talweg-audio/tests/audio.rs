@@ -50,11 +50,11 @@ fn every_format_gives_the_same_stretches() {
         for (start, duration) in [(0.2, 0.4), (0.4, 0.2), (1.0, 0.4)] {
             let samples = recording.read(start, Some(duration)).unwrap();
             assert_eq!(samples.len(), (duration * RATE as f64) as usize, "{extension}");
-            assert!(
-                error(&samples, start) < 0.04,
-                "{extension} at {start}: {}",
-                error(&samples, start)
-            );
+            // symphonia keeps the frame that an AAC encoder puts first.
+            let delay = if extension == "m4a" { 1024.0 / 48_000.0 } else { 0.0 };
+            // Half a sample's shift, as resampling may leave, gives 0.06 at the sweep's top.
+            let error = error(&samples, start - delay);
+            assert!(error < 0.07, "{extension} at {start}: {error}");
         }
     }
     for rate in [8_000, 16_000, 44_100] {
@@ -71,7 +71,9 @@ fn every_format_gives_the_same_stretches() {
 fn each_fault_is_told_apart() {
     let message = |bytes: &[u8], duration| read(bytes, 0.0, duration).unwrap_err().to_string();
     let (whole, bytes) = (wav(16_000), |extension| std::fs::read(tone(extension)).unwrap());
-    assert!(message(b"", None).contains("is empty") && message(&wav(0), None).contains("header"));
+    assert!(
+        message(b"", None).contains("is empty") && message(&wav(0), None).contains("no samples")
+    );
     assert!(message(b"<html>not found</html>", None).contains("is not WAV"));
     assert!(message(&whole[..30_000], None).contains("cut off"));
     assert!(message(&whole, Some(2000.0)).contains("ends at 2.00 s"));

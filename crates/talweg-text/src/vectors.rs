@@ -39,11 +39,7 @@ impl WordVectors {
             while reader.next_line()?.is_some_and(|line| line.trim().is_empty()) {}
             (promised, vectors.dimensions) = (Some(count), dimensions);
         }
-        let is_binary = promised.is_some()
-            && rest
-                .split_ascii_whitespace()
-                .nth(1)
-                .is_none_or(|value| value.parse::<f32>().is_err());
+        let is_binary = promised.is_some() && !starts_with_numbers(rest, vectors.dimensions);
         let found = if is_binary {
             vectors.read_binary(&mut reader, &mut wanted)
         } else {
@@ -133,4 +129,11 @@ impl WordVectors {
         self.words.push(word.into());
         self.values.extend(values);
     }
+}
+
+/// Whether the first word is followed by written numbers. The bytes of one binary number may look so.
+fn starts_with_numbers(rows: &str, dimensions: usize) -> bool {
+    let row = rows.trim_ascii_start().lines().next().unwrap_or("");
+    let numbers = row.split_ascii_whitespace().skip(1).map_while(|field| field.parse::<f32>().ok());
+    numbers.count() >= dimensions.min(4)
 }

@@ -162,7 +162,7 @@ pub fn train(
             (epochs, ending) =
                 Course { cpu, options, settings, networks, train, dev, clock }.run(&mut observe)?;
             networks.truncate(epochs.len());
-            settings.training.schedule = Some(networks::schedule(options));
+            settings.training.schedule = Some(networks::schedule(options, arch));
         }
         settings.training.epochs = epochs.iter().sum::<f64>() / epochs.len().max(1) as f64;
         settings.training.ending = Some(ending);

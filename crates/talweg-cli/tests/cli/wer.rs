@@ -72,7 +72,9 @@ fn a_predictor_of_format_1_opens_whole() {
     let folder = Folder::with_recordings(2);
     assert_eq!(folder.json("info wer-1.talweg --verify")[0]["kind"], "wer");
     let found = folder.json("wer predict -m wer-1.talweg heard.jsonl --precision f32");
-    for (record, expected) in found.iter().zip(FIXTURE_FIGURES) {
+    for (record, expected) in
+        found.iter().zip([[0.000394, 0.714286, 0.051498], [0.499857, 0.714286, 0.545486]])
+    {
         let figures =
             [&record["predicted_wer"], &record["wer_interval"][1], &record["expected_wer"]];
         assert!(
@@ -220,5 +222,3 @@ fn probes_find_what_the_audio_holds_and_reports_keep_text_as_text() {
         "\"accent\" has 0 values",
     );
 }
-
-const FIXTURE_FIGURES: [[f64; 3]; 2] = [[0.0; 3]; 2];

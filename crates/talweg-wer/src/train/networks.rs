@@ -28,10 +28,14 @@ const PAPER_EPOCHS: f64 = 10.0;
 const ENSEMBLE_EXAMPLES: f64 = 40_000.0;
 const ENSEMBLE_EPOCHS: [f64; 2] = [3.0, 20.0];
 
-pub(super) fn schedule(options: &TrainOptions) -> Schedule {
+pub(super) fn schedule(options: &TrainOptions, arch: Architecture) -> Schedule {
     let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
-    let learning_rate =
-        options.learning_rate.unwrap_or(if optimizer == Optimizer::Adam { 1e-3 } else { 1.0 });
+    let learning_rate = options.learning_rate.unwrap_or(match optimizer {
+        Optimizer::Adadelta => 1.0,
+        // The paper's signal network is deep, and has no residual connections.
+        Optimizer::Adam if arch.needs_audio() => 3e-4,
+        Optimizer::Adam => 1e-3,
+    });
     let weight_decay = if optimizer == Optimizer::Adam { 0.05 } else { 0.0 };
     Schedule {
         optimizer,
@@ -71,8 +75,11 @@ impl Course<'_> {
     /// Returns the epochs of each network that had its turn, and why the last ended. Runs on the
     /// current pool.
     pub fn run(&self, observe: &mut dyn FnMut(Event)) -> Result<(Vec<f64>, Ending), WerError> {
-        let (schedule, fingerprint, size) =
-            (schedule(self.options), self.fingerprint(), self.train.len() as f64);
+        let (schedule, fingerprint, size) = (
+            schedule(self.options, self.settings.arch),
+            self.fingerprint(),
+            self.train.len() as f64,
+        );
         let usual_epochs = match self.settings.arch {
             Architecture::Ensemble => {
                 (ENSEMBLE_EXAMPLES / size).clamp(ENSEMBLE_EPOCHS[0], ENSEMBLE_EPOCHS[1])
@@ -181,7 +188,7 @@ impl Course<'_> {
         hasher.update(
             &serde_json::to_vec(&(
                 self.settings,
-                schedule(self.options).batch_size,
+                schedule(self.options, self.settings.arch).batch_size,
                 self.options.seed,
             ))
             .unwrap_or_default(),

@@ -105,7 +105,7 @@ struct ModelFlags {
     /// How weights are updated [default: adam]
     #[arg(long, value_enum)]
     optimizer: Option<OptimizerName>,
-    /// The peak learning rate [default: 0.001, or 1 for adadelta]
+    /// The peak learning rate [default: 0.001; 0.0003 for raw, mel and mfcc; 1 for adadelta]
     #[arg(long, value_name = "X")]
     learning_rate: Option<f32>,
     /// Utterances in each step [default: 32]

@@ -11,8 +11,9 @@ fn every_kind_of_manifest_gives_the_same_predictions() {
     let (sounds, texts) = ([sound(0.02, 130.0), sound(0.6, 170.0)], [SENTENCE, "the ferry"]);
     fs::create_dir_all(folder.path("in/kaldi")).unwrap();
     let write = |name: &str, content: String| folder.write(&format!("in/{name}"), content);
-    [("a", &sounds[0]), ("b", &sounds[1]), ("talk", &sounds.concat())]
-        .map(|(name, samples)| folder.write(&format!("in/{name}.wav"), wav(samples)));
+    for (name, samples) in [("a", &sounds[0]), ("b", &sounds[1]), ("talk", &sounds.concat())] {
+        folder.write(&format!("in/{name}.wav"), wav(samples));
+    }
     write(
         "files.jsonl",
         lines(

@@ -75,7 +75,7 @@ fn confidence_tags_a_lexicon_and_a_language_model_count_only_when_named() {
 fn word_vectors_tell_unseen_words_apart() {
     let folder = Folder::new();
     let word =
-        |index: usize| format!("w{}", (b'a' + index as u8 % 26) as char).repeat(1 + index / 26);
+        |index: usize| format!("q{}", (b'a' + index as u8 % 26) as char).repeat(1 + index / 26);
     let vector =
         |index: usize| format!("{} {} 1\n", word(index).to_uppercase(), [-1, 1][index % 2]);
     let record = |index: usize| json!({"text": if index % 2 == 0 { word(index) } else { "x".into() }, "pred_text": word(index)});
