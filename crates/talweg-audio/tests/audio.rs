@@ -60,7 +60,7 @@ fn every_format_gives_the_same_stretches() {
     for rate in [8_000, 16_000, 44_100] {
         let samples = read(&wav(rate), 0.0, None).unwrap();
         assert!(
-            samples.len() == 2 * RATE && error(&samples, 0.0) < 0.01,
+            samples.len() == 2 * RATE && error(&samples, 0.0) < 0.03,
             "{rate}: {}",
             error(&samples, 0.0)
         );

@@ -69,6 +69,10 @@ pub enum Warning {
         "the references have few spaces, as in Chinese or Japanese. To count characters, add --characters"
     )]
     NoSpaces,
+    #[error(
+        "the reference is blank in {0} of the records, which is taken to mean that nothing was said. Leave out those that are not checked yet"
+    )]
+    BlankReferences(usize),
     #[error("there is no checkpoint {0}, so training starts afresh")]
     NothingToResume(PathBuf),
     #[error("this run will replace the checkpoint {0}. To go on from it instead, add --resume")]
@@ -81,7 +85,7 @@ pub enum Warning {
         "the {part} of {share:.0}% of the utterances is unlike any that the model has seen, so its predictions may be far off. Check a sample by hand, and train on that too"
     )]
     Unfamiliar { part: &'static str, share: f64 },
-    #[error("the probe of {field:?} leaves out {count} classes that have too few utterances")]
+    #[error("the probe of {field:?} leaves out {count} of its classes, for too few utterances")]
     RareClasses { field: String, count: usize },
 }
 

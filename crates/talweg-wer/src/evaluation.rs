@@ -7,7 +7,7 @@ use talweg_text::Faults;
 
 use crate::predictor::Judgement;
 use crate::projection::{MOST_POINTS, project};
-use crate::truth::{Truth, pooled};
+use crate::truth::{Truth, blank_references, pooled};
 use crate::{Estimate, Panel, Prediction, Utterance, Utterances, Warning, WerError};
 
 /// An utterance with a reference.
@@ -140,6 +140,7 @@ impl Panel<'_> {
             all.marked.push(marked);
             Ok::<_, WerError>(())
         })?;
+        all.warnings.extend(blank_references(all.marked.iter().map(|one| one.truth)));
         if all.marked.is_empty() {
             return Err(WerError::TooFew { name: utterances.name.clone(), found: 0, least: 1 });
         }

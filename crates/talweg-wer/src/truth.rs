@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use talweg_metrics::{ErrorCounts, Unit, align, normalize};
-use talweg_text::LineFault;
+use talweg_text::{LineFault, Token, Tokenizer};
+
+use crate::Warning;
 
 /// Rates are clipped here, or one looping transcript would outweigh a hundred others.
 pub const MOST_RATE: f32 = 1.5;
@@ -25,10 +27,10 @@ pub struct Truth {
 }
 
 impl Counting {
-    /// As `wer score` counts.
+    /// As `wer score` counts, but for the kind of space and the Unicode form, which nobody sees.
     pub(crate) fn truth(self, reference: &str, transcript: &str) -> Result<Truth, LineFault> {
         let texts = [reference, transcript]
-            .map(|text| if self.normalize { normalize(text) } else { text.into() });
+            .map(|text| if self.normalize { normalize(text) } else { tidy(text) });
         let unit = if self.characters { Unit::Character } else { Unit::Word };
         let steps = align(&unit.split(&texts[0]), &unit.split(&texts[1]));
         let counts =
@@ -60,6 +62,22 @@ impl Counting {
         }
         Ok(words)
     }
+}
+
+fn tidy(text: &str) -> String {
+    let mut words = Vec::new();
+    Tokenizer::default().tokenize(text, |token| {
+        if let Token::Word(word) = token {
+            words.push(word.to_owned());
+        }
+    });
+    words.join(" ")
+}
+
+/// In a spreadsheet, a blank reference more often means that the row is still to be checked.
+pub(crate) fn blank_references(truths: impl Iterator<Item = Truth>) -> Option<Warning> {
+    let count = truths.filter(|truth| truth.words == 0.0 && truth.rate > 0.0).count();
+    (count > 0).then_some(Warning::BlankReferences(count))
 }
 
 /// The mean rate, weighted by length.

@@ -153,6 +153,9 @@ impl<'a> Measures<'a> {
             ("estimated WER", percent(all.estimated_wer)),
             ("intervals", format!("cover {}, and should cover {interval}%", percent(all.coverage))),
         ];
+        if !self.models.is_empty() {
+            rows.insert(0, ("measured", format!("the average of {} models", self.models.len())));
+        }
         rows.extend(self.label_accuracy.iter().map(|(field, accuracy)| {
             ("accuracy", format!("{} for {}", percent(*accuracy), printable(field)))
         }));

@@ -9,7 +9,7 @@ use crate::features::{Evidence, Lesson, Sound, signal};
 use crate::folds::hold_out;
 use crate::hearing::hear;
 use crate::settings::LabelTask;
-use crate::truth::{Truth, pooled};
+use crate::truth::{Truth, blank_references, pooled};
 use crate::{Architecture, Counting, Inputs, Settings, Utterance, Utterances, Warning, WerError};
 
 pub(crate) const MOST_CLASSES: usize = 50;
@@ -157,6 +157,9 @@ impl Listed {
         let read = parts.iter().map(Vec::len).sum();
         if read + (faults.skipped as usize) < all {
             warn(Warning::PartlyRead { read, all });
+        }
+        if let Some(warning) = blank_references(parts.iter().flatten().map(|one| one.truth)) {
+            warn(warning);
         }
         let train = parts.swap_remove(0);
         advise(&train, settings.counting, warn);

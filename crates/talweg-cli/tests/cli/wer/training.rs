@@ -128,7 +128,9 @@ fn wrong_calls_and_doubtful_data_are_named() {
         "chinese.csv",
         format!("text,pred_text\n{}", "今天早上河水上涨了,今天早上河水上张了\n".repeat(20)),
     );
+    folder.write("blank.csv", format!("text,pred_text\n{}", "a,a\n,b\n".repeat(10)));
     let cases = [
+        (0, "blank.csv --arch trees", "blank in 10 of the records"),
         (1, "unchecked.jsonl", "\"text\""),
         (1, "few.csv", "1 usable"),
         (1, "checked.jsonl --arch mfcc", "names no audio"),
@@ -146,6 +148,9 @@ fn wrong_calls_and_doubtful_data_are_named() {
     cases.into_iter().for_each(|(status, arguments, cause)| {
         folder.refuses(status, &format!("wer train {arguments} -o m"), cause)
     });
+    folder.write("spaces.csv", "text,pred_text\nthe\u{a0}mill\tcafe\u{301},the mill café\n");
+    assert_eq!(folder.json("wer eval -m m spaces.csv")[0]["true_wer"], 0.0);
+    folder.refuses(0, "wer eval -m m blank.csv", "blank in 10 of the records");
     folder.run("wer train chinese.csv -o m --arch trees --characters");
     assert!(
         (number(&folder.json("wer eval -m m chinese.csv")[0]["true_wer"]) - 1.0 / 9.0).abs() < 1e-6
