@@ -9,7 +9,8 @@ use rand::RngExt;
 use talweg_kernels::{Activation, Cpu, Precision};
 use talweg_nn::Engine;
 use talweg_nn::graph::{
-    Builder, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, cross_entropy,
+    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, cross_entropy,
+    last_rows,
 };
 use talweg_nn::random::generator;
 use talweg_nn::train::{Learner, RunState};
@@ -37,6 +38,20 @@ impl Task for Fixed {
     fn dev_loss(&self, _: Cpu) -> Result<f64> {
         Ok(0.0)
     }
+}
+
+fn gru(builder: &mut Builder) -> Result<Fixed> {
+    let random = &mut generator(1, &[]);
+    let ids: Vec<u32> = (0..100 * 16).map(|_| random.random_range(0..25_000)).collect();
+    let embedding = builder.embedding("", [25_000, 300])?;
+    let gru = builder.gru("", [300, 350], Directions::Forward, 1)?;
+    let output = builder.linear("", [350, 8], Activation::Identity)?;
+    let logits = move |pass: &mut Pass| {
+        let x = embedding.forward(pass, ids.clone())?;
+        let states = gru.forward(pass, &x, &[16; 100], 0.0)?;
+        output.forward(pass, &last_rows(&states, &[16; 100])?)
+    };
+    Ok(Fixed { size: 100, logits: Box::new(logits) })
 }
 
 fn text_cnn(builder: &mut Builder) -> Result<Fixed> {
@@ -91,6 +106,7 @@ fn milliseconds(network: fn(&mut Builder) -> Result<Fixed>, cpu: Cpu) -> Result<
         optimizer: Optimizer::Adam,
         learning_rate: 1e-3,
         weight_decay: 0.0,
+        l2: 0.0,
         batch_size: task.size,
         seed: 0,
     };
@@ -110,7 +126,7 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         talweg_nn::keep_candle_on_our_threads();
     }
     for (name, network) in
-        [("TextCnn", text_cnn as fn(&mut Builder) -> _), ("SignalCnn", signal_cnn)]
+        [("Gru", gru as fn(&mut Builder) -> _), ("TextCnn", text_cnn), ("SignalCnn", signal_cnn)]
     {
         let [full, auto] = [Precision::F32, Precision::Auto]
             .map(|precision| Engine::new(Some(NonZeroUsize::MIN), precision));

@@ -1,4 +1,4 @@
-"""A training step of the text CNN and of the signal CNN, beside PyTorch's.
+"""A training step of the GRU, the text CNN and the signal CNN, beside PyTorch's.
 
 usage: steps_against_torch.py
 """

@@ -7,6 +7,19 @@ import torch
 from torch import nn
 
 
+class Gru(nn.Module):
+    """100 clauses of 16 words through one layer of 350 units."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.x = torch.randint(25000, (100, 16))
+        self.embed = nn.Embedding(25000, 300, sparse=True)
+        self.gru, self.out = nn.GRU(300, 350, batch_first=True), nn.Linear(350, 8)
+
+    def forward(self) -> torch.Tensor:
+        return self.out(self.gru(self.embed(self.x))[1][0])
+
+
 class TextCnn(nn.Module):
     """32 transcripts of 40 words, 256 filters of each width, and the mean of the top 4."""
 
@@ -49,7 +62,7 @@ def block(inputs: int, outputs: int, width: int, stride: int, padding: int) -> l
 def milliseconds(model: nn.Module, in_bf16: bool) -> float:
     dense = [weights for name, weights in model.named_parameters() if "embed" not in name]
     optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(dense, fused=True)]
-    if isinstance(model, TextCnn):
+    if isinstance(model, Gru | TextCnn):
         optimizers.append(torch.optim.SparseAdam(model.embed.parameters()))
     times = []
     for _ in range(15):
@@ -67,6 +80,6 @@ def milliseconds(model: nn.Module, in_bf16: bool) -> float:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    for network in (TextCnn, SignalCnn):
+    for network in (Gru, TextCnn, SignalCnn):
         f32, bf16 = milliseconds(network(), False), milliseconds(network(), True)
         print(json.dumps({"network": network.__name__, "f32": f32, "bf16": bf16}))

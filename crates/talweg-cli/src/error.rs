@@ -4,9 +4,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use talweg_clause::ClauseError;
 use talweg_lm::LmError;
 use talweg_metrics::TooLong;
 use talweg_nn::ThreadError;
+use talweg_nn::file::FileError;
+use talweg_nn::train::Unfinished;
 use talweg_report::ReportError;
 use talweg_rescore::RescoreError;
 use talweg_text::{TextError, WriteError};
@@ -33,6 +36,10 @@ pub enum CliError {
     Threads(#[from] ThreadError),
     #[error(transparent)]
     Wer(#[from] WerError),
+    #[error(transparent)]
+    Clause(#[from] ClauseError),
+    #[error(transparent)]
+    File(#[from] FileError),
     /// A wrong call that the parser of flags cannot see.
     #[error("{0}")]
     Usage(String),
@@ -44,6 +51,8 @@ pub enum CliError {
         "the weights were tuned with the model {0}, which is no longer there. Name each model with -m"
     )]
     ModelMoved(PathBuf),
+    #[error("{0} is of the kind {1:?}, which is no model that this talweg can use")]
+    OtherKind(PathBuf, String),
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]
@@ -61,9 +70,13 @@ impl CliError {
                 return ExitCode::SUCCESS;
             }
             Self::Interrupted(_)
+            | Self::Clause(ClauseError::Unfinished(Unfinished::InterruptedEarly))
             | Self::Lm(LmError::InterruptedEarly)
-            | Self::Wer(WerError::InterruptedEarly) => ("talweg", INTERRUPTED),
+            | Self::Wer(WerError::Unfinished(Unfinished::InterruptedEarly)) => {
+                ("talweg", INTERRUPTED)
+            }
             Self::Usage(_)
+            | Self::Clause(ClauseError::BadOption(_))
             | Self::Lm(LmError::BadOption(_))
             | Self::Wer(WerError::BadOption(_)) => ("error", 2),
             _ => ("error", 1),

@@ -10,6 +10,7 @@ use talweg_text::{Encoding, Faults, Layout, OnError, Splitting};
 
 use crate::console::Notes;
 use crate::error::CliError;
+use crate::format::count;
 
 #[derive(Args)]
 pub struct PrecisionFlag {
@@ -150,5 +151,15 @@ pub fn check_one_stdin(inputs: &[&Path]) -> Result<(), CliError> {
     match inputs.iter().filter(|&&path| path == Path::new("-")).count() {
         0 | 1 => Ok(()),
         _ => Err(CliError::Usage("only one input can be -, for standard input".into())),
+    }
+}
+
+pub fn warn_of_skipped(notes: Notes, &Faults { skipped, .. }: &Faults) {
+    if skipped > 0 {
+        notes.warn(format_args!(
+            "skipped {} {} that could not be used",
+            count(skipped),
+            if skipped == 1 { "record" } else { "records" }
+        ));
     }
 }

@@ -61,3 +61,11 @@ pub fn ending(ending: Option<Ending>) -> &'static str {
         None => "unfinished (a checkpoint)",
     }
 }
+
+pub fn group_name(name: Option<&str>) -> String {
+    name.unwrap_or("(none)").into()
+}
+
+pub fn p_value(value: f64) -> String {
+    if value < 0.001 { "< 0.001".into() } else { format!("{value:.3}") }
+}

@@ -3,13 +3,14 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
+use talweg_clause::Tagger;
 use talweg_lm::{LanguageModel, LmError};
 use talweg_nn::file::{FileError, ModelFile};
-use talweg_wer::{Predictor, WerError};
+use talweg_wer::Predictor;
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::{lm, wer};
+use crate::{clause, lm, wer};
 
 /// Show what a model file holds and how it was trained
 #[derive(Args)]
@@ -43,18 +44,11 @@ impl Info {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
         match LanguageModel::open(&self.model) {
             Err(LmError::File(FileError::OtherKind { .. })) => {
-                let file = ModelFile::open(&self.model).map_err(WerError::from)?;
-                let model = Predictor::read(&file)?;
+                let file = ModelFile::open(&self.model)?;
                 if self.verify {
-                    file.verify().map_err(WerError::from)?;
+                    file.verify()?;
                 }
-                self.show(
-                    console,
-                    ["wer", "error rate predictor"],
-                    Some(&file),
-                    &model.settings,
-                    wer::model::model_rows(&model),
-                )
+                self.show_other(console, &file)
             }
             opened => {
                 let model = opened?;
@@ -70,6 +64,37 @@ impl Info {
                     lm::model::model_rows(&description),
                 )
             }
+        }
+    }
+
+    fn show_other(&self, console: &mut Console, file: &ModelFile) -> Result<(), CliError> {
+        match file.kind() {
+            talweg_clause::KIND => {
+                let model = Tagger::read(file)?;
+                let rows = [
+                    clause::model::model_rows(&model),
+                    clause::model::training_rows(&model.settings),
+                ];
+                self.show(
+                    console,
+                    ["clause", "clause tagger"],
+                    Some(file),
+                    &model.settings,
+                    rows.concat(),
+                )
+            }
+            talweg_wer::KIND => {
+                let model = Predictor::read(file)?;
+                let rows = wer::model::model_rows(&model);
+                self.show(
+                    console,
+                    ["wer", "error rate predictor"],
+                    Some(file),
+                    &model.settings,
+                    rows,
+                )
+            }
+            other => Err(CliError::OtherKind(self.model.clone(), other.into())),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The `talweg` program. Each command parses, calls the library and prints.
 
 mod bleu;
+mod clause;
 mod console;
 mod error;
 mod flags;
@@ -9,8 +10,10 @@ mod info;
 mod lm;
 mod pairing;
 mod rescore;
+mod sheet;
 mod table;
 mod training;
+mod watch;
 mod wer;
 
 use std::num::NonZeroUsize;
@@ -46,6 +49,9 @@ enum Command {
     /// Measure a recogniser's error rate, or predict it without references
     #[command(subcommand)]
     Wer(Box<wer::Command>),
+    /// Cut text into clauses, and label their types
+    #[command(subcommand)]
+    Clause(Box<clause::Command>),
     /// Measure translations
     #[command(subcommand)]
     Bleu(bleu::Command),
@@ -79,6 +85,7 @@ fn main() -> ExitCode {
         Command::Lm(command) => command.run(common.threads, &mut console),
         Command::Rescore(command) => command.run(common.threads, &mut console),
         Command::Wer(command) => command.run(common.threads, &mut console),
+        Command::Clause(command) => command.run(common.threads, &mut console),
         Command::Bleu(command) => command.run(&mut console),
         Command::Info(info) => info.run(&mut console),
     };

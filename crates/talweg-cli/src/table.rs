@@ -1,6 +1,6 @@
 //! A table for people, which the console and a report both show.
 
-use talweg_report::Report;
+use talweg_report::{HeatMap, Report};
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::Console;
@@ -21,6 +21,15 @@ impl Table {
             rows: rows.into_iter().collect(),
             ends_in_text: false,
         }
+    }
+
+    pub fn of(map: &HeatMap) -> Self {
+        let row = |(name, values): &(String, Vec<_>)| {
+            [name.clone()].into_iter().chain(values.iter().map(|&value| map.cell(value))).collect()
+        };
+        let columns: Vec<_> =
+            [&map.corner].into_iter().chain(&map.columns).map(String::as_str).collect();
+        Self::new(&columns, map.rows.iter().map(row))
     }
 
     pub fn ending_in_text(self) -> Self {

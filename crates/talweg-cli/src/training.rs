@@ -1,12 +1,15 @@
 //! What every `train` command shares: its limits, Ctrl-C, and the showing of progress.
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
+use talweg_nn::graph::Optimizer;
 use talweg_nn::train::Budget;
+use talweg_text::check_outputs;
 
 use crate::console::Notes;
 use crate::error::{CliError, INTERRUPTED};
@@ -40,10 +43,40 @@ impl BudgetFlags {
     }
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum OptimizerName {
+    Adam,
+    Adadelta,
+    Adagrad,
+}
+
+impl From<OptimizerName> for Optimizer {
+    fn from(name: OptimizerName) -> Self {
+        match name {
+            OptimizerName::Adam => Self::Adam,
+            OptimizerName::Adadelta => Self::Adadelta,
+            OptimizerName::Adagrad => Self::Adagrad,
+        }
+    }
+}
+
 /// A bare number is seconds.
 fn parse_time(text: &str) -> Result<Duration, String> {
     let with_unit = if text.parse::<f64>().is_ok() { &format!("{text}s") } else { text };
     humantime::parse_duration(with_unit).map_err(|_| "write a time such as 90s, 5m or 1h30m".into())
+}
+
+/// Fails now if the report cannot be written beside the other `outputs`.
+pub fn check_report(
+    report: Option<&PathBuf>,
+    outputs: Vec<PathBuf>,
+    inputs: &[&Path],
+) -> Result<(), CliError> {
+    let Some(report) = report else { return Ok(()) };
+    Ok(check_outputs(
+        &outputs.iter().chain([report]).map(PathBuf::as_path).collect::<Vec<_>>(),
+        inputs,
+    )?)
 }
 
 /// A flag that Ctrl-C sets. A second one does not wait for the save.

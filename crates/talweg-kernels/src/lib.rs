@@ -7,8 +7,10 @@
 mod activation;
 mod batch_norm;
 mod cpu;
+mod gru;
 mod lanes;
 mod norm;
+mod pool;
 mod product;
 mod softmax;
 mod top_mean;
@@ -18,6 +20,6 @@ pub use activation::{Activation, Dropout};
 pub use batch_norm::{BATCH_NORM_EPSILON, BatchNorm, Pooling};
 pub use cpu::{Cpu, Precision};
 pub use norm::NORM_EPSILON;
-pub use product::Matrix;
+pub use product::{Matrix, Prepared};
 pub use top_mean::{TOP, Winners};
 pub use update::{Adadelta, AdamStep, RowStep};

@@ -3,9 +3,11 @@
 
 #[cfg(target_arch = "x86_64")]
 mod bf16;
+mod prepared;
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) use bf16::Bf16Unit;
+pub(crate) use bf16::{Bf16Unit, Panels};
+pub use prepared::Prepared;
 
 use crate::Cpu;
 
@@ -92,6 +94,8 @@ impl Cpu {
 #[cfg(not(target_arch = "x86_64"))]
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Bf16Unit {}
+#[cfg(not(target_arch = "x86_64"))]
+type Panels = ();
 
 #[cfg(not(target_arch = "x86_64"))]
 impl Bf16Unit {
@@ -100,6 +104,14 @@ impl Bf16Unit {
     }
 
     fn product(self, _: &mut [f32], _: Matrix, _: Matrix) {
+        match self {}
+    }
+
+    fn prepare(self, _: Matrix) -> Panels {
+        match self {}
+    }
+
+    fn product_with(self, _: &mut [f32], _: Matrix, _: &Panels, _: usize) {
         match self {}
     }
 }

@@ -89,6 +89,16 @@ impl Cpu {
         });
     }
 
+    /// AdaGrad (Duchi et al. 2011). `squares` are the sums of the squared gradients.
+    pub fn adagrad(self, rate: f32, weights: &mut [f32], gradient: &[f32], squares: &mut [f32]) {
+        vectorize!(self, |_| {
+            for ((weight, &g), square) in weights.iter_mut().zip(gradient).zip(squares) {
+                *square += g * g + NEGLIGIBLE;
+                *weight -= rate * g / (square.sqrt() + AdamStep::EPSILON);
+            }
+        });
+    }
+
     /// Steps `rows [k, width]` against `gradients [k, width]`, with their `sums [k]`.
     pub fn update_rows(self, step: RowStep, rows: &mut [f32], gradients: &[f32], sums: &mut [f32]) {
         assert_eq!(rows.len(), gradients.len());

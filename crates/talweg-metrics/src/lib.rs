@@ -1,4 +1,4 @@
-//! Error rates, BLEU, correlation and significance. Internal to talweg: any release may change this API.
+//! Error rates, BLEU, F1, correlation and significance. Internal to talweg: any release may change this API.
 //!
 //! A metric turns each sentence into a [`Tally`]. Tallies add up, and their sum gives the figure
 //! for a corpus.
@@ -6,6 +6,7 @@
 mod alignment;
 mod bleu;
 mod bootstrap;
+mod classes;
 mod correlation;
 mod error_rate;
 mod tally;
@@ -14,6 +15,7 @@ mod wilcoxon;
 pub use alignment::{Edit, Step, TooLong, align};
 pub use bleu::{Bleu, BleuReferences, BleuTokenizer};
 pub use bootstrap::{Comparison, paired_bootstrap};
+pub use classes::{Confusion, Detection, mcnemar};
 pub use correlation::{kendall, pearson};
 pub use error_rate::{ErrorCounts, Unit, has_joined_words, normalize};
 pub use tally::{Metric, Tally};

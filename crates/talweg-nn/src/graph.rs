@@ -2,22 +2,34 @@
 //! and candle does the rest.
 //!
 //! A [`Builder`] gives layers their [`Weights`], new or from a file. A [`Pass`] runs them on one
-//! thread, and a [`Trainer`] shares a [`Task`]'s batches among threads.
+//! thread, and a [`Trainer`] shares a [`Task`]'s batches among threads. A [`Course`] trains all
+//! the networks of a model.
 
 mod conv;
+mod course;
+mod crf;
 mod fused;
+mod gru;
 mod layers;
 mod pass;
+mod pool;
 mod text_conv;
 mod trainer;
 mod weights;
+mod words;
 
 pub use conv::{ConvBlock, Frames};
-pub use layers::{Embedding, Linear, cross_entropy, softmax};
+pub use course::{Course, CourseEvent, CourseWarning, Lesson};
+pub use crf::Crf;
+pub use fused::spans;
+pub use gru::{Directions, Gru};
+pub use layers::{Embedding, Linear, Table, cross_entropy, log_softmax, softmax};
 pub use pass::Pass;
+pub use pool::{last_rows, repeat_rows, rows};
 pub use text_conv::TextConv;
 pub use trainer::{Optimizer, Schedule, Task, Trainer, TrainerState};
 pub use weights::{Builder, Values, Weights};
+pub use words::StartingWords;
 
 use crate::file::FileError;
 
@@ -29,4 +41,8 @@ pub enum GraphError {
     Candle(#[from] candle_core::Error),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(
+        "the checkpoint {0} is of other data or other settings. Run the same command as before, or leave out --resume"
+    )]
+    OtherRun(std::path::PathBuf),
 }

@@ -8,6 +8,7 @@ mod dense;
 mod embedding;
 mod engine;
 pub mod file;
+pub mod folds;
 pub mod graph;
 mod optimizer;
 pub mod random;

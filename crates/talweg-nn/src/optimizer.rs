@@ -44,6 +44,19 @@ impl Adam {
         });
     }
 
+    /// AdaGrad needs one of the two.
+    pub fn update_by_adagrad(
+        &mut self,
+        cpu: Cpu,
+        rate: f32,
+        weights: &mut [f32],
+        gradients: &[&[f32]],
+    ) {
+        self.in_pieces(cpu, weights, gradients, |weights, total, (squares, _)| {
+            cpu.adagrad(rate, weights, total, squares)
+        });
+    }
+
     fn in_pieces(
         &mut self,
         cpu: Cpu,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-pub use budget::{Budget, OutOfRange, checkpoint_path, within};
+pub use budget::{Budget, Clock, OutOfRange, Unfinished, checkpoint_path, within};
 pub use schedule::{Limits, RunState};
 
 /// Checkpoints are at least this far apart, and take at most a hundredth of the time.

@@ -78,6 +78,46 @@ fn windows(x: &Tensor, width: usize) -> Result<Tensor> {
         .contiguous()
 }
 
+/// One layer of [`crate::graph::Gru`], for one sequence `[steps, inputs]`.
+pub fn gru(x: &Tensor, weights: &Tensor, units: usize) -> Result<Tensor> {
+    let ((steps, inputs), directions) = (x.dims2()?, weights.dim(1)? / (3 * units));
+    let all_i = dense(x, &weights.narrow(0, 0, inputs + 1)?, Activation::Identity)?;
+    let all_u = weights.narrow(0, inputs + 1, units + 1)?.reshape((directions, (), 3 * units))?;
+    let sigmoid = |x: Tensor| (x.neg()?.exp()? + 1.0)?.recip();
+    let run = |direction: usize| {
+        let mut h = Tensor::zeros((1, units), x.dtype(), x.device())?;
+        let mut states = vec![h.clone(); steps];
+        for step in (0..steps).map(|step| if direction == 0 { step } else { steps - 1 - step }) {
+            let i = all_i.narrow(0, step, 1)?.chunk(3 * directions, 1)?.split_off(3 * direction);
+            let u = dense(&h, &all_u.get(direction)?, Activation::Identity)?.chunk(3, 1)?;
+            let (r, z) = (sigmoid((&i[0] + &u[0])?)?, sigmoid((&i[1] + &u[1])?)?);
+            let n = (&i[2] + (r * &u[2])?)?.tanh()?;
+            h = (((1.0 - &z)? * h)? + (z * n)?)?;
+            states[step] = h.clone();
+        }
+        Tensor::cat(&states, 0)
+    };
+    Tensor::cat(&(0..directions).map(run).collect::<Result<Vec<_>>>()?, 1)
+}
+
+/// [`crate::graph::Pass::attend`], for one sequence.
+pub fn attend(x: &Tensor, scores: &Tensor) -> Result<Tensor> {
+    x.broadcast_mul(&scores.broadcast_sub(&scores.log_sum_exp(0)?)?.exp()?)?.sum(0)
+}
+
+/// [`crate::graph::Crf::loss`], for one sequence with the classes of `path`.
+pub fn crf(scores: &Tensor, transitions: &Tensor, path: &[usize]) -> Result<Tensor> {
+    let classes = scores.dim(1)?;
+    let mut all = (scores.get(0)? + transitions.get(classes)?)?;
+    let mut own = all.get(path[0])?;
+    for step in 1..path.len() {
+        let onwards = transitions.narrow(0, 0, classes)?.broadcast_add(&scores.get(step)?)?;
+        own = (own + onwards.get(path[step - 1])?.get(path[step])?)?;
+        all = onwards.broadcast_add(&all.unsqueeze(1)?)?.log_sum_exp(0)?;
+    }
+    all.log_sum_exp(0)? - own
+}
+
 /// [`crate::tree::TreeSoftmax`]: the log-probability `[n, words]` of every word.
 pub fn tree_log_softmax(
     tree: &ClassTree,

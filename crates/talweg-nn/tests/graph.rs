@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_kernels::{Activation, Cpu};
 use talweg_nn::graph::{
-    Builder, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, Weights,
+    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, Weights,
 };
 use talweg_nn::random::generator;
 use talweg_nn::train::{Learner, RunState};
@@ -87,6 +87,64 @@ fn check_text_conv(spare: &[usize], channels: [usize; 2], width: usize) -> Resul
     Ok(())
 }
 
+fn check_gru(lengths: &[usize], sizes: [usize; 2], directions: Directions) -> Result<()> {
+    let mut builder = Builder::random(generator(0, &[]));
+    let (gru, weights) = (builder.gru("", sizes, directions, 2)?, builder.finish());
+    let (own, x): (Vec<_>, _) =
+        (weights.tensors().collect(), variable(&[lengths.iter().sum(), sizes[0]], 1.0, 2)?);
+    let both = |x: &Tensor| twin::gru(&twin::gru(x, own[0], sizes[1])?, own[1], sizes[1]);
+    let expected = cut(&x, lengths)?.iter().map(both).collect::<candle_core::Result<Vec<_>>>()?;
+    for cpu in Cpu::available() {
+        let y = gru.forward(&mut Pass::training(cpu, generator(0, &[])), &x, lengths, 0.0)?;
+        compare(cpu, [&y, &Tensor::cat(&expected, 0)?], &[&x, own[0], own[1]])?;
+    }
+    Ok(())
+}
+
+fn check_pooling(lengths: &[usize], width: usize) -> Result<()> {
+    let rows = lengths.iter().sum();
+    let (x, scores) = (variable(&[rows, width], 1.0, 1)?, variable(&[rows, 1], 3.0, 2)?);
+    let parts: Vec<_> = cut(&x, lengths)?.into_iter().zip(cut(&scores, lengths)?).collect();
+    let each = |pool: fn(&Tensor, &Tensor) -> candle_core::Result<Tensor>| {
+        let rows = parts.iter().map(|(x, scores)| pool(x, scores));
+        Tensor::stack(&rows.collect::<candle_core::Result<Vec<_>>>()?, 0)
+    };
+    for cpu in Cpu::available() {
+        let pass = Pass::training(cpu, generator(0, &[]));
+        compare(cpu, [&pass.sum(&x, lengths)?, &each(|x, _| x.sum(0))?], &[&x])?;
+        compare(cpu, [&pass.max(&x, lengths)?, &each(|x, _| x.max(0))?], &[&x])?;
+        compare(
+            cpu,
+            [&pass.attend(&x, &scores, lengths)?.0, &each(twin::attend)?],
+            &[&x, &scores],
+        )?;
+    }
+    Ok(())
+}
+
+fn check_crf(lengths: &[usize], classes: usize) -> Result<()> {
+    let (cpu, mut builder) = (Cpu::available()[0], Builder::random(generator(0, &[])));
+    let (crf, weights) = (builder.crf("", classes)?, builder.finish());
+    let (own, x) =
+        (replace_first(&weights, 1)?, variable(&[lengths.iter().sum(), classes], 2.0, 2)?);
+    let paths: Vec<Vec<_>> = lengths
+        .iter()
+        .map(|&length| (0..length).map(|at| (at * at + length) % classes).collect())
+        .collect();
+    let losses =
+        cut(&x, lengths)?.into_iter().zip(&paths).map(|(x, path)| twin::crf(&x, own, path));
+    let expected =
+        Tensor::stack(&losses.collect::<candle_core::Result<Vec<_>>>()?, 0)?.sum_all()?;
+    let pass = Pass::training(cpu, generator(0, &[]));
+    let found = crf.loss(&pass, &x, lengths, paths.concat().into_iter().map(Some))?;
+    compare(cpu, [&found, &expected], &[&x, own])?;
+    // With only the first row's class known, the likelihood is that row's marginal.
+    let first_only = (0..x.dim(0)?).map(|row| (row == 0).then_some(1));
+    let likelihood = crf.loss(&pass, &x, lengths, first_only)?.neg()?.exp()?;
+    assert_close(cpu, &values(&crf.marginals(&x, lengths)?)[1..2], &likelihood);
+    Ok(())
+}
+
 fn cut(x: &Tensor, lengths: &[usize]) -> Result<Vec<Tensor>> {
     let part = |index: usize| x.narrow(0, lengths[..index].iter().sum(), lengths[index]);
     Ok((0..lengths.len()).map(part).collect::<candle_core::Result<_>>()?)
@@ -106,6 +164,21 @@ proptest! {
     #[test]
     fn a_text_convolution_is_its_twin(spare in prop::collection::vec(0..9usize, 1..4), inputs in 5..20usize, filters in 1..70usize, width in 1..6usize) {
         check_text_conv(&spare, [inputs, filters], width).unwrap();
+    }
+
+    #[test]
+    fn a_gru_is_its_twin(lengths in prop::collection::vec(1..6usize, 1..19), inputs in 1..9usize, units in 1..40usize, is_both: bool) {
+        check_gru(&lengths, [inputs, units], if is_both { Directions::Both } else { Directions::Forward }).unwrap();
+    }
+
+    #[test]
+    fn pooling_is_its_twin(lengths in prop::collection::vec(1..7usize, 1..5), width in 1..40usize) {
+        check_pooling(&lengths, width).unwrap();
+    }
+
+    #[test]
+    fn a_crf_is_its_twin(lengths in prop::collection::vec(1..6usize, 1..4), classes in 2..6usize) {
+        check_crf(&lengths, classes).unwrap();
     }
 }
 
@@ -142,10 +215,10 @@ fn step(
     task: &impl Task,
     weights: &Weights,
     optimizer: Optimizer,
-    rate: f32,
+    [rate, l2]: [f32; 2],
 ) -> Result<()> {
     let schedule =
-        Schedule { optimizer, learning_rate: 1.0, weight_decay: 0.0, batch_size: 1, seed: 0 };
+        Schedule { optimizer, learning_rate: 1.0, weight_decay: 0.0, l2, batch_size: 1, seed: 0 };
     Trainer::new(cpu, task, weights, schedule)?.step(&RunState::default(), rate).map(drop)
 }
 
@@ -155,7 +228,7 @@ fn batch_statistics_are_kept_for_predicting() -> Result<()> {
     let (block, weights) = (builder.conv_block("", [3, 5], 3, 2)?, builder.finish());
     let frames = Frames::pack(&[values(&(coarse(&[40, 3], 1)? + 4.0)?)], 3, 1)?;
     let task = Repeated(|pass: &mut Pass| Ok(block.forward(pass, &frames)?.values));
-    step(cpu, &task, &weights, Optimizer::Adam, 0.0)?;
+    step(cpu, &task, &weights, Optimizer::Adam, [0.0; 2])?;
     assert_close(
         cpu,
         &values(&task.0(&mut Pass::predicting(cpu))?),
@@ -182,9 +255,36 @@ fn a_first_step_of_adadelta_is_as_worked_by_hand() -> Result<()> {
             &Repeated(|pass: &mut Pass| layer.forward(pass, &x)),
             &weights,
             Optimizer::Adadelta,
-            1.0,
+            [1.0, 0.0],
         )?;
         assert_close(cpu, &[0.0, 2.9420, -4.4721], &((((own - before)? * 1e7)?.round()?) / 1e4)?);
+    }
+    Ok(())
+}
+
+/// The gradient of the weight on an input of 3 is 3 + 2w, with an L2 of 2.
+#[test]
+fn two_steps_of_adagrad_with_l2_are_as_worked_by_hand() -> Result<()> {
+    for cpu in Cpu::available() {
+        let mut builder = Builder::random(generator(0, &[]));
+        let (layer, weights) =
+            (builder.linear("", [1, 1], Activation::Identity)?, builder.finish());
+        let own = weights.tensors().next().unwrap();
+        Var::from_tensor(own)?.set(&Tensor::new(&[[0.5f32], [-0.5]], &Device::Cpu)?)?;
+        let x = Tensor::new(&[[3f32]], &Device::Cpu)?;
+        let task = Repeated(|pass: &mut Pass| layer.forward(pass, &x));
+        let schedule = Schedule {
+            optimizer: Optimizer::Adagrad,
+            learning_rate: 0.5,
+            weight_decay: 0.0,
+            l2: 2.0,
+            batch_size: 1,
+            seed: 0,
+        };
+        let mut trainer = Trainer::new(cpu, &task, &weights, schedule)?;
+        // Gradients of 4 and then 3 give steps of 0.5 and 0.5 · 3 / 5. The bias's gradient is 0.
+        (0..2).try_for_each(|_| trainer.step(&RunState::default(), 1.0).map(drop))?;
+        assert_close(cpu, &[-0.3, -0.5], own);
     }
     Ok(())
 }

@@ -109,12 +109,16 @@ impl Serialize for Chart {
         let mut svg = String::new();
         self.draw(&mut svg).map_err(ser::Error::custom)?;
         // The key goes in the page, where it hides no curve.
-        let key = self.series.iter().zip(COLOURS.into_iter().cycle());
-        let key: Vec<_> = key
-            .map(|(series, RGBColor(r, g, b))| (&series.name, format!("#{r:02x}{g:02x}{b:02x}")))
-            .collect();
+        let key: Vec<_> =
+            self.series.iter().map(|series| &series.name).zip((0..).map(colour)).collect();
         (svg, key).serialize(serializer)
     }
+}
+
+/// As CSS writes it.
+pub(crate) fn colour(index: usize) -> String {
+    let RGBColor(r, g, b) = COLOURS[index % COLOURS.len()];
+    format!("#{r:02x}{g:02x}{b:02x}")
 }
 
 fn tick(value: &f64) -> String {

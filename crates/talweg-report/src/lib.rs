@@ -1,14 +1,16 @@
 //! Self-contained HTML reports. Internal to talweg: any release may change this API.
 //!
-//! A [`Report`] is sections of text, tables, charts and compared sentences. The page has no script
+//! A [`Report`] is sections of text, tables, charts and marked sentences. The page has no script
 //! and fetches nothing, and all that goes into it is escaped.
 
 mod chart;
+mod passage;
 
 use std::path::Path;
 
 pub use chart::{Chart, Marks, Series};
 use minijinja::Environment;
+pub use passage::Span;
 use serde::Serialize;
 use talweg_text::{WriteError, write_text};
 
@@ -32,10 +34,34 @@ enum Block {
     Heading(String),
     Text(String),
     Facts(Vec<(String, String)>),
-    Table { columns: Vec<String>, rows: Vec<Vec<String>>, ends_in_text: bool },
-    Matrix { corner: String, names: Vec<String>, rows: Vec<Vec<(usize, f64)>> },
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<String>>,
+        ends_in_text: bool,
+    },
+    /// Each cell has its shade, in percent.
+    Matrix {
+        corner: String,
+        columns: Vec<String>,
+        rows: Vec<(String, Vec<(String, u8)>)>,
+    },
+    Passage(Vec<Span>),
     Chart(Chart),
     Examples(Vec<Example>),
+}
+
+/// Numbers, each shaded by its share of the highest.
+pub struct HeatMap {
+    pub corner: String,
+    pub columns: Vec<String>,
+    pub rows: Vec<(String, Vec<Option<f64>>)>,
+    pub decimals: usize,
+}
+
+impl HeatMap {
+    pub fn cell(&self, value: Option<f64>) -> String {
+        value.map_or("-".into(), |value| format!("{value:.*}", self.decimals))
+    }
 }
 
 /// Versions of one sentence, to be read against each other.
@@ -98,13 +124,29 @@ impl Report {
     pub fn matrix(&mut self, corner: &str, names: &[String], counts: &[Vec<usize>]) -> &mut Self {
         let shaded = |row: &Vec<usize>| {
             let total = row.iter().sum::<usize>().max(1) as f64;
-            row.iter().map(|&count| (count, (60.0 * count as f64 / total).round())).collect()
+            row.iter().map(|&count| (count.to_string(), shade(count as f64 / total))).collect()
         };
         self.push(Block::Matrix {
             corner: corner.into(),
-            names: names.into(),
-            rows: counts.iter().map(shaded).collect(),
+            columns: names.into(),
+            rows: names.iter().cloned().zip(counts.iter().map(shaded)).collect(),
         })
+    }
+
+    pub fn heat_map(&mut self, map: HeatMap) -> &mut Self {
+        let highest =
+            map.rows.iter().flat_map(|row| row.1.iter().flatten()).fold(0.0, |a, &b| b.max(a));
+        let cell = |&value: &Option<f64>| (map.cell(value), shade(value.unwrap_or(0.0) / highest));
+        let rows = map
+            .rows
+            .iter()
+            .map(|(name, values)| (name.clone(), values.iter().map(cell).collect()))
+            .collect();
+        self.push(Block::Matrix { corner: map.corner, columns: map.columns, rows })
+    }
+
+    pub fn passage(&mut self, spans: Vec<Span>) -> &mut Self {
+        self.push(Block::Passage(spans))
     }
 
     pub fn chart(&mut self, chart: Chart) -> &mut Self {
@@ -129,4 +171,8 @@ impl Report {
         self.blocks.push(block);
         self
     }
+}
+
+fn shade(share: f64) -> u8 {
+    (60.0 * share).round() as u8
 }

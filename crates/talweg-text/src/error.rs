@@ -29,6 +29,8 @@ pub enum TextError {
         "{name} gives no word vectors: {cause}. Name a file in word2vec's, GloVe's or fastText's .vec format"
     )]
     Vectors { name: String, cause: String },
+    #[error("{0} has none of the training data's words. Is it for this language?")]
+    NoWordsInCommon(String),
     #[error("{name} has the id {id:?} on two lines. Each utterance needs its own")]
     RepeatedId { name: String, id: String },
     #[error(

@@ -129,6 +129,14 @@ impl LineReader {
         self.line_number
     }
 
+    /// What [`LineReader::next_line`] left off the end of the line last read.
+    pub fn line_end(&self) -> &'static str {
+        ["\r\n", "\n", "\r"]
+            .into_iter()
+            .find(|end| self.line.ends_with(end.as_bytes()))
+            .unwrap_or("")
+    }
+
     /// Whether the next line has yet to arrive, as when someone types or awaits each answer.
     pub fn is_drained(&self) -> bool {
         self.input.buffer().is_empty()

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use talweg_lm::LmError;
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
-use talweg_nn::train::OutOfRange;
+use talweg_nn::train::{OutOfRange, Unfinished};
 use talweg_text::{TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -39,18 +39,8 @@ pub enum WerError {
         "the field {field:?} has {found} {what}, and 2 to {most} are needed. Name a field that sorts utterances into a few classes"
     )]
     Classes { field: String, found: usize, what: &'static str, most: usize },
-    #[error("{0} has none of the transcripts' words. Is it for this language?")]
-    NoWordsInCommon(PathBuf),
-    #[error(
-        "the checkpoint {0} is of other data or other settings. Run the same command as before, or leave out --resume"
-    )]
-    OtherRun(PathBuf),
-    #[error(
-        "training diverged. The best model so far is saved as {0}. Try a lower --learning-rate"
-    )]
-    Diverged(PathBuf),
-    #[error("interrupted before there was a model to save")]
-    InterruptedEarly,
+    #[error(transparent)]
+    Unfinished(#[from] Unfinished),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,10 +63,6 @@ pub enum Warning {
         "the reference is blank in {0} of the records, which is taken to mean that nothing was said. Leave out those that are not checked yet"
     )]
     BlankReferences(usize),
-    #[error("there is no checkpoint {0}, so training starts afresh")]
-    NothingToResume(PathBuf),
-    #[error("this run will replace the checkpoint {0}. To go on from it instead, add --resume")]
-    ReplacingCheckpoint(PathBuf),
     #[error(
         "on the dev data the model does worse than a constant guess. It needs more utterances, more time or other inputs"
     )]

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use talweg_metrics::{kendall, pearson, wilcoxon};
+use talweg_metrics::{Confusion, kendall, pearson, wilcoxon};
 use talweg_text::Faults;
 
 use crate::predictor::Judgement;
@@ -40,27 +40,6 @@ pub struct Figures {
     pub estimated_wer: f64,
     /// The share of true rates within their intervals.
     pub coverage: f64,
-}
-
-/// How often each class, a row, was taken for each, a column.
-#[derive(Clone, Debug, Serialize)]
-pub struct Confusion {
-    pub classes: Vec<String>,
-    pub counts: Vec<Vec<usize>>,
-}
-
-impl Confusion {
-    /// From pairs of a true and a predicted class.
-    pub fn new(classes: Vec<String>, pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
-        let mut counts = vec![vec![0; classes.len()]; classes.len()];
-        pairs.into_iter().for_each(|(truth, predicted)| counts[truth][predicted] += 1);
-        Self { classes, counts }
-    }
-
-    pub fn accuracy(&self) -> f64 {
-        let right: usize = self.counts.iter().enumerate().map(|(class, row)| row[class]).sum();
-        right as f64 / self.counts.iter().flatten().sum::<usize>() as f64
-    }
 }
 
 impl Figures {

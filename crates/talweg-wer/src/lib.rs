@@ -10,7 +10,6 @@ mod describer;
 mod error;
 mod evaluation;
 mod features;
-mod folds;
 mod forest;
 mod hearing;
 mod input;
@@ -26,7 +25,7 @@ mod train;
 mod truth;
 
 pub use error::{Warning, WerError};
-pub use evaluation::{Confusion, Evaluation, Figures, Marked};
+pub use evaluation::{Evaluation, Figures, Marked};
 pub use input::{InputOptions, Utterance, Utterances};
 pub use predict::{Panel, Prediction};
 pub use predictor::Predictor;

@@ -16,7 +16,7 @@ mod text;
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 use talweg_kernels::{Activation, Cpu};
-use talweg_nn::graph::{Builder, Linear, Pass, Result, Weights, softmax};
+use talweg_nn::graph::{Builder, Linear, Pass, Result, StartingWords, Weights, softmax};
 
 use self::signal::SignalConvolutions;
 use self::text::TextConvolutions;
@@ -159,8 +159,8 @@ impl Network {
         Ok(Self { weights: builder.finish(), text, signal, features, fusion, head, labels })
     }
 
-    pub fn set_embedding(&self, id: u32, row: &[f32]) -> Result<()> {
-        self.text.iter().try_for_each(|text| text.0.embedding.set_row(id, row))
+    pub fn start_from(&self, words: &StartingWords) -> Result<()> {
+        self.text.iter().try_for_each(|text| words.fill(&text.0.embedding))
     }
 
     pub fn forward(&self, pass: &mut Pass, examples: &[&Example]) -> Result<Output> {

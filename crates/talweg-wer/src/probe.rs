@@ -14,11 +14,12 @@ use talweg_nn::random::generator;
 use talweg_nn::train::{Limits, RunState, run};
 use talweg_text::Faults;
 
-use crate::folds::hold_out;
 use crate::predictor::Judgement;
 use crate::projection::{MOST_POINTS, project};
 use crate::train::MOST_CLASSES;
-use crate::{Confusion, Panel, Utterance, Utterances, Warning, WerError};
+use crate::{Panel, Utterance, Utterances, Warning, WerError};
+use talweg_metrics::Confusion;
+use talweg_nn::folds::hold_out;
 
 const HIDDEN_UNITS: usize = 128;
 const DROPOUT: f32 = 0.5;
@@ -179,6 +180,7 @@ fn probe_layers(
             optimizer: Optimizer::Adam,
             learning_rate: 1e-3,
             weight_decay: 0.0,
+            l2: 0.0,
             batch_size: BATCH,
             seed: options.seed,
         };

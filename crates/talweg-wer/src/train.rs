@@ -6,19 +6,19 @@ mod reading;
 mod samples;
 mod trees;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use rayon::prelude::*;
 use talweg_kernels::Cpu;
 use talweg_lm::LanguageModel;
 use talweg_nn::Engine;
-use talweg_nn::graph::Builder;
+use talweg_nn::graph::{Builder, CourseEvent, StartingWords};
 use talweg_nn::random::generator;
-use talweg_nn::train::{Ending, Progress, checkpoint_path};
-use talweg_text::{Faults, LineReader, Vocabulary};
+use talweg_nn::train::{Clock, Ending};
+use talweg_text::{Faults, LineReader};
 
-use self::networks::Course;
+use self::networks::Teaching;
 pub use self::options::TrainOptions;
 pub(crate) use self::reading::MOST_CLASSES;
 use self::reading::{Checked, Listed};
@@ -50,17 +50,8 @@ enum Purpose {
 /// What training tells its caller along the way.
 pub enum Event<'a> {
     Warning(Warning),
-    Reading {
-        utterances: usize,
-        inputs: &'a Inputs,
-    },
-    /// Once, before the networks are trained.
-    Expecting(Duration),
-    Progress {
-        network: usize,
-        networks: usize,
-        progress: Progress,
-    },
+    Reading { utterances: usize, inputs: &'a Inputs },
+    Course(CourseEvent),
 }
 
 pub struct Trained {
@@ -68,31 +59,6 @@ pub struct Trained {
     /// Mean absolute errors on the dev data: of always saying the training median, and of each half
     /// of an ensemble.
     pub dev_errors: Vec<(&'static str, f64)>,
-}
-
-struct Clock<'a> {
-    started: Instant,
-    limit: Option<Duration>,
-    stop: &'a AtomicBool,
-}
-
-impl Clock<'_> {
-    fn has_used(&self, share: f64) -> bool {
-        self.limit.is_some_and(|limit| self.started.elapsed() > limit.mul_f64(share))
-    }
-
-    /// Leaves time for `closing`.
-    fn deadline(&self, closing: Duration) -> Option<Instant> {
-        self.limit.map(|limit| self.started + limit.saturating_sub(closing))
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
-    }
-
-    fn check_not_stopped(&self) -> Result<(), WerError> {
-        if self.is_stopped() { Err(WerError::InterruptedEarly) } else { Ok(()) }
-    }
 }
 
 /// A model in the making, and its data.
@@ -159,8 +125,12 @@ pub fn train(
         clock.check_not_stopped()?;
         let (mut epochs, mut ending) = (Vec::new(), Ending::Finished);
         if !networks.is_empty() {
-            (epochs, ending) =
-                Course { cpu, options, settings, networks, train, dev, clock }.run(&mut observe)?;
+            (epochs, ending) = Teaching { options, settings, train, dev }.run(
+                cpu,
+                networks,
+                *clock,
+                &mut |event| observe(Event::Course(event)),
+            )?;
             networks.truncate(epochs.len());
             settings.training.schedule = Some(networks::schedule(options, arch));
         }
@@ -169,14 +139,7 @@ pub fn train(
 
         let trained = draft.finish(cpu)?;
         trained.model.save(&options.output)?;
-        match ending {
-            Ending::Diverged => return Err(WerError::Diverged(options.output.clone())),
-            Ending::Interrupted => {}
-            // Most runs never wrote one, and one that cannot be removed does no harm.
-            Ending::Finished | Ending::EarlyStop => {
-                _ = std::fs::remove_file(checkpoint_path(&options.output))
-            }
-        }
+        ending.conclude(&options.output)?;
         if trained.model.settings.training.dev_mae > trained.dev_errors[0].1 {
             observe(Event::Warning(Warning::NothingLearnt));
         }
@@ -213,15 +176,20 @@ impl Draft {
         (mut settings, resources): (Settings, Resources),
         [train, dev]: [Vec<Checked>; 2],
     ) -> Result<Self, WerError> {
-        let (vocabulary, vectors) = match settings.arch.has_text_network() {
-            true => samples::vocabulary(&train, options.vectors.as_deref(), settings.networks)?,
-            false => (Vocabulary::default(), None),
+        let texts = train.iter().map(|checked| checked.evidence.words.iter().map(String::as_str));
+        let words = match settings.arch.has_text_network() {
+            true => StartingWords::new(texts, options.vectors.as_deref(), settings.networks)?,
+            false => StartingWords::default(),
         };
-        if let Some((shape, vectors)) = settings.shape.as_mut().zip(vectors.as_ref()) {
-            shape.embedding_dim = vectors.dimensions;
+        if let Some((shape, dimensions)) = settings.shape.as_mut().zip(words.dimensions()) {
+            shape.embedding_dim = dimensions;
         }
-        let (describer, descriptions) =
-            learn_describer((cpu, clock, options.seed), &train, resources, vocabulary)?;
+        let (describer, descriptions) = learn_describer(
+            (cpu, clock, options.seed),
+            &train,
+            resources,
+            words.vocabulary.clone(),
+        )?;
         let mut networks = Vec::new();
         for (shape, index) in settings
             .shape
@@ -231,15 +199,7 @@ impl Draft {
             let builder =
                 Builder::random(generator(options.seed, &[Purpose::Weights as u64, index]));
             let network = Network::new(builder, &settings, shape, describer.sizes())?;
-            for (word, row) in vectors.iter().flat_map(|vectors| {
-                vectors.words.iter().zip(vectors.values.chunks(vectors.dimensions))
-            }) {
-                describer
-                    .vocabulary
-                    .id(word)
-                    .map(|id| network.set_embedding(id, row))
-                    .transpose()?;
-            }
+            network.start_from(&words)?;
             networks.push(network);
         }
         let [train, dev] = [(train, Some(descriptions)), (dev, None)].map(|(all, descriptions)| {

@@ -3,10 +3,6 @@
 use talweg_report::{Chart, Marks, Series};
 use talweg_wer::{BIN, BINS};
 
-pub fn group_name(name: Option<&str>) -> String {
-    name.unwrap_or("(none)").into()
-}
-
 /// From the number of utterances in each bin.
 pub fn histogram(series: &[(&str, [u64; BINS])]) -> Chart {
     let width = f64::from(100.0 * BIN).round();

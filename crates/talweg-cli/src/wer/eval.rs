@@ -8,11 +8,11 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_wer::{Evaluation, Figures};
 
-use super::charts::group_name;
-use super::flags::{IntervalFlag, UsingFlags, warn_of_skipped};
+use super::flags::{IntervalFlag, UsingFlags};
 use crate::console::Console;
 use crate::error::CliError;
-use crate::format::{count, percent, points, printable};
+use crate::flags::warn_of_skipped;
+use crate::format::{self, count, group_name, percent, points, printable};
 use crate::table::Table;
 
 /// Measure a model's predictions against transcripts that have been checked
@@ -168,8 +168,11 @@ impl<'a> Measures<'a> {
         }
         let each = self.models.iter().map(|one| (one.model.into(), &one.figures));
         let row = |Comparison { models: [first, second], mae_difference, p_value }: &Comparison| {
-            let p_value = if *p_value < 0.001 { "< 0.001".into() } else { format!("{p_value:.3}") };
-            vec![format!("{first} less {second}"), points(*mae_difference), p_value]
+            vec![
+                format!("{first} less {second}"),
+                points(*mae_difference),
+                format::p_value(*p_value),
+            ]
         };
         vec![
             figure_table("model", each.chain([("their average".into(), &self.all)])),

@@ -11,7 +11,6 @@ use talweg_wer::{InputOptions, Panel, Predictor, Utterances};
 use crate::console::Notes;
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, LayoutName, OnErrorFlag, PrecisionFlag, check_one_stdin};
-use crate::format::count;
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -133,15 +132,5 @@ impl Opened {
             level: f32::from(interval) / 100.0,
         };
         (panel, &mut self.utterances, &mut self.faults)
-    }
-}
-
-pub fn warn_of_skipped(notes: Notes, &Faults { skipped, .. }: &Faults) {
-    if skipped > 0 {
-        notes.warn(format_args!(
-            "skipped {} {} that could not be used",
-            count(skipped),
-            if skipped == 1 { "record" } else { "records" }
-        ));
     }
 }

@@ -8,11 +8,12 @@ use talweg_report::Report;
 use talweg_text::Record;
 use talweg_wer::{Estimate, Prediction, Summary, Utterance};
 
-use super::charts::{group_name, histogram};
-use super::flags::{IntervalFlag, UsingFlags, warn_of_skipped};
+use super::charts::histogram;
+use super::flags::{IntervalFlag, UsingFlags};
 use crate::console::Console;
 use crate::error::CliError;
-use crate::format::{count, percent};
+use crate::flags::warn_of_skipped;
+use crate::format::{count, group_name, percent};
 use crate::table::Table;
 
 const USUAL_WORST: usize = 20;

@@ -7,9 +7,10 @@ use talweg_report::Report;
 use talweg_wer::{FieldProbe, InputOptions, LayerProbe, ProbeOptions, Utterances};
 
 use super::charts::map;
-use super::flags::{UsingFlags, warn_of_skipped};
+use super::flags::UsingFlags;
 use crate::console::Console;
 use crate::error::CliError;
+use crate::flags::warn_of_skipped;
 use crate::format::{count, percent, printable};
 use crate::table::Table;
 

@@ -1,23 +1,23 @@
 mod flags;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::time::Instant;
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use talweg_nn::train::{Ending, Progress};
-use talweg_report::{Chart, Marks, Report, Series};
-use talweg_text::{check_outputs, source_name};
+use talweg_nn::train::Ending;
+use talweg_report::Report;
+use talweg_text::source_name;
 use talweg_wer::{Event, Predictor, TrainOptions, Trained};
 
 pub use self::flags::Train;
-use super::flags::warn_of_skipped;
 use super::model::{inputs, model_rows};
 use crate::console::Console;
 use crate::error::CliError;
+use crate::flags::warn_of_skipped;
 use crate::format::{self, count, duration, points};
-use crate::training::{Meter, stop_on_ctrl_c};
+use crate::training::{check_report, stop_on_ctrl_c};
+use crate::watch::{Curve, Curves, Watch};
 
 #[derive(Serialize)]
 struct Outcome {
@@ -40,43 +40,18 @@ impl Train {
             self.input.on_error.faults(notes),
         );
         let options = self.into_options()?;
-        if let Some(report) = &report {
-            check_outputs(
-                &options.outputs().iter().chain([report]).map(PathBuf::as_path).collect::<Vec<_>>(),
-                &options.inputs(),
-            )?;
-        }
-        let (mut meter, mut checks) = (Meter::new(notes), Vec::new());
+        check_report(report.as_ref(), options.outputs(), &options.inputs())?;
+        let mut watch = Watch::new(notes, started);
         let result = talweg_wer::train(&engine, &options, &mut faults, stop, |event| match event {
-            Event::Warning(warning) => {
-                meter.clear();
-                notes.warn(warning);
-            }
+            Event::Warning(warning) => watch.warn(warning),
             Event::Reading { utterances, inputs: read } => notes.say(format_args!(
                 "reading {} utterances: {}",
                 count(utterances),
                 inputs(read)
             )),
-            Event::Expecting(time) => notes
-                .say(format_args!("expected time: about {}", duration(started.elapsed() + time))),
-            Event::Progress { network, networks, progress } => {
-                checks.extend(progress.just_checked.then_some((network, progress)));
-                let text = || {
-                    format!(
-                        "network {} of {networks}  epoch {:.1}  dev MAE {}",
-                        network + 1,
-                        progress.epochs,
-                        points(progress.dev_loss)
-                    )
-                };
-                meter.show(
-                    (network as f64 + progress.fraction) / networks as f64,
-                    progress.just_checked && checks.len().is_multiple_of(networks),
-                    text,
-                );
-            }
+            Event::Course(event) => watch.see(event, curve),
         });
-        meter.clear();
+        let curves = watch.finish();
         warn_of_skipped(notes, &faults);
 
         let Trained { model, dev_errors } = result?;
@@ -105,7 +80,7 @@ impl Train {
             ),
         ];
         if let Some(path) = report {
-            page(&options, &rows, &model, &checks).save(&path)?;
+            page(&options, &rows, &model, curves).save(&path)?;
         }
         let outcome = Outcome {
             dev_mae: training.dev_mae,
@@ -124,31 +99,22 @@ impl Train {
     }
 }
 
-/// `checks` are the reports that came with a dev figure, each with its network.
+fn curve(network: usize) -> Curve {
+    Curve { name: format!("network {}", network + 1), measure: "dev MAE" }
+}
+
 fn page(
     options: &TrainOptions,
     result: &[(&str, String)],
     model: &Predictor,
-    checks: &[(usize, Progress)],
+    curves: Curves,
 ) -> Report {
     let mut rows: Vec<_> =
         options.manifests.iter().map(|path| ("data", source_name(path))).collect();
     rows.extend(options.dev.iter().map(|path| ("dev data", source_name(path))));
     let mut report = Report::new("Error rate prediction: training");
     report.facts(&[&rows, result].concat());
-    let curve = |checks: &[(usize, Progress)]| {
-        Series::new(
-            format!("network {}", checks[0].0 + 1),
-            checks.iter().map(|(_, check)| (check.epochs, 100.0 * check.dev_loss)),
-        )
-    };
-    let series: Vec<_> = checks.chunk_by(|a, b| a.0 == b.0).map(curve).collect();
-    if !series.is_empty() {
-        report
-            .heading("Learning curves")
-            .text("Lower is better, and each network keeps its best weights. If the curves are still falling at the end, more epochs will help.")
-            .chart(Chart { marks: Marks::Lines, x_label: "epochs".into(), y_label: "dev MAE, points".into(), series });
-    }
+    curves.add_to(&mut report, "dev MAE, points");
     report.heading("Model").facts(&model_rows(model));
     report
 }

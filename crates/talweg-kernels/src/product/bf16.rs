@@ -40,6 +40,21 @@ impl Bf16Unit {
         // SAFETY: `self` exists only where `detect` found every feature that this function needs.
         PACKED.with_borrow_mut(|packed| unsafe { blocked_product(out, a, b, packed) });
     }
+
+    pub(super) fn prepare(self, b: Matrix) -> Panels {
+        let mut panels = Panels::default();
+        // SAFETY: as in `product`.
+        unsafe { panels.pack(b.transpose(), 0..b.columns, 0..b.rows) };
+        panels
+    }
+
+    pub(super) fn product_with(self, out: &mut [f32], a: Matrix, b: &Panels, width: usize) {
+        // SAFETY: as in `product`.
+        PACKED.with_borrow_mut(|[left, _]| unsafe {
+            left.pack(a, 0..a.rows, 0..a.columns);
+            multiply_block((out, width, 0..width), [left, b], false);
+        });
+    }
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
@@ -50,17 +65,26 @@ fn blocked_product(out: &mut [f32], a: Matrix, b: Matrix, [left, right]: &mut [P
         left.pack(a, 0..a.rows, depths.clone());
         for columns in even_blocks(width, BLOCK_COLUMNS, TILE_PANELS * PANEL) {
             right.pack(b.transpose(), columns.clone(), depths.clone());
-            for (index, rows) in out.chunks_mut(TILE_ROWS * width).enumerate() {
-                let (a_panel, half) = (left.panel(index / 2), index % 2);
-                for first in (0..columns.len().div_ceil(PANEL)).step_by(TILE_PANELS) {
-                    let start = columns.start + first * PANEL;
-                    let tile = Tile { rows, width, columns: start..columns.end, adds };
-                    match tile.columns.len().div_ceil(PANEL) {
-                        1 => tile.multiply::<1>(a_panel, half, right.panels(first)),
-                        2 => tile.multiply::<2>(a_panel, half, right.panels(first)),
-                        _ => tile.multiply::<TILE_PANELS>(a_panel, half, right.panels(first)),
-                    }
-                }
+            multiply_block((out, width, columns), [left, right], adds);
+        }
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
+fn multiply_block(
+    (out, width, columns): (&mut [f32], usize, Range<usize>),
+    [left, right]: [&Panels; 2],
+    adds: bool,
+) {
+    for (index, rows) in out.chunks_mut(TILE_ROWS * width).enumerate() {
+        let (a_panel, half) = (left.panel(index / 2), index % 2);
+        for first in (0..columns.len().div_ceil(PANEL)).step_by(TILE_PANELS) {
+            let start = columns.start + first * PANEL;
+            let tile = Tile { rows, width, columns: start..columns.end, adds };
+            match tile.columns.len().div_ceil(PANEL) {
+                1 => tile.multiply::<1>(a_panel, half, right.panels(first)),
+                2 => tile.multiply::<2>(a_panel, half, right.panels(first)),
+                _ => tile.multiply::<TILE_PANELS>(a_panel, half, right.panels(first)),
             }
         }
     }
@@ -106,7 +130,7 @@ impl Tile<'_> {
 
 /// One packed operand. The buffer is kept between calls, to spare page faults.
 #[derive(Default)]
-struct Panels {
+pub(crate) struct Panels {
     registers: Vec<__m512i>,
     pairs: usize,
     stride: usize,

@@ -1,5 +1,6 @@
 //! The bridge between kernels on slices and candle's tensors.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use candle_core::{
@@ -38,6 +39,12 @@ pub(super) fn apply<F: Fused>(
     } else {
         x.apply_op2_no_bwd(weights, &operation)?
     })
+}
+
+/// The rows of sequences of these `lengths`, laid one after another.
+pub fn spans(lengths: &[usize]) -> Vec<Range<usize>> {
+    let span = |start: &mut usize, &length| Some(std::mem::replace(start, *start + length)..*start);
+    lengths.iter().scan(0, span).collect()
 }
 
 struct Operation<F: Fused> {

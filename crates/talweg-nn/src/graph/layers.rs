@@ -17,6 +17,21 @@ pub struct Linear {
 /// A vector for each id. Its gradient is only ever as large as the rows in use.
 pub struct Embedding(Weight);
 
+/// How an [`Embedding`] starts and learns.
+#[derive(Clone, Copy)]
+pub struct Table {
+    /// The root mean square of its first numbers.
+    pub spread: f32,
+    /// A row that is seldom used takes steps of about this size.
+    pub rate: f32,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self { spread: Embedding::SPREAD, rate: 0.03 }
+    }
+}
+
 impl Builder<'_> {
     pub fn linear(
         &mut self,
@@ -35,9 +50,12 @@ impl Builder<'_> {
     }
 
     pub fn embedding(&mut self, name: &str, shape: [usize; 2]) -> Result<Embedding> {
-        Ok(Embedding(
-            self.weight((name, Role::Table), shape, |_, noise| Embedding::SPREAD * noise)?,
-        ))
+        self.table(name, shape, Table::default())
+    }
+
+    pub fn table(&mut self, name: &str, shape: [usize; 2], table: Table) -> Result<Embedding> {
+        let role = Role::Table(table.rate);
+        Ok(Embedding(self.weight((name, role), shape, |_, noise| table.spread * noise)?))
     }
 }
 
@@ -111,9 +129,14 @@ impl Embedding {
         Ok(rows)
     }
 
-    pub fn set_row(&self, id: u32, row: &[f32]) -> Result<()> {
+    pub(super) fn set_rows<'a>(
+        &self,
+        mut rows: impl Iterator<Item = (u32, &'a [f32])>,
+    ) -> Result<()> {
         change(&self.0.tensor, |table| {
-            table[id as usize * row.len()..][..row.len()].copy_from_slice(row)
+            for (id, row) in &mut rows {
+                table[id as usize * row.len()..][..row.len()].copy_from_slice(row);
+            }
         })
     }
 }
@@ -138,7 +161,8 @@ pub fn cross_entropy(
         .sum_all()?)
 }
 
-fn log_softmax(logits: &Tensor) -> Result<Tensor> {
+/// Over each row.
+pub fn log_softmax(logits: &Tensor) -> Result<Tensor> {
     let lowered = logits.broadcast_sub(&logits.detach().max_keepdim(1)?)?;
     Ok(lowered.broadcast_sub(&lowered.exp()?.sum_keepdim(1)?.log()?)?)
 }

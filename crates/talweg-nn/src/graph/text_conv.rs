@@ -5,7 +5,7 @@ use std::ops::Range;
 use candle_core::Tensor;
 use talweg_kernels::{Cpu, Matrix, Winners};
 
-use super::fused::{Fused, Point, apply};
+use super::fused::{Fused, Point, apply, spans};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
 
@@ -41,13 +41,11 @@ impl Builder<'_> {
 impl TextConv {
     /// `x [words, inputs]` holds sequences of these `lengths`, one after another.
     pub fn forward(&self, pass: &Pass, x: &Tensor, lengths: &[usize]) -> Result<Tensor> {
-        let span =
-            |start: &mut usize, &length| Some(std::mem::replace(start, *start + length)..*start);
         let layer = FusedTextConv {
             cpu: pass.cpu,
             channels: [x.dim(1)?, self.weight.tensor.dim(1)?],
             width: self.width,
-            spans: lengths.iter().scan(0, span).collect(),
+            spans: spans(lengths),
         };
         apply(layer, x, &self.weight.tensor, pass.is_training())
     }

@@ -14,12 +14,10 @@ use crate::random::{Shuffle, generator};
 use crate::train::{Batch, Learner, RunState};
 use crate::{Adam, RowGradients, update_sparse_rows};
 
-/// Batch normalisation sees one share of a batch, and needs a few examples.
-const LEAST_SHARE: usize = 8;
 /// The part of a running statistic that each step replaces.
 const STATISTIC_RATE: f32 = 0.1;
-/// RMSProp, for tables. A row that is seldom used takes steps of about the rate.
-const TABLE_STEP: RowStep = RowStep { rate: 0.03, memory: 0.99, damping: 1e-10, shrink: 0.0 };
+/// Tables learn by RMSProp, unless the optimiser is AdaGrad.
+const TABLE_MEMORY: f32 = 0.99;
 
 /// What is to be learnt.
 pub trait Task: Sync {
@@ -27,6 +25,11 @@ pub trait Task: Sync {
     /// Summed over `examples`.
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor>;
     fn dev_loss(&self, cpu: Cpu) -> Result<f64>;
+
+    /// The fewest examples that a thread gets. Batch normalisation, for one, sees only that share.
+    fn least_share(&self) -> usize {
+        8
+    }
 
     fn save_checkpoint(&self, _: &TrainerState, _: &RunState) -> Result<()> {
         Ok(())
@@ -38,6 +41,7 @@ pub trait Task: Sync {
 pub enum Optimizer {
     Adam,
     Adadelta,
+    Adagrad,
 }
 
 /// It is part of stored formats.
@@ -45,7 +49,11 @@ pub enum Optimizer {
 pub struct Schedule {
     pub optimizer: Optimizer,
     pub learning_rate: f32,
+    /// Adam's, which is decoupled from the gradient.
     pub weight_decay: f32,
+    /// The loss gains half this times the square of each weight outside the tables.
+    #[serde(default)]
+    pub l2: f32,
     pub batch_size: usize,
     pub seed: u64,
 }
@@ -89,7 +97,7 @@ impl<'a, T: Task> Trainer<'a, T> {
     pub fn new(cpu: Cpu, task: &'a T, weights: &'a Weights, schedule: Schedule) -> Result<Self> {
         let optimizer = |weight: &Weight| match weight.role {
             Role::Dense => Adam::new(weight.tensor.elem_count()),
-            Role::Table => Adam { moments: vec![0.0; weight.tensor.dims()[0]], ..Adam::new(0) },
+            Role::Table(_) => Adam { moments: vec![0.0; weight.tensor.dims()[0]], ..Adam::new(0) },
             Role::Statistic => Adam::new(0),
         };
         let optimizers = weights.0.iter().map(optimizer).collect();
@@ -133,8 +141,12 @@ impl<'a, T: Task> Trainer<'a, T> {
         let passes = shares.iter().map(|share| &share.pass);
         match weight.role {
             Role::Dense => {
-                let gradients: Vec<_> =
-                    shares.iter().filter_map(|share| share.gradients.get(&weight.tensor)).collect();
+                let penalty = (schedule.l2 > 0.0)
+                    .then(|| weight.tensor.detach() * f64::from(schedule.l2))
+                    .transpose()?;
+                let gradients =
+                    shares.iter().filter_map(|share| share.gradients.get(&weight.tensor));
+                let gradients: Vec<_> = gradients.chain(&penalty).collect();
                 let adam = AdamStep {
                     rate: rate * schedule.learning_rate,
                     weight_decay: schedule.weight_decay,
@@ -145,10 +157,13 @@ impl<'a, T: Task> Trainer<'a, T> {
                         Optimizer::Adadelta => {
                             optimizer.update_by_adadelta(cpu, adam.rate, values, gradients)
                         }
+                        Optimizer::Adagrad => {
+                            optimizer.update_by_adagrad(cpu, adam.rate, values, gradients)
+                        }
                     })
                 })?
             }
-            Role::Table => {
+            Role::Table(own_rate) => {
                 let (width, mut parts) = (weight.tensor.dim(1)?, Vec::new());
                 for Share { gradients, pass, .. } in shares {
                     for (_, ids, rows) in
@@ -161,10 +176,10 @@ impl<'a, T: Task> Trainer<'a, T> {
                         parts.push(part);
                     }
                 }
-                let (step, parts) = (
-                    RowStep { rate: rate * TABLE_STEP.rate, ..TABLE_STEP },
-                    parts.iter().collect::<Vec<_>>(),
-                );
+                let memory =
+                    if schedule.optimizer == Optimizer::Adagrad { 1.0 } else { TABLE_MEMORY };
+                let step = RowStep { rate: rate * own_rate, memory, damping: 1e-10, shrink: 0.0 };
+                let parts: Vec<_> = parts.iter().collect();
                 change(&weight.tensor, |table| {
                     update_sparse_rows(cpu, step, (table, &mut optimizer.moments), &parts)
                 })
@@ -190,13 +205,17 @@ impl<'a, T: Task> Trainer<'a, T> {
     }
 }
 
+/// How many of a batch's examples go to each thread of the current pool.
+pub(super) fn share(task: &dyn Task, batch: usize) -> usize {
+    batch.div_ceil(rayon::current_num_threads().min(batch / task.least_share()).max(1))
+}
+
 impl<T: Task> Learner for Trainer<'_, T> {
     type Error = GraphError;
 
     /// Runs on the current pool.
     fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch> {
         let batch = self.batch(state.examples);
-        let threads = rayon::current_num_threads().min(batch.len() / LEAST_SHARE).max(1);
         let run = |(index, examples): (usize, &[usize])| {
             let mut pass = Pass::training(
                 self.cpu,
@@ -206,7 +225,7 @@ impl<T: Task> Learner for Trainer<'_, T> {
             Ok(Share { loss: loss.to_scalar()?, gradients: loss.backward()?, pass })
         };
         let shares = batch
-            .par_chunks(batch.len().div_ceil(threads))
+            .par_chunks(share(self.task, batch.len()))
             .enumerate()
             .map(run)
             .collect::<Result<Vec<_>>>()?;

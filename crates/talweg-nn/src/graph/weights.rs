@@ -12,8 +12,8 @@ use crate::random::Generator;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Dense,
-    /// Only the rows in use.
-    Table,
+    /// Only the rows in use, at this rate.
+    Table(f32),
     /// A running mean of what batches show.
     Statistic,
 }
@@ -70,6 +70,11 @@ impl Values {
         self.0.iter().map(|(name, _, values)| (name.as_str(), values.as_slice()))
     }
 
+    /// Keeps the tensors whose names are `wanted`.
+    pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.0.retain(|own| wanted(&own.0));
+    }
+
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
         self.0.iter().for_each(|(name, shape, values)| {
             writer.floats(&format!("{prefix}{name}"), shape, values)
@@ -92,7 +97,7 @@ pub struct Builder<'a> {
 
 enum Source<'a> {
     Random(Generator),
-    File(&'a ModelFile, &'a str),
+    File(&'a ModelFile, String),
 }
 
 impl<'a> Builder<'a> {
@@ -100,8 +105,8 @@ impl<'a> Builder<'a> {
         Self { source: Source::Random(random), weights: Weights::default() }
     }
 
-    pub fn from_file(file: &'a ModelFile, prefix: &'a str) -> Self {
-        Self { source: Source::File(file, prefix), weights: Weights::default() }
+    pub fn from_file(file: &'a ModelFile, prefix: &str) -> Self {
+        Self { source: Source::File(file, prefix.into()), weights: Weights::default() }
     }
 
     pub fn finish(self) -> Weights {

@@ -3,7 +3,10 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::Ending;
 
 /// A run ends at the first of these that it meets.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,6 +30,63 @@ impl Budget {
         )?;
         within("--epochs", self.epochs, 1e-6..=1e6)?;
         within("--steps", self.steps, 1..=1_000_000_000_000)
+    }
+
+    /// The steps that it allows, or else those of the `usual_epochs`.
+    pub fn steps_for(&self, examples: usize, batch_size: usize, usual_epochs: f64) -> u64 {
+        let steps_of = |epochs: f64| (epochs * examples as f64 / batch_size as f64).ceil() as u64;
+        let given = self.steps.into_iter().chain(self.epochs.map(steps_of)).min();
+        given.unwrap_or(steps_of(usual_epochs))
+    }
+}
+
+/// The time limit of a command that has started, and the flag that ends it early.
+#[derive(Clone, Copy)]
+pub struct Clock<'a> {
+    pub started: Instant,
+    pub limit: Option<Duration>,
+    pub stop: &'a AtomicBool,
+}
+
+impl Clock<'_> {
+    pub fn has_used(&self, share: f64) -> bool {
+        self.limit.is_some_and(|limit| self.started.elapsed() > limit.mul_f64(share))
+    }
+
+    /// Leaves time for `closing`.
+    pub fn deadline(&self, closing: Duration) -> Option<Instant> {
+        self.limit.map(|limit| self.started + limit.saturating_sub(closing))
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    pub fn check_not_stopped(&self) -> Result<(), Unfinished> {
+        if self.is_stopped() { Err(Unfinished::InterruptedEarly) } else { Ok(()) }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unfinished {
+    #[error("interrupted before there was a model to save")]
+    InterruptedEarly,
+    #[error(
+        "training diverged. The best model so far is saved as {0}. Try a lower --learning-rate"
+    )]
+    Diverged(PathBuf),
+}
+
+impl Ending {
+    /// What is left to do once the `model` is saved.
+    pub fn conclude(self, model: &Path) -> Result<(), Unfinished> {
+        match self {
+            Self::Diverged => return Err(Unfinished::Diverged(model.into())),
+            Self::Interrupted => {}
+            // Most runs never wrote one, and one that cannot be removed does no harm.
+            Self::Finished | Self::EarlyStop => _ = std::fs::remove_file(checkpoint_path(model)),
+        }
+        Ok(())
     }
 }
 

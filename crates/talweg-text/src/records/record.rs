@@ -31,6 +31,13 @@ impl Record {
         self
     }
 
+    /// Removes the first of `names` that it has.
+    pub fn remove(&mut self, names: &[&str]) {
+        if let Some(name) = self.find(names).map(String::from) {
+            self.fields.shift_remove(&name);
+        }
+    }
+
     /// About the memory that it takes.
     pub fn size_in_bytes(&self) -> usize {
         self.fields.iter().map(|(name, value)| name.len() + value.get().len()).sum()
@@ -38,6 +45,13 @@ impl Record {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.fields.keys().map(String::as_str)
+    }
+
+    /// A string's content, nothing for null, and any other value as it was written.
+    pub fn shown(&self, name: &str) -> Option<String> {
+        let written = self.fields.get(name)?.get();
+        let text = serde_json::from_str::<Option<String>>(written);
+        Some(text.map_or_else(|_| written.into(), Option::unwrap_or_default))
     }
 
     /// The record's own spelling of the first of `names` that it has.

@@ -66,6 +66,7 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
             optimizer: Optimizer::Adam,
             learning_rate: 1e-3,
             weight_decay: 0.0,
+            l2: 0.0,
             batch_size: 3,
             seed: 0,
         };

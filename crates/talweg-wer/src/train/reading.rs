@@ -6,11 +6,11 @@ use talweg_text::{Faults, LineFault};
 
 use super::{Clock, TrainOptions};
 use crate::features::{Evidence, Lesson, Sound, signal};
-use crate::folds::hold_out;
 use crate::hearing::hear;
 use crate::settings::LabelTask;
 use crate::truth::{Truth, blank_references, pooled};
 use crate::{Architecture, Counting, Inputs, Settings, Utterance, Utterances, Warning, WerError};
+use talweg_nn::folds::hold_out;
 
 pub(crate) const MOST_CLASSES: usize = 50;
 const LEAST_UTTERANCES: usize = 12;

@@ -2,27 +2,22 @@
 
 use std::path::Path;
 
-use foldhash::HashSet;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use talweg_kernels::Cpu;
-use talweg_nn::graph::Embedding;
-use talweg_text::{Record, Vocabulary, WordVectors, write_text};
+use talweg_nn::folds::folds;
+use talweg_text::{Record, Vocabulary, write_text};
 
 use super::Clock;
 use super::reading::Checked;
 use crate::WerError;
 use crate::describer::{Columns, Describer, Example};
-use crate::features::{Features, Resources, Statistics, spread};
-use crate::folds::folds;
+use crate::features::{Features, Resources, Statistics};
 use crate::predictor::rule;
 use crate::settings::LabelTask;
 use crate::truth::Truth;
 
 const FOLDS: usize = 10;
-/// Beside the training words, this many of a file's first are kept for later transcripts.
-const MOST_FURTHER_VECTORS: usize = 30_000;
-const MOST_FURTHER_NUMBERS: usize = 6_000_000;
 
 pub(super) struct Sample {
     name: String,
@@ -89,49 +84,6 @@ pub(super) fn samples(
         }
     };
     all.into_par_iter().zip(descriptions).map(sample).collect()
-}
-
-/// The words that get an embedding, and the vectors that some of them start from.
-pub(super) fn vocabulary(
-    train: &[Checked],
-    vectors: Option<&Path>,
-    networks: usize,
-) -> Result<(Vocabulary, Option<WordVectors>), WerError> {
-    // Words of one utterance alone stay unknown, so that the unknown word is learnt too.
-    let mut counts = IndexMap::<&str, usize>::new();
-    for words in train.iter().map(|checked| &checked.evidence.words) {
-        words
-            .iter()
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .for_each(|word| *counts.entry(word).or_default() += 1);
-    }
-    let mut vocabulary = Vocabulary::default();
-    counts.iter().filter(|entry| *entry.1 > 1).for_each(|entry| _ = vocabulary.add(entry.0));
-    let Some(path) = vectors else { return Ok((vocabulary, None)) };
-
-    // Files list frequent words first, so the first spelling of a word is its usual one.
-    let mut seen = HashSet::default();
-    let mut vectors = WordVectors::read(path, |word| {
-        let word = word.to_lowercase();
-        (counts.contains_key(word.as_str()) || seen.len() < MOST_FURTHER_VECTORS)
-            && !word.contains('\n')
-            && seen.insert(word)
-    })?;
-    vectors.words.iter_mut().for_each(|word| *word = word.to_lowercase());
-    if !vectors.words.iter().any(|word| counts.contains_key(word.as_str())) {
-        return Err(WerError::NoWordsInCommon(path.into()));
-    }
-    let further = MOST_FURTHER_NUMBERS / (vectors.dimensions * networks);
-    let kept = vectors
-        .words
-        .iter()
-        .enumerate()
-        .filter(|(index, word)| *index < further || counts.contains_key(word.as_str()));
-    kept.for_each(|(_, word)| _ = vocabulary.add(word));
-    let scale = Embedding::SPREAD / spread(&vectors.values).max(1e-9);
-    vectors.values.iter_mut().for_each(|value| *value *= scale);
-    Ok((vocabulary, Some(vectors)))
 }
 
 /// As JSON Lines.

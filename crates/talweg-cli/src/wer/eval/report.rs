@@ -1,7 +1,8 @@
 //! The HTML report of `wer eval`.
 
+use talweg_metrics::Confusion;
 use talweg_report::{Chart, Marks, Report, Series};
-use talweg_wer::{BINS, Confusion, Evaluation, Marked, bin};
+use talweg_wer::{BINS, Evaluation, Marked, bin};
 
 use super::{Measures, group_table};
 use crate::wer::charts::{histogram, map};

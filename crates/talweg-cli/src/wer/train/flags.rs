@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use talweg_nn::graph::Optimizer;
 use talweg_wer::{Architecture, Counting, Head, TrainOptions};
 
 use crate::error::CliError;
 use crate::flags::PrecisionFlag;
-use crate::training::BudgetFlags;
+use crate::training::{BudgetFlags, OptimizerName};
 use crate::wer::flags::ManifestFlags;
 
 /// Learn to predict a recogniser's error rate, from transcripts that have been checked
@@ -105,7 +104,8 @@ struct ModelFlags {
     /// How weights are updated [default: adam]
     #[arg(long, value_enum)]
     optimizer: Option<OptimizerName>,
-    /// The peak learning rate [default: 0.001; 0.0003 for raw, mel and mfcc; 1 for adadelta]
+    /// The peak learning rate [default: 0.001; 0.0003 for raw, mel and mfcc; 1 for adadelta; 0.01
+    /// for adagrad]
     #[arg(long, value_name = "X")]
     learning_rate: Option<f32>,
     /// Utterances in each step [default: 32]
@@ -117,12 +117,6 @@ struct ModelFlags {
 enum HeadName {
     Softmax,
     Relu,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum OptimizerName {
-    Adam,
-    Adadelta,
 }
 
 fn architecture() -> impl TypedValueParser<Value = Architecture> {
@@ -163,10 +157,7 @@ impl Train {
             }),
             labels: model.label,
             networks: model.networks,
-            optimizer: model.optimizer.map(|name| match name {
-                OptimizerName::Adam => Optimizer::Adam,
-                OptimizerName::Adadelta => Optimizer::Adadelta,
-            }),
+            optimizer: model.optimizer.map(Into::into),
             learning_rate: model.learning_rate,
             batch_size: model.batch_size,
             save_features: self.save_features,

@@ -87,7 +87,7 @@ fn word_vectors_tell_unseen_words_apart() {
     folder.refuses(
         1,
         "wer train checked.jsonl -o m --vectors vectors",
-        "none of the transcripts' words",
+        "none of the training data's words",
     );
 }
 

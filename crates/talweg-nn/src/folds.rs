@@ -1,11 +1,11 @@
-//! Cutting utterances into folds, so that a speaker or a recording lies in one.
+//! Cutting examples into folds, so that a group, such as a speaker or a document, lies in one.
 
+use crate::random::generator;
 use indexmap::IndexMap;
 use rand::seq::SliceRandom;
-use talweg_nn::random::generator;
 
-/// The fold of each utterance, given its group. None is empty, if there are enough utterances.
-pub(crate) fn folds<'a>(
+/// The fold of each example, given its group. None is empty, if there are enough examples.
+pub fn folds<'a>(
     groups: impl ExactSizeIterator<Item = Option<&'a str>>,
     count: usize,
     seed: u64,
@@ -29,7 +29,7 @@ pub(crate) fn folds<'a>(
 }
 
 /// The items outside one of `count` folds, and those in it.
-pub(crate) fn hold_out<T>(
+pub fn hold_out<T>(
     items: Vec<T>,
     group: impl Fn(&T) -> Option<&str>,
     count: usize,

@@ -1,0 +1,158 @@
+//! Labelled clauses, held in memory in the order of their documents.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use talweg_text::{Faults, Layout, LineFault, source_name};
+
+use crate::input::Clauses;
+use crate::words::{is_space, words};
+use crate::{Clause, ClauseError, Format, InputOptions, Settings, names};
+
+pub struct Corpus {
+    pub name: String,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub clause: Clause,
+    pub label: Option<String>,
+    /// In its document, in characters, if the record says.
+    pub(crate) begin: Option<usize>,
+    /// Whether no space parts it from the clause before.
+    pub(crate) is_glued: bool,
+}
+
+impl Corpus {
+    /// Each file's first record must have a label field.
+    pub fn labelled(
+        paths: &[PathBuf],
+        options: &InputOptions,
+        faults: &mut Faults,
+    ) -> Result<Self, ClauseError> {
+        Self::read(paths, options, faults, true)
+    }
+
+    /// The labels may be predicted ones, or missing.
+    pub fn of_any_labels(
+        paths: &[PathBuf],
+        options: &InputOptions,
+        faults: &mut Faults,
+    ) -> Result<Self, ClauseError> {
+        Self::read(paths, options, faults, false)
+    }
+
+    fn read(
+        paths: &[PathBuf],
+        options: &InputOptions,
+        faults: &mut Faults,
+        is_gold: bool,
+    ) -> Result<Self, ClauseError> {
+        let (mut entries, further) =
+            (Vec::new(), if is_gold { &[][..] } else { &["predicted_label"] });
+        for path in paths {
+            let opened = options.open(path)?;
+            if opened.1 == Format::Records(Layout::Lines) {
+                return Err(ClauseError::NotRecords(source_name(path)));
+            }
+            let (mut clauses, mut own) = (Clauses::new(opened, options)?, Vec::new());
+            while let Some((clause, label)) = clauses.next(faults, |clause| {
+                clause.check_length()?;
+                options.label(&clause.record, further, false).map_err(|fault| clause.fault(fault))
+            })? {
+                let begin = clause.record.number("begin").ok().map(|begin| (begin as u32) as usize);
+                own.push(Entry { clause, label, begin, is_glued: false });
+            }
+            // A file with no label at all has them under another name.
+            if let Some(first) =
+                own.first().filter(|_| own.iter().all(|entry| entry.label.is_none()))
+            {
+                let is_required = is_gold || options.label_field.is_some();
+                let label = options.label(&first.clause.record, further, is_required);
+                label.map_err(|fault| first.clause.fault(fault))?;
+            }
+            entries.extend(in_order(own));
+        }
+        let name = match paths {
+            [one] => source_name(one),
+            _ => format!("the set of {} files", paths.len()),
+        };
+        Ok(Self { name, entries })
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = &String> {
+        self.entries.iter().flat_map(|entry| &entry.label)
+    }
+
+    pub(crate) fn genres(&self) -> Vec<String> {
+        names::distinct(self.entries.iter().flat_map(|entry| &entry.clause.genre))
+    }
+
+    pub(crate) fn documents(&self) -> impl Iterator<Item = &[Entry]> {
+        self.entries.chunk_by(|_, next| !next.clause.starts_document)
+    }
+
+    pub(crate) fn require(&self, least: usize) -> Result<(), ClauseError> {
+        match self.labels().count() {
+            found if found < least => {
+                Err(ClauseError::TooFew { name: self.name.clone(), found, least })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Each clause's class in a model. A label that the model lacks is a fault.
+    pub(crate) fn classes(
+        &self,
+        settings: &Settings,
+        faults: &mut Faults,
+    ) -> Result<Vec<Option<usize>>, ClauseError> {
+        let class = |Entry { clause, label, .. }: &Entry| {
+            let Some(label) = label else { return Ok(None) };
+            let class = settings.class(label);
+            if class.is_none() {
+                faults.skip(clause.fault(LineFault::Malformed(format!(
+                    "the label {label:?} is not in the training data, whose labels are {}. Correct it, \
+                     or leave such clauses unscored with --on-error skip",
+                    names::list(&[&settings.labels[..], &settings.rest].concat())
+                ))))?;
+            }
+            Ok(class)
+        };
+        self.entries.iter().map(class).collect()
+    }
+}
+
+/// Brings each named document's clauses together, by their offsets if they have them.
+fn in_order(entries: Vec<Entry>) -> impl Iterator<Item = Entry> {
+    let (mut documents, mut starts) = (IndexMap::<_, Vec<Entry>>::new(), 0);
+    for entry in entries {
+        starts += usize::from(entry.clause.starts_document);
+        documents.entry(entry.clause.document.clone().ok_or(starts)).or_default().push(entry);
+    }
+    documents.into_iter().flat_map(|(name, mut entries)| {
+        if name.is_ok() && entries.iter().all(|entry| entry.begin.is_some()) {
+            entries.sort_by_key(|entry| entry.begin);
+        }
+        // Without offsets, the clauses themselves show whether the script uses spaces.
+        let count = |of: fn(&str) -> usize| {
+            entries.iter().map(|entry| of(&entry.clause.text)).sum::<usize>()
+        };
+        let is_unspaced = 8 * count(|text| text.matches(is_space).count())
+            < count(|text| words(text).count().saturating_sub(1));
+        let mut last: Option<(Option<usize>, bool)> = None;
+        for Entry { clause, begin, is_glued, .. } in &mut entries {
+            clause.starts_document = last.is_none();
+            *is_glued = last.is_some_and(|(end, ends_in_space)| {
+                let touches = end.zip(*begin).map_or(is_unspaced, |(end, begin)| end == begin);
+                touches && !ends_in_space && !clause.text.starts_with(is_space)
+            });
+            last = Some((
+                begin.map(|begin| begin + clause.text.chars().count()),
+                clause.text.ends_with(is_space),
+            ));
+        }
+        entries
+    })
+}

@@ -1,0 +1,89 @@
+use talweg_nn::file::FileError;
+use talweg_nn::graph::GraphError;
+use talweg_nn::train::{OutOfRange, Unfinished};
+use talweg_text::{TextError, WriteError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClauseError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    Graph(#[from] GraphError),
+    #[error(transparent)]
+    Unfinished(#[from] Unfinished),
+    /// A wrong call.
+    #[error("{0}")]
+    BadOption(String),
+    #[error(
+        "{0} is not a file of clauses: JSON Lines, a JSON array, CSV, TSV or XML. A table's name must end in .csv or .tsv, or else add --format csv"
+    )]
+    NotRecords(String),
+    #[error("{name} has {found} labelled clauses, and {least} or more are needed")]
+    TooFew { name: String, found: usize, least: usize },
+    #[error(
+        "{name} has {found} different labels, and 2 to {most} are needed. Does --label-field name the right field?"
+    )]
+    Labels { name: String, found: usize, most: usize },
+    #[error("--one-vs-rest names {wanted:?}, and the labels are {known}")]
+    NoSuchLabel { wanted: String, known: String },
+    #[error(
+        "{name} has {found} different genres, and --arch {arch} needs 2 to {most}. Name their field with --genre-field, or leave out +gen"
+    )]
+    Genres { name: String, found: usize, arch: String, most: usize },
+    #[error(
+        "this model has no segmenter, so it cannot cut {0} into clauses. Train it again without --no-segmenter, or give a clause on each line and add --lines"
+    )]
+    NoSegmenter(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Warning {
+    #[error(
+        "only {0} labelled clauses to learn from. Labels will be rough: a few thousand are better, and --vectors helps"
+    )]
+    FewClauses(usize),
+    #[error(
+        "the label {label:?} has only {count} {}, too few to learn from. Is it a typing error? If not, add more or merge it with another",
+        if *count == 1 { "example" } else { "examples" }
+    )]
+    RareLabel { label: String, count: usize },
+    #[error("the label {variant:?} is taken to be {label:?}")]
+    Respelt { variant: String, label: String },
+    #[error("{0} of the clauses have no label, and serve only as context")]
+    Unlabelled(usize),
+    #[error(
+        "the training and dev data overlap: {shared} of {all} dev clauses are in both{}. The dev figure will be too high, so keep each document in one of the two",
+        document.as_ref().map(|name| format!(", as in the document {name:?}")).unwrap_or_default()
+    )]
+    Overlap { shared: usize, all: usize, document: Option<String> },
+    #[error(
+        "the clauses are sorted by label, so each will be read alone. In the order of the text, their neighbours would help"
+    )]
+    SortedByLabel,
+    #[error("the genre {genre:?} is new to the model, and counts as missing. It knows {known}")]
+    UnknownGenre { genre: String, known: String },
+    #[error("the model does not use genres")]
+    NoGenres,
+    #[error(
+        "on the dev data the model does no better than always giving the commonest label. It needs more clauses or more time"
+    )]
+    NothingLearnt,
+    #[error("the time limit left no room for the segmenter, so the model cannot cut plain text")]
+    NoTimeForSegmenter,
+    #[error(
+        "{0} of the clauses have another number of tags than of words, and their tags are left out"
+    )]
+    Misaligned(usize),
+    #[error("this model has no attention, so only the labels are analysed")]
+    NoAttention,
+}
+
+impl From<OutOfRange> for ClauseError {
+    fn from(fault: OutOfRange) -> Self {
+        Self::BadOption(fault.to_string())
+    }
+}

@@ -1,0 +1,112 @@
+//! Vectors for words, their spelling, and genres.
+
+use candle_core::Tensor;
+use rand::RngExt;
+use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table};
+use talweg_text::Vocabulary;
+
+use super::Batch;
+use crate::words::{AFFIXES, Token};
+use crate::{Settings, knob};
+
+pub(super) const GENRE_DIM: usize = 10;
+const SPELLING_DIM: usize = 32;
+/// The first rows of the spelling table: one for each case, with each set of three flags.
+const MARKS: usize = 48;
+
+/// In training, a `share` of the ids become `unknown`, so that the network can do without them.
+fn hide(pass: &mut Pass, mut ids: Vec<u32>, unknown: u32, share: f32) -> Vec<u32> {
+    if let Some(random) = pass.random() {
+        ids.iter_mut().filter(|_| random.random::<f32>() < share).for_each(|id| *id = unknown);
+    }
+    ids
+}
+
+pub(super) struct Words {
+    pub table: Embedding,
+}
+
+impl Words {
+    pub fn new(builder: &mut Builder, settings: &Settings, words: usize) -> Result<Self> {
+        let table = Table { rate: knob("WR", 0.03), ..Table::default() };
+        Ok(Self { table: builder.table("words", [words, settings.embedding_dim], table)? })
+    }
+
+    /// `[tokens, embedding_dim]`
+    pub fn forward<'a>(
+        &self,
+        pass: &mut Pass,
+        tokens: impl Iterator<Item = &'a Token>,
+        dropout: f32,
+    ) -> Result<Tensor> {
+        let ids = hide(
+            pass,
+            tokens.map(|token| token.id).collect(),
+            Vocabulary::UNKNOWN,
+            dropout * knob("WD", 0.3),
+        );
+        let x = (self.table.forward(pass, ids)? * f64::from(knob("WS", 2.0)))?;
+        pass.dropout(&x, dropout)
+    }
+}
+
+/// The sum of vectors for a word's affixes, and for its case and place.
+pub(super) struct Spelling {
+    table: Embedding,
+    buckets: u32,
+}
+
+impl Spelling {
+    pub const WIDTH: usize = SPELLING_DIM;
+
+    pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
+        let (shape, table) = (
+            [MARKS + settings.buckets, SPELLING_DIM],
+            Table { spread: 0.1, rate: knob("SR", 0.03) },
+        );
+        Ok(Self {
+            table: builder.table("spelling", shape, table)?,
+            buckets: settings.buckets as u32,
+        })
+    }
+
+    /// `[tokens, WIDTH]`. Each token comes with whether it is known to start a clause, and to end one.
+    pub fn forward<'a>(
+        &self,
+        pass: &mut Pass,
+        tokens: impl Iterator<Item = (&'a Token, [bool; 2])>,
+        dropout: f32,
+    ) -> Result<Tensor> {
+        let mut ids = Vec::new();
+        for (token, [is_first, is_last]) in tokens {
+            let flags = [token.is_glued, is_first, is_last];
+            ids.push(
+                flags.into_iter().fold(token.case as u32, |id, flag| 2 * id + u32::from(flag)),
+            );
+            ids.extend(token.affixes.map(|hash| MARKS as u32 + hash % self.buckets));
+        }
+        let lengths = vec![AFFIXES + 1; ids.len() / (AFFIXES + 1)];
+        let rows = self.table.forward(pass, ids)?;
+        pass.dropout(&pass.sum(&rows, &lengths)?, dropout)
+    }
+}
+
+pub(super) struct Genres(Embedding);
+
+impl Genres {
+    pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Option<Self>> {
+        let table =
+            || builder.embedding("genres", [settings.genres.len() + 1, GENRE_DIM]).map(Self);
+        settings.arch.has_genre.then(table).transpose()
+    }
+
+    /// `[clauses, GENRE_DIM]`. Training hides the genre of whole passages.
+    pub fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Tensor> {
+        let mut shown = hide(pass, vec![1; batch.passages.len()], 0, knob("GD", 0.25)).into_iter();
+        let passages = batch.passages.iter().zip(&mut shown);
+        let ids = passages.flat_map(|(own, shown)| {
+            batch.run.items[own.clone()].iter().map(move |clause| shown * clause.genre)
+        });
+        self.0.forward(pass, ids.collect())
+    }
+}

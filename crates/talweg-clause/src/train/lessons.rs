@@ -1,0 +1,350 @@
+//! What each part of a model learns from, and for how long.
+
+use std::ops::Range;
+
+use candle_core::Tensor;
+use talweg_kernels::Cpu;
+use talweg_metrics::Detection;
+use talweg_nn::graph::{
+    Course, Lesson, Optimizer, Pass, Result, Schedule, Task, Weights, cross_entropy,
+};
+use talweg_nn::train::{Clock, Ending};
+
+use super::data::Data;
+use super::{Event, TrainOptions};
+use crate::labelling::Jury;
+use crate::network::{Batch, Encoded, Segmenter};
+use crate::settings::{Family, Training};
+use crate::windows::{Reach, Run};
+use crate::words::{Token, tokens};
+use crate::{Corpus, Recipe, Tagger, knob};
+
+/// A small data set gets more epochs, so that a network takes this many steps.
+const LEAST_STEPS: f64 = 300.0;
+/// A large one gets fewer, but at least 2, so that a network sees at most this many clauses.
+const MOST_CLAUSES: f64 = 1e6;
+
+/// What a lesson trains.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Network(usize),
+    Chain,
+    Segmenter,
+}
+
+/// Items with the class of each, where it has one.
+struct Marked<T> {
+    run: Run<T>,
+    classes: Vec<Option<usize>>,
+}
+
+/// The training data and then the dev data, as the networks read them.
+pub(super) struct Material<'a> {
+    pub options: &'a TrainOptions,
+    clauses: [Marked<Encoded>; 2],
+    /// A word's class is whether a clause starts at it.
+    words: [Marked<Token>; 2],
+}
+
+impl<'a> Material<'a> {
+    pub fn new(model: &Tagger, data: &Data, options: &'a TrainOptions) -> Self {
+        let corpora = [&data.train, &data.dev];
+        let clauses = [0, 1].map(|part| Marked {
+            run: model.run_of(corpora[part]),
+            classes: data.classes[part].clone(),
+        });
+        Self { options, clauses, words: corpora.map(|corpus| marked_words(model, corpus)) }
+    }
+
+    /// Returns the parts that had their turn, the first network's epochs, and why the last part ended.
+    /// Runs on the current pool.
+    pub fn teach(
+        &self,
+        (cpu, clock): (Cpu, Clock),
+        model: &Tagger,
+        observe: &mut dyn FnMut(Event),
+    ) -> Result<(Vec<Part>, f64, Ending)> {
+        let (settings, labels) = (&model.settings, model.settings.labels.len());
+        let usual_epochs = match settings.arch.family {
+            Family::Bigru => 12.0,
+            Family::Bow => 6.0,
+            _ => 5.0,
+        };
+        let pupil = |jury| Pupil {
+            jury,
+            data: &self.clauses,
+            labels,
+            examples: Examples::new(&self.clauses[0], Jury::reach(&jury).size),
+        };
+        let alone = model.networks.chunks(1).map(|networks| pupil(Jury { networks, chain: None }));
+        let (alone, chained): (Vec<_>, _) =
+            (alone.collect(), model.chain.as_ref().map(|_| pupil(model.jury())));
+        let examples = Examples::new(&self.words[0], knob("GS", 64.0) as usize);
+        let cutting = model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty());
+        let cutting = cutting.map(|segmenter| Cutting { segmenter, data: &self.words, examples });
+
+        let mut lessons = Vec::new();
+        for (index, (pupil, network)) in alone.iter().zip(&model.networks).enumerate() {
+            let lesson = self.lesson(
+                (pupil, &pupil.examples, &network.weights),
+                settings.recipe,
+                usual_epochs,
+                index,
+            );
+            lessons.push((Part::Network(index), lesson));
+        }
+        let plain = Recipe {
+            optimizer: Optimizer::Adam,
+            learning_rate: knob("GR", 4e-3),
+            l2: 0.0,
+            ..settings.recipe
+        };
+        if let Some(task) = &cutting {
+            let recipe = Recipe {
+                batch_size: (knob("GB", 1536.0) as usize).min(task.examples.items.div_ceil(16)),
+                ..plain
+            };
+            let lesson = self.lesson(
+                (task, &task.examples, &task.segmenter.weights),
+                recipe,
+                knob("GE", 8.0).into(),
+                0,
+            );
+            lessons.insert(1, (Part::Segmenter, lesson));
+        }
+        if let Some((task, chain)) = chained.as_ref().zip(model.chain.as_ref()) {
+            let lesson = self.lesson(
+                (task, &task.examples, &chain.weights),
+                Recipe { learning_rate: 0.02, ..plain },
+                3.0,
+                0,
+            );
+            lessons.insert(1, (Part::Chain, lesson));
+        }
+        let (mut parts, lessons): (Vec<_>, _) = lessons.into_iter().unzip();
+        let (fingerprint, resume) = (self.fingerprint(model), self.options.resume);
+        let course =
+            Course { cpu, lessons, clock, model: &self.options.output, fingerprint, resume };
+        let (epochs, ending) = course.run(&mut |event| observe(Event::Course(event, &parts)))?;
+        parts.truncate(epochs.len());
+        Ok((parts, epochs[0], ending))
+    }
+
+    /// `index` is above 0 for the further networks of an ensemble.
+    fn lesson<'b>(
+        &self,
+        (task, examples, weights): (&'b dyn Task, &Examples, &'b Weights),
+        recipe: Recipe,
+        usual_epochs: f64,
+        index: usize,
+    ) -> Lesson<'b> {
+        let (count, [clauses, dev_clauses]) =
+            (examples.ranges.len(), self.clauses.each_ref().map(|own| own.classes.len()));
+        let batch_size =
+            ((recipe.batch_size as f64 / examples.mean_size()).round() as usize).max(1);
+        let epochs = usual_epochs
+            .min((MOST_CLAUSES / clauses as f64).max(2.0))
+            .max(LEAST_STEPS * batch_size as f64 / count as f64);
+        Lesson {
+            task,
+            weights,
+            schedule: Schedule {
+                optimizer: recipe.optimizer,
+                learning_rate: recipe.learning_rate,
+                weight_decay: knob("DECAY", 0.05),
+                l2: recipe.l2,
+                batch_size,
+                seed: self.options.seed.wrapping_add(index as u64),
+            },
+            steps: self.options.budget.steps_for(count, batch_size, epochs),
+            dev_examples: count * dev_clauses / clauses,
+            is_optional: index > 0,
+        }
+    }
+
+    fn fingerprint(&self, model: &Tagger) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher
+            .update(&serde_json::to_vec(&(&model.settings, self.options.seed)).unwrap_or_default());
+        for Marked { run, classes } in &self.clauses {
+            hasher.update(&serde_json::to_vec(&(classes, &run.places)).unwrap_or_default());
+            run.items
+                .iter()
+                .flat_map(|clause| &clause.tokens)
+                .for_each(|token| hasher.update(&token.hash.to_le_bytes()));
+        }
+        hasher.finalize()
+    }
+
+    /// All but the epochs and the ending. Runs on the current pool.
+    pub fn measure(&self, cpu: Cpu, model: &Tagger) -> Result<Training> {
+        let [clauses, dev_clauses] =
+            self.clauses.each_ref().map(|own| own.classes.iter().flatten().count());
+        let boundaries =
+            model.segmenter.as_ref().map(|segmenter| boundary_f1(cpu, segmenter, &self.words[1]));
+        Ok(Training {
+            clauses,
+            dev_clauses,
+            dev_accuracy: accuracy(cpu, model.jury(), &self.clauses[1])?.0,
+            dev_boundary_f1: boundaries.transpose()?.map(|found| found.0),
+            seed: self.options.seed,
+            ..Training::default()
+        })
+    }
+}
+
+fn marked_words(model: &Tagger, corpus: &Corpus) -> Marked<Token> {
+    let mut marked = Marked { run: Run::default(), classes: Vec::new() };
+    for entries in corpus.documents() {
+        let (start, mut has_word) = (marked.classes.len(), false);
+        for entry in entries {
+            let own = tokens(&model.vocabulary, &entry.clause.text);
+            let first_word = own.iter().position(Token::is_word);
+            for (index, mut token) in own.into_iter().enumerate() {
+                token.is_glued |= index == 0 && entry.is_glued;
+                marked.run.push(token, marked.classes.len() == start);
+                marked.classes.push(
+                    (token.is_word() && has_word).then_some(usize::from(Some(index) == first_word)),
+                );
+                has_word |= token.is_word();
+            }
+        }
+    }
+    marked
+}
+
+/// The windows of the training data that have something to learn from.
+struct Examples {
+    ranges: Vec<Range<usize>>,
+    items: usize,
+}
+
+impl Examples {
+    fn new<T>(Marked { run, classes }: &Marked<T>, size: usize) -> Self {
+        let ranges = run.windows(Reach { size, margin: 0 }).into_iter().map(|window| window.kept);
+        let ranges: Vec<_> =
+            ranges.filter(|range| classes[range.clone()].iter().any(Option::is_some)).collect();
+        Self { items: ranges.iter().map(Range::len).sum(), ranges }
+    }
+
+    fn mean_size(&self) -> f64 {
+        self.items as f64 / self.ranges.len() as f64
+    }
+
+    fn draw<T>(&self, pass: &mut Pass, run: &Run<T>, examples: &[usize]) -> Vec<Range<usize>> {
+        let one = |&example: &usize| {
+            let range = self.ranges[example].clone();
+            pass.random().map_or(range.clone(), |random| run.shifted(range, random))
+        };
+        examples.iter().map(one).collect()
+    }
+}
+
+/// A dev check goes by the error rate. This much of the log loss breaks the ties of a small dev set.
+fn dev_loss((share_right, log_loss): (f64, f64)) -> f64 {
+    1.0 - share_right + 1e-5 * log_loss
+}
+
+/// With the mean log loss.
+fn accuracy(cpu: Cpu, jury: Jury, dev: &Marked<Encoded>) -> Result<(f64, f64)> {
+    let verdicts = jury.judge_all(cpu, &dev.run)?;
+    let scored = || {
+        verdicts.iter().zip(&dev.classes).filter_map(|(verdict, class)| Some((verdict, (*class)?)))
+    };
+    let right = scored().filter(|(verdict, class)| verdict.class() == *class).count();
+    let loss: f64 =
+        scored().map(|(verdict, class)| -f64::from(verdict.probabilities[class]).ln()).sum();
+    Ok((right as f64 / scored().count() as f64, loss / scored().count() as f64))
+}
+
+/// With the mean log loss.
+fn boundary_f1(cpu: Cpu, segmenter: &Segmenter, dev: &Marked<Token>) -> Result<(f64, f64)> {
+    let odds = segmenter.odds(cpu, &dev.run, &dev.run.windows(Segmenter::REACH))?;
+    let scored = || {
+        odds.iter()
+            .zip(&dev.classes)
+            .filter_map(|(&odds, class)| Some((f64::from(odds), (*class)? == 1)))
+    };
+    let count = |test: fn(&(f64, bool)) -> bool| scored().filter(test).count();
+    let found = Detection::new(
+        count(|own| own.0 > 0.0 && own.1),
+        count(|own| own.1),
+        count(|own| own.0 > 0.0),
+    );
+    let loss: f64 =
+        scored().map(|(odds, starts)| (if starts { -odds } else { odds }).exp().ln_1p()).sum();
+    Ok((found.f1, loss / count(|_| true).max(1) as f64))
+}
+
+/// A network, or the chain above one.
+struct Pupil<'a> {
+    jury: Jury<'a>,
+    data: &'a [Marked<Encoded>; 2],
+    labels: usize,
+    examples: Examples,
+}
+
+impl Task for Pupil<'_> {
+    fn examples(&self) -> usize {
+        self.examples.ranges.len()
+    }
+
+    fn least_share(&self) -> usize {
+        (8.0 / self.examples.mean_size()).ceil() as usize
+    }
+
+    fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
+        let (Marked { run, classes }, network) = (&self.data[0], &self.jury.networks[0]);
+        let batch = &Batch { run, passages: self.examples.draw(pass, run, examples) };
+        let truths = batch.indices().map(|index| classes[index]);
+        let loss = if let Some(chain) = self.jury.chain {
+            let scores = chain.forward(pass, network, batch)?.logits;
+            chain.crf.loss(pass, &scores, &batch.sizes(), truths)?
+        } else {
+            let gold = |index: usize| {
+                let share = |label| {
+                    classes[index].map_or(1.0 / self.labels as f32, |own| f32::from(own == label))
+                };
+                (0..self.labels).map(share).collect()
+            };
+            let mut logits = network.forward(pass, batch)?.logits;
+            if let Some(more) = network.of_earlier_labels(pass, batch, gold)? {
+                logits = (logits + more)?;
+            }
+            cross_entropy(&logits, truths)?
+        };
+        Ok((loss / self.examples.mean_size())?)
+    }
+
+    fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
+        accuracy(cpu, self.jury, &self.data[1]).map(dev_loss)
+    }
+}
+
+struct Cutting<'a> {
+    segmenter: &'a Segmenter,
+    data: &'a [Marked<Token>; 2],
+    examples: Examples,
+}
+
+impl Task for Cutting<'_> {
+    fn examples(&self) -> usize {
+        self.examples.ranges.len()
+    }
+
+    fn least_share(&self) -> usize {
+        2
+    }
+
+    fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
+        let Marked { run, classes } = &self.data[0];
+        let stretches = self.examples.draw(pass, run, examples);
+        let logits = self.segmenter.forward(pass, run, &stretches)?;
+        let truths = stretches.into_iter().flatten().map(|index| classes[index]);
+        Ok((cross_entropy(&logits, truths)? / self.examples.mean_size())?)
+    }
+
+    fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
+        boundary_f1(cpu, self.segmenter, &self.data[1]).map(dev_loss)
+    }
+}

@@ -1,0 +1,108 @@
+//! What `clause train` is asked to do, and whether that can be done.
+
+use std::path::{Path, PathBuf};
+
+use talweg_nn::graph::Optimizer;
+use talweg_nn::train::{Budget, checkpoint_path, within};
+use talweg_text::{LineReader, check_outputs};
+
+use crate::settings::{Family, LAYERS, NETWORKS, UNITS};
+use crate::{Architecture, ClauseError, InputOptions};
+
+/// What is left out is fitted to the data, or taken from the model of `init`.
+#[derive(Clone, Debug, Default)]
+pub struct TrainOptions {
+    pub data: Vec<PathBuf>,
+    pub dev: Option<PathBuf>,
+    pub output: PathBuf,
+    pub input: InputOptions,
+    pub budget: Budget,
+    pub seed: u64,
+    pub resume: bool,
+    pub init: Option<PathBuf>,
+    pub vectors: Option<PathBuf>,
+
+    pub arch: Option<Architecture>,
+    pub one_vs_rest: Option<String>,
+    pub no_segmenter: bool,
+    pub no_context: bool,
+    pub networks: Option<usize>,
+    /// How many recipes to try.
+    pub search: Option<usize>,
+
+    pub units: Option<usize>,
+    pub layers: Option<usize>,
+    pub optimizer: Option<Optimizer>,
+    pub learning_rate: Option<f32>,
+    pub l2: Option<f32>,
+    pub dropout: Option<f32>,
+    pub batch_size: Option<usize>,
+}
+
+impl TrainOptions {
+    pub fn inputs(&self) -> Vec<&Path> {
+        let others = [&self.dev, &self.vectors, &self.init].into_iter().flatten();
+        self.data.iter().chain(others).map(PathBuf::as_path).collect()
+    }
+
+    pub fn outputs(&self) -> Vec<PathBuf> {
+        vec![self.output.clone(), checkpoint_path(&self.output)]
+    }
+
+    pub(super) fn check(&self) -> Result<(), ClauseError> {
+        self.budget.check()?;
+        within("--networks", self.networks, NETWORKS)?;
+        within("--search", self.search, 2..=1000)?;
+        within("--units", self.units, UNITS)?;
+        within("--layers", self.layers, LAYERS)?;
+        within("--learning-rate", self.learning_rate, 1e-8..=100.0)?;
+        within("--l2", self.l2, 0.0..=10.0)?;
+        within("--dropout", self.dropout, 0.0..=0.95)?;
+        within("--batch-size", self.batch_size, 1..=8192)?;
+        let family = self.arch.map(|arch| arch.family);
+        let (vectors, units, layers) = (
+            ("--vectors", self.vectors.is_some()),
+            ("--units", self.units.is_some()),
+            ("--layers", self.layers.is_some()),
+        );
+        let (networks, search) =
+            (("--networks", self.networks.is_some()), ("--search", self.search.is_some()));
+        let clashes: [(_, &[_]); 4] = [
+            (
+                ("--init", self.init.is_some()),
+                &[("--arch", family.is_some()), vectors, units, layers, networks, search],
+            ),
+            (
+                ("--arch bow", family == Some(Family::Bow)),
+                &[
+                    units,
+                    layers,
+                    networks,
+                    search,
+                    ("--dropout", self.dropout.is_some()),
+                    ("--l2", self.l2.is_some()),
+                    ("--optimizer", self.optimizer.is_some()),
+                    ("--learning-rate", self.learning_rate.is_some()),
+                ],
+            ),
+            (("--arch attention-crf", family == Some(Family::AttentionCrf)), &[networks]),
+            (("--resume", self.resume), &[search]),
+        ];
+        for ((first, _), others) in clashes.into_iter().filter(|clash| clash.0.1) {
+            if let Some((second, _)) = others.iter().find(|other| other.1) {
+                return Err(ClauseError::BadOption(format!(
+                    "{second} does not go with {first}. Leave one of the two out"
+                )));
+            }
+        }
+        self.data
+            .iter()
+            .chain(&self.dev)
+            .chain(&self.vectors)
+            .try_for_each(|path| LineReader::check(path))?;
+        Ok(check_outputs(
+            &self.outputs().iter().map(PathBuf::as_path).collect::<Vec<_>>(),
+            &self.inputs(),
+        )?)
+    }
+}

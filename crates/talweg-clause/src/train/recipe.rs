@@ -1,0 +1,75 @@
+//! The settings of each kind of network: by default, as asked for, or drawn for a search.
+
+use rand::RngExt;
+use talweg_nn::graph::Optimizer;
+use talweg_nn::random::generator;
+
+use super::TrainOptions;
+use crate::Recipe;
+use crate::settings::Family;
+
+/// With fewer clauses, batches shrink so that an epoch keeps this many.
+const LEAST_BATCHES: usize = 16;
+
+fn learning_rate(family: Family, optimizer: Optimizer) -> f32 {
+    match optimizer {
+        Optimizer::Adam if family == Family::Bigru => 3e-3,
+        Optimizer::Adam => 2e-3,
+        Optimizer::Adagrad => 0.05,
+        Optimizer::Adadelta => 1.0,
+    }
+}
+
+/// `base` is that of a model to adapt.
+pub(super) fn chosen(
+    options: &TrainOptions,
+    family: Family,
+    base: Option<Recipe>,
+    clauses: usize,
+) -> Recipe {
+    let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
+    let ([units, layers, batch_size], dropout) = match family {
+        Family::Bigru => ([128, 1, 256], 0.3),
+        Family::Bow => ([96, 1, 100], 0.0),
+        _ => ([350, 2, 100], 0.3),
+    };
+    let usual = Recipe {
+        units: base.map_or(units, |base| base.units),
+        layers: base.map_or(layers, |base| base.layers),
+        optimizer,
+        learning_rate: learning_rate(family, optimizer),
+        l2: 0.0,
+        dropout,
+        batch_size: batch_size.min(clauses.div_ceil(LEAST_BATCHES)),
+    };
+    as_asked(options, usual)
+}
+
+/// Near `usual`, in all that `options` leave open.
+pub(super) fn drawn(options: &TrainOptions, usual: Recipe, trial: usize) -> Recipe {
+    let random = &mut generator(options.seed, &[3, trial as u64]);
+    let mut scaled = |value: f32, most: f32| value * most.powf(random.random_range(-1.0..1.0));
+    let two_digits = |value: f32| format!("{value:.1e}").parse().unwrap_or(value);
+    let recipe = Recipe {
+        units: (scaled(usual.units as f32, 2.0) as usize).next_multiple_of(16).max(16),
+        batch_size: scaled(usual.batch_size as f32, 2.0).ceil() as usize,
+        learning_rate: two_digits(scaled(usual.learning_rate, 3.0)),
+        l2: two_digits(scaled(1e-5, 30.0)),
+        dropout: two_digits(scaled(0.28, 2.0)),
+        layers: random.random_range(1..=2),
+        optimizer: usual.optimizer,
+    };
+    as_asked(options, recipe)
+}
+
+fn as_asked(options: &TrainOptions, recipe: Recipe) -> Recipe {
+    Recipe {
+        units: options.units.unwrap_or(recipe.units),
+        layers: options.layers.unwrap_or(recipe.layers),
+        optimizer: recipe.optimizer,
+        learning_rate: options.learning_rate.unwrap_or(recipe.learning_rate),
+        l2: options.l2.unwrap_or(recipe.l2),
+        dropout: options.dropout.unwrap_or(recipe.dropout),
+        batch_size: options.batch_size.unwrap_or(recipe.batch_size),
+    }
+}

@@ -1,0 +1,232 @@
+//! Training a model's networks one after another, within one time limit and with one checkpoint.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use candle_core::Tensor;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use talweg_kernels::Cpu;
+
+use super::{GraphError, Pass, Result, Schedule, Task, Trainer, TrainerState, Weights};
+use crate::file::{ModelFile, ModelWriter};
+use crate::random::generator;
+use crate::train::{Clock, Ending, Limits, Progress, RunState, checkpoint_path, run};
+
+const CHECKPOINT_KIND: &str = "checkpoint";
+/// For saving the model.
+const CLOSING: Duration = Duration::from_millis(400);
+
+/// One network's training.
+pub struct Lesson<'a> {
+    pub task: &'a dyn Task,
+    pub weights: &'a Weights,
+    pub schedule: Schedule,
+    pub steps: u64,
+    /// The size of the dev data, in the task's examples.
+    pub dev_examples: usize,
+    /// Whether the model can do without it when time is short. Such lessons come last.
+    pub is_optional: bool,
+}
+
+pub struct Course<'a> {
+    pub cpu: Cpu,
+    pub lessons: Vec<Lesson<'a>>,
+    pub clock: Clock<'a>,
+    /// The checkpoint lies beside it.
+    pub model: &'a Path,
+    /// Of the data and settings, which a resumed run must share.
+    pub fingerprint: u32,
+    pub resume: bool,
+}
+
+pub enum CourseEvent {
+    Warning(CourseWarning),
+    /// Once, before the first lesson.
+    Expecting(Duration),
+    Progress {
+        lesson: usize,
+        lessons: usize,
+        progress: Progress,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CourseWarning {
+    #[error("there is no checkpoint {0}, so training starts afresh")]
+    NothingToResume(PathBuf),
+    #[error("this run will replace the checkpoint {0}. To go on from it instead, add --resume")]
+    ReplacingCheckpoint(PathBuf),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    fingerprint: u32,
+    /// The epochs of each lesson that is done.
+    finished: Vec<f64>,
+    state: RunState,
+}
+
+/// In seconds.
+struct Cost {
+    step: f64,
+    dev_check: f64,
+}
+
+impl Course<'_> {
+    /// Returns the epochs of each lesson that had its turn, and why the last ended. Runs on the
+    /// current pool.
+    pub fn run(&self, observe: &mut dyn FnMut(CourseEvent)) -> Result<(Vec<f64>, Ending)> {
+        let mut earlier = self.earlier(observe)?;
+        let (mut finished, steps_done) = earlier
+            .as_ref()
+            .map_or((Vec::new(), 0), |(_, own)| (own.finished.clone(), own.state.step));
+        let costs = self.lessons.iter().map(|lesson| lesson.cost(self.cpu));
+        let costs = costs.collect::<Result<Vec<_>>>()?;
+        let seconds = |index: usize| self.lessons[index].steps as f64 * costs[index].step;
+        let checks = Duration::from_secs_f64(costs.iter().map(|cost| cost.dev_check).sum());
+        let (end, lessons) = (self.clock.deadline(CLOSING + checks), self.lessons.len());
+        let left = || end.map(|end| (end - Instant::now()).as_secs_f64());
+        let expected = (finished.len()..lessons).map(seconds).sum::<f64>()
+            - steps_done as f64 * costs[finished.len()].step;
+        let expected =
+            Duration::try_from_secs_f64(left().map_or(expected, |left| left.min(expected)));
+        observe(CourseEvent::Expecting(expected.unwrap_or_default()));
+
+        let mut ending = Ending::Finished;
+        for (index, lesson) in self.lessons.iter().enumerate().skip(finished.len()) {
+            // A few networks that have learnt something beat many that have not.
+            let needed = (seconds(index) / 2.0).max(2.0 * costs[index].dev_check);
+            let share = left().map(|left| {
+                let [fair, most] = [true, false].map(|with_optional| {
+                    let later = (index + 1..lessons)
+                        .filter(|&later| with_optional || !self.lessons[later].is_optional);
+                    left / (1.0 + later.map(seconds).sum::<f64>() / seconds(index))
+                });
+                fair.max(needed).min(most)
+            });
+            if lesson.is_optional && share.is_some_and(|share| share < needed) {
+                break;
+            }
+            let limits = Limits {
+                steps: lesson.steps,
+                deadline: share.map(|share| Instant::now() + Duration::from_secs_f64(share)),
+                examples_per_epoch: lesson.task.examples() as u64,
+            };
+            let turn = Turn { course: self, lesson, finished: &finished };
+            let mut trainer = Trainer::new(self.cpu, &turn, lesson.weights, lesson.schedule)?;
+            let mut state = RunState::default();
+            if let Some((file, checkpoint)) = earlier.take() {
+                trainer.restore(&file)?;
+                state = checkpoint.state;
+            }
+            let report =
+                |progress| observe(CourseEvent::Progress { lesson: index, lessons, progress });
+            ending = run(&mut trainer, &mut state, limits, self.clock.stop, report)?.ending;
+            trainer.finish()?;
+            finished.push(state.examples as f64 / limits.examples_per_epoch as f64);
+            if matches!(ending, Ending::Interrupted | Ending::Diverged) {
+                break;
+            }
+        }
+        Ok((finished, ending))
+    }
+
+    /// Opens the checkpoint, if it is wanted, and restores the networks that were done.
+    fn earlier(
+        &self,
+        observe: &mut dyn FnMut(CourseEvent),
+    ) -> Result<Option<(ModelFile, Checkpoint)>> {
+        let path = checkpoint_path(self.model);
+        let warning = match (self.resume, path.exists()) {
+            (true, true) => return self.restore(path).map(Some),
+            (true, false) => CourseWarning::NothingToResume(path),
+            (false, true) => CourseWarning::ReplacingCheckpoint(path),
+            (false, false) => return Ok(None),
+        };
+        observe(CourseEvent::Warning(warning));
+        Ok(None)
+    }
+
+    fn restore(&self, path: PathBuf) -> Result<(ModelFile, Checkpoint)> {
+        let file = ModelFile::open(&path)?;
+        let checkpoint: Checkpoint = file.settings(CHECKPOINT_KIND)?;
+        let done = checkpoint.finished.len();
+        if checkpoint.fingerprint != self.fingerprint || done >= self.lessons.len() {
+            return Err(GraphError::OtherRun(path));
+        }
+        for (index, lesson) in self.lessons[..done].iter().enumerate() {
+            let mut values = lesson.weights.values()?;
+            values.read(&prefix(index), &file)?;
+            lesson.weights.set(&values)?;
+        }
+        Ok((file, checkpoint))
+    }
+}
+
+fn prefix(lesson: usize) -> String {
+    format!("lessons.{lesson}.")
+}
+
+impl Lesson<'_> {
+    /// From the better of two tries at a batch, with all threads at work.
+    fn cost(&self, cpu: Cpu) -> Result<Cost> {
+        let (all, size) = (self.task.examples(), self.schedule.batch_size);
+        let examples: Vec<_> = (0..size).map(|index| index * all / size).collect();
+        let time = || {
+            let (started, share) = (Instant::now(), super::trainer::share(self.task, size));
+            examples.par_chunks(share).try_for_each(|examples| {
+                let loss = self.task.loss(&mut Pass::training(cpu, generator(0, &[])), examples)?;
+                Result::Ok(drop(loss.backward()?))
+            })?;
+            Result::Ok(started.elapsed().as_secs_f64().max(1e-6))
+        };
+        let batch = time()?.min(time()?);
+        // Updates and dev checks add a little, and predicting takes about a third of the time.
+        Ok(Cost {
+            step: 1.15 * batch,
+            dev_check: batch * self.dev_examples as f64 / size as f64 / 2.5,
+        })
+    }
+}
+
+/// A lesson's task, with the checkpoint of the whole course.
+struct Turn<'a> {
+    course: &'a Course<'a>,
+    lesson: &'a Lesson<'a>,
+    finished: &'a [f64],
+}
+
+impl Task for Turn<'_> {
+    fn examples(&self) -> usize {
+        self.lesson.task.examples()
+    }
+
+    fn least_share(&self) -> usize {
+        self.lesson.task.least_share()
+    }
+
+    fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
+        self.lesson.task.loss(pass, examples)
+    }
+
+    fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
+        self.lesson.task.dev_loss(cpu)
+    }
+
+    fn save_checkpoint(&self, trainer: &TrainerState, state: &RunState) -> Result<()> {
+        let Course { lessons, fingerprint, model, .. } = self.course;
+        let done = lessons[..self.finished.len()].iter().map(|lesson| lesson.weights.values());
+        let (done, mut writer) = (done.collect::<Result<Vec<_>>>()?, ModelWriter::default());
+        for (index, values) in done.iter().enumerate() {
+            values.write(&prefix(index), &mut writer);
+        }
+        trainer.write(&mut writer);
+        let checkpoint = Checkpoint {
+            fingerprint: *fingerprint,
+            finished: self.finished.into(),
+            state: state.clone(),
+        };
+        Ok(writer.save(&checkpoint_path(model), CHECKPOINT_KIND, &checkpoint)?)
+    }
+}
