@@ -31,10 +31,10 @@ def paper_tables(data: Path, folder: Path) -> None:
         for head in ("softmax", "relu")
     }
     runs["multi-task"] = [*runs["text+raw-softmax"], *LABELS]
-    models = [trained(data, folder / f"{name}.talweg", *flags) for name, flags in runs.items()]
-    test = data / "test.jsonl"
-    for model in models:
-        report(model.stem, **talweg("wer", "eval", "-m", model, test).result)
+    models, test = [], data / "test.jsonl"
+    for name, flags in runs.items():
+        models.append(trained(data, folder / f"{name}.talweg", *flags))
+        report(name, **talweg("wer", "eval", "-m", models[-1], test).result)
     fused = [model for model in models if model.stem.startswith(("text+", "multi"))]
     for name, chosen in (("average of all", models), ("average of fused", fused)):
         figures = talweg("wer", "eval", *(f"--model={model}" for model in chosen), test).result

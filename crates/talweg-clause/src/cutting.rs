@@ -3,6 +3,7 @@
 //! The segmenter picks the words at which clauses start. It knows nothing of lines, which labelled
 //! clauses do not show, so layout is handled here, as is the punctuation between two clauses.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -11,7 +12,6 @@ use talweg_nn::graph::GraphError;
 use talweg_text::Vocabulary;
 
 use crate::input::MOST_CLAUSE_TOKENS;
-use crate::knob;
 use crate::network::Segmenter;
 use crate::windows::Queue;
 use crate::words::{Token, words};
@@ -19,6 +19,10 @@ use crate::words::{Token, words};
 const TOKENS_FOR_A_THREAD: usize = 8192;
 /// Longer white space counts as a blank line.
 const MOST_GAP_BYTES: usize = 1024;
+/// A line of so many characters was probably broken to fit a page, so its end says nothing.
+const WRAPPED_LINE: Range<usize> = 55..100;
+/// What the end of any other line adds to the log-odds of a boundary.
+const LINE_END_ODDS: f32 = 3.0;
 
 static OPENING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[\p{Ps}\p{Pi}¿¡]$").expect("a valid pattern"));
@@ -171,11 +175,8 @@ fn boundary<D>(pieces: &[Piece<D>], odds: f32) -> Option<usize> {
     let places =
         earlier.iter().rposition(|own| own.is_word).filter(|_| piece.is_word)? + 1..pieces.len();
     let at_line_start = places.clone().rfind(|&at| pieces[at].breaks > 0);
-    let from_layout = at_line_start.map_or(0.0, |at| {
-        let is_full = (knob("LO", 55.0) as usize..knob("HI", 100.0) as usize)
-            .contains(&pieces[at].line_before);
-        if is_full { knob("LF", 0.0) } else { knob("LB", 3.0) }
-    });
+    let ends_line = at_line_start.is_some_and(|at| !WRAPPED_LINE.contains(&pieces[at].line_before));
+    let from_layout = if ends_line { LINE_END_ODDS } else { 0.0 };
     if odds + from_layout <= 0.0 {
         return None;
     }

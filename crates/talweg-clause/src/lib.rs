@@ -28,7 +28,3 @@ pub use settings::{Architecture, KIND, Recipe, Settings};
 pub use tag::{TagOptions, Tagged};
 pub use tagger::Tagger;
 pub use train::{Event, Part, TrainOptions, Trained, Trial, train};
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}

@@ -96,7 +96,7 @@ impl Network {
 
     pub fn reach(&self) -> Reach {
         match self.layers {
-            Layers::Bigru(_) => bigru::reach(),
+            Layers::Bigru(_) => Bigru::REACH,
             Layers::Paper(_) | Layers::Bag(_) => Reach { size: 1, margin: 0 },
         }
     }

@@ -24,13 +24,20 @@ fn check_product((m, k, n): (usize, usize, usize), (a_turned, b_turned): (bool, 
     for cpu in Cpu::available() {
         let mut out = vec![f32::NAN; m * n];
         cpu.product(&mut out, view(&a, (m, k), a_turned), view(&b, (k, n), b_turned));
+        let mut outs = vec![out];
+        if !a_turned {
+            let mut out = vec![f32::NAN; m * n];
+            cpu.product_with(&mut out, &a, &cpu.prepare(view(&b, (k, n), b_turned)));
+            outs.push(out);
+        }
         let seen = |x: f32| f64::from(if cpu.rounds_products() { to_bf16(x) } else { x });
         for (i, j) in (0..m).flat_map(|i| (0..n).map(move |j| (i, j))) {
             let a_at = |d: usize| a[if a_turned { d * m + i } else { i * k + d }];
             let b_at = |d: usize| b[if b_turned { j * k + d } else { d * n + j }];
             let expected: f64 = (0..k).map(|d| seen(a_at(d)) * seen(b_at(d))).sum();
-            let error = (f64::from(out[i * n + j]) - expected).abs();
-            assert!(error < 1e-6 * k as f64, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
+            for error in outs.iter().map(|out| (f64::from(out[i * n + j]) - expected).abs()) {
+                assert!(error < 1e-6 * k as f64, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
+            }
         }
     }
 }

@@ -12,12 +12,10 @@ use talweg_nn::graph::{Builder, Directions, Gru, Linear, Pass, Result};
 
 use super::inputs::{GENRE_DIM, Genres, Spelling, Words};
 use super::{Batch, Encoded, Output};
+use crate::Settings;
 use crate::windows::Reach;
-use crate::{Settings, knob};
 
-pub(super) fn reach() -> Reach {
-    Reach { size: knob("PS", 32.0) as usize, margin: knob("PM", 4.0) as usize }
-}
+const STRETCH_TOKENS: usize = 80;
 
 pub(super) struct Bigru {
     pub words: Words,
@@ -31,6 +29,8 @@ pub(super) struct Bigru {
 }
 
 impl Bigru {
+    pub const REACH: Reach = Reach { size: 32, margin: 4 };
+
     pub fn new(builder: &mut Builder, settings: &Settings, words: usize) -> Result<Self> {
         let (recipe, inputs) = (settings.recipe, settings.embedding_dim + Spelling::WIDTH);
         let over_words =
@@ -65,12 +65,7 @@ impl Bigru {
 
         let (attended, attention) =
             pass.attend(&states, &self.attention.forward(pass, &states)?, &lengths)?;
-        let pooled = if knob("MAX", 1.0) > 0.0 {
-            (attended + pass.max(&states, &lengths)?)?
-        } else {
-            attended
-        };
-        let clauses = pass.dropout(&pooled, dropout * knob("D2", 1.0))?;
+        let clauses = pass.dropout(&(attended + pass.max(&states, &lengths)?)?, dropout)?;
         let genres = self.genres.as_ref().map(|genres| genres.forward(pass, batch)).transpose()?;
         let x = Tensor::cat(&[&clauses].into_iter().chain(&genres).collect::<Vec<_>>(), 1)?;
         let context = self.over_clauses.forward(pass, &x, &batch.sizes(), 0.0)?;
@@ -82,11 +77,11 @@ impl Bigru {
 /// The lengths in tokens of runs of whole clauses. Many short runs make better use of a processor
 /// than a few long ones.
 fn stretches(batch: &Batch) -> Vec<usize> {
-    let (mut lengths, most) = (Vec::new(), knob("ST", 80.0) as usize);
+    let mut lengths = Vec::new();
     for passage in &batch.passages {
         for (index, clause) in batch.run.items[passage.clone()].iter().enumerate() {
             match lengths.last_mut() {
-                Some(last) if index > 0 && *last + clause.tokens.len() <= most => {
+                Some(last) if index > 0 && *last + clause.tokens.len() <= STRETCH_TOKENS => {
                     *last += clause.tokens.len()
                 }
                 _ => lengths.push(clause.tokens.len()),

@@ -6,13 +6,20 @@ use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table};
 use talweg_text::Vocabulary;
 
 use super::Batch;
+use crate::Settings;
 use crate::words::{AFFIXES, Token};
-use crate::{Settings, knob};
 
 pub(super) const GENRE_DIM: usize = 10;
 const SPELLING_DIM: usize = 32;
 /// The first rows of the spelling table: one for each case, with each set of three flags.
 const MARKS: usize = 48;
+/// Small, so that the words in the training data stay near those that only the word vectors know.
+const WORD_RATE: f32 = 0.008;
+/// Word vectors are stored with small numbers, on which a GRU would start slowly.
+const WORD_GAIN: f64 = 2.0;
+/// As a share of the dropout rate.
+const HIDDEN_WORDS: f32 = 0.3;
+const HIDDEN_GENRES: f32 = 0.25;
 
 /// In training, a `share` of the ids become `unknown`, so that the network can do without them.
 fn hide(pass: &mut Pass, mut ids: Vec<u32>, unknown: u32, share: f32) -> Vec<u32> {
@@ -28,7 +35,7 @@ pub(super) struct Words {
 
 impl Words {
     pub fn new(builder: &mut Builder, settings: &Settings, words: usize) -> Result<Self> {
-        let table = Table { rate: knob("WR", 0.03), ..Table::default() };
+        let table = Table { rate: WORD_RATE, ..Table::default() };
         Ok(Self { table: builder.table("words", [words, settings.embedding_dim], table)? })
     }
 
@@ -43,9 +50,9 @@ impl Words {
             pass,
             tokens.map(|token| token.id).collect(),
             Vocabulary::UNKNOWN,
-            dropout * knob("WD", 0.3),
+            dropout * HIDDEN_WORDS,
         );
-        let x = (self.table.forward(pass, ids)? * f64::from(knob("WS", 2.0)))?;
+        let x = (self.table.forward(pass, ids)? * WORD_GAIN)?;
         pass.dropout(&x, dropout)
     }
 }
@@ -60,10 +67,8 @@ impl Spelling {
     pub const WIDTH: usize = SPELLING_DIM;
 
     pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
-        let (shape, table) = (
-            [MARKS + settings.buckets, SPELLING_DIM],
-            Table { spread: 0.1, rate: knob("SR", 0.03) },
-        );
+        let (shape, table) =
+            ([MARKS + settings.buckets, SPELLING_DIM], Table { spread: 0.1, rate: 0.03 });
         Ok(Self {
             table: builder.table("spelling", shape, table)?,
             buckets: settings.buckets as u32,
@@ -102,7 +107,7 @@ impl Genres {
 
     /// `[clauses, GENRE_DIM]`. Training hides the genre of whole passages.
     pub fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Tensor> {
-        let mut shown = hide(pass, vec![1; batch.passages.len()], 0, knob("GD", 0.25)).into_iter();
+        let mut shown = hide(pass, vec![1; batch.passages.len()], 0, HIDDEN_GENRES).into_iter();
         let passages = batch.passages.iter().zip(&mut shown);
         let ids = passages.flat_map(|(own, shown)| {
             batch.run.items[own.clone()].iter().map(move |clause| shown * clause.genre)

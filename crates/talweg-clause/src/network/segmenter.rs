@@ -9,10 +9,13 @@ use talweg_kernels::{Activation, Cpu};
 use talweg_nn::graph::{Builder, Directions, Gru, Linear, Pass, Result, StartingWords, Weights};
 
 use super::inputs::{Spelling, Words};
+use crate::Settings;
 use crate::windows::{Reach, Run, Window};
 use crate::words::Token;
-use crate::{Settings, knob};
 
+const MOST_UNITS: usize = 96;
+const LAYERS: usize = 2;
+const DROPOUT: f32 = 0.2;
 const WINDOWS_AT_ONCE: usize = 16;
 
 pub(crate) struct Segmenter {
@@ -27,11 +30,9 @@ impl Segmenter {
     pub const REACH: Reach = Reach { size: 96, margin: 16 };
 
     pub fn new(mut builder: Builder, settings: &Settings, words: usize) -> Result<Self> {
-        let sizes = [
-            settings.embedding_dim + Spelling::WIDTH,
-            settings.recipe.units.min(knob("GU", 96.0) as usize),
-        ];
-        let gru = builder.gru("over_words", sizes, Directions::Both, knob("GL", 2.0) as usize)?;
+        let sizes =
+            [settings.embedding_dim + Spelling::WIDTH, settings.recipe.units.min(MOST_UNITS)];
+        let gru = builder.gru("over_words", sizes, Directions::Both, LAYERS)?;
         Ok(Self {
             words: Words::new(&mut builder, settings, words)?,
             spelling: Spelling::new(&mut builder, settings)?,
@@ -52,14 +53,13 @@ impl Segmenter {
         run: &Run<Token>,
         stretches: &[Range<usize>],
     ) -> Result<Tensor> {
-        let dropout = knob("GDR", 0.2);
         let tokens = stretches.iter().flat_map(|stretch| &run.items[stretch.clone()]);
-        let words = self.words.forward(pass, tokens.clone(), dropout)?;
+        let words = self.words.forward(pass, tokens.clone(), DROPOUT)?;
         let spelling =
-            self.spelling.forward(pass, tokens.map(|token| (token, [false; 2])), dropout)?;
+            self.spelling.forward(pass, tokens.map(|token| (token, [false; 2])), DROPOUT)?;
         let lengths: Vec<_> = stretches.iter().map(Range::len).collect();
         let states =
-            self.gru.forward(pass, &Tensor::cat(&[words, spelling], 1)?, &lengths, dropout)?;
+            self.gru.forward(pass, &Tensor::cat(&[words, spelling], 1)?, &lengths, DROPOUT)?;
         self.output.forward(pass, &states)
     }
 

@@ -5,8 +5,8 @@ use candle_core::Tensor;
 use talweg_nn::graph::{Builder, Crf, Embedding, Pass, Result, Table, Weights, spans};
 
 use super::{Batch, Encoded, Network, Output};
+use crate::Settings;
 use crate::windows::Reach;
-use crate::{Settings, knob};
 
 /// For each of the model's buckets, a linear model has this many.
 const FURTHER_BUCKETS: usize = 16;
@@ -21,7 +21,7 @@ pub(super) struct Bag {
 impl Bag {
     pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
         let (buckets, table) =
-            (FURTHER_BUCKETS * settings.buckets, Table { spread: 0.0, rate: knob("BR", 0.05) });
+            (FURTHER_BUCKETS * settings.buckets, Table { spread: 0.0, rate: 0.05 });
         Ok(Self {
             table: builder.table("features", [buckets, settings.labels.len()], table)?,
             buckets: buckets as u32,

@@ -17,12 +17,16 @@ use crate::network::{Batch, Encoded, Segmenter};
 use crate::settings::{Family, Training};
 use crate::windows::{Reach, Run};
 use crate::words::{Token, tokens};
-use crate::{Corpus, Recipe, Tagger, knob};
+use crate::{Corpus, Recipe, Tagger};
 
 /// A small data set gets more epochs, so that a network takes this many steps.
 const LEAST_STEPS: f64 = 300.0;
 /// A large one gets fewer, but at least 2, so that a network sees at most this many clauses.
 const MOST_CLAUSES: f64 = 1e6;
+/// In tokens.
+const SEGMENTER_WINDOW: usize = 64;
+const SEGMENTER_BATCH: usize = 1536;
+const SEGMENTER_EPOCHS: f64 = 8.0;
 
 /// What a lesson trains.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +83,7 @@ impl<'a> Material<'a> {
         let alone = model.networks.chunks(1).map(|networks| pupil(Jury { networks, chain: None }));
         let (alone, chained): (Vec<_>, _) =
             (alone.collect(), model.chain.as_ref().map(|_| pupil(model.jury())));
-        let examples = Examples::new(&self.words[0], knob("GS", 64.0) as usize);
+        let examples = Examples::new(&self.words[0], SEGMENTER_WINDOW);
         let cutting = model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty());
         let cutting = cutting.map(|segmenter| Cutting { segmenter, data: &self.words, examples });
 
@@ -93,21 +97,17 @@ impl<'a> Material<'a> {
             );
             lessons.push((Part::Network(index), lesson));
         }
-        let plain = Recipe {
-            optimizer: Optimizer::Adam,
-            learning_rate: knob("GR", 4e-3),
-            l2: 0.0,
-            ..settings.recipe
-        };
+        let plain =
+            Recipe { optimizer: Optimizer::Adam, learning_rate: 4e-3, l2: 0.0, ..settings.recipe };
         if let Some(task) = &cutting {
             let recipe = Recipe {
-                batch_size: (knob("GB", 1536.0) as usize).min(task.examples.items.div_ceil(16)),
+                batch_size: SEGMENTER_BATCH.min(task.examples.items.div_ceil(16)),
                 ..plain
             };
             let lesson = self.lesson(
                 (task, &task.examples, &task.segmenter.weights),
                 recipe,
-                knob("GE", 8.0).into(),
+                SEGMENTER_EPOCHS,
                 0,
             );
             lessons.insert(1, (Part::Segmenter, lesson));
@@ -151,7 +151,7 @@ impl<'a> Material<'a> {
             schedule: Schedule {
                 optimizer: recipe.optimizer,
                 learning_rate: recipe.learning_rate,
-                weight_decay: knob("DECAY", 0.05),
+                weight_decay: 0.05,
                 l2: recipe.l2,
                 batch_size,
                 seed: self.options.seed.wrapping_add(index as u64),

@@ -1,5 +1,6 @@
 //! The program as a user or a script meets it.
 
+mod clause;
 mod commands;
 mod faults;
 mod filter;
@@ -44,6 +45,10 @@ impl Folder {
         fs::read(self.path(name)).unwrap()
     }
 
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_talweg"));
         command.args(arguments.split(' ')).current_dir(self.0.path());
@@ -76,6 +81,10 @@ impl Folder {
         let (_, notes) = self.ends_with(status, arguments);
         assert!(notes.contains(cause), "talweg {arguments} said {notes:?}, not {cause:?}");
     }
+}
+
+fn lines(records: impl IntoIterator<Item = Value>) -> String {
+    records.into_iter().map(|record| format!("{record}\n")).collect()
 }
 
 fn number(value: &Value) -> f64 {

@@ -7,7 +7,7 @@ use std::f32::consts::TAU;
 
 use serde_json::{Value, json};
 
-use crate::{Folder, number};
+use crate::{Folder, lines, number};
 
 const SENTENCE: &str = "the river rose by the mill";
 
@@ -27,10 +27,6 @@ fn wav(samples: &[i16]) -> Vec<u8> {
     let format = [16, 0x0001_0001, 16_000, 32_000, 0x0010_0002].map(u32::to_le_bytes).concat();
     let [all, own] = [data.len() as u32 + 36, data.len() as u32].map(u32::to_le_bytes);
     [b"RIFF", &all[..], b"WAVEfmt ", &format, b"data", &own, &data].concat()
-}
-
-fn lines(records: impl IntoIterator<Item = Value>) -> String {
-    records.into_iter().map(|record| format!("{record}\n")).collect()
 }
 
 impl Folder {
@@ -55,10 +51,6 @@ impl Folder {
             .iter()
             .map(|record| number(&record["predicted_wer"]))
             .collect()
-    }
-
-    fn text(&self, name: &str) -> String {
-        String::from_utf8(self.read(name)).unwrap()
     }
 
     fn records(&self, name: &str) -> Vec<Value> {

@@ -1,0 +1,56 @@
+"""The default clause model in five minutes: its labels, its boundaries, and tagging a million words.
+
+usage: clause_quality.py DATA VECTORS FOLDER
+
+DATA has train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz, and the raw texts in documents.jsonl.gz. The
+model is kept in FOLDER.
+"""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+from harness import TALWEG, report, run, talweg
+
+
+def tagging(data: Path, model: Path, folder: Path) -> None:
+    with gzip.open(data / "documents.jsonl.gz", "rt", encoding="utf-8") as lines:
+        text = "\n\n".join(json.loads(line)["text"] for line in lines)
+    words_in_text = sum(len(line.split()) for line in text.splitlines())
+    for copies in (1, 3):
+        document = folder / "document.txt"
+        with document.open("w", encoding="utf-8") as out:
+            out.writelines([text] * copies)
+        # Holding the output here would count towards the memory of the next child.
+        tag = ["sh", "-c", 'exec "$@" > /dev/null', "sh", TALWEG, "clause", "tag", "--json"]
+        tagged, words = run(*tag, "-m", model, document), copies * words_in_text
+        speed = words / tagged.seconds
+        report("tagging", words=words, words_per_second=speed, megabytes=tagged.peak_megabytes)
+
+
+def main(data: Path, vectors: Path, folder: Path) -> None:
+    model = folder / "default.talweg"
+    flags = ["--dev", data / "dev.jsonl.gz", "--vectors", vectors, "--time-limit", "5m"]
+    training = talweg("clause", "train", data / "train.jsonl.gz", "-o", model, *flags)
+    networks = talweg("info", model).result["networks"]
+    report("training", networks=networks, megabytes=training.peak_megabytes, **training.result)
+
+    test = ["-m", model, data / "test.jsonl.gz", "--documents", data / "documents.jsonl.gz"]
+    for name, genre in (("with genres", []), ("without genres", ["--genre", "unknown"])):
+        figures = talweg("clause", "eval", *test, *genre).result
+        report(
+            name,
+            accuracy=figures["accuracy"],
+            macro_f1=figures["macro_f1"],
+            accuracy_without_other=figures["without_other"]["accuracy"],
+            macro_f1_without_other=figures["without_other"]["macro_f1"],
+        )
+    report("boundaries", **figures["boundaries"])
+    tagging(data, model, folder)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 4:
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))

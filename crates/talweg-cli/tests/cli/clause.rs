@@ -1,0 +1,63 @@
+//! Clause types, on the model-labelled German sample and on made-up records.
+
+mod measures;
+mod tagging;
+mod training;
+
+use serde_json::{Value, json};
+
+use crate::{Folder, lines, number};
+
+/// Flags for a model that need not be good.
+const SMALL: &str = "--units 8 --steps 20 --networks 1";
+
+fn record(doc: &str, genre: &str, label: &str, text: &str) -> Value {
+    json!({"doc": doc, "genre": genre, "label": label, "text": text})
+}
+
+fn strings<'a>(records: &'a [Value], key: &str) -> Vec<&'a str> {
+    records.iter().map(|record| record[key].as_str().unwrap()).collect()
+}
+
+impl Folder {
+    /// The sample's clauses, without what a model adds.
+    fn clauses(&self) -> Vec<Value> {
+        let tagged = self.json("clause tag -m clause-1.talweg klauseln.csv");
+        let own = |one: &Value| {
+            let [doc, genre, label, text] =
+                ["doc", "genre", "label", "text"].map(|key| one[key].as_str().unwrap());
+            record(doc, genre, label, text)
+        };
+        tagged.iter().map(own).collect()
+    }
+
+    fn probabilities(
+        &self,
+        model: &str,
+        records: impl IntoIterator<Item = Value>,
+    ) -> Vec<Vec<f64>> {
+        self.write("asked.jsonl", lines(records));
+        let tagged = self.json(&format!("clause tag -m {model} asked.jsonl"));
+        let own =
+            |one: &Value| one["probabilities"].as_object().unwrap().values().map(number).collect();
+        tagged.iter().map(own).collect()
+    }
+}
+
+fn are_close(a: &[Vec<f64>], b: &[Vec<f64>]) -> bool {
+    a.len() == b.len() && a.concat().iter().zip(b.concat()).all(|(a, b)| (a - b).abs() < 1e-5)
+}
+
+/// The figures are what the release that wrote the file gave.
+#[test]
+fn a_tagger_of_format_1_opens_whole() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("info clause-1.talweg --verify")[0]["kind"], "clause");
+    let found =
+        folder.json("clause tag -m clause-1.talweg brief.txt --genre Brief --precision f32");
+    let ends: Vec<_> = found.iter().map(|clause| number(&clause["end"])).collect();
+    assert_eq!(ends, [0.0]);
+    assert!((number(&found[1]["probabilities"]["Frage"]) - 0.0).abs() < 1e-3);
+    folder.refuses(1, "lm eval -m clause-1.talweg test.txt", "of kind \"clause\"");
+    folder.refuses(1, "clause tag -m lm-1.talweg brief.txt", "of kind \"lm\"");
+}
