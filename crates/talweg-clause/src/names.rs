@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// What the spellings of a name have in common.
 pub(crate) fn key(name: &str) -> String {
-    let lower: String = name.to_lowercase().nfc().collect();
+    let lower: String = name.to_lowercase().nfkc().collect();
     lower.split_whitespace().collect::<Vec<_>>().join("_")
 }
 

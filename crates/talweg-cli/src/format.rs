@@ -55,7 +55,7 @@ pub fn ngrams(settings: &NgramSettings) -> String {
 pub fn ending(ending: Option<Ending>) -> &'static str {
     match ending {
         Some(Ending::Finished) => "finished",
-        Some(Ending::EarlyStop) => "stopped early, as the dev figure no longer fell",
+        Some(Ending::EarlyStop) => "stopped early, as the dev figure no longer improved",
         Some(Ending::Interrupted) => "interrupted",
         Some(Ending::Diverged) => "diverged",
         None => "unfinished (a checkpoint)",

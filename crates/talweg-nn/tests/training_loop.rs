@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use talweg_nn::train::{Batch, Ending, Learner, Limits, RunState, run};
+use talweg_nn::train::{Batch, Ending, Learner, Limits, Progress, RunState, run};
 
 struct Scripted {
     /// The training and the dev loss after a number of steps.
@@ -49,7 +49,8 @@ impl Learner for Scripted {
 }
 
 /// An epoch is 50 steps.
-const LIMITS: Limits = Limits { steps: 1000, deadline: None, examples_per_epoch: 500 };
+const LIMITS: Limits =
+    Limits { steps: 1000, deadline: None, examples_per_epoch: 500, examples_per_check: 0 };
 
 fn falling(step: f64) -> (f64, f64) {
     (5.0, 5.0 - step / 1000.0)
@@ -72,6 +73,24 @@ fn overfitting_stops_the_run_and_keeps_the_best() {
     // Three checks after the best, at step 350, a cool-down of a quarter as many steps begins.
     assert_eq!((learner.rates.len(), learner.kept_at), (350 + 87, 200));
     assert!(learner.rates[436] < 0.02);
+}
+
+#[test]
+fn a_short_run_checks_large_dev_data_less_often() {
+    for (examples_per_check, expected) in [(0, 16), (1000, 4)] {
+        let (limits, mut checks) =
+            (Limits { examples_per_epoch: 10_000, examples_per_check, ..LIMITS }, 0);
+        let count = |progress: Progress| checks += usize::from(progress.just_checked);
+        run(
+            &mut Scripted::new(falling),
+            &mut RunState::default(),
+            limits,
+            &AtomicBool::new(false),
+            count,
+        )
+        .unwrap();
+        assert_eq!(checks, expected);
+    }
 }
 
 #[test]

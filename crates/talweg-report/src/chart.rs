@@ -50,13 +50,14 @@ impl Chart {
     /// plotters escapes the labels.
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
         let points = || self.series.iter().flat_map(|series| &series.points);
+        let reach = if let Marks::Bars(width) = self.marks { width / 2.0 } else { 0.0 };
         let area = SVGBackend::with_string(svg, (720, 340)).into_drawing_area();
         let mut chart = ChartBuilder::on(&area)
             .margin(12)
             .x_label_area_size(48)
             .y_label_area_size(72)
             .build_cartesian_2d(
-                span(points().map(|point| point.0)),
+                span(points().flat_map(|point| [point.0 - reach, point.0 + reach])),
                 span(
                     points()
                         .map(|point| point.1)

@@ -188,6 +188,7 @@ fn probe_layers(
             steps: (EPOCHS * parts[0].len()).div_ceil(BATCH) as u64,
             deadline: None,
             examples_per_epoch: parts[0].len() as u64,
+            examples_per_check: 0,
         };
         let mut trainer = Trainer::new(cpu, &classifier, &weights, schedule)?;
         run(&mut trainer, &mut RunState::default(), limits, &AtomicBool::new(false), |_| {})?;

@@ -56,8 +56,8 @@ fn a_tagger_of_format_1_opens_whole() {
     let found =
         folder.json("clause tag -m clause-1.talweg brief.txt --genre Brief --precision f32");
     let ends: Vec<_> = found.iter().map(|clause| number(&clause["end"])).collect();
-    assert_eq!(ends, [0.0]);
-    assert!((number(&found[1]["probabilities"]["Frage"]) - 0.0).abs() < 1e-3);
+    assert_eq!(ends, [12, 30, 60, 86, 104, 137, 162, 196, 213, 226].map(f64::from));
+    assert!((number(&found[6]["probabilities"]["Generisch"]) - 0.5133).abs() < 1e-3);
     folder.refuses(1, "lm eval -m clause-1.talweg test.txt", "of kind \"clause\"");
     folder.refuses(1, "clause tag -m lm-1.talweg brief.txt", "of kind \"lm\"");
 }

@@ -112,6 +112,7 @@ impl Course<'_> {
                 steps: lesson.steps,
                 deadline: share.map(|share| Instant::now() + Duration::from_secs_f64(share)),
                 examples_per_epoch: lesson.task.examples() as u64,
+                examples_per_check: lesson.dev_examples as u64,
             };
             let turn = Turn { course: self, lesson, finished: &finished };
             let mut trainer = Trainer::new(self.cpu, &turn, lesson.weights, lesson.schedule)?;

@@ -17,6 +17,8 @@ const HOLD: f64 = 0.4;
 const CHECKS_PER_RUN: f64 = 16.0;
 /// Closer checks than this would measure mostly noise.
 const LEAST_STEPS_BETWEEN_CHECKS: u64 = 20;
+/// Training sees this many times as many examples as the checks, which so take a tenth of the time.
+const TRAINED_PER_CHECKED: u64 = 3;
 /// This many checks in a row without a new best start the cool-down.
 const PATIENCE: u32 = 3;
 /// While the rate holds, the loss may well stay flat. Only a rise of this much counts then.
@@ -27,6 +29,8 @@ pub struct Limits {
     pub steps: u64,
     pub deadline: Option<Instant>,
     pub examples_per_epoch: u64,
+    /// The dev examples of each check, or 0 where the task keeps that cheap itself.
+    pub examples_per_check: u64,
 }
 
 /// All that the loop needs to go on. It holds no timings, so equal runs store equal bytes.
@@ -99,8 +103,10 @@ impl RunState {
 
     pub(super) fn is_check_due(&self, limits: &Limits) -> bool {
         let last = &self.last_check;
-        let is_far = self.fraction - last.fraction >= 1.0 / CHECKS_PER_RUN
-            || self.examples - last.examples >= limits.examples_per_epoch;
+        let seen = self.examples - last.examples;
+        let is_affordable = seen >= TRAINED_PER_CHECKED * limits.examples_per_check;
+        let is_far = self.fraction - last.fraction >= 1.0 / CHECKS_PER_RUN && is_affordable
+            || seen >= limits.examples_per_epoch;
         self.is_over(limits) || is_far && self.step - last.step >= LEAST_STEPS_BETWEEN_CHECKS
     }
 

@@ -44,7 +44,12 @@ impl TableRecords {
                 first_line = Some(line.chars().take(100).collect::<String>());
             }
         }
-        let found = format!("{:?}", first_line.unwrap_or_default());
+        let Some(line) = first_line else {
+            return Err(LineFault::Malformed("the table is empty".into()).at(reader.name(), 1));
+        };
+        let splits = parsers.iter_mut().filter_map(|cells| cells.split(&line));
+        let columns = splits.max_by_key(Vec::len).unwrap_or_else(|| vec![line.clone()]);
+        let found = columns.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
         Err(LineFault::MissingField { wanted: wanted[0].into(), found }.at(reader.name(), 1))
     }
 

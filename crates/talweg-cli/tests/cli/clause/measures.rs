@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn figures_under_both_protocols_follow_from_the_tagged_records() {
     let folder = Folder::new();
-    folder.run("clause train klauseln.csv -o bow --arch bow --no-segmenter");
+    folder.run("clause train klauseln.csv -o bow --arch bow --steps 3 --no-segmenter");
     let [first, second] = ["clause-1.talweg", "bow"]
         .map(|model| folder.json(&format!("clause tag -m {model} klauseln.csv")));
     let figures = &folder.json("clause eval -m clause-1.talweg -m bow klauseln.csv --other-label sonstiges --report r.html")[0];
@@ -36,7 +36,7 @@ fn figures_under_both_protocols_follow_from_the_tagged_records() {
         ([only(&first, &second), only(&second, &first)], &figures["comparison"]);
     assert_eq!(comparison["only_right"], json!(only));
     assert_eq!(comparison["clauses"].as_array().unwrap().len(), only[0] + only[1]);
-    assert!(folder.text("r.html").contains("only bow gets right"));
+    assert!(folder.text("r.html").contains("only clause-1.talweg gets right"));
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn a_label_depends_on_its_own_document_alone_and_never_on_gold_labels() {
 fn an_unknown_genre_counts_as_missing() {
     let (folder, model) = (Folder::new(), "clause-1.talweg");
     let of = |genre| folder.probabilities(model, [record("a", genre, "", "Der Fluss steigt.")]);
-    assert!(of("Gedicht") == of("") && of("brief") == of("Brief") && of("Brief") != of(""));
+    assert!(of("Gedicht") == of("") && of("ｂｒｉｅｆ") == of("Brief") && of("Brief") != of(""));
     folder.refuses(
         0,
         "clause tag -m clause-1.talweg brief.txt --genre Gedicht",

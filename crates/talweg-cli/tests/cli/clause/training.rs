@@ -132,7 +132,11 @@ fn faulty_and_doubtful_data_are_named() {
     folder.refuses(1, "clause train typ.csv -o m", "\"Typ\"");
     folder.run(&format!("clause train typ.csv -o m {SMALL} --label-field typ"));
     folder.write("satz.csv", sample.replacen("text", "Satz", 1));
-    folder.refuses(1, "clause train satz.csv -o m", "\"text\"");
+    folder.refuses(
+        1,
+        "clause train satz.csv -o m",
+        r#"no field "text", only "doc", "genre", "label", "Satz""#,
+    );
     folder.refuses(
         1,
         "clause train klauseln.csv -o m --genre Brief --arch loc+gen",
