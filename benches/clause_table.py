@@ -1,4 +1,4 @@
-"""Table 3 of Becker et al., with windows of 1 and 5.
+"""Table 3 of Becker et al., with windows of 1 and 5: three models at full size, and all smaller.
 
 usage: clause_table.py DATA VECTORS FOLDER
 
@@ -14,18 +14,22 @@ from harness import report, talweg
 CONTEXTS = [f"con-{kind}{window}+gen" for kind in ("lab", "tok", "toklab") for window in (5, 1)]
 ARCHS = ["bow", "loc", "loc-att", "loc-att+gen", *CONTEXTS, "attention-crf"]
 
+SMALL = ["--units", "128", "--epochs", "8", "--learning-rate", "0.004"]
+FULL_SIZE = ["loc", "loc-att+gen", "con-lab5+gen"]
+
 
 def main(data: Path, vectors: Path, folder: Path) -> None:
-    for arch in ARCHS:
-        model = folder / f"{arch}.talweg"
+    runs = [(arch, arch, [] if arch == "bow" else SMALL) for arch in ARCHS]
+    for name, arch, sizes in [(f"full-{arch}", arch, []) for arch in FULL_SIZE] + runs:
+        model = folder / f"{name}.talweg"
         if not model.exists():
-            flags = ["--dev", data / "dev.jsonl.gz", "--arch", arch, "--no-segmenter"]
+            flags = ["--dev", data / "dev.jsonl.gz", "--arch", arch, "--no-segmenter", *sizes]
             flags += [] if arch == "bow" else ["--vectors", vectors]
             trained = talweg("clause", "train", data / "train.jsonl.gz", "-o", model, *flags)
-            report("training", arch=arch, **trained.result)
+            report("training", model=name, **trained.result)
         figures = talweg("clause", "eval", "-m", model, data / "test.jsonl.gz").result
         report(
-            arch,
+            name,
             accuracy=figures["accuracy"],
             macro_f1=figures["macro_f1"],
             accuracy_without_other=figures["without_other"]["accuracy"],

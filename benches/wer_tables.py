@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import report, talweg
 
-EPOCHS = {"text": 10, "mfcc": 6, "text+mfcc": 6, "raw": 4, "text+raw": 4}
+EPOCHS = {"text": 10, "mfcc": 3, "text+mfcc": 3, "text+raw": 2, "raw": 2}
 LABELS = ["--label", "condition,style,accent"]
 
 

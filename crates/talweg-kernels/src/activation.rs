@@ -27,7 +27,12 @@ impl Cpu {
             Activation::Identity => self.map_with_bias(values, bias, |x| x),
             Activation::Relu => self.map_with_bias(values, bias, relu),
             Activation::SquaredRelu => self.map_with_bias(values, bias, |x| relu(x) * relu(x)),
-            Activation::Tanh => self.map_with_bias(values, bias, lanes::tanh),
+            Activation::Tanh => {
+                self.map_with_bias(values, bias, |x| x);
+                vectorize!(self, |simd| for value in values {
+                    *value = lanes::tanh(simd, *value);
+                })
+            }
         }
     }
 

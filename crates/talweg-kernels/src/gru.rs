@@ -6,6 +6,8 @@
 //!
 //! `i = x W + b` and `u = h U + c` each hold their three parts side by side.
 
+use pulp::Simd;
+
 use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
@@ -16,9 +18,9 @@ impl Cpu {
         let ((r_z, n), (u_r_z, u_n)) =
             (gates.split_at_mut(2 * state.len()), recurrent.split_at_mut(2 * state.len()));
         let (c_r_z, c_n) = c.split_at(2 * state.len());
-        vectorize!(self, |_| {
-            open(r_z, u_r_z, c_r_z);
-            advance(r_z, n, (u_n, c_n), state);
+        vectorize!(self, |simd| {
+            open(simd, r_z, u_r_z, c_r_z);
+            advance(simd, r_z, n, (u_n, c_n), state);
         });
     }
 
@@ -40,18 +42,24 @@ impl Cpu {
 }
 
 #[inline(always)]
-fn open(gates: &mut [f32], recurrent: &[f32], bias: &[f32]) {
+fn open<S: Simd>(simd: S, gates: &mut [f32], recurrent: &[f32], bias: &[f32]) {
     for ((gate, u), c) in gates.iter_mut().zip(recurrent).zip(bias) {
-        *gate = lanes::sigmoid(*gate + u + c);
+        *gate = lanes::sigmoid(simd, *gate + u + c);
     }
 }
 
 #[inline(always)]
-fn advance(r_z: &[f32], n: &mut [f32], (u, c): (&mut [f32], &[f32]), state: &mut [f32]) {
+fn advance<S: Simd>(
+    simd: S,
+    r_z: &[f32],
+    n: &mut [f32],
+    (u, c): (&mut [f32], &[f32]),
+    state: &mut [f32],
+) {
     let (r, z) = r_z.split_at(state.len());
     for (((n, r), u), c) in n.iter_mut().zip(r).zip(u).zip(c) {
         *u += c;
-        *n = lanes::tanh(*n + r * *u);
+        *n = lanes::tanh(simd, *n + r * *u);
     }
     for ((h, z), n) in state.iter_mut().zip(z).zip(n) {
         *h += z * (*n - *h);

@@ -3,31 +3,38 @@
 
 use pulp::Simd;
 
+/// `a * b + c`. Each vector instruction set can fuse the two. Without one, that may be a library call.
+#[inline(always)]
+fn mul_add<S: Simd>(_: S, a: f32, b: f32, c: f32) -> f32 {
+    if S::F32_LANES > 1 { a.mul_add(b, c) } else { a * b + c }
+}
+
 /// e^x within 3e-7 of its value. The argument is clamped to ±40, so that neither the result nor
 /// its products are denormal numbers, which are slow on some processors.
 #[inline(always)]
-pub fn exp(x: f32) -> f32 {
+pub fn exp<S: Simd>(simd: S, x: f32) -> f32 {
     // Adding this rounds to a whole number, and leaves that number in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     const LN_2_HIGH: f32 = 0.693_359_4;
     const LN_2_LOW: f32 = -2.121_944_4e-4;
     let x = x.clamp(-40.0, 40.0);
-    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let shifted = mul_add(simd, x, std::f32::consts::LOG2_E, ROUNDER);
     let power = shifted - ROUNDER;
-    let r = x - power * LN_2_HIGH - power * LN_2_LOW;
-    let tail = 1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0)));
-    let series = 1.0 + r * (1.0 + r * (0.5 + r * tail));
+    let r = mul_add(simd, power, -LN_2_LOW, mul_add(simd, power, -LN_2_HIGH, x));
+    let tail = mul_add(simd, r, mul_add(simd, r, 1.0 / 720.0, 1.0 / 120.0), 1.0 / 24.0);
+    let tail = mul_add(simd, r, mul_add(simd, r, tail, 1.0 / 6.0), 0.5);
+    let series = mul_add(simd, r, mul_add(simd, r, tail, 1.0), 1.0);
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
 #[inline(always)]
-pub fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + exp(-x))
+pub fn sigmoid<S: Simd>(simd: S, x: f32) -> f32 {
+    1.0 / (1.0 + exp(simd, -x))
 }
 
 #[inline(always)]
-pub fn tanh(x: f32) -> f32 {
-    2.0 * sigmoid(2.0 * x) - 1.0
+pub fn tanh<S: Simd>(simd: S, x: f32) -> f32 {
+    mul_add(simd, 2.0, sigmoid(simd, 2.0 * x), -1.0)
 }
 
 #[inline(always)]
@@ -76,16 +83,25 @@ pub fn blend<S: Simd>(simd: S, (kept, total): (f32, &mut [f32]), (scale, values)
 
 #[cfg(test)]
 mod tests {
+    use crate::Cpu;
+    use crate::cpu::vectorize;
+
+    fn on_each_cpu(x: f32, cpus: &[Cpu]) -> impl Iterator<Item = f32> {
+        cpus.iter().map(move |cpu| vectorize!(cpu, |simd| super::exp(simd, x)))
+    }
+
     #[test]
     fn exp_is_close_to_the_standard_one() {
+        let cpus = Cpu::available();
         for x in (-40_000..40_000).map(|i| i as f32 / 1000.0) {
-            let ratio = f64::from(super::exp(x)) / f64::from(x).exp();
-            assert!((ratio - 1.0).abs() < 3e-7, "exp({x}) is off by a factor of {ratio}");
+            for ratio in on_each_cpu(x, &cpus).map(|found| f64::from(found) / f64::from(x).exp()) {
+                assert!((ratio - 1.0).abs() < 3e-7, "exp({x}) is off by a factor of {ratio}");
+            }
         }
     }
 
     #[test]
     fn exp_passes_nan_on_so_that_divergence_shows() {
-        assert!(super::exp(f32::NAN).is_nan());
+        assert!(on_each_cpu(f32::NAN, &Cpu::available()).all(f32::is_nan));
     }
 }

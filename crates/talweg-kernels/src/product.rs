@@ -5,6 +5,8 @@
 mod bf16;
 mod prepared;
 
+use std::ops::Range;
+
 #[cfg(target_arch = "x86_64")]
 pub(crate) use bf16::{Bf16Unit, Panels};
 pub use prepared::Prepared;
@@ -39,6 +41,16 @@ impl<'a> Matrix<'a> {
         Self { values, rows, columns: width * channels, pitch: channels, transposed: false }
     }
 
+    /// Only those in `range`.
+    pub fn columns(self, range: Range<usize>) -> Self {
+        assert!(range.start < range.end && range.end <= self.columns, "no such columns");
+        Self {
+            values: &self.values[range.start * self.strides().1..],
+            columns: range.len(),
+            ..self
+        }
+    }
+
     pub fn transpose(self) -> Self {
         Self { rows: self.columns, columns: self.rows, transposed: !self.transposed, ..self }
     }
@@ -62,7 +74,7 @@ impl Cpu {
             return unit.product(out, a, b);
         }
         let ((a_row, a_column), (b_row, b_column)) = (a.strides(), b.strides());
-        // SAFETY: `Matrix::windows` counts only rows that lie inside the matrix's values; the
+        // SAFETY: a `Matrix` counts only rows and columns that lie inside its values; the
         // assertion shows the same of `out`, which is borrowed exclusively and overlaps neither.
         unsafe {
             gemm::gemm(

@@ -10,7 +10,7 @@ impl Cpu {
             let highest = lanes::max(simd, logits);
             let target_logit = logits[target] - highest;
             for logit in logits.iter_mut() {
-                *logit = lanes::exp(*logit - highest);
+                *logit = lanes::exp(simd, *logit - highest);
             }
             let total = lanes::sum(simd, logits);
             let scale = 1.0 / total;

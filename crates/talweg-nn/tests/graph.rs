@@ -97,6 +97,8 @@ fn check_gru(lengths: &[usize], sizes: [usize; 2], directions: Directions) -> Re
     for cpu in Cpu::available() {
         let y = gru.forward(&mut Pass::training(cpu, generator(0, &[])), &x, lengths, 0.0)?;
         compare(cpu, [&y, &Tensor::cat(&expected, 0)?], &[&x, own[0], own[1]])?;
+        let predicted = gru.forward(&mut Pass::predicting(cpu), &x, lengths, 0.0)?;
+        assert_close(cpu, &values(&predicted), &Tensor::cat(&expected, 0)?);
     }
     Ok(())
 }

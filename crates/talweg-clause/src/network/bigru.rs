@@ -29,7 +29,7 @@ pub(super) struct Bigru {
 }
 
 impl Bigru {
-    pub const REACH: Reach = Reach { size: 32, margin: 4 };
+    pub const REACH: Reach = Reach { size: 96, margin: 4 };
 
     pub fn new(builder: &mut Builder, settings: &Settings, words: usize) -> Result<Self> {
         let (recipe, inputs) = (settings.recipe, settings.embedding_dim + Spelling::WIDTH);

@@ -13,7 +13,7 @@ use crate::Settings;
 use crate::windows::{Reach, Run, Window};
 use crate::words::Token;
 
-const MOST_UNITS: usize = 96;
+const MOST_UNITS: usize = 64;
 const LAYERS: usize = 2;
 const DROPOUT: f32 = 0.2;
 const WINDOWS_AT_ONCE: usize = 16;
@@ -27,7 +27,7 @@ pub(crate) struct Segmenter {
 }
 
 impl Segmenter {
-    pub const REACH: Reach = Reach { size: 96, margin: 16 };
+    pub const REACH: Reach = Reach { size: 224, margin: 12 };
 
     pub fn new(mut builder: Builder, settings: &Settings, words: usize) -> Result<Self> {
         let sizes =

@@ -23,6 +23,8 @@ use crate::{Corpus, Recipe, Tagger};
 const LEAST_STEPS: f64 = 300.0;
 /// A large one gets fewer, but at least 2, so that a network sees at most this many clauses.
 const MOST_CLAUSES: f64 = 1e6;
+/// Training windows are shorter than those of tagging, so that a batch mixes more documents.
+const LONGEST_PASSAGE: usize = 32;
 /// In tokens.
 const SEGMENTER_WINDOW: usize = 64;
 const SEGMENTER_BATCH: usize = 1536;
@@ -78,7 +80,7 @@ impl<'a> Material<'a> {
             jury,
             data: &self.clauses,
             labels,
-            examples: Examples::new(&self.clauses[0], Jury::reach(&jury).size),
+            examples: Examples::new(&self.clauses[0], Jury::reach(&jury).size.min(LONGEST_PASSAGE)),
         };
         let alone = model.networks.chunks(1).map(|networks| pupil(Jury { networks, chain: None }));
         let (alone, chained): (Vec<_>, _) =

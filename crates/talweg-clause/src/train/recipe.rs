@@ -29,9 +29,9 @@ pub(super) fn chosen(
 ) -> Recipe {
     let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
     let ([units, layers, batch_size], dropout) = match family {
-        Family::Bigru => ([128, 1, 256], 0.3),
+        Family::Bigru => ([96, 1, 256], 0.3),
         Family::Bow => ([96, 1, 100], 0.0),
-        _ => ([350, 2, 100], 0.3),
+        _ => ([350, 2, 100], 0.15),
     };
     let usual = Recipe {
         units: base.map_or(units, |base| base.units),

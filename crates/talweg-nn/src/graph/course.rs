@@ -85,7 +85,8 @@ impl Course<'_> {
         let costs = costs.collect::<Result<Vec<_>>>()?;
         let seconds = |index: usize| self.lessons[index].steps as f64 * costs[index].step;
         let checks = Duration::from_secs_f64(costs.iter().map(|cost| cost.dev_check).sum());
-        let (end, lessons) = (self.clock.deadline(CLOSING + checks), self.lessons.len());
+        // The caller measures the finished model, and the time of that is only a guess.
+        let (end, lessons) = (self.clock.deadline(CLOSING + 2 * checks), self.lessons.len());
         let left = || end.map(|end| (end - Instant::now()).as_secs_f64());
         let expected = (finished.len()..lessons).map(seconds).sum::<f64>()
             - steps_done as f64 * costs[finished.len()].step;

@@ -75,6 +75,7 @@ impl Gru {
                 units: self.units,
                 directions: self.directions,
                 sequences: sequences.clone(),
+                is_training: pass.is_training(),
             };
             let input = pass.dropout(&x, if index > 0 { dropout } else { 0.0 })?;
             x = apply(layer, &input, &weight.tensor, pass.is_training())?;
@@ -90,6 +91,7 @@ struct FusedGru {
     directions: usize,
     /// Longest first, so that those still running at any step are the first few.
     sequences: Vec<Range<usize>>,
+    is_training: bool,
 }
 
 /// For one direction: a row for each step of each sequence, step by step.
@@ -119,6 +121,45 @@ impl FusedGru {
         let row = if direction == 0 { rows.start + step } else { rows.end - 1 - step };
         row * self.directions + direction
     }
+
+    /// With no backward pass to come, `x W` is taken a step at a time too. So the gates stay in the
+    /// cache, and are never written to memory.
+    fn predict(&self, x: &[f32], weights: &[f32]) -> Vec<f32> {
+        let (&Self { cpu, inputs, units, directions, .. }, wide) = (self, 3 * self.units);
+        let ((input, rest), most) = (self.split(weights), self.sequences.len());
+        let (w, b) = input.weights.split_at(inputs * input.outputs);
+        let mut y = vec![0.0; x.len() / inputs * self.outputs()];
+        for (direction, own) in rest.chunks((units + 1) * wide).enumerate() {
+            let (columns, (u, c)) =
+                (direction * wide..(direction + 1) * wide, own.split_at(units * wide));
+            let w = cpu.prepare(Matrix::new(w, input.outputs).columns(columns.clone()));
+            let (u, b) = (cpu.prepare(Matrix::new(u, wide)), &b[columns]);
+            let [mut read, mut states, mut gates, mut recurrent] =
+                [inputs, units, wide, wide].map(|width| vec![0.0; most * width]);
+            for (step, count) in self.steps().iter().map(Range::len).enumerate() {
+                let (read, gates) = (&mut read[..count * inputs], &mut gates[..count * wide]);
+                for (sequence, read) in read.chunks_mut(inputs).enumerate() {
+                    let row = self.place(direction, step, sequence) / directions;
+                    read.copy_from_slice(&x[row * inputs..][..inputs]);
+                }
+                cpu.product_with(gates, read, &w);
+                cpu.activate(Activation::Identity, gates, b);
+                if step > 0 {
+                    cpu.product_with(&mut recurrent[..count * wide], &states[..count * units], &u);
+                }
+                let each = gates
+                    .chunks_mut(wide)
+                    .zip(recurrent.chunks_mut(wide))
+                    .zip(states.chunks_mut(units));
+                for (sequence, ((gates, recurrent), state)) in each.enumerate() {
+                    cpu.gru_step(gates, recurrent, c, state);
+                    y[self.place(direction, step, sequence) * units..][..units]
+                        .copy_from_slice(state);
+                }
+            }
+        }
+        y
+    }
 }
 
 impl Fused for FusedGru {
@@ -131,6 +172,9 @@ impl Fused for FusedGru {
     }
 
     fn forward(&self, x: &[f32], weights: &[f32]) -> (Vec<f32>, Self::Saved) {
+        if !self.is_training {
+            return (self.predict(x, weights), Self::Saved::default());
+        }
         let (&Self { cpu, units, .. }, wide) = (self, 3 * self.units);
         let ((input, rest), mut gates, mut traces) = (self.split(weights), Vec::new(), Vec::new());
         input.forward(cpu, x, &mut gates);

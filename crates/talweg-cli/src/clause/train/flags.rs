@@ -71,7 +71,7 @@ struct ModelFlags {
     /// First try this many random values of the settings below, but for those that are given
     #[arg(long, value_name = "N")]
     search: Option<usize>,
-    /// The size of a GRU [default: 128 for bigru, or else 350]
+    /// The size of a GRU [default: 96 for bigru, or else 350]
     #[arg(long, value_name = "N")]
     units: Option<usize>,
     /// Its layers [default: 1 for bigru, or else 2]
@@ -86,7 +86,7 @@ struct ModelFlags {
     /// The L2 penalty on the weights, embeddings aside [default: 0]
     #[arg(long, value_name = "X")]
     l2: Option<f32>,
-    /// The share of values that training hides [default: 0.3]
+    /// The share of values that training hides [default: 0.3 for bigru, or else 0.15]
     #[arg(long, value_name = "X")]
     dropout: Option<f32>,
     /// Clauses in each step [default: 256 for bigru, or else 100; fewer for little data]
