@@ -1,9 +1,9 @@
-"""The default clause model in five minutes: its labels, its boundaries, and tagging a million words.
+"""The default clause model in five minutes: its labels, boundaries and speed of tagging.
 
 usage: clause_quality.py DATA VECTORS FOLDER
 
-DATA has train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz, and the raw texts in documents.jsonl.gz. The
-model is kept in FOLDER.
+DATA has train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz, and the raw texts in documents.jsonl.gz.
+The model is kept in FOLDER.
 """
 
 import gzip

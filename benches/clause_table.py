@@ -2,8 +2,8 @@
 
 usage: clause_table.py DATA VECTORS FOLDER
 
-DATA has train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz. Models are kept in FOLDER, and those already
-there are used again.
+DATA has train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz. Models are kept in FOLDER, and those
+already there are used again.
 """
 
 import sys

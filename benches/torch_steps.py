@@ -1,4 +1,4 @@
-"""The peer: milliseconds for a training step (forward, backward, Adam) in PyTorch, on one thread."""
+"""The peer: milliseconds for a step (forward, backward, Adam) in PyTorch, on one thread."""
 
 import json
 import time
@@ -17,7 +17,8 @@ class Gru(nn.Module):
         self.gru, self.out = nn.GRU(300, 350, batch_first=True), nn.Linear(350, 8)
 
     def forward(self) -> torch.Tensor:
-        return self.out(self.gru(self.embed(self.x))[1][0])
+        logits: torch.Tensor = self.out(self.gru(self.embed(self.x))[1][0])
+        return logits
 
 
 class TextCnn(nn.Module):
@@ -33,7 +34,8 @@ class TextCnn(nn.Module):
     def forward(self) -> torch.Tensor:
         x = self.embed(self.x).transpose(1, 2)
         tops = [each(x).relu().topk(4, sorted=False)[0].mean(2) for each in self.filters]
-        return self.out(torch.cat(tops, 1))
+        logits: torch.Tensor = self.out(torch.cat(tops, 1))
+        return logits
 
 
 class SignalCnn(nn.Module):
@@ -51,7 +53,8 @@ class SignalCnn(nn.Module):
         self.layers, self.out = nn.Sequential(*layers), nn.Linear(512, 6)
 
     def forward(self) -> torch.Tensor:
-        return self.out(self.layers(self.x).mean(2))
+        logits: torch.Tensor = self.out(self.layers(self.x).mean(2))
+        return logits
 
 
 def block(inputs: int, outputs: int, width: int, stride: int, padding: int) -> list[nn.Module]:

@@ -16,7 +16,7 @@ use crate::error::CliError;
 
 #[derive(Subcommand)]
 pub enum Command {
-    Train(train::Train),
+    Train(Box<train::Train>),
     Tag(tag::Tag),
     Eval(eval::Eval),
     #[command(alias = "analyse")]

@@ -20,7 +20,7 @@ use crate::error::CliError;
 #[derive(Subcommand)]
 pub enum Command {
     Score(score::Score),
-    Train(train::Train),
+    Train(Box<train::Train>),
     Predict(predict::Predict),
     Eval(eval::Eval),
     Probe(probe::Probe),

@@ -179,7 +179,8 @@ impl Lesson<'_> {
             let (started, share) = (Instant::now(), super::trainer::share(self.task, size));
             examples.par_chunks(share).try_for_each(|examples| {
                 let loss = self.task.loss(&mut Pass::training(cpu, generator(0, &[])), examples)?;
-                Result::Ok(drop(loss.backward()?))
+                loss.backward()?;
+                Result::Ok(())
             })?;
             Result::Ok(started.elapsed().as_secs_f64().max(1e-6))
         };

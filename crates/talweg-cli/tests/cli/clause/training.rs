@@ -89,7 +89,8 @@ fn a_model_adapts_to_other_labels() {
 #[cfg(unix)]
 #[test]
 fn an_interrupted_run_resumes_to_the_same_bytes() {
-    let (folder, train) = (Folder::new(), "clause train klauseln.csv --units 16 --steps 200 -o");
+    let (folder, train) =
+        (Folder::new(), "clause train klauseln.csv --units 16 --networks 5 --steps 200 -o");
     folder.interrupt(&format!("{train} m"), "segmenter  epoch");
     assert_eq!(folder.json("info m")[0]["training"]["ending"], "interrupted");
     folder.run(&format!("{train} m --resume"));

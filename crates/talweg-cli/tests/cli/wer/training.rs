@@ -78,7 +78,7 @@ fn word_vectors_tell_unseen_words_apart() {
         |index: usize| format!("q{}", (b'a' + index as u8 % 26) as char).repeat(1 + index / 26);
     let vector =
         |index: usize| format!("{} {} 1\n", word(index).to_uppercase(), [-1, 1][index % 2]);
-    let record = |index: usize| json!({"text": if index % 2 == 0 { word(index) } else { "x".into() }, "pred_text": word(index)});
+    let record = |index: usize| json!({"text": if index.is_multiple_of(2) { word(index) } else { "x".into() }, "pred_text": word(index)});
     folder.write("vectors", (0..100).map(vector).collect::<String>());
     folder.write("m.jsonl", lines((0..90).map(record)));
     folder.write("new.jsonl", lines((90..100).map(record)));
@@ -111,7 +111,7 @@ fn a_model_adapts_to_a_worse_recogniser() {
 #[test]
 fn an_interrupted_run_resumes_to_the_same_bytes() {
     let (folder, train) = (Folder::new(), "wer train checked.jsonl --networks 3 --steps 300 -o");
-    folder.interrupt(&format!("{train} m"), "network 2 of 3");
+    folder.interrupt(&format!("{train} m"), "network 2  epoch");
     assert_eq!(folder.json("info m")[0]["training"]["ending"], "interrupted");
     folder.refuses(1, &format!("{train} m --resume --text-only"), "other data or other settings");
     folder.run(&format!("{train} m --resume"));
