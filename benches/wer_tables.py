@@ -59,8 +59,8 @@ def unseen_sources(data: Path, folder: Path) -> None:
         for part, records in parts.items():
             kept = [each for each in records if (each["source"] == source) == (part == "test")]
             (own / f"{part}.jsonl").write_text("".join(json.dumps(each) + "\n" for each in kept))
-        for arch in ("ensemble", "trees"):
-            model = trained(own, own / f"{arch}.talweg", "--arch", arch)
+        for arch, flags in (("ensemble", ["--networks", "1"]), ("trees", [])):
+            model = trained(own, own / f"{arch}.talweg", "--arch", arch, *flags)
             figures = talweg("wer", "eval", "-m", model, own / "test.jsonl").result
             report(f"unseen {source}", arch=arch, **figures)
 
