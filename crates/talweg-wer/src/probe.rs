@@ -7,6 +7,8 @@ use candle_core::{Device, Tensor};
 use rand::seq::SliceRandom;
 use serde::Serialize;
 use talweg_kernels::{Activation, Cpu};
+use talweg_metrics::Confusion;
+use talweg_nn::folds::hold_out;
 use talweg_nn::graph::{
     self, Builder, Linear, Optimizer, Pass, Schedule, Task, Trainer, cross_entropy,
 };
@@ -18,8 +20,6 @@ use crate::predictor::Judgement;
 use crate::projection::{MOST_POINTS, project};
 use crate::train::MOST_CLASSES;
 use crate::{Panel, Utterance, Utterances, Warning, WerError};
-use talweg_metrics::Confusion;
-use talweg_nn::folds::hold_out;
 
 const HIDDEN_UNITS: usize = 128;
 const DROPOUT: f32 = 0.5;

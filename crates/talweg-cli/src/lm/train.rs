@@ -10,7 +10,6 @@ use std::time::Instant;
 use serde::Serialize;
 use talweg_lm::{Engine, Facts, LanguageModel, LmError, TrainOptions, Trained, TrainedNgram};
 use talweg_nn::train::Ending;
-use talweg_text::check_outputs;
 
 use self::flags::Architecture;
 pub use self::flags::Train;
@@ -18,7 +17,7 @@ use self::progress::ProgressView;
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{self, count, duration};
-use crate::training::stop_on_ctrl_c;
+use crate::training::{check_report, stop_on_ctrl_c};
 
 #[derive(Serialize)]
 struct NetworkResult {
@@ -56,12 +55,8 @@ impl Train {
         let (engine, architecture, report) =
             (self.precision.engine(threads)?, self.network.arch, self.report.clone());
         let options = self.into_options();
-        if let Some(report) = &report {
-            check_outputs(
-                &[&options.output, &options.checkpoint_path(), report],
-                &options.inputs(),
-            )?;
-        }
+        let outputs = vec![options.output.clone(), options.checkpoint_path()];
+        check_report(report.as_ref(), outputs, &options.inputs())?;
         let run = Run { engine, options, report: report.as_deref(), started, stop };
         match architecture {
             Architecture::Feedforward => run.train_network(console),

@@ -47,7 +47,7 @@ pub(super) struct Teaching<'a> {
 }
 
 struct Pupil<'a> {
-    course: &'a Teaching<'a>,
+    teaching: &'a Teaching<'a>,
     network: &'a Network,
 }
 
@@ -68,7 +68,7 @@ impl Teaching<'_> {
             _ => PAPER_EPOCHS,
         };
         let pupils: Vec<_> =
-            networks.iter().map(|network| Pupil { course: self, network }).collect();
+            networks.iter().map(|network| Pupil { teaching: self, network }).collect();
         let lessons = pupils.iter().zip(0..).map(|(pupil, index)| Lesson {
             task: pupil,
             weights: &pupil.network.weights,
@@ -102,11 +102,11 @@ impl Teaching<'_> {
 
 impl Task for Pupil<'_> {
     fn examples(&self) -> usize {
-        self.course.train.len()
+        self.teaching.train.len()
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> graph::Result<Tensor> {
-        let samples = || examples.iter().map(|&index| &self.course.train[index]);
+        let samples = || examples.iter().map(|&index| &self.teaching.train[index]);
         let output = self
             .network
             .forward(pass, &samples().map(|sample| &sample.example).collect::<Vec<_>>())?;
@@ -123,7 +123,7 @@ impl Task for Pupil<'_> {
     }
 
     fn dev_loss(&self, cpu: Cpu) -> graph::Result<f64> {
-        let dev = self.course.dev;
+        let dev = self.teaching.dev;
         Ok(mean_error(
             dev,
             &self

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use talweg_nn::folds::hold_out;
 use talweg_text::{Faults, LineFault};
 
 use super::{Clock, TrainOptions};
@@ -10,7 +11,6 @@ use crate::hearing::hear;
 use crate::settings::LabelTask;
 use crate::truth::{Truth, blank_references, pooled};
 use crate::{Architecture, Counting, Inputs, Settings, Utterance, Utterances, Warning, WerError};
-use talweg_nn::folds::hold_out;
 
 pub(crate) const MOST_CLASSES: usize = 50;
 const LEAST_UTTERANCES: usize = 12;
