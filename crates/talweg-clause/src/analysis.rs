@@ -5,10 +5,11 @@ mod genres;
 
 use serde::Serialize;
 use talweg_nn::Engine;
+use talweg_text::names;
 
 pub use self::attention::{Attention, PARTS, RANKS, Weighted};
 pub use self::genres::{Genre, Genres};
-use crate::{ClauseError, Corpus, Tagger, Warning, names};
+use crate::{ClauseError, Corpus, Tagger, Warning};
 
 #[derive(Serialize)]
 pub struct Analysis {

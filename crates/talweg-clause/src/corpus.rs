@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use talweg_text::names;
 use talweg_text::{Faults, Layout, LineFault, source_name};
 
 use crate::input::Clauses;
-use crate::words::{is_space, words};
-use crate::{Clause, ClauseError, Format, InputOptions, Settings, names};
+use crate::{Clause, ClauseError, Format, InputOptions, Settings};
+use talweg_text::words::{is_space, words};
 
 pub struct Corpus {
     pub name: String,

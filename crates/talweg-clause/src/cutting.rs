@@ -14,7 +14,7 @@ use talweg_text::Vocabulary;
 use crate::input::MOST_CLAUSE_TOKENS;
 use crate::network::Segmenter;
 use crate::windows::Queue;
-use crate::words::{Token, words};
+use talweg_text::words::{Token, words};
 
 const TOKENS_FOR_A_THREAD: usize = 8192;
 /// Longer white space counts as a blank line.

@@ -6,9 +6,10 @@ use serde::Serialize;
 use talweg_metrics::{Confusion, Detection, mcnemar};
 use talweg_nn::Engine;
 use talweg_text::Faults;
+use talweg_text::names;
 
 pub use self::boundaries::Documents;
-use crate::{ClauseError, Corpus, Tagger, Warning, names};
+use crate::{ClauseError, Corpus, Tagger, Warning};
 
 /// The usual name of the label for clauses of no type.
 const OTHER: &str = "OTHER";

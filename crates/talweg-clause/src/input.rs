@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use talweg_text::{
-    Encoding, Faults, Layout, LineFault, LineReader, Record, RecordReader, TextError,
+    Encoding, Faults, Layout, LineFault, LineReader, Record, RecordReader, TextError, field_names,
     format_extension,
 };
 
@@ -54,7 +54,7 @@ impl Clause {
 
     pub(crate) fn check_length(&self) -> Result<(), TextError> {
         if self.text.len() <= MOST_CLAUSE_TOKENS
-            || crate::words::words(&self.text).nth(MOST_CLAUSE_TOKENS).is_none()
+            || talweg_text::words::words(&self.text).nth(MOST_CLAUSE_TOKENS).is_none()
         {
             return Ok(());
         }
@@ -62,20 +62,6 @@ impl Clause {
             "a clause may have {MOST_CLAUSE_TOKENS} words and punctuation marks, and this has more. \
              To tag records that are whole documents, add --segment"
         ))))
-    }
-}
-
-fn names<'a>(given: &'a Option<String>, usual: &[&'a str]) -> Vec<&'a str> {
-    given.as_deref().map_or_else(|| usual.into(), |name| vec![name])
-}
-
-/// `None` if the field is blank, or missing and not `required`.
-fn filled(record: &Record, names: &[&str], required: bool) -> Result<Option<String>, LineFault> {
-    match record.find(names) {
-        None if required => record.text(names).map(Some),
-        None => Ok(None),
-        Some(name) if record.shown(name).is_some_and(|value| value.trim().is_empty()) => Ok(None),
-        Some(name) => record.label(&[name]).map(Some),
     }
 }
 
@@ -93,7 +79,7 @@ impl InputOptions {
     }
 
     pub(crate) fn remove_text(&self, record: &mut Record) {
-        record.remove(&names(&self.text_field, &TEXT));
+        record.remove(&field_names(&self.text_field, &TEXT));
     }
 
     /// `None` if it is blank. `further` are other names that will do.
@@ -103,7 +89,7 @@ impl InputOptions {
         further: &[&str],
         required: bool,
     ) -> Result<Option<String>, LineFault> {
-        filled(record, &names(&self.label_field, &[&LABEL[..], further].concat()), required)
+        record.filled(&field_names(&self.label_field, &[&LABEL[..], further].concat()), required)
     }
 }
 
@@ -126,7 +112,7 @@ impl<'a> Clauses<'a> {
         (reader, format): (LineReader, Format),
         options: &'a InputOptions,
     ) -> Result<Self, TextError> {
-        let (source, wanted) = (reader.name().into(), names(&options.text_field, &TEXT));
+        let (source, wanted) = (reader.name().into(), field_names(&options.text_field, &TEXT));
         let records = match format {
             Format::Xml => Records::Whole(xml::read(reader)?.into_iter()),
             Format::Records(layout) => {
@@ -166,17 +152,17 @@ impl<'a> Clauses<'a> {
     fn clause(&self, record: Record) -> Result<Clause, LineFault> {
         let (options, is_first) = (self.options, self.last.is_none());
         let [last_document, last_genre] = self.last.clone().unwrap_or_default();
-        let text = names(&options.text_field, &TEXT);
+        let text = field_names(&options.text_field, &TEXT);
         let text = record.text(&text).or_else(|fault| record.label(&text).or(Err(fault)))?;
         let optional =
-            |given, usual| filled(&record, &names(given, usual), is_first && given.is_some());
+            |given, usual| record.filled(&field_names(given, usual), is_first && given.is_some());
         let mut document = optional(&options.document_field, &DOCUMENT)?;
         let mut genre = options.genre.clone().or(optional(&options.genre_field, &GENRE)?);
         // A spreadsheet may name a document on its first row alone.
         if document.is_none() && last_document.is_some() {
             (document, genre) = (last_document.clone(), genre.or(last_genre.clone()));
         }
-        let key = |genre: &Option<String>| genre.as_deref().map(crate::names::key);
+        let key = |genre: &Option<String>| genre.as_deref().map(talweg_text::names::key);
         let starts_document = is_first
             || document != last_document
             || document.is_none() && key(&genre) != key(&last_genre);

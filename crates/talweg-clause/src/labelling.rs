@@ -10,7 +10,7 @@ use talweg_nn::graph::{Pass, Result, spans};
 use crate::network::{Batch, Chain, Encoded, Network};
 use crate::settings::MOST_WINDOW;
 use crate::windows::{Reach, Run, Window};
-use crate::words::words;
+use talweg_text::words::words;
 
 /// For one pass through a network.
 const CLAUSES_AT_ONCE: usize = 192;

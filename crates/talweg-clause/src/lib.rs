@@ -10,14 +10,12 @@ mod error;
 mod evaluation;
 mod input;
 mod labelling;
-mod names;
 mod network;
 mod settings;
 mod tag;
 mod tagger;
 mod train;
 mod windows;
-mod words;
 
 pub use corpus::Corpus;
 pub use error::{ClauseError, Warning};

@@ -22,7 +22,7 @@ pub(crate) use self::sparse::Chain;
 use crate::Settings;
 use crate::settings::Family;
 use crate::windows::{Reach, Run};
-use crate::words::Token;
+use talweg_text::words::Token;
 
 /// A clause, as a network reads it.
 pub(crate) struct Encoded {

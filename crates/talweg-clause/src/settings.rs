@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use talweg_nn::graph::Optimizer;
 use talweg_nn::train::Ending;
 
-use crate::names;
+use talweg_text::names;
 
 pub const KIND: &str = "clause";
 pub(crate) const MOST_LABELS: usize = 200;

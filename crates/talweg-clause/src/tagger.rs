@@ -6,13 +6,14 @@ use talweg_nn::Engine;
 use talweg_nn::file::{ModelFile, ModelWriter};
 use talweg_nn::graph::{self, Builder, Weights};
 use talweg_text::Vocabulary;
+use talweg_text::names;
 
 use crate::labelling::Jury;
 use crate::network::{Chain, Encoded, Network, Segmenter};
 use crate::settings::Family;
 use crate::windows::Run;
-use crate::words::{Token, tokens};
-use crate::{Clause, ClauseError, Corpus, KIND, Settings, Verdict, Warning, names};
+use crate::{Clause, ClauseError, Corpus, KIND, Settings, Verdict, Warning};
+use talweg_text::words::{Token, tokens};
 
 const CHAIN: &str = "chain.";
 const SEGMENTER: &str = "segmenter.";

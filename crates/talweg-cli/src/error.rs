@@ -10,6 +10,7 @@ use talweg_metrics::TooLong;
 use talweg_nn::ThreadError;
 use talweg_nn::file::FileError;
 use talweg_nn::train::Unfinished;
+use talweg_read::ReadError;
 use talweg_report::ReportError;
 use talweg_rescore::RescoreError;
 use talweg_text::{TextError, WriteError};
@@ -38,6 +39,8 @@ pub enum CliError {
     Wer(#[from] WerError),
     #[error(transparent)]
     Clause(#[from] ClauseError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error(transparent)]
     File(#[from] FileError),
     /// A wrong call that the parser of flags cannot see.
@@ -71,12 +74,14 @@ impl CliError {
             }
             Self::Interrupted(_)
             | Self::Clause(ClauseError::Unfinished(Unfinished::InterruptedEarly))
+            | Self::Read(ReadError::Unfinished(Unfinished::InterruptedEarly))
             | Self::Lm(LmError::InterruptedEarly)
             | Self::Wer(WerError::Unfinished(Unfinished::InterruptedEarly)) => {
                 ("talweg", INTERRUPTED)
             }
             Self::Usage(_)
             | Self::Clause(ClauseError::BadOption(_))
+            | Self::Read(ReadError::BadOption(_))
             | Self::Lm(LmError::BadOption(_))
             | Self::Wer(WerError::BadOption(_)) => ("error", 2),
             _ => ("error", 1),

@@ -1,9 +1,10 @@
 //! Flags that several commands share.
 
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::{Args, ColorChoice, ValueEnum};
 use talweg_lm::{Engine, Precision};
 use talweg_metrics::BleuTokenizer;
 use talweg_text::{Encoding, Faults, Layout, OnError, Splitting};
@@ -32,6 +33,25 @@ impl PrecisionFlag {
             PrecisionName::F32 => Precision::F32,
         };
         Ok(Engine::new(threads, precision)?)
+    }
+}
+
+#[derive(Args)]
+pub struct ColorFlag {
+    /// Whether to print in colour
+    #[arg(long, value_name = "WHEN", default_value = "auto", alias = "colour")]
+    color: ColorChoice,
+}
+
+impl ColorFlag {
+    pub fn is_on(&self) -> bool {
+        match self.color {
+            ColorChoice::Auto => {
+                io::stdout().is_terminal()
+                    && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty())
+            }
+            choice => choice == ColorChoice::Always,
+        }
     }
 }
 

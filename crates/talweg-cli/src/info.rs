@@ -6,11 +6,12 @@ use serde::Serialize;
 use talweg_clause::Tagger;
 use talweg_lm::{LanguageModel, LmError};
 use talweg_nn::file::{FileError, ModelFile};
+use talweg_read::Reader;
 use talweg_wer::Predictor;
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::{clause, lm, wer};
+use crate::{clause, lm, read, wer};
 
 /// Show what a model file holds and how it was trained
 #[derive(Args)]
@@ -82,6 +83,12 @@ impl Info {
                     &model.settings,
                     rows.concat(),
                 )
+            }
+            talweg_read::KIND => {
+                let model = Reader::read(file)?;
+                let rows =
+                    [read::model::model_rows(&model), read::model::training_rows(&model.settings)];
+                self.show(console, ["read", "reader"], Some(file), &model.settings, rows.concat())
             }
             talweg_wer::KIND => {
                 let model = Predictor::read(file)?;

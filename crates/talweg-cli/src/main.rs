@@ -9,6 +9,7 @@ mod format;
 mod info;
 mod lm;
 mod pairing;
+mod read;
 mod rescore;
 mod sheet;
 mod table;
@@ -52,6 +53,9 @@ enum Command {
     /// Cut text into clauses, and label their types
     #[command(subcommand)]
     Clause(Box<clause::Command>),
+    /// Answer questions on dialogues, reviews and other documents
+    #[command(subcommand)]
+    Read(Box<read::Command>),
     /// Measure translations
     #[command(subcommand)]
     Bleu(bleu::Command),
@@ -86,6 +90,7 @@ fn main() -> ExitCode {
         Command::Rescore(command) => command.run(common.threads, &mut console),
         Command::Wer(command) => command.run(common.threads, &mut console),
         Command::Clause(command) => command.run(common.threads, &mut console),
+        Command::Read(command) => command.run(common.threads, &mut console),
         Command::Bleu(command) => command.run(&mut console),
         Command::Info(info) => info.run(&mut console),
     };

@@ -6,7 +6,7 @@ use crate::Cpu;
 use crate::cpu::vectorize;
 use crate::lanes::blend;
 
-/// How many of a filter's values are kept.
+/// The most of a filter's values that can be kept.
 pub const TOP: usize = 4;
 
 /// The windows that gave a filter its highest values, or `NONE` where the ReLU gave zero.
@@ -16,10 +16,16 @@ pub struct Winners([u32; TOP]);
 const NONE: u32 = u32::MAX;
 
 impl Cpu {
-    /// For one sequence's `z [windows, filters]`: `y [filters]` is the mean of the [`TOP`] highest
+    /// For one sequence's `z [windows, filters]`: `y [filters]` is the mean of the `top` highest
     /// of `relu(z + bias)`. Missing windows count as zeros.
-    pub fn top_mean(self, z: &[f32], bias: &[f32], y: &mut [f32], winners: &mut [Winners]) {
-        vectorize!(self, |simd| top_mean(simd, z, bias, y, winners));
+    pub fn top_mean(
+        self,
+        (z, bias): (&[f32], &[f32]),
+        top: usize,
+        y: &mut [f32],
+        winners: &mut [Winners],
+    ) {
+        vectorize!(self, |simd| top_mean(simd, (z, bias), top, y, winners));
     }
 
     /// The backward pass of a product and [`Cpu::top_mean`], for one sequence `x [frames, channels]`.
@@ -28,14 +34,14 @@ impl Cpu {
     pub fn top_mean_backward(
         self,
         (x, channels, filters): (&[f32], usize, &[f32]),
-        (winners, y_gradient): (&[Winners], &[f32]),
+        (top, winners, y_gradient): (usize, &[Winners], &[f32]),
         [x_gradient, filter_gradients, bias_gradient]: [&mut [f32]; 3],
     ) {
         let size = filters.len() / winners.len();
         vectorize!(self, |simd| {
             let filters = filters.chunks_exact(size).zip(filter_gradients.chunks_exact_mut(size));
             for (index, (filter, filter_gradient)) in filters.enumerate() {
-                let slope = y_gradient[index] / TOP as f32;
+                let slope = y_gradient[index] / top as f32;
                 let windows = winners[index]
                     .0
                     .map(|window| (window != NONE).then(|| window as usize * channels));
@@ -52,7 +58,13 @@ impl Cpu {
 
 /// A register of filters at a time, by insertion into a sorted list that has no branches.
 #[inline(always)]
-fn top_mean<S: Simd>(simd: S, z: &[f32], bias: &[f32], y: &mut [f32], winners: &mut [Winners]) {
+fn top_mean<S: Simd>(
+    simd: S,
+    (z, bias): (&[f32], &[f32]),
+    top: usize,
+    y: &mut [f32],
+    winners: &mut [Winners],
+) {
     for first in (0..bias.len()).step_by(S::F32_LANES) {
         let own = first..bias.len().min(first + S::F32_LANES);
         let floor = simd.neg_f32s(load(simd, &bias[own.clone()]));
@@ -75,8 +87,12 @@ fn top_mean<S: Simd>(simd: S, z: &[f32], bias: &[f32], y: &mut [f32], winners: &
             (bytemuck::cast_slice(&values), bytemuck::cast_slice(&places));
         for (lane, filter) in own.enumerate() {
             let ranks: [usize; TOP] = std::array::from_fn(|rank| rank * S::F32_LANES + lane);
-            y[filter] = ranks.iter().map(|&at| values[at] + bias[filter]).sum::<f32>() / TOP as f32;
-            winners[filter] = Winners(ranks.map(|at| places[at]));
+            y[filter] =
+                ranks[..top].iter().map(|&at| values[at] + bias[filter]).sum::<f32>() / top as f32;
+            winners[filter] =
+                Winners(std::array::from_fn(
+                    |rank| if rank < top { places[ranks[rank]] } else { NONE },
+                ));
         }
     }
 }

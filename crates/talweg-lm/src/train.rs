@@ -195,6 +195,7 @@ impl Run<'_> {
             deadline: self.deadline.map(|end| end.checked_sub(closing).unwrap_or(end)),
             examples_per_epoch: self.corpus.train_tokens as u64,
             examples_per_check: 0,
+            patience: Limits::USUAL_PATIENCE,
         };
         let report = |progress| observe(Event::Progress(progress));
         let outcome = train::run(&mut learner, &mut state, limits, stop, report)?;

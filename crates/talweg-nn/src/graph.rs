@@ -13,6 +13,7 @@ mod gru;
 mod layers;
 mod pass;
 mod pool;
+mod recall;
 mod text_conv;
 mod trainer;
 mod weights;
@@ -26,8 +27,9 @@ pub use gru::{Directions, Gru};
 pub use layers::{Embedding, Linear, Table, cross_entropy, log_softmax, softmax};
 pub use pass::Pass;
 pub use pool::{last_rows, repeat_rows, rows};
+pub use recall::Recalled;
 pub use text_conv::TextConv;
-pub use trainer::{Optimizer, Schedule, Task, Trainer, TrainerState};
+pub use trainer::{Optimizer, Schedule, Task, TaskState, Trainer, TrainerState};
 pub use weights::{Builder, Values, Weights};
 pub use words::StartingWords;
 

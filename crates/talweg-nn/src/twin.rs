@@ -3,7 +3,7 @@
 
 use candle_core::{D, Device, Result, Tensor, Var};
 use rand::RngExt;
-use talweg_kernels::{Activation, BATCH_NORM_EPSILON, Cpu, NORM_EPSILON, TOP};
+use talweg_kernels::{Activation, BATCH_NORM_EPSILON, Cpu, NORM_EPSILON};
 
 use crate::RowGradients;
 use crate::random::generator;
@@ -64,12 +64,12 @@ pub fn conv_block(
 }
 
 /// [`crate::graph::TextConv`] for one sequence `[words, inputs]`, of at least `width + 3` words.
-pub fn text_conv(x: &Tensor, weights: &Tensor, width: usize) -> Result<Tensor> {
+pub fn text_conv(x: &Tensor, weights: &Tensor, width: usize, top: usize) -> Result<Tensor> {
     let (size, filters) = (weights.dim(0)? - 1, weights.dim(1)?);
     let rows = weights.narrow(0, 0, size)?.reshape((filters, size))?;
     let y =
         rows.matmul(&windows(x, width)?.t()?)?.broadcast_add(&weights.get(size)?.unsqueeze(1)?)?;
-    y.gather(&y.arg_sort_last_dim(false)?.narrow(1, 0, TOP)?.contiguous()?, 1)?.relu()?.mean(1)
+    y.gather(&y.arg_sort_last_dim(false)?.narrow(1, 0, top)?.contiguous()?, 1)?.relu()?.mean(1)
 }
 
 fn windows(x: &Tensor, width: usize) -> Result<Tensor> {
@@ -103,6 +103,12 @@ pub fn gru(x: &Tensor, weights: &Tensor, units: usize) -> Result<Tensor> {
 /// [`crate::graph::Pass::attend`], for one sequence.
 pub fn attend(x: &Tensor, scores: &Tensor) -> Result<Tensor> {
     x.broadcast_mul(&scores.broadcast_sub(&scores.log_sum_exp(0)?)?.exp()?)?.sum(0)
+}
+
+/// [`crate::graph::Pass::recall`], for one `query [1, key]` and its rows.
+pub fn recall(memory: &Tensor, width: usize, query: &Tensor) -> Result<Tensor> {
+    let scores = memory.narrow(1, 0, query.dim(1)?)?.broadcast_mul(query)?.sum_keepdim(1)?;
+    attend(&memory.narrow(1, memory.dim(1)? - width, width)?, &scores)
 }
 
 /// [`crate::graph::Crf::loss`], for one sequence with the classes of `path`.

@@ -70,15 +70,21 @@ fn check_conv_block(
     Ok(())
 }
 
-fn check_text_conv(spare: &[usize], channels: [usize; 2], width: usize) -> Result<()> {
+fn check_text_conv(
+    spare: &[usize],
+    channels: [usize; 2],
+    width: usize,
+    is_max: bool,
+) -> Result<()> {
     let mut builder = Builder::random(generator(0, &[]));
     let (layer, weights) = (builder.text_conv("", channels, width)?, builder.finish());
+    let (layer, top) = if is_max { (layer.with_max_pooling(), 1) } else { (layer, 4) };
     let (own, lengths): (_, Vec<_>) =
         (replace_first(&weights, 1)?, spare.iter().map(|spare| width + 3 + spare).collect());
     let x = Var::from_tensor(&coarse(&[lengths.iter().sum(), channels[0]], 2)?)?;
     let expected = cut(&x, &lengths)?
         .iter()
-        .map(|x| twin::text_conv(x, own, width))
+        .map(|x| twin::text_conv(x, own, width, top))
         .collect::<candle_core::Result<Vec<_>>>()?;
     for cpu in Cpu::available() {
         let y = layer.forward(&Pass::training(cpu, generator(0, &[])), &x, &lengths)?;
@@ -124,6 +130,22 @@ fn check_pooling(lengths: &[usize], width: usize) -> Result<()> {
     Ok(())
 }
 
+fn check_recall(ends: &[(usize, usize)], [key, width, spare]: [usize; 3]) -> Result<()> {
+    let ranges: Vec<_> = ends.iter().map(|&(start, length)| start..start + length).collect();
+    let memory = variable(&[12, key.max(width) + spare], 1.0, 1)?;
+    let queries = variable(&[ranges.len(), key], 1.0, 2)?;
+    let expected = ranges.iter().enumerate().map(|(index, own)| {
+        twin::recall(&memory.narrow(0, own.start, own.len())?, width, &queries.narrow(0, index, 1)?)
+    });
+    let expected = Tensor::stack(&expected.collect::<candle_core::Result<Vec<_>>>()?, 0)?;
+    for cpu in Cpu::available() {
+        let pass = Pass::training(cpu, generator(0, &[]));
+        let found = pass.recall((&memory, width), &queries, ranges.clone())?;
+        compare(cpu, [&found.values, &expected], &[&memory, &queries])?;
+    }
+    Ok(())
+}
+
 fn check_crf(lengths: &[usize], classes: usize) -> Result<()> {
     let (cpu, mut builder) = (Cpu::available()[0], Builder::random(generator(0, &[])));
     let (crf, weights) = (builder.crf("", classes)?, builder.finish());
@@ -164,8 +186,8 @@ proptest! {
     }
 
     #[test]
-    fn a_text_convolution_is_its_twin(spare in prop::collection::vec(0..9usize, 1..4), inputs in 5..20usize, filters in 1..70usize, width in 1..6usize) {
-        check_text_conv(&spare, [inputs, filters], width).unwrap();
+    fn a_text_convolution_is_its_twin(spare in prop::collection::vec(0..9usize, 1..4), inputs in 5..20usize, filters in 1..70usize, width in 1..6usize, is_max: bool) {
+        check_text_conv(&spare, [inputs, filters], width, is_max).unwrap();
     }
 
     #[test]
@@ -176,6 +198,11 @@ proptest! {
     #[test]
     fn pooling_is_its_twin(lengths in prop::collection::vec(1..7usize, 1..5), width in 1..40usize) {
         check_pooling(&lengths, width).unwrap();
+    }
+
+    #[test]
+    fn recalling_is_its_twin(ends in prop::collection::vec((0..6usize, 1..7usize), 1..5), key in 1..40usize, width in 1..40usize, spare in 0..40usize) {
+        check_recall(&ends, [key, width, spare]).unwrap();
     }
 
     #[test]

@@ -49,8 +49,13 @@ impl Learner for Scripted {
 }
 
 /// An epoch is 50 steps.
-const LIMITS: Limits =
-    Limits { steps: 1000, deadline: None, examples_per_epoch: 500, examples_per_check: 0 };
+const LIMITS: Limits = Limits {
+    steps: 1000,
+    deadline: None,
+    examples_per_epoch: 500,
+    examples_per_check: 0,
+    patience: 3,
+};
 
 fn falling(step: f64) -> (f64, f64) {
     (5.0, 5.0 - step / 1000.0)

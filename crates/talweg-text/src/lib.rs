@@ -6,6 +6,7 @@
 
 mod error;
 mod faults;
+pub mod names;
 mod output;
 mod reader;
 mod records;
@@ -14,12 +15,13 @@ mod tokenizer;
 mod transcripts;
 mod vectors;
 mod vocabulary;
+pub mod words;
 
 pub use error::{LineFault, TextError};
 pub use faults::{Faults, OnError};
 pub use output::{WriteError, check_outputs, folder_of, format_extension, write_file, write_text};
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
-pub use records::{Layout, Record, RecordReader};
+pub use records::{Layout, Record, RecordReader, field_names};
 pub use subwords::Subwords;
 pub use tokenizer::{Splitting, Token, Tokenizer};
 pub use transcripts::{

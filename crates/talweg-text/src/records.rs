@@ -6,7 +6,7 @@ mod table;
 
 use std::path::Path;
 
-pub use record::Record;
+pub use record::{Record, field_names};
 
 use crate::{LineReader, TextError, format_extension};
 

@@ -189,6 +189,7 @@ fn probe_layers(
             deadline: None,
             examples_per_epoch: parts[0].len() as u64,
             examples_per_check: 0,
+            patience: Limits::USUAL_PATIENCE,
         };
         let mut trainer = Trainer::new(cpu, &classifier, &weights, schedule)?;
         run(&mut trainer, &mut RunState::default(), limits, &AtomicBool::new(false), |_| {})?;

@@ -10,8 +10,8 @@ use serde::Serialize;
 use talweg_text::{LineFault, Record};
 
 use super::{AnalysisOptions, Labelled};
-use crate::words::{folded, words};
 use crate::{Clause, ClauseError, Corpus, Verdict, Warning};
+use talweg_text::words::{folded, words};
 
 const TAGS: [&str; 3] = ["tags", "pos", "upos"];
 const TOKENS: [&str; 2] = ["tokens", "words"];

@@ -11,8 +11,8 @@ use talweg_text::{Faults, LineFault, TextError};
 use crate::corpus::Entry;
 use crate::cutting::Cut;
 use crate::input::Clauses;
-use crate::words::is_space;
 use crate::{ClauseError, Corpus, InputOptions, Tagger};
+use talweg_text::words::is_space;
 
 /// Raw texts, by the names of their documents.
 pub struct Documents(HashMap<String, String>);

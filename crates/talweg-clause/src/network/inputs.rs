@@ -1,13 +1,12 @@
 //! Vectors for words, their spelling, and genres.
 
 use candle_core::Tensor;
-use rand::RngExt;
 use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table};
 use talweg_text::Vocabulary;
 
 use super::Batch;
 use crate::Settings;
-use crate::words::{AFFIXES, Token};
+use talweg_text::words::{AFFIXES, Token};
 
 pub(super) const GENRE_DIM: usize = 10;
 const SPELLING_DIM: usize = 32;
@@ -20,14 +19,6 @@ const WORD_GAIN: f64 = 2.0;
 /// As a share of the dropout rate.
 const HIDDEN_WORDS: f32 = 0.3;
 const HIDDEN_GENRES: f32 = 0.25;
-
-/// In training, a `share` of the ids become `unknown`, so that the network can do without them.
-fn hide(pass: &mut Pass, mut ids: Vec<u32>, unknown: u32, share: f32) -> Vec<u32> {
-    if let Some(random) = pass.random() {
-        ids.iter_mut().filter(|_| random.random::<f32>() < share).for_each(|id| *id = unknown);
-    }
-    ids
-}
 
 pub(super) struct Words {
     pub table: Embedding,
@@ -46,8 +37,7 @@ impl Words {
         tokens: impl Iterator<Item = &'a Token>,
         dropout: f32,
     ) -> Result<Tensor> {
-        let ids = hide(
-            pass,
+        let ids = pass.hide(
             tokens.map(|token| token.id).collect(),
             Vocabulary::UNKNOWN,
             dropout * HIDDEN_WORDS,
@@ -107,7 +97,7 @@ impl Genres {
 
     /// `[clauses, GENRE_DIM]`. Training hides the genre of whole passages.
     pub fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Tensor> {
-        let mut shown = hide(pass, vec![1; batch.passages.len()], 0, HIDDEN_GENRES).into_iter();
+        let mut shown = pass.hide(vec![1; batch.passages.len()], 0, HIDDEN_GENRES).into_iter();
         let passages = batch.passages.iter().zip(&mut shown);
         let ids = passages.flat_map(|(own, shown)| {
             batch.run.items[own.clone()].iter().map(move |clause| shown * clause.genre)

@@ -17,7 +17,7 @@ use super::inputs::{GENRE_DIM, Genres, Words};
 use super::{Batch, Output};
 use crate::Settings;
 use crate::settings::Family;
-use crate::words::Token;
+use talweg_text::words::Token;
 
 const LABEL_DIM: usize = 10;
 /// The paper gives no size for the GRU over labels.

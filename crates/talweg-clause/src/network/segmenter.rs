@@ -11,7 +11,7 @@ use talweg_nn::graph::{Builder, Directions, Gru, Linear, Pass, Result, StartingW
 use super::inputs::{Spelling, Words};
 use crate::Settings;
 use crate::windows::{Reach, Run, Window};
-use crate::words::Token;
+use talweg_text::words::Token;
 
 const MOST_UNITS: usize = 64;
 const LAYERS: usize = 2;

@@ -7,7 +7,7 @@ use talweg_text::Vocabulary;
 use super::*;
 use crate::Recipe;
 use crate::settings::Training;
-use crate::words::tokens;
+use talweg_text::words::tokens;
 
 const CLAUSES: [&str; 7] = [
     "The river rose,",

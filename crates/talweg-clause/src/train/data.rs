@@ -4,12 +4,13 @@ use foldhash::{HashMap, HashSet};
 use talweg_nn::folds::folds;
 use talweg_nn::graph::StartingWords;
 use talweg_text::Faults;
+use talweg_text::names;
 
 use super::{TrainOptions, recipe};
 use crate::corpus::Entry;
 use crate::settings::{Family, MOST_GENRES, MOST_LABELS, Training};
-use crate::words::{folded, words};
-use crate::{Architecture, ClauseError, Corpus, Settings, Warning, names};
+use crate::{Architecture, ClauseError, Corpus, Settings, Warning};
+use talweg_text::words::{folded, words};
 
 const LEAST_CLAUSES: usize = 10;
 const FEW_CLAUSES: usize = 1000;

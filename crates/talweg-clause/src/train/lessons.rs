@@ -16,8 +16,8 @@ use crate::labelling::Jury;
 use crate::network::{Batch, Encoded, Segmenter};
 use crate::settings::{Family, Training};
 use crate::windows::{Reach, Run};
-use crate::words::{Token, tokens};
 use crate::{Corpus, Recipe, Tagger};
+use talweg_text::words::{Token, tokens};
 
 /// A small data set gets more epochs, so that a network takes this many steps.
 const LEAST_STEPS: f64 = 300.0;

@@ -1,11 +1,10 @@
 mod page;
 
-use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::Args;
 use clap::builder::styling::{AnsiColor, Style};
-use clap::{Args, ColorChoice};
 use indexmap::IndexMap;
 use talweg_clause::{TagOptions, Tagged, Tagger};
 use unicode_width::UnicodeWidthStr;
@@ -14,7 +13,7 @@ use self::page::Page;
 use super::flags::ClauseFlags;
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::warn_of_skipped;
+use crate::flags::{ColorFlag, warn_of_skipped};
 use crate::format::printable;
 use crate::sheet::Sheet;
 
@@ -51,9 +50,8 @@ pub struct Tag {
     /// Print the results as CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
-    /// Whether to colour the clauses
-    #[arg(long, value_name = "WHEN", default_value = "auto", alias = "colour")]
-    color: ColorChoice,
+    #[command(flatten)]
+    color: ColorFlag,
     #[command(flatten)]
     common: ClauseFlags,
 }
@@ -66,13 +64,7 @@ impl Tag {
             TagOptions { inputs: self.inputs, input, segment: self.segment, lines: self.lines };
         let (engine, model) = (common.precision.engine(threads)?, Tagger::open(&self.model)?);
         let (labels, mut faults) = (&model.settings.labels, common.input.on_error.faults(notes));
-        let is_coloured = match self.color {
-            ColorChoice::Auto => {
-                io::stdout().is_terminal()
-                    && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty())
-            }
-            choice => choice == ColorChoice::Always,
-        };
+        let is_coloured = self.color.is_on();
         let (mut sheet, mut is_first) = (Sheet::default(), true);
         let mut page = common.report.as_ref().map(|_| Page::new(labels));
         let warning = model.tag(&engine, &options, &mut faults, |tagged| {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
 
-use super::{GraphError, Pass, Result, Schedule, Task, Trainer, TrainerState, Weights};
+use super::{GraphError, Pass, Result, Schedule, Task, TaskState, Trainer, TrainerState, Weights};
 use crate::file::{ModelFile, ModelWriter};
 use crate::random::generator;
 use crate::train::{Clock, Ending, Limits, Progress, RunState, checkpoint_path, run};
@@ -114,6 +114,7 @@ impl Course<'_> {
                 deadline: share.map(|share| Instant::now() + Duration::from_secs_f64(share)),
                 examples_per_epoch: lesson.task.examples() as u64,
                 examples_per_check: lesson.dev_examples as u64,
+                patience: lesson.task.patience(),
             };
             let turn = Turn { course: self, lesson, finished: &finished };
             let mut trainer = Trainer::new(self.cpu, &turn, lesson.weights, lesson.schedule)?;
@@ -162,12 +163,23 @@ impl Course<'_> {
             values.read(&prefix(index), &file)?;
             lesson.weights.set(&values)?;
         }
+        for (index, lesson) in self.lessons[..=done].iter().enumerate() {
+            if let Some(mut state) = lesson.task.state()? {
+                state.bytes = file.bytes(&task_prefix(index))?.into();
+                state.values.read(&task_prefix(index), &file)?;
+                lesson.task.set_state(state)?;
+            }
+        }
         Ok((file, checkpoint))
     }
 }
 
 fn prefix(lesson: usize) -> String {
     format!("lessons.{lesson}.")
+}
+
+fn task_prefix(lesson: usize) -> String {
+    format!("tasks.{lesson}.")
 }
 
 impl Lesson<'_> {
@@ -187,7 +199,7 @@ impl Lesson<'_> {
         let batch = time()?.min(time()?);
         // Updates and dev checks add a little, and predicting takes about a third of the time.
         Ok(Cost {
-            step: 1.15 * batch,
+            step: 1.15 * batch * self.task.slowdown(),
             dev_check: batch * self.dev_examples as f64 / size as f64 / 2.5,
         })
     }
@@ -217,12 +229,23 @@ impl Task for Turn<'_> {
         self.lesson.task.dev_loss(cpu)
     }
 
+    fn prepare(&self, cpu: Cpu, seen: u64) -> Result<()> {
+        self.lesson.task.prepare(cpu, seen)
+    }
+
     fn save_checkpoint(&self, trainer: &TrainerState, state: &RunState) -> Result<()> {
         let Course { lessons, fingerprint, model, .. } = self.course;
         let done = lessons[..self.finished.len()].iter().map(|lesson| lesson.weights.values());
+        let states = lessons[..=self.finished.len()].iter().map(|lesson| lesson.task.state());
+        let states = states.collect::<Result<Vec<_>>>()?;
         let (done, mut writer) = (done.collect::<Result<Vec<_>>>()?, ModelWriter::default());
         for (index, values) in done.iter().enumerate() {
             values.write(&prefix(index), &mut writer);
+        }
+        for (index, state) in states.iter().enumerate() {
+            let Some(TaskState { bytes, values }) = state else { continue };
+            writer.bytes(&task_prefix(index), bytes);
+            values.write(&task_prefix(index), &mut writer);
         }
         trainer.write(&mut writer);
         let checkpoint = Checkpoint {

@@ -36,11 +36,26 @@ impl Builder<'_> {
     pub fn linear(
         &mut self,
         name: &str,
-        [inputs, outputs]: [usize; 2],
+        shape: [usize; 2],
         activation: Activation,
     ) -> Result<Linear> {
         // An output layer starts near zero, so that a head starts from its own bias.
         let gain = if activation == Activation::Identity { 0.05 } else { 2.0 };
+        self.dense(name, shape, activation, gain)
+    }
+
+    /// A linear map inside a network, which starts by keeping the size of its input.
+    pub fn projection(&mut self, name: &str, shape: [usize; 2]) -> Result<Linear> {
+        self.dense(name, shape, Activation::Identity, 1.0)
+    }
+
+    fn dense(
+        &mut self,
+        name: &str,
+        [inputs, outputs]: [usize; 2],
+        activation: Activation,
+        gain: f32,
+    ) -> Result<Linear> {
         let spread = (gain / inputs as f32).sqrt();
         let initial = |[row, _]: [usize; 2], noise| if row < inputs { spread * noise } else { 0.0 };
         Ok(Linear {

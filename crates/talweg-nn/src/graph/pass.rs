@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use candle_core::Tensor;
-use rand::Rng;
+use rand::{Rng, RngExt};
 use talweg_kernels::{Cpu, Dropout};
 
 use super::Result;
@@ -35,6 +35,14 @@ impl Pass {
     /// For noise that belongs to training alone.
     pub fn random(&mut self) -> Option<&mut Generator> {
         self.random.as_mut()
+    }
+
+    /// In training, a `share` of the ids become `unknown`, so that the network can do without them.
+    pub fn hide(&mut self, mut ids: Vec<u32>, unknown: u32, share: f32) -> Vec<u32> {
+        if let Some(random) = self.random() {
+            ids.iter_mut().filter(|_| random.random::<f32>() < share).for_each(|id| *id = unknown);
+        }
+        ids
     }
 
     pub fn dropout(&mut self, x: &Tensor, rate: f32) -> Result<Tensor> {

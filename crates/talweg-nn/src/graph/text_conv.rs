@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use candle_core::Tensor;
-use talweg_kernels::{Cpu, Matrix, Winners};
+use talweg_kernels::{Cpu, Matrix, TOP, Winners};
 
 use super::fused::{Fused, Point, apply, spans};
 use super::weights::{Role, Weight};
@@ -18,6 +18,7 @@ pub struct TextConv {
     /// `(width · inputs + 1) · filters` numbers: each filter in turn, then the biases.
     weight: Weight,
     width: usize,
+    top: usize,
 }
 
 impl Builder<'_> {
@@ -34,17 +35,24 @@ impl Builder<'_> {
         Ok(TextConv {
             weight: self.weight((name, Role::Dense), [size + 1, filters], initial)?,
             width,
+            top: TOP,
         })
     }
 }
 
 impl TextConv {
+    /// Keeps each filter's highest value alone, as Kim does.
+    pub fn with_max_pooling(self) -> Self {
+        Self { top: 1, ..self }
+    }
+
     /// `x [words, inputs]` holds sequences of these `lengths`, one after another.
     pub fn forward(&self, pass: &Pass, x: &Tensor, lengths: &[usize]) -> Result<Tensor> {
         let layer = FusedTextConv {
             cpu: pass.cpu,
             channels: [x.dim(1)?, self.weight.tensor.dim(1)?],
             width: self.width,
+            top: self.top,
             spans: spans(lengths),
         };
         apply(layer, x, &self.weight.tensor, pass.is_training())
@@ -55,6 +63,7 @@ struct FusedTextConv {
     cpu: Cpu,
     channels: [usize; 2],
     width: usize,
+    top: usize,
     spans: Vec<Range<usize>>,
 }
 
@@ -91,7 +100,7 @@ impl Fused for FusedTextConv {
         {
             let own;
             (own, rest) = rest.split_at(starts(span).len() * outputs);
-            self.cpu.top_mean(own, bias, y, winners);
+            self.cpu.top_mean((own, bias), self.top, y, winners);
         }
         (y, winners)
     }
@@ -111,7 +120,7 @@ impl Fused for FusedTextConv {
                 );
                 self.cpu.top_mean_backward(
                     (&at.x[words.clone()], inputs, &at.weights[filters.clone()]),
-                    (&winners[results.clone()], &at.y_gradient[results]),
+                    (self.top, &winners[results.clone()], &at.y_gradient[results]),
                     [
                         &mut x_gradient[words],
                         &mut filter_gradients[filters.clone()],

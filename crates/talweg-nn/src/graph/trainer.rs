@@ -11,7 +11,7 @@ use super::weights::{Role, Weight};
 use super::{GraphError, Pass, Result, Values, Weights};
 use crate::file::{ModelFile, ModelWriter};
 use crate::random::{Shuffle, generator};
-use crate::train::{Batch, Learner, RunState};
+use crate::train::{Batch, Learner, Limits, RunState};
 use crate::{Adam, RowGradients, update_sparse_rows};
 
 /// The part of a running statistic that each step replaces.
@@ -31,9 +31,40 @@ pub trait Task: Sync {
         8
     }
 
+    fn patience(&self) -> u32 {
+        Limits::USUAL_PATIENCE
+    }
+
+    /// Comes before each step, with how many examples have been `seen`. It is for a task that
+    /// changes its examples as training goes.
+    fn prepare(&self, _: Cpu, _seen: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// About how many times as long [`Task::prepare`] makes training.
+    fn slowdown(&self) -> f64 {
+        1.0
+    }
+
+    /// What [`Task::prepare`] has changed.
+    fn state(&self) -> Result<Option<TaskState>> {
+        Ok(None)
+    }
+
+    /// Goes back to a [`Task::state`] of the same task.
+    fn set_state(&self, _: TaskState) -> Result<()> {
+        Ok(())
+    }
+
     fn save_checkpoint(&self, _: &TrainerState, _: &RunState) -> Result<()> {
         Ok(())
     }
+}
+
+/// A task's own part of a checkpoint.
+pub struct TaskState {
+    pub bytes: Vec<u8>,
+    pub values: Values,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -215,6 +246,7 @@ impl<T: Task> Learner for Trainer<'_, T> {
 
     /// Runs on the current pool.
     fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch> {
+        self.task.prepare(self.cpu, state.examples)?;
         let batch = self.batch(state.examples);
         let run = |(index, examples): (usize, &[usize])| {
             let mut pass = Pass::training(

@@ -19,8 +19,6 @@ const CHECKS_PER_RUN: f64 = 16.0;
 const LEAST_STEPS_BETWEEN_CHECKS: u64 = 20;
 /// Training sees this many times as many examples as the checks, which so take a tenth of the time.
 const TRAINED_PER_CHECKED: u64 = 3;
-/// This many checks in a row without a new best start the cool-down.
-const PATIENCE: u32 = 3;
 /// While the rate holds, the loss may well stay flat. Only a rise of this much counts then.
 const LEAST_RISE: f64 = 0.01;
 
@@ -31,6 +29,12 @@ pub struct Limits {
     pub examples_per_epoch: u64,
     /// The dev examples of each check, or 0 where the task keeps that cheap itself.
     pub examples_per_check: u64,
+    /// This many checks in a row without a new best start the cool-down.
+    pub patience: u32,
+}
+
+impl Limits {
+    pub const USUAL_PATIENCE: u32 = 3;
 }
 
 /// All that the loop needs to go on. It holds no timings, so equal runs store equal bytes.
@@ -122,7 +126,8 @@ impl RunState {
         self.checks_since_best += u32::from(has_risen || self.fraction >= HOLD);
         // Within the first epoch nothing can be overfitted, and a flat stretch is only noise.
         let may_overfit = self.examples > limits.examples_per_epoch;
-        if self.checks_since_best >= PATIENCE && may_overfit && self.cool_down_end.is_none() {
+        if self.checks_since_best >= limits.patience && may_overfit && self.cool_down_end.is_none()
+        {
             // Much of the gain comes as the rate falls, so lower it quickly instead of stopping.
             let end = self.step + ((self.step - self.first_step) / 4).max(1);
             if end < limits.steps {

@@ -93,6 +93,16 @@ impl Record {
         })
     }
 
+    /// Like [`Record::label`], but `None` if the field is blank, or missing and not `required`.
+    pub fn filled(&self, names: &[&str], required: bool) -> Result<Option<String>, LineFault> {
+        match self.find(names) {
+            None if required => self.text(names).map(Some),
+            None => Ok(None),
+            Some(name) if self.shown(name).is_some_and(|value| value.trim().is_empty()) => Ok(None),
+            Some(name) => self.label(&[name]).map(Some),
+        }
+    }
+
     /// A finite number, which may be written as a string, as all are in a table.
     pub fn number(&self, name: &str) -> Result<f64, LineFault> {
         let text = self.label(&[name])?;
@@ -109,6 +119,11 @@ impl Record {
             LineFault::Malformed(fault)
         })
     }
+}
+
+/// The name that a flag has `given` to a field, or else its `usual` ones.
+pub fn field_names<'a>(given: &'a Option<String>, usual: &[&'a str]) -> Vec<&'a str> {
+    given.as_deref().map_or_else(|| usual.into(), |name| vec![name])
 }
 
 /// People type names in any case, and with spaces for underscores.

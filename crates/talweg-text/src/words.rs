@@ -1,17 +1,18 @@
-//! From text to what the networks read. All of it is part of the stored format.
+//! From prose to the tokens that clause taggers and readers see. It is part of their stored formats.
 
 use std::ops::Range;
 
-use talweg_text::Vocabulary;
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::Vocabulary;
+
 /// How many [`Token::affixes`] there are.
-pub(crate) const AFFIXES: usize = 4;
+pub const AFFIXES: usize = 4;
 
 /// Where the words and punctuation marks of `text` lie, in bytes. They are those of Unicode Annex 29,
 /// but that an apostrophe stands alone.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
     let start_of = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
     let is_apostrophe = |character| matches!(character, '\'' | '’');
     (text.split(is_space).flat_map(str::split_word_bounds))
@@ -24,12 +25,12 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The zero-width space and a stray byte-order mark count too.
-pub(crate) fn is_space(character: char) -> bool {
+pub fn is_space(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }
 
 /// The spelling in the vocabulary.
-pub(crate) fn folded(word: &str) -> String {
+pub fn folded(word: &str) -> String {
     match word {
         "’" => "'".into(),
         _ if word.is_ascii() => word.to_ascii_lowercase(),
@@ -38,7 +39,7 @@ pub(crate) fn folded(word: &str) -> String {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Case {
+pub enum Case {
     Punctuation,
     Lower,
     Capitalised,
@@ -49,7 +50,7 @@ pub(crate) enum Case {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Token {
+pub struct Token {
     pub id: u32,
     /// Of the whole word.
     pub hash: u32,
@@ -61,7 +62,7 @@ pub(crate) struct Token {
 }
 
 impl Token {
-    /// Stands for a clause that has no words, or for one before the start of a document.
+    /// Stands for a text that has no words.
     pub const NOTHING: Self = Self {
         id: Vocabulary::END,
         hash: 0,
@@ -102,7 +103,7 @@ impl Token {
     }
 }
 
-pub(crate) fn tokens(vocabulary: &Vocabulary, text: &str) -> Vec<Token> {
+pub fn tokens(vocabulary: &Vocabulary, text: &str) -> Vec<Token> {
     let mut end = None;
     let token = |span: Range<usize>| {
         let is_glued = end.replace(span.end) == Some(span.start);

@@ -1,33 +1,33 @@
-//! Labels and genres, which people type in more than one way.
+//! Labels, genres and answers, which people type in more than one way.
 
 use indexmap::IndexMap;
 use unicode_normalization::UnicodeNormalization;
 
 /// What the spellings of a name have in common.
-pub(crate) fn key(name: &str) -> String {
+pub fn key(name: &str) -> String {
     let lower: String = name.to_lowercase().nfkc().collect();
     lower.split_whitespace().collect::<Vec<_>>().join("_")
 }
 
-pub(crate) fn position(names: &[String], name: &str) -> Option<usize> {
+pub fn position(names: &[String], name: &str) -> Option<usize> {
     names.iter().position(|own| own == name).or_else(|| {
         let wanted = key(name);
         names.iter().position(|own| key(own) == wanted)
     })
 }
 
-pub(crate) fn list(names: &[String]) -> String {
+pub fn list(names: &[String]) -> String {
     names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) struct Counted<'a> {
+pub struct Counted<'a> {
     /// The commonest first.
     pub spellings: Vec<&'a str>,
     pub count: usize,
 }
 
 /// The commonest first.
-pub(crate) fn count<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Counted<'a>> {
+pub fn count<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Counted<'a>> {
     let mut exact = IndexMap::<&str, usize>::new();
     names.into_iter().for_each(|name| *exact.entry(name).or_default() += 1);
     exact.sort_by(|a, of_a, b, of_b| of_b.cmp(of_a).then(a.cmp(b)));
@@ -42,6 +42,6 @@ pub(crate) fn count<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<Coun
 }
 
 /// Each in its commonest spelling, the commonest first.
-pub(crate) fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+pub fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     count(names).iter().map(|counted| counted.spellings[0].into()).collect()
 }

@@ -1,0 +1,180 @@
+//! `read eval`: how often a model is right, how well it knows that, and what one mask does to it.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use talweg_kernels::Cpu;
+use talweg_nn::random::{Shuffle, generator};
+use talweg_nn::{Engine, graph};
+use talweg_text::Faults;
+
+use crate::answering::Doubts;
+use crate::batch::Query;
+use crate::corpus::{Corpus, question_key};
+use crate::encoded::Encoded;
+use crate::jury::Verdict;
+use crate::{Answer, Input, ReadError, Reader, Warning};
+
+/// Only the commonest questions get a figure of their own.
+const MOST_QUESTIONS_SHOWN: usize = 50;
+const BINS: usize = 10;
+const THRESHOLDS: [f64; 7] = [0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
+
+#[derive(Serialize)]
+pub struct Evaluation {
+    #[serde(flatten)]
+    pub all: Tally,
+    /// Those that are asked more than once, the commonest first.
+    pub by_question: IndexMap<String, Tally>,
+    /// The mean distance between confidence and accuracy, over the bins.
+    pub calibration_error: f64,
+    /// By tenths of confidence, leaving out the empty ones.
+    pub calibration: Vec<Tally>,
+    pub thresholds: Vec<Threshold>,
+    pub masking: Option<Masking>,
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+/// Means are `None` if there are no questions.
+#[derive(Clone, Copy, Serialize)]
+pub struct Tally {
+    pub questions: usize,
+    pub accuracy: Option<f64>,
+    pub mean_confidence: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Threshold {
+    pub threshold: f64,
+    /// Those that the model answers.
+    #[serde(flatten)]
+    pub answered: Tally,
+}
+
+/// Accuracies on a sample of the questions, from masking each word of their documents in turn.
+#[derive(Serialize)]
+pub struct Masking {
+    pub questions: usize,
+    pub clean: f64,
+    /// The mean over the words.
+    pub random: f64,
+    /// Right with no mask and with each.
+    pub worst_case: f64,
+}
+
+impl Tally {
+    fn of<'a>(answers: impl IntoIterator<Item = &'a (Answer, bool)>) -> Self {
+        let (mut questions, mut right, mut confidence) = (0, 0.0, 0.0);
+        for (answer, is_right) in answers {
+            questions += 1;
+            right += f64::from(*is_right);
+            confidence += f64::from(answer.confidence);
+        }
+        let mean = |total: f64| (questions > 0).then(|| total / questions as f64);
+        Self { questions, accuracy: mean(right), mean_confidence: mean(confidence) }
+    }
+}
+
+impl Evaluation {
+    /// At most `masked` questions are tried with masks.
+    pub fn new(
+        model: &Reader,
+        engine: &Engine,
+        (input, faults): (&Input, &mut Faults),
+        masked: usize,
+    ) -> Result<Self, ReadError> {
+        let (mut corpus, mut doubts, mut noted) =
+            (Corpus::default(), Doubts::default(), Vec::new());
+        let unanswered = input.each_answered(faults, |item, answer| {
+            model.check_candidates(item)?;
+            corpus.push(item, Some(answer), model.settings.arch)?;
+            noted.push(doubts.of(model, item));
+            Ok(())
+        })?;
+        if noted.is_empty() {
+            return Err(ReadError::TooFew { name: input.name(), found: 0, least: 1 });
+        }
+        let data = Encoded::new(model, &corpus);
+        let queries: Vec<_> = (0..noted.len()).map(Query::clean).collect();
+        let keep = |Query { question, .. }, verdict: Verdict| {
+            let is_right = data.truth(question) == Some(verdict.best());
+            (data.answer(question, &verdict, noted[question]), is_right)
+        };
+        let answers = engine.install(|| model.jury().judge((engine.cpu, &data), &queries, keep))?;
+        let masking =
+            engine.install(|| Masking::new(model, (engine.cpu, &data), &answers, masked))?;
+
+        let mut warnings = doubts.warnings();
+        warnings.extend((unanswered > 0).then_some(Warning::Unanswered(unanswered)));
+        let lost: Vec<_> = (0..noted.len()).filter(|&own| data.truth(own).is_none()).collect();
+        if let Some(answer) = lost.first().and_then(|&own| corpus.questions[own].answer) {
+            warnings.push(Warning::OutOfReach {
+                count: lost.len(),
+                example: corpus.text(answer).into(),
+            });
+        }
+        Ok(Self { masking, warnings, ..Self::of_answers(&corpus, &answers) })
+    }
+
+    fn of_answers(corpus: &Corpus, answers: &[(Answer, bool)]) -> Self {
+        let mut groups = IndexMap::<_, (&str, Vec<_>)>::new();
+        for (question, answer) in corpus.questions.iter().zip(answers) {
+            let text = corpus.text(question.text);
+            groups.entry(question_key(text)).or_insert((text, Vec::new())).1.push(answer);
+        }
+        groups.retain(|_, own| own.1.len() > 1);
+        groups.sort_by(|_, a, _, b| b.1.len().cmp(&a.1.len()));
+        let groups = groups.into_values().take(MOST_QUESTIONS_SHOWN);
+
+        let bin = |own: &Answer| ((own.confidence * BINS as f32) as usize).min(BINS - 1);
+        let bins =
+            (0..BINS).map(|index| Tally::of(answers.iter().filter(|own| bin(&own.0) == index)));
+        let calibration: Vec<_> = bins.filter(|own| own.questions > 0).collect();
+        let distance =
+            |own: &Tally| Some((own.accuracy? - own.mean_confidence?).abs() * own.questions as f64);
+        let threshold = |threshold: f64| {
+            let given = answers.iter().filter(|own| own.0.given(threshold as f32).is_some());
+            Threshold { threshold, answered: Tally::of(given) }
+        };
+        Self {
+            all: Tally::of(answers),
+            by_question: groups.map(|(text, own)| (text.into(), Tally::of(own))).collect(),
+            calibration_error: calibration.iter().filter_map(distance).sum::<f64>()
+                / answers.len() as f64,
+            calibration,
+            thresholds: THRESHOLDS.map(threshold).into(),
+            masking: None,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Masking {
+    /// Runs on the current pool.
+    fn new(
+        model: &Reader,
+        on @ (_, data): (Cpu, &Encoded),
+        answers: &[(Answer, bool)],
+        most: usize,
+    ) -> graph::Result<Option<Self>> {
+        let (questions, order) =
+            (most.min(answers.len()), Shuffle::new(answers.len() as u64, &mut generator(0, &[])));
+        let [mut clean, mut random, mut worst_case] = [0.0; 3];
+        for question in (0..questions).map(|index| order.at(index as u64) as usize) {
+            let (truth, is_right) = (data.truth(question), answers[question].1);
+            let queries: Vec<_> = data
+                .maskable(question)
+                .into_iter()
+                .map(|place| Query::masked(question, place))
+                .collect();
+            let mut right = model.jury().judge(on, &queries, |_, own| Some(own.best()) == truth)?;
+            right.extend(right.is_empty().then_some(is_right));
+            clean += f64::from(is_right);
+            random += right.iter().filter(|&&own| own).count() as f64 / right.len() as f64;
+            worst_case += f64::from(is_right && !right.contains(&false));
+        }
+        let [clean, random, worst_case] =
+            [clean, random, worst_case].map(|own| own / questions as f64);
+        Ok((questions > 0).then_some(Self { questions, clean, random, worst_case }))
+    }
+}

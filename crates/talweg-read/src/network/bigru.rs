@@ -1,0 +1,242 @@
+//! The default reader.
+//!
+//! 1. A GRU reads each sentence, and the question: `T [words, 2 · units]`. No other step costs as
+//!    much, and this one is the same for all the questions on a document.
+//! 2. The question attends to the words of each sentence: `s [sentences, units]`.
+//! 3. Each hop is a GRU over the sentences, `u ← GRU([s, s ⊙ u, u])`, where `u` starts as the
+//!    question. So what one hop finds is what the next looks for (as in Seo et al. 2017).
+//! 4. Attention over the sentences gives a score for each choice. A choice that the document
+//!    mentions gains by how well each mention fits.
+
+use std::ops::Range;
+
+use candle_core::Tensor;
+use talweg_kernels::Activation::{Identity, Relu, Tanh};
+use talweg_nn::graph::{
+    Builder, Directions, Embedding, Gru, Linear, Pass, Result, Table, repeat_rows, rows, spans,
+};
+
+use super::head::{Head, evidence, fit};
+use super::inputs::{Order, Words};
+use super::logistic::Logistic;
+use super::{Design, Output, Plan, Role, join};
+use crate::batch::{Batch, Mention};
+use crate::tune;
+
+/// Of the vectors for a word's spelling, a sentence's place, and a mention's likeness to the gap.
+const SMALL_DIM: usize = 16;
+/// The first rows of the spelling table: each case, for words that are answers and for others.
+const MARKS: u32 = 12;
+const AFFIX_BUCKETS: u32 = 8192;
+/// The words that training takes for unknown, as a share of the dropout rate.
+const HIDDEN_WORDS: f32 = 0.3;
+
+pub(super) struct Bigru {
+    words: Words,
+    spelling: Embedding,
+    encoder: Gru,
+    /// The question, as a query for words and as the first `u`.
+    for_words: Linear,
+    for_sentences: Linear,
+    order: Order,
+    sentence: Linear,
+    hops: Vec<Gru>,
+    importance: Linear,
+    hidden: Linear,
+    head: Head,
+    pointer: Option<Pointer>,
+    cloze: Option<Cloze>,
+}
+
+/// Scores a mention.
+struct Pointer {
+    likeness: Embedding,
+    hidden: Linear,
+    score: Linear,
+}
+
+/// Scores candidates that training may never have seen.
+struct Cloze {
+    meaning: Linear,
+    features: Logistic,
+}
+
+impl Bigru {
+    pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
+        let (settings, is_reader) = (plan.settings, plan.role == Role::Reader);
+        let (inputs, wide) = (settings.embedding_dim, 2 * settings.units);
+        let (d, small) = (settings.units.next_multiple_of(2), Table { spread: 0.1, rate: 0.03 });
+        let hops = (0..settings.hops)
+            .map(|k| builder.gru(&format!("hops.{k}"), [3 * d, d / 2], Directions::Both, 1));
+        let hops = hops.collect::<Result<_>>()?;
+        let pointer = |builder: &mut Builder| {
+            Result::Ok(Pointer {
+                likeness: builder.table("likeness", [64, SMALL_DIM], Table::default())?,
+                hidden: builder.linear("pointer", [2 * wide + d + SMALL_DIM, d], Relu)?,
+                score: builder.linear("pointer.score", [d, 1], Identity)?,
+            })
+        };
+        let cloze = |builder: &mut Builder| {
+            let meaning = builder.linear("meaning", [inputs, wide], Identity)?;
+            Result::Ok(Cloze { meaning, features: Logistic::new(builder, settings)? })
+        };
+        let spellings = [(MARKS + AFFIX_BUCKETS) as usize, SMALL_DIM];
+        Ok(Self {
+            hops,
+            words: Words::new(builder, plan)?,
+            spelling: builder.table(
+                "spelling",
+                spellings,
+                Table { rate: tune("SR", 0.03), ..small },
+            )?,
+            encoder: builder.gru(
+                "encoder",
+                [inputs + SMALL_DIM, settings.units],
+                Directions::Both,
+                1,
+            )?,
+            for_words: builder.projection("question.words", [2 * wide, wide])?,
+            for_sentences: builder.linear("question.sentences", [2 * wide, d], Tanh)?,
+            order: Order::new(builder, "order", SMALL_DIM)?,
+            sentence: builder.linear("sentence", [2 * wide + SMALL_DIM, d], Tanh)?,
+            importance: builder.linear("importance", [2 * d, 1], Identity)?,
+            hidden: builder.linear("hidden", [3 * d + 2 * wide, wide], Relu)?,
+            head: Head::new(builder, plan, wide)?,
+            pointer: is_reader.then(|| pointer(builder)).transpose()?,
+            cloze: (is_reader && settings.is_cloze).then(|| cloze(builder)).transpose()?,
+        })
+    }
+
+    /// Step 1, for the batch's sentences and then its questions.
+    fn encode(&self, pass: &mut Pass, batch: &Batch, lengths: &[usize]) -> Result<Tensor> {
+        let (data, dropout) = (batch.data, batch.data.settings.dropout);
+        let in_sentences = || batch.sentences.iter().flat_map(|own| own.iter().copied());
+        let in_questions = batch.questions.concat();
+        let ids = in_sentences().map(|word| data.token(word).id).collect();
+        let mut ids =
+            pass.hide(ids, talweg_text::Vocabulary::UNKNOWN, dropout * tune("HW", HIDDEN_WORDS));
+        ids.extend(in_questions.iter().map(|&word| data.token(word).id));
+        let parts = in_sentences().chain(in_questions).flat_map(|word| {
+            let is_answer = !data.settings.is_cloze && !data.starting[word as usize].is_empty();
+            let (token, [.., ending, start]) = (data.token(word), data.token(word).affixes);
+            let affix = |hash| MARKS + hash % AFFIX_BUCKETS;
+            [2 * token.case as u32 + u32::from(is_answer), affix(ending), affix(start)]
+        });
+        let parts = self.spelling.forward(pass, parts.collect())?;
+        let spellings = pass.sum(&parts, &vec![3; ids.len()])?;
+        let x = join(&[&self.words.forward(pass, ids, 0.0)?, &spellings])?;
+        let x = pass.dropout(&x, dropout)?;
+        self.encoder.forward(pass, &x, lengths, 0.0)
+    }
+}
+
+impl Design for Bigru {
+    fn words(&self) -> Option<&Embedding> {
+        Some(&self.words.0)
+    }
+
+    fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
+        let lengths = [batch.sentence_lengths(), batch.question_lengths()].concat();
+        let (t, texts) = (self.encode(pass, batch, &lengths)?, spans(&lengths));
+        let (highest, dropout) =
+            (pass.max(&t, &lengths)?, batch.data.settings.dropout * tune("D2", 1.0));
+        let asked = || batch.question_of.iter().map(|&at| batch.sentences.len() + at);
+        let gaps = asked().zip(&batch.question_of).map(|(text, &at)| {
+            let gap = batch.data.gap(batch.questions[at]);
+            gap.map_or(texts[text].end - 1, |gap| texts[text].start + gap)
+        });
+        let question = join(&[&rows(&highest, asked())?, &rows(&t, gaps)?])?;
+
+        let counts = batch.sentence_counts();
+        let sentences: Vec<_> =
+            (0..counts.len()).flat_map(|own| batch.document(own)).copied().collect();
+        let query = self.for_words.forward(pass, &question)?;
+        let ranges: Vec<_> = sentences.iter().map(|&at| texts[at].clone()).collect();
+        let found = pass.recall((&t, t.dim(1)?), &repeat_rows(&query, &counts)?, ranges.clone())?;
+        let s = join(&[
+            &found.values,
+            &rows(&highest, sentences)?,
+            &self.order.forward(pass, &counts)?,
+        ])?;
+        let s = pass.dropout(&s, dropout)?;
+        let s = self.sentence.forward(pass, &s)?;
+
+        let mut u = repeat_rows(&self.for_sentences.forward(pass, &question)?, &counts)?;
+        for hop in &self.hops {
+            u = hop.forward(pass, &join(&[&s, &(&s * &u)?, &u])?, &counts, 0.0)?;
+        }
+
+        let both = join(&[&u, &s])?;
+        let (summary, shares) =
+            pass.attend(&both, &self.importance.forward(pass, &both)?, &counts)?;
+        let state =
+            pass.dropout(&join(&[&summary, &pass.max(&u, &counts)?, &question])?, dropout)?;
+        let state = self.hidden.forward(pass, &state)?;
+        let mut scores = self.head.forward(pass, batch, &state)?;
+        let documents = spans(&counts);
+        if let Some(pointer) = &self.pointer {
+            let mentions = batch.mentions();
+            let places = mentions.iter().map(|own| documents[own.query].start + own.sentence);
+            let gain = evidence(batch, &mentions, || {
+                let words = places.clone().zip(&mentions);
+                let own = rows(&t, words.map(|(at, own)| ranges[at].start + own.words.start))?;
+                let fit = (&own * rows(&query, mentions.iter().map(|own| own.query))?)?;
+                let likeness = mentions.iter().map(|own| likeness(batch, own)).collect();
+                let likeness = pointer.likeness.forward(pass, likeness)?;
+                let x = pass.dropout(&join(&[&own, &fit, &rows(&u, places)?])?, dropout)?;
+                pointer
+                    .score
+                    .forward(pass, &pointer.hidden.forward(pass, &join(&[&x, &likeness])?)?)
+            })?;
+            scores = (scores + gain)?;
+            if let Some(cloze) = &self.cloze {
+                let choices = batch.lists().flatten().map(|&at| &batch.data.choices[at as usize]);
+                let vectors = self.words.forward(pass, choices.map(|own| own.tokens[0].id), 0.0)?;
+                let meant = fit(batch, &state, &cloze.meaning.forward(pass, &vectors)?)?;
+                scores =
+                    (scores + meant + cloze.features.of_candidates(pass, batch, &mentions)?)?;
+            }
+        }
+        let attention = match batch.wants_attention {
+            true => word_shares(&documents, &ranges, &shares, found.shares()),
+            false => Vec::new(),
+        };
+        Ok(Output { scores, attention })
+    }
+}
+
+/// Six bits: whether the two words on either side of a mention are those beside the gap, whether the
+/// question has the word too, and whether its case is the choice's.
+fn likeness(batch: &Batch, mention: &Mention) -> u32 {
+    let (data, question) = (batch.data, batch.question(mention.query));
+    let sentence = &batch.sentences[batch.document(mention.query)[mention.sentence]];
+    let hash = |words: &[u32], from: usize, step| {
+        Some(data.token(*words.get(from.checked_add_signed(step)?)?).hash)
+    };
+    let (gap, Range { start, end }) = (data.gap(question), mention.words.clone());
+    let beside = [(start, -2), (start, -1), (end - 1, 1), (end - 1, 2)].map(|(from, step)| {
+        gap.is_some_and(|gap| hash(question, gap, step) == hash(sentence, from, step))
+    });
+    let own = data.token(sentence[start]);
+    let is_asked = question.iter().any(|&word| data.token(word).hash == own.hash);
+    let bits = beside
+        .into_iter()
+        .chain([is_asked, own.case == data.choices[mention.choice].tokens[0].case]);
+    bits.fold(0, |id, bit| 2 * id + u32::from(bit))
+}
+
+/// A word's share is that of its sentence, times its own within the sentence.
+fn word_shares(
+    documents: &[Range<usize>],
+    sentences: &[Range<usize>],
+    of_sentences: &[f32],
+    of_words: &[f32],
+) -> Vec<Vec<f32>> {
+    let mut of_words = of_words.iter();
+    let document = |own: &Range<usize>| {
+        let outer =
+            own.clone().flat_map(|at| std::iter::repeat_n(of_sentences[at], sentences[at].len()));
+        outer.zip(&mut of_words).map(|(outer, inner)| outer * inner).collect()
+    };
+    documents.iter().map(document).collect()
+}

@@ -1,0 +1,116 @@
+//! A trained model, and its file.
+
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+use talweg_nn::file::{ModelFile, ModelWriter};
+use talweg_nn::graph::{self, Builder};
+use talweg_text::{TextError, Vocabulary, names};
+
+use crate::corpus::question_key;
+use crate::jury::Jury;
+use crate::network::{Network, Role};
+use crate::{Item, KIND, ReadError, Settings};
+
+const OBFUSCATOR: &str = "obfuscator.";
+
+pub struct Reader {
+    pub settings: Settings,
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) networks: Vec<Network>,
+    pub(crate) obfuscator: Option<Network>,
+    /// By their keys.
+    answers: HashMap<String, usize>,
+    questions: HashSet<String>,
+}
+
+fn network_prefix(index: usize) -> String {
+    format!("networks.{index}.")
+}
+
+impl Reader {
+    /// `builder` is given the prefix of each network's tensors.
+    pub(crate) fn build<'a>(
+        settings: Settings,
+        vocabulary: Vocabulary,
+        builder: impl Fn(&str) -> Builder<'a>,
+    ) -> graph::Result<Self> {
+        let network =
+            |prefix: &str, role| Network::new(builder(prefix), &settings, vocabulary.size(), role);
+        let networks =
+            (0..settings.networks).map(|index| network(&network_prefix(index), Role::Reader));
+        let obfuscator = settings.reward_shift.map(|_| network(OBFUSCATOR, Role::Obfuscator));
+        Ok(Self {
+            networks: networks.collect::<graph::Result<_>>()?,
+            obfuscator: obfuscator.transpose()?,
+            answers: settings.answers.iter().map(|own| names::key(own)).zip(0..).collect(),
+            questions: settings.questions.iter().map(|own| question_key(own)).collect(),
+            settings,
+            vocabulary,
+        })
+    }
+
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        Self::read(&ModelFile::open(path)?)
+    }
+
+    pub fn read(file: &ModelFile) -> Result<Self, ReadError> {
+        let settings: Settings = file.settings(KIND)?;
+        if !settings.is_sound() {
+            return Err(file.damaged("its settings are out of range").into());
+        }
+        let builder = |prefix: &str| Builder::from_file(file, prefix);
+        Ok(Self::build(settings, file.vocabulary("vocabulary")?, builder)?)
+    }
+
+    pub(crate) fn save(&self, path: &Path) -> Result<(), ReadError> {
+        let parts = self.parts().map(|(prefix, own)| Ok((prefix, own.weights.values()?)));
+        let (parts, mut writer) =
+            (parts.collect::<graph::Result<Vec<_>>>()?, ModelWriter::default());
+        parts.iter().for_each(|(prefix, values)| values.write(prefix, &mut writer));
+        writer.bytes("vocabulary", self.vocabulary.as_bytes());
+        Ok(writer.save(path, KIND, &self.settings)?)
+    }
+
+    /// Each with the prefix of its tensors.
+    fn parts(&self) -> impl Iterator<Item = (String, &Network)> {
+        (self.networks.iter().enumerate().map(|(index, own)| (network_prefix(index), own)))
+            .chain(self.obfuscator.iter().map(|own| (OBFUSCATOR.into(), own)))
+    }
+
+    pub fn parameters(&self) -> usize {
+        self.parts().map(|part| part.1.weights.parameters()).sum()
+    }
+
+    pub fn words(&self) -> usize {
+        self.vocabulary.size() - Vocabulary::FIRST_WORD as usize
+    }
+
+    pub(crate) fn jury(&self) -> Jury<'_> {
+        Jury { networks: &self.networks, temperature: self.settings.temperature }
+    }
+
+    pub(crate) fn answer_place(&self, answer: &str) -> Option<usize> {
+        self.answers.get(&names::key(answer)).copied()
+    }
+
+    /// Never, if training saw mostly different questions.
+    pub(crate) fn is_unseen(&self, question: &str) -> bool {
+        !self.questions.is_empty() && !self.questions.contains(&question_key(question))
+    }
+
+    pub(crate) fn check_candidates(&self, item: &Item) -> Result<(), TextError> {
+        if self.settings.is_cloze && item.candidates.is_empty() {
+            return Err(item.malformed(
+                "the model chooses among each question's candidates, and this has none. Add a field \"candidates\", or --candidates \"one|two\"",
+            ));
+        }
+        let is_unknown =
+            |own: &&String| !self.settings.is_cloze && self.answer_place(own).is_none();
+        item.candidates.iter().find(is_unknown).map_or(Ok(()), |own| {
+            Err(item.malformed(format!(
+                "the candidate {own:?} is not among the model's answers. To choose among any candidates, train on questions that have some"
+            )))
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! What a model is. All of it is part of the stored format.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use talweg_nn::train::Ending;
+
+pub const KIND: &str = "read";
+pub(crate) const MOST_ANSWERS: usize = 10_000;
+pub(crate) const UNITS: RangeInclusive<usize> = 4..=1024;
+pub(crate) const HOPS: RangeInclusive<usize> = 1..=12;
+pub(crate) const NETWORKS: RangeInclusive<usize> = 1..=32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Architecture {
+    #[default]
+    Bigru,
+    Memory,
+    RNet,
+    AttentionSum,
+    Logistic,
+}
+
+impl Architecture {
+    /// In words and punctuation marks. Self-attention grows with the square of the length.
+    pub fn longest_document(self) -> usize {
+        if self == Self::RNet { 5_000 } else { 20_000 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    #[default]
+    Standard,
+    Uniform,
+    Adversarial,
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    pub arch: Architecture,
+    /// Whether each question brings its own candidates.
+    pub is_cloze: bool,
+    /// Those to choose from. For cloze questions, the candidates that have weights of their own.
+    pub answers: Vec<String>,
+    /// Empty unless training saw the same few again and again.
+    pub questions: Vec<String>,
+    pub embedding_dim: usize,
+    /// The rows of a table of hashed features.
+    pub buckets: usize,
+    pub units: usize,
+    pub hops: usize,
+    /// Of each width.
+    pub filters: usize,
+    pub dropout: f32,
+    pub networks: usize,
+    /// The log probabilities are divided by it.
+    pub temperature: f32,
+    /// If there is an obfuscator, this is added to its log odds. It undoes the oversampling of
+    /// rewards.
+    pub reward_shift: Option<f32>,
+    pub training: Training,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Training {
+    pub protocol: Protocol,
+    pub exact: bool,
+    /// The share of the questions whose document has a word masked.
+    pub corrupted: f32,
+    pub learning_rate: f32,
+    pub l2: f32,
+    /// In questions.
+    pub batch_size: usize,
+    pub seed: u64,
+    pub questions: usize,
+    pub dev_questions: usize,
+    pub dev_accuracy: f64,
+    /// In adversarial training, the rounds.
+    pub epochs: f64,
+    pub attacks: Option<Attacks>,
+    pub ending: Option<Ending>,
+}
+
+/// Masks on questions that the reader had right, and how many of them fooled it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Attacks {
+    /// By the obfuscator.
+    pub chosen: usize,
+    pub chosen_fooled: usize,
+    pub random: usize,
+    pub random_fooled: usize,
+}
+
+impl Settings {
+    pub(crate) fn is_sound(&self) -> bool {
+        (if self.is_cloze { 0 } else { 2 }..=MOST_ANSWERS).contains(&self.answers.len())
+            && UNITS.contains(&self.units)
+            && UNITS.contains(&self.filters)
+            && HOPS.contains(&self.hops)
+            && NETWORKS.contains(&self.networks)
+            && (1..=4096).contains(&self.embedding_dim)
+            && (1..=1 << 24).contains(&self.buckets)
+            && self.temperature > 0.0
+    }
+}

@@ -1,0 +1,112 @@
+//! `read train`, from answered questions to a model file.
+
+mod data;
+mod game;
+mod lessons;
+mod options;
+mod recipe;
+mod replay;
+
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use talweg_nn::Engine;
+use talweg_nn::graph::{self, Builder, CourseEvent, StartingWords};
+use talweg_nn::random::generator;
+use talweg_nn::train::Clock;
+use talweg_text::Faults;
+
+use self::data::Data;
+pub use self::options::TrainOptions;
+use crate::network::{Network, Role};
+use crate::{Protocol, ReadError, Reader, Settings, Warning};
+
+/// What training tells its caller along the way.
+pub enum Event<'a> {
+    Warning(Warning),
+    Starting(&'a Settings),
+    Course(CourseEvent),
+}
+
+pub struct Trained {
+    pub model: Reader,
+    /// On the dev data, of giving each question its commonest answer.
+    pub constant_accuracy: f64,
+}
+
+/// What new networks start from.
+struct Start<'a> {
+    words: StartingWords,
+    base: Option<&'a Reader>,
+    seed: u64,
+}
+
+/// Trains a model and saves it to `options.output`. Setting `stop` ends the run early, with the best
+/// model so far and a checkpoint saved.
+pub fn train(
+    engine: &Engine,
+    options: &TrainOptions,
+    faults: &mut Faults,
+    stop: &AtomicBool,
+    mut observe: impl FnMut(Event) + Send,
+) -> Result<Trained, ReadError> {
+    let clock = Clock { started: Instant::now(), limit: options.budget.time_limit, stop };
+    let base = options.init.as_deref().map(Reader::open).transpose()?;
+    let known = base.as_ref().map(|base| &base.settings);
+    options.check(known)?;
+    let (data, settings) =
+        Data::read(options, known, faults, &mut |own| observe(Event::Warning(own)))?;
+    let mut settings = recipe::settings(options, known, &data, settings);
+    let words = match base {
+        Some(_) => StartingWords::default(),
+        None => data.starting_words(options, &settings)?,
+    };
+    settings.embedding_dim = words.dimensions().unwrap_or(settings.embedding_dim);
+    observe(Event::Starting(&settings));
+    let start = Start { words, base: base.as_ref(), seed: options.seed };
+    engine.install(|| {
+        let mut model = start.model(settings)?;
+        clock.check_not_stopped()?;
+        let taught =
+            lessons::teach((engine.cpu, clock), (&model, &start), &data, options, &mut observe)?;
+        model.networks.truncate(taught.settings.networks);
+        (model.settings, model.obfuscator) = (taught.settings, taught.obfuscator);
+        model.save(&options.output)?;
+        taught.ending.conclude(&options.output)?;
+
+        let (training, constant_accuracy) = (&model.settings.training, data.constant_accuracy());
+        if training.protocol == Protocol::Adversarial && model.obfuscator.is_none() {
+            observe(Event::Warning(Warning::NoRounds));
+        }
+        if training.dev_accuracy <= constant_accuracy {
+            observe(Event::Warning(Warning::NothingLearnt));
+        }
+        Ok(Trained { model, constant_accuracy })
+    })
+}
+
+impl Start<'_> {
+    fn model(&self, settings: Settings) -> graph::Result<Reader> {
+        let vocabulary = self.base.map_or(&self.words.vocabulary, |base| &base.vocabulary).clone();
+        let builder = |prefix: &str| {
+            Builder::random(generator(self.seed, &[2, crc32fast::hash(prefix.as_bytes()).into()]))
+        };
+        let model = Reader::build(settings, vocabulary, builder)?;
+        model.networks.iter().try_for_each(|network| network.start_from(&self.words))?;
+        // With further answers the last layer has another shape, and so starts afresh.
+        for (network, known) in
+            model.networks.iter().zip(self.base.iter().flat_map(|base| &base.networks))
+        {
+            network.weights.set(&known.weights.values()?)?;
+        }
+        Ok(model)
+    }
+
+    fn obfuscator(&self, model: &Reader, round: u64) -> graph::Result<Network> {
+        let builder = Builder::random(generator(self.seed, &[3, round]));
+        let network =
+            Network::new(builder, &model.settings, model.vocabulary.size(), Role::Obfuscator)?;
+        network.start_from(&self.words)?;
+        Ok(network)
+    }
+}

@@ -1,0 +1,246 @@
+//! Reading the training and dev questions, and finding what a model of them must know.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+use talweg_nn::folds::hold_out;
+use talweg_nn::graph::StartingWords;
+use talweg_text::words::folded;
+use talweg_text::{Faults, names};
+
+use super::TrainOptions;
+use crate::corpus::{Corpus, Question, question_key};
+use crate::settings::MOST_ANSWERS;
+use crate::{Architecture, Input, ReadError, Settings, Warning};
+
+const LEAST_QUESTIONS: usize = 10;
+const FEW_QUESTIONS: usize = 300;
+/// A tenth is held out, or less where that would be more than this.
+const MOST_HELD_OUT: usize = 10_000;
+/// With more different questions, or with more than one in 20 asked only once, none counts as new.
+const MOST_KNOWN_QUESTIONS: usize = 1_000;
+/// The most questions on one document that are learnt together.
+const LARGEST_BUNDLE: usize = 8;
+
+pub(super) struct Data {
+    pub corpus: Corpus,
+    /// Places in the corpus's questions.
+    pub train: Vec<usize>,
+    pub dev: Vec<usize>,
+}
+
+/// What a question shares with the others on its document.
+fn group(question: &Question) -> Cow<'_, str> {
+    question.doc.as_deref().map_or_else(|| format!("\n{}", question.document).into(), Cow::from)
+}
+
+impl Data {
+    /// The settings hold only the answers, the questions and whether they are cloze ones. `base` is
+    /// the model to adapt.
+    pub fn read(
+        options: &TrainOptions,
+        base: Option<&Settings>,
+        faults: &mut Faults,
+        warn: &mut dyn FnMut(Warning),
+    ) -> Result<(Self, Settings), ReadError> {
+        let (mut corpus, mut is_cloze) = (Corpus::default(), base.map(|base| base.is_cloze));
+        let mut unanswered = 0;
+        let mut read = |paths: &[PathBuf], least| {
+            let input =
+                Input { paths: paths.into(), document: None, options: options.input.clone() };
+            let start = corpus.questions.len();
+            unanswered += input.each_answered(faults, |item, answer| {
+                check_candidates(
+                    item,
+                    answer,
+                    *is_cloze.get_or_insert(!item.candidates.is_empty()),
+                )?;
+                corpus.push(item, Some(answer), options.arch(base))
+            })?;
+            match start..corpus.questions.len() {
+                own if own.len() < least => {
+                    Err(ReadError::TooFew { name: input.name(), found: own.len(), least })
+                }
+                own => Ok((own.collect::<Vec<_>>(), input.name())),
+            }
+        };
+        let (all, name) = read(&options.data, LEAST_QUESTIONS)?;
+        let dev = options
+            .dev
+            .iter()
+            .map(|path| read(std::slice::from_ref(path), 1))
+            .next()
+            .transpose()?;
+        let is_cloze = is_cloze.unwrap_or_default();
+        let settings = Settings {
+            answers: answers(&corpus, &all, base, is_cloze, warn),
+            questions: questions(&corpus, &all, base),
+            is_cloze,
+            ..Settings::default()
+        };
+        let found = settings.answers.len();
+        if !is_cloze && !(2..=MOST_ANSWERS).contains(&found) {
+            return Err(ReadError::Answers { name, found, most: MOST_ANSWERS });
+        }
+        let (train, dev) =
+            dev.map_or_else(|| split(&corpus, &all, options.seed), |dev| (all.clone(), dev.0));
+        let data = Self { corpus, train, dev };
+        let unanswered = (unanswered > 0).then_some(Warning::Unanswered(unanswered));
+        let few = (all.len() < FEW_QUESTIONS && base.is_none())
+            .then_some(Warning::FewQuestions(all.len()));
+        [unanswered, few, data.overlap()].into_iter().flatten().for_each(warn);
+        Ok((data, settings))
+    }
+
+    fn questions<'a>(&'a self, places: &'a [usize]) -> impl Iterator<Item = &'a Question> {
+        places.iter().map(|&place| &self.corpus.questions[place])
+    }
+
+    /// Short documents may well be the same by chance, so a few do not count.
+    fn overlap(&self) -> Option<Warning> {
+        let seen: HashSet<_> =
+            self.questions(&self.train).map(|own| (own.document, &own.doc)).collect();
+        let shared =
+            self.questions(&self.dev).filter(|own| seen.contains(&(own.document, &own.doc)));
+        let (shared, all) = (shared.count(), self.dev.len());
+        (20 * shared > all).then_some(Warning::Overlap { shared, all })
+    }
+
+    /// In the different training documents.
+    pub fn words(&self) -> usize {
+        let documents: HashSet<_> = self.questions(&self.train).map(|own| own.document).collect();
+        documents.into_iter().map(|document| self.corpus.length(document)).sum()
+    }
+
+    /// The training questions, those of a document together.
+    pub fn bundles(&self) -> Vec<Vec<usize>> {
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        for (&place, question) in self.train.iter().zip(self.questions(&self.train)) {
+            groups.entry(group(question)).or_default().push(place);
+        }
+        // There must be enough of them for a round to hold some back.
+        let largest =
+            (crate::tune("BU", LARGEST_BUNDLE as f32) as usize).min(self.train.len().div_ceil(8));
+        groups.values().flat_map(|own| own.chunks(largest)).map(Vec::from).collect()
+    }
+
+    pub fn starting_words(
+        &self,
+        options: &TrainOptions,
+        settings: &Settings,
+    ) -> Result<StartingWords, ReadError> {
+        if settings.arch == Architecture::Logistic {
+            return Ok(StartingWords::default());
+        }
+        let (corpus, mut seen) = (&self.corpus, HashSet::default());
+        let plain: Vec<_> = corpus.spellings.iter().map(|word| folded(word)).collect();
+        let texts = self.questions(&self.train).map(|own| {
+            let sentences = corpus.sentences(own.document).iter().copied();
+            let new: Vec<_> = sentences.filter(|&text| seen.insert(text)).collect();
+            let words = new.into_iter().chain([own.text]).flat_map(|text| corpus.words(text));
+            words
+                .filter(|&&word| word != Corpus::NOTHING)
+                .map(|&word| plain[word as usize].as_str())
+        });
+        Ok(StartingWords::new(texts, options.vectors.as_deref(), settings.networks)?)
+    }
+
+    /// On the dev data, of the answer that training had most often for that question, or else for
+    /// any. A cloze question gets the candidate that was most often an answer.
+    pub fn constant_accuracy(&self) -> f64 {
+        let mut counts = HashMap::<Option<u32>, IndexMap<u32, usize>>::default();
+        for own in self.questions(&self.train) {
+            for (key, answer) in [Some(own.text), None].into_iter().zip(own.answer.iter().cycle()) {
+                *counts.entry(key).or_default().entry(*answer).or_default() += 1;
+            }
+        }
+        let guess = |own: &Question| {
+            let counts = counts.get(&Some(own.text)).unwrap_or(&counts[&None]);
+            let choices = if own.candidates.is_empty() {
+                counts.keys().collect()
+            } else {
+                Vec::from_iter(&own.candidates)
+            };
+            choices.into_iter().max_by_key(|&choice| counts.get(choice)).copied()
+        };
+        self.questions(&self.dev).filter(|own| guess(own) == own.answer).count() as f64
+            / self.dev.len() as f64
+    }
+}
+
+fn check_candidates(
+    item: &crate::Item,
+    answer: &str,
+    is_cloze: bool,
+) -> Result<(), talweg_text::TextError> {
+    Err(item.malformed(match item.candidates.len() {
+        0 if !is_cloze => return Ok(()),
+        0 => "this question has no candidates, and the model's others have. Give all of them candidates, or none".into(),
+        _ if !is_cloze => "this question has candidates, and the model's others have none. Give all of them candidates, or none".into(),
+        1 => "there is only one candidate. Give a list, or put | between them".into(),
+        _ if names::position(&item.candidates, answer).is_some() => return Ok(()),
+        _ => format!("the answer {answer:?} is not among the candidates. Add it there, or leave such questions out with --on-error skip"),
+    }))
+}
+
+fn split(corpus: &Corpus, all: &[usize], seed: u64) -> (Vec<usize>, Vec<usize>) {
+    let named = all.iter().map(|&place| (place, group(&corpus.questions[place]))).collect();
+    let folds = all.len().div_ceil(MOST_HELD_OUT).max(10);
+    let (train, dev) = hold_out(named, |own: &(usize, Cow<str>)| Some(&own.1), folds, seed);
+    [train, dev].map(|part| part.into_iter().map(|own| own.0).collect()).into()
+}
+
+/// Those of the `base` keep their places.
+fn answers(
+    corpus: &Corpus,
+    all: &[usize],
+    base: Option<&Settings>,
+    is_cloze: bool,
+    warn: &mut dyn FnMut(Warning),
+) -> Vec<String> {
+    let questions = all.iter().map(|&place| &corpus.questions[place]);
+    let mut answers = base.map(|base| base.answers.clone()).unwrap_or_default();
+    if is_cloze {
+        let named: Vec<_> = questions
+            .flat_map(|own| &own.candidates)
+            .map(|&id| corpus.text(id).to_owned())
+            .collect();
+        let repeated =
+            names::count(&named).into_iter().filter(|own| own.count > 1 && base.is_none());
+        answers.extend(repeated.take(MOST_ANSWERS).map(|own| own.spellings[0].to_owned()));
+        return answers;
+    }
+    let named: Vec<_> =
+        questions.filter_map(|own| own.answer).map(|id| corpus.text(id).to_owned()).collect();
+    let (counted, known): (_, HashSet<_>) =
+        (names::count(&named), answers.iter().map(|own| names::key(own)).collect());
+    for names::Counted { spellings, .. } in
+        counted.iter().filter(|own| own.spellings.len() > 1).take(5)
+    {
+        warn(Warning::Respelt { variant: spellings[1].into(), answer: spellings[0].into() });
+    }
+    let once = counted.iter().filter(|own| own.count == 1).count();
+    if 4 * once > all.len() {
+        warn(Warning::FreeForm { once, all: all.len() });
+    }
+    let new =
+        counted.iter().map(|own| own.spellings[0]).filter(|own| !known.contains(&names::key(own)));
+    answers.extend(new.map(String::from));
+    answers
+}
+
+fn questions(corpus: &Corpus, all: &[usize], base: Option<&Settings>) -> Vec<String> {
+    let mut counts = IndexMap::<_, (&str, usize)>::new();
+    let asked = all.iter().map(|&place| corpus.text(corpus.questions[place].text));
+    let known = base.iter().flat_map(|base| &base.questions).map(|own| (own.as_str(), 2));
+    for (text, times) in known.chain(asked.map(|text| (text, 1))) {
+        counts.entry(question_key(text)).or_insert((text, 0)).1 += times;
+    }
+    let once = counts.values().filter(|own| own.1 == 1).count();
+    let is_open = base.is_some_and(|base| base.questions.is_empty())
+        || counts.len() > MOST_KNOWN_QUESTIONS
+        || 20 * once > all.len();
+    counts.into_values().filter(|_| !is_open).map(|own| own.0.into()).collect()
+}

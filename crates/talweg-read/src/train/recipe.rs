@@ -1,0 +1,86 @@
+//! The size of each kind of network and how long it learns, fitted to the data.
+
+use super::TrainOptions;
+use super::data::Data;
+use crate::settings::Training;
+use crate::{Architecture, Protocol, Settings};
+
+/// Without word vectors.
+const EMBEDDING_DIM: usize = 64;
+/// Section 5.1.
+const CORRUPTED: f32 = 0.3;
+/// A table of hashed features has at most this many numbers.
+const MOST_FEATURE_WEIGHTS: usize = 1 << 23;
+
+/// Completes the `found` settings, which have the data's answers and questions.
+pub(super) fn settings(
+    options: &TrainOptions,
+    base: Option<&Settings>,
+    data: &Data,
+    found: Settings,
+) -> Settings {
+    let (arch, questions) = (options.arch(base), data.train.len());
+    let is_small = data.words() < 500_000;
+    let (units, hops, dropout, learning_rate) = match arch {
+        Architecture::Bigru => (64, 2, 0.25, 3e-3),
+        Architecture::Memory => (64, 4, 0.1, 2e-3),
+        Architecture::RNet => (32, 1, 0.1, 4e-3),
+        Architecture::AttentionSum | Architecture::Logistic => (64, 1, 0.1, 2e-3),
+    };
+    let protocol = options.protocol.unwrap_or_default();
+    let networks = match (arch, protocol) {
+        (Architecture::Bigru, Protocol::Standard | Protocol::Uniform) => {
+            if is_small {
+                5
+            } else {
+                3
+            }
+        }
+        _ => 1,
+    };
+    let buckets = match found.is_cloze {
+        true => (32 * questions).min(1 << 20),
+        false => (512 * questions).min(1 << 20).min(MOST_FEATURE_WEIGHTS / found.answers.len()),
+    };
+    let new = Settings {
+        arch,
+        embedding_dim: EMBEDDING_DIM,
+        buckets,
+        units: options.units.unwrap_or(units),
+        hops: options.hops.unwrap_or(hops),
+        filters: options.filters.unwrap_or(32),
+        networks: options.networks.unwrap_or(networks),
+        ..Settings::default()
+    };
+    let batch_size = (if questions > 30_000 { 96 } else { 32 }).min(questions.div_ceil(8));
+    Settings {
+        is_cloze: found.is_cloze,
+        answers: found.answers,
+        questions: found.questions,
+        dropout: options.dropout.unwrap_or(dropout),
+        temperature: 1.0,
+        reward_shift: None,
+        training: Training {
+            protocol,
+            exact: options.exact,
+            corrupted: if protocol == Protocol::Standard {
+                0.0
+            } else {
+                options.corrupted.unwrap_or(CORRUPTED)
+            },
+            learning_rate: options.learning_rate.unwrap_or(learning_rate),
+            l2: options.l2.unwrap_or(0.0),
+            batch_size: options.batch_size.unwrap_or(batch_size),
+            seed: options.seed,
+            questions,
+            dev_questions: data.dev.len(),
+            ..Training::default()
+        },
+        ..base.cloned().unwrap_or(new)
+    }
+}
+
+/// About 20 for a thousand questions, 10 for ten thousand, and 5 for a hundred thousand.
+pub(super) fn epochs(questions: usize) -> f64 {
+    (20.0 * (1000.0 / questions as f64).powf(0.3)).clamp(2.0, 40.0)
+}
