@@ -5,6 +5,8 @@
 //! thread, and a [`Trainer`] shares a [`Task`]'s batches among threads. A [`Course`] trains all
 //! the networks of a model.
 
+#[cfg(feature = "twins")]
+mod checks;
 mod conv;
 mod course;
 mod crf;
@@ -19,6 +21,8 @@ mod trainer;
 mod weights;
 mod words;
 
+#[cfg(feature = "twins")]
+pub use checks::check_all_move;
 pub use conv::{ConvBlock, Frames};
 pub use course::{Course, CourseEvent, CourseWarning, Lesson};
 pub use crf::Crf;

@@ -130,8 +130,12 @@ fn check_pooling(lengths: &[usize], width: usize) -> Result<()> {
     Ok(())
 }
 
-fn check_recall(ends: &[(usize, usize)], [key, width, spare]: [usize; 3]) -> Result<()> {
-    let ranges: Vec<_> = ends.iter().map(|&(start, length)| start..start + length).collect();
+/// Each of the `groups` has a first row, a number of rows and a number of queries.
+fn check_recall(groups: &[(usize, usize, usize)], [key, width, spare]: [usize; 3]) -> Result<()> {
+    let ranges: Vec<_> = groups
+        .iter()
+        .flat_map(|&(start, rows, queries)| vec![start..start + rows; queries])
+        .collect();
     let memory = variable(&[12, key.max(width) + spare], 1.0, 1)?;
     let queries = variable(&[ranges.len(), key], 1.0, 2)?;
     let expected = ranges.iter().enumerate().map(|(index, own)| {
@@ -201,8 +205,8 @@ proptest! {
     }
 
     #[test]
-    fn recalling_is_its_twin(ends in prop::collection::vec((0..6usize, 1..7usize), 1..5), key in 1..40usize, width in 1..40usize, spare in 0..40usize) {
-        check_recall(&ends, [key, width, spare]).unwrap();
+    fn recalling_is_its_twin(groups in prop::collection::vec((0..6usize, 1..7usize, 1..7usize), 1..5), key in 1..40usize, width in 1..40usize, spare in 0..40usize) {
+        check_recall(&groups, [key, width, spare]).unwrap();
     }
 
     #[test]

@@ -3,6 +3,8 @@
 mod camrest;
 mod fields;
 mod numbered;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -3,6 +3,7 @@
 
 mod attention_sum;
 mod bigru;
+mod echo;
 mod head;
 mod inputs;
 mod logistic;

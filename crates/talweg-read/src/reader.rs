@@ -28,6 +28,11 @@ fn network_prefix(index: usize) -> String {
     format!("networks.{index}.")
 }
 
+/// Both "For" and "for" may be among one question's candidates, and only one fits the gap.
+fn answer_key(settings: &Settings, answer: &str) -> String {
+    if settings.is_cloze { answer.into() } else { names::key(answer) }
+}
+
 impl Reader {
     /// `builder` is given the prefix of each network's tensors.
     pub(crate) fn build<'a>(
@@ -43,7 +48,12 @@ impl Reader {
         Ok(Self {
             networks: networks.collect::<graph::Result<_>>()?,
             obfuscator: obfuscator.transpose()?,
-            answers: settings.answers.iter().map(|own| names::key(own)).zip(0..).collect(),
+            answers: settings
+                .answers
+                .iter()
+                .map(|own| answer_key(&settings, own))
+                .zip(0..)
+                .collect(),
             questions: settings.questions.iter().map(|own| question_key(own)).collect(),
             settings,
             vocabulary,
@@ -91,7 +101,7 @@ impl Reader {
     }
 
     pub(crate) fn answer_place(&self, answer: &str) -> Option<usize> {
-        self.answers.get(&names::key(answer)).copied()
+        self.answers.get(&answer_key(&self.settings, answer)).copied()
     }
 
     /// Never, if training saw mostly different questions.

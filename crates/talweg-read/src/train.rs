@@ -5,6 +5,7 @@ mod game;
 mod lessons;
 mod options;
 mod recipe;
+mod repertoire;
 mod replay;
 
 use std::sync::atomic::AtomicBool;

@@ -1,13 +1,11 @@
-use talweg_kernels::{Cpu, Precision};
-use talweg_nn::graph::{Optimizer, Schedule, Task, Trainer, cross_entropy};
+use talweg_nn::graph::{Optimizer, check_all_move, cross_entropy};
 use talweg_nn::random::generator;
-use talweg_nn::train::{Learner, RunState};
 use talweg_text::Vocabulary;
+use talweg_text::words::tokens;
 
 use super::*;
 use crate::Recipe;
 use crate::settings::Training;
-use talweg_text::words::tokens;
 
 const CLAUSES: [&str; 7] = [
     "The river rose,",
@@ -54,45 +52,6 @@ fn document() -> Run<Encoded> {
         run.push(Encoded { tokens: tokens(&Vocabulary::default(), text), genre: 1 }, false);
     }
     run
-}
-
-struct Loss<F>(F);
-
-impl<F: Fn(&mut Pass) -> Result<Tensor> + Sync> Task for Loss<F> {
-    fn examples(&self) -> usize {
-        1
-    }
-
-    fn loss(&self, pass: &mut Pass, _: &[usize]) -> Result<Tensor> {
-        self.0(pass)
-    }
-
-    fn dev_loss(&self, _: Cpu) -> Result<f64> {
-        Ok(0.0)
-    }
-}
-
-fn check_all_move(
-    name: &str,
-    weights: &Weights,
-    loss: impl Fn(&mut Pass) -> Result<Tensor> + Sync,
-) -> Result<()> {
-    let optimizer = Optimizer::Adam;
-    let schedule = Schedule {
-        optimizer,
-        learning_rate: 0.01,
-        weight_decay: 0.0,
-        l2: 0.0,
-        batch_size: 1,
-        seed: 0,
-    };
-    let before = weights.values()?;
-    Trainer::new(Cpu::best(Precision::Auto), &Loss(loss), weights, schedule)?
-        .step(&RunState::default(), 1.0)?;
-    for (old, new) in before.iter().zip(weights.values()?.iter()) {
-        assert!(old != new && new.1.iter().all(|value| value.is_finite()), "{} of {name}", old.0);
-    }
-    Ok(())
 }
 
 #[test]

@@ -6,17 +6,13 @@ mod training;
 
 use serde_json::{Value, json};
 
-use crate::{Folder, lines, number};
+use crate::{Folder, lines, number, strings};
 
 /// Flags for a model that need not be good.
 const SMALL: &str = "--units 8 --steps 20 --networks 1";
 
 fn record(doc: &str, genre: &str, label: &str, text: &str) -> Value {
     json!({"doc": doc, "genre": genre, "label": label, "text": text})
-}
-
-fn strings<'a>(records: &'a [Value], key: &str) -> Vec<&'a str> {
-    records.iter().map(|record| record[key].as_str().unwrap()).collect()
 }
 
 impl Folder {

@@ -6,6 +6,7 @@ mod faults;
 mod filter;
 mod metrics;
 mod models;
+mod read;
 mod rescore;
 #[cfg(unix)]
 mod signals;
@@ -89,4 +90,8 @@ fn lines(records: impl IntoIterator<Item = Value>) -> String {
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
+}
+
+fn strings<'a>(records: &'a [Value], key: &str) -> Vec<&'a str> {
+    records.iter().map(|record| record[key].as_str().unwrap()).collect()
 }

@@ -16,14 +16,15 @@ use talweg_nn::graph::{
     Builder, Directions, Embedding, Gru, Linear, Pass, Result, Table, repeat_rows, rows, spans,
 };
 
+use super::echo::Echo;
 use super::head::{Head, evidence, fit};
-use super::inputs::{Order, Words};
+use super::inputs::{ORDER_DIM, Words, order};
 use super::logistic::Logistic;
 use super::{Design, Output, Plan, Role, join};
 use crate::batch::{Batch, Mention};
 use crate::tune;
 
-/// Of the vectors for a word's spelling, a sentence's place, and a mention's likeness to the gap.
+/// Of the vectors for a word's spelling, and a mention's likeness to the gap.
 const SMALL_DIM: usize = 16;
 /// The first rows of the spelling table: each case, for words that are answers and for others.
 const MARKS: u32 = 12;
@@ -38,14 +39,20 @@ pub(super) struct Bigru {
     /// The question, as a query for words and as the first `u`.
     for_words: Linear,
     for_sentences: Linear,
-    order: Order,
     sentence: Linear,
-    hops: Vec<Gru>,
-    importance: Linear,
+    hops: Vec<Hop>,
     hidden: Linear,
     head: Head,
     pointer: Option<Pointer>,
     cloze: Option<Cloze>,
+}
+
+struct Hop {
+    /// Of each word, for the [`Echo`].
+    salience: Linear,
+    gru: Gru,
+    /// Of each sentence.
+    importance: Linear,
 }
 
 /// Scores a mention.
@@ -66,9 +73,18 @@ impl Bigru {
         let (settings, is_reader) = (plan.settings, plan.role == Role::Reader);
         let (inputs, wide) = (settings.embedding_dim, 2 * settings.units);
         let (d, small) = (settings.units.next_multiple_of(2), Table { spread: 0.1, rate: 0.03 });
-        let hops = (0..settings.hops)
-            .map(|k| builder.gru(&format!("hops.{k}"), [3 * d, d / 2], Directions::Both, 1));
-        let hops = hops.collect::<Result<_>>()?;
+        let hop = |k| {
+            Ok(Hop {
+                salience: builder.linear(&format!("hops.{k}.salience"), [wide, 1], Identity)?,
+                gru: builder.gru(&format!("hops.{k}"), [3 * d + 2, d / 2], Directions::Both, 1)?,
+                importance: builder.linear(
+                    &format!("hops.{k}.importance"),
+                    [2 * d + 1, 1],
+                    Identity,
+                )?,
+            })
+        };
+        let hops = (0..settings.hops).map(hop).collect::<Result<_>>()?;
         let pointer = |builder: &mut Builder| {
             Result::Ok(Pointer {
                 likeness: builder.table("likeness", [64, SMALL_DIM], Table::default())?,
@@ -97,10 +113,12 @@ impl Bigru {
             )?,
             for_words: builder.projection("question.words", [2 * wide, wide])?,
             for_sentences: builder.linear("question.sentences", [2 * wide, d], Tanh)?,
-            order: Order::new(builder, "order", SMALL_DIM)?,
-            sentence: builder.linear("sentence", [2 * wide + SMALL_DIM, d], Tanh)?,
-            importance: builder.linear("importance", [2 * d, 1], Identity)?,
-            hidden: builder.linear("hidden", [3 * d + 2 * wide, wide], Relu)?,
+            sentence: builder.linear("sentence", [2 * wide + ORDER_DIM, d], Tanh)?,
+            hidden: builder.linear(
+                "hidden",
+                [(2 * settings.hops + 1) * d + 2 * wide, wide],
+                Relu,
+            )?,
             head: Head::new(builder, plan, wide)?,
             pointer: is_reader.then(|| pointer(builder)).transpose()?,
             cloze: (is_reader && settings.is_cloze).then(|| cloze(builder)).transpose()?,
@@ -153,24 +171,30 @@ impl Design for Bigru {
         let query = self.for_words.forward(pass, &question)?;
         let ranges: Vec<_> = sentences.iter().map(|&at| texts[at].clone()).collect();
         let found = pass.recall((&t, t.dim(1)?), &repeat_rows(&query, &counts)?, ranges.clone())?;
-        let s = join(&[
-            &found.values,
-            &rows(&highest, sentences)?,
-            &self.order.forward(pass, &counts)?,
-        ])?;
+        let s = join(&[&found.values, &rows(&highest, sentences)?, &order(&counts)?])?;
         let s = pass.dropout(&s, dropout)?;
         let s = self.sentence.forward(pass, &s)?;
 
         let mut u = repeat_rows(&self.for_sentences.forward(pass, &question)?, &counts)?;
+        let (echo, mut focus, mut summaries) =
+            (Echo::new(batch, &texts)?, None::<Tensor>, Vec::new());
+        let (gain, mut shares) = (f64::from(tune("EG", 8.0)), vec![0.0; ranges.len()]);
         for hop in &self.hops {
-            u = hop.forward(pass, &join(&[&s, &(&s * &u)?, &u])?, &counts, 0.0)?;
+            let repeated =
+                (echo.forward(&hop.salience.forward(pass, &t)?, focus.as_ref())? * gain)?;
+            let before = focus.map_or_else(|| repeated.zeros_like(), |own| own * gain)?;
+            let x = join(&[&s, &(&s * &u)?, &u, &repeated, &before])?;
+            u = hop.gru.forward(pass, &x, &counts, 0.0)?;
+            let both = join(&[&u, &s])?;
+            let importance = hop.importance.forward(pass, &join(&[&both, &repeated])?)?;
+            let (summary, own) = pass.attend(&both, &importance, &counts)?;
+            pass.cpu.add_scaled(&mut shares, 1.0 / self.hops.len() as f32, &own);
+            summaries.push(summary);
+            focus = Some(echo.focus(&importance)?);
         }
 
-        let both = join(&[&u, &s])?;
-        let (summary, shares) =
-            pass.attend(&both, &self.importance.forward(pass, &both)?, &counts)?;
-        let state =
-            pass.dropout(&join(&[&summary, &pass.max(&u, &counts)?, &question])?, dropout)?;
+        summaries.extend([pass.max(&u, &counts)?, question]);
+        let state = pass.dropout(&Tensor::cat(&summaries, 1)?, dropout)?;
         let state = self.hidden.forward(pass, &state)?;
         let mut scores = self.head.forward(pass, batch, &state)?;
         let documents = spans(&counts);

@@ -9,8 +9,7 @@ use crate::batch::{Batch, Mention};
 
 /// The score of a choice that is only padding.
 const NO_CHANCE: f32 = -1e9;
-/// A mention's score is kept within this, so that its exponential is a finite number.
-const MOST_EVIDENCE: f32 = 40.0;
+const HIGHEST_EXPONENT: f32 = 30.0;
 
 pub(super) enum Head {
     /// Equation 5.
@@ -69,10 +68,15 @@ pub(super) fn evidence(
     if !mentions.is_empty() {
         let owners =
             Tensor::from_iter(mentions.iter().map(|own| own.slot as u32), totals.device())?;
-        let odds = scores()?.clamp(-MOST_EVIDENCE, MOST_EVIDENCE)?.exp()?;
+        let odds = bounded_exp(&scores()?)?;
         totals = totals.index_add(&owners, &odds, 0)?;
     }
     Ok(totals.log()?)
+}
+
+/// Bounded so that the square of a sum of them, which a gradient needs, is a finite number.
+pub(super) fn bounded_exp(scores: &Tensor) -> Result<Tensor> {
+    Ok(scores.clamp(-HIGHEST_EXPONENT, HIGHEST_EXPONENT)?.exp()?)
 }
 
 /// `[choices of all queries, 1]` to `[queries, most choices]`

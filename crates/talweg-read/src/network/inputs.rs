@@ -12,8 +12,8 @@ use crate::tune;
 const WORD_RATE: f32 = 0.008;
 /// Word vectors are stored with small numbers, on which a GRU would start slowly.
 const WORD_GAIN: f64 = 2.0;
-/// Sentences further from the end than this share their vectors.
-const PLACES: usize = 64;
+/// Of [`order`].
+pub(super) const ORDER_DIM: usize = 8;
 
 pub(super) struct Words(pub Embedding);
 
@@ -46,23 +46,16 @@ impl Words {
     }
 }
 
-/// A vector for how far a sentence is from the end, and for whether its number is odd, which tells
-/// the two speakers of a dialogue apart.
-pub(super) struct Order(Embedding);
-
-impl Order {
-    pub fn new(builder: &mut Builder, name: &str, width: usize) -> Result<Self> {
-        let table = Table { spread: 0.1, rate: 0.01 };
-        Ok(Self(builder.table(name, [2 * PLACES, width], table)?))
-    }
-
-    /// `[sentences, width]`, for documents with these `counts` of sentences.
-    pub fn forward(&self, pass: &mut Pass, counts: &[usize]) -> Result<Tensor> {
-        let ids = counts.iter().flat_map(|&count| {
-            (0..count).map(move |at| (2 * (count - 1 - at).min(PLACES - 1) + at % 2) as u32)
-        });
-        self.0.forward(pass, ids.collect())
-    }
+/// `[sentences, ORDER_DIM]`, for documents with these `counts` of sentences: how near the end each
+/// is, on several scales, and whether its number is odd, which tells the speakers of a dialogue apart.
+pub(super) fn order(counts: &[usize]) -> Result<Tensor> {
+    let one = |at: usize, count: usize| {
+        let nearness = (0..ORDER_DIM as i32 - 1)
+            .map(move |scale| 2.0 * (-((count - 1 - at) as f32) / 2f32.powi(scale)).exp() - 1.0);
+        nearness.chain([if at.is_multiple_of(2) { 1.0 } else { -1.0 }])
+    };
+    let all = counts.iter().flat_map(|&count| (0..count).flat_map(move |at| one(at, count)));
+    Ok(Tensor::from_iter(all, &candle_core::Device::Cpu)?.reshape(((), ORDER_DIM))?)
 }
 
 /// The last state of each direction of a GRU, for each sequence.

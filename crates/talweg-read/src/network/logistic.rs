@@ -18,7 +18,7 @@ impl Logistic {
         let columns = if settings.is_cloze { 1 } else { settings.answers.len() };
         let table = Table {
             spread: 0.0,
-            rate: crate::tune("LR", if settings.is_cloze { 0.03 } else { 0.1 }),
+            rate: crate::tune("LR", if settings.is_cloze { 0.1 } else { 0.3 }),
         };
         let table = builder.table("features", [settings.buckets, columns], table)?;
         Ok(Self { table, buckets: settings.buckets as u32 })
@@ -82,8 +82,10 @@ impl Logistic {
                 word.map_or(0, |&word| data.token(word).hash)
             };
             for choice in list.iter().map(|&at| &data.choices[at as usize]) {
-                let own =
-                    choice.tokens.iter().fold(0, |all: u32, own| all.rotate_left(7) ^ own.hash);
+                let own = choice
+                    .tokens
+                    .iter()
+                    .fold(0, |all: u32, own| all.rotate_left(7) ^ own.hash ^ own.case as u32);
                 let is_asked =
                     words.iter().any(|&word| data.token(word).hash == choice.tokens[0].hash);
                 let count = (2.0 * (counts[ids.len() / FEATURES] as f32).ln_1p()) as u32;

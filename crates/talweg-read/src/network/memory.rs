@@ -1,13 +1,13 @@
 //! The gated end-to-end memory network (section 3.3.1).
 
 use candle_core::Tensor;
-use talweg_kernels::Activation::Tanh;
+use talweg_kernels::Activation::{Identity, Tanh};
 use talweg_nn::graph::{
     Builder, Directions, Embedding, Gru, Linear, Pass, Result, TextConv, rows, spans,
 };
 
 use super::head::Head;
-use super::inputs::{Order, Words, final_states};
+use super::inputs::{ORDER_DIM, Words, final_states, order};
 use super::{Design, Output, Plan};
 use crate::batch::Batch;
 use crate::corpus::Corpus;
@@ -28,7 +28,7 @@ pub(super) struct Memory {
 struct Hop {
     /// `A` and `C`, side by side.
     cells: Linear,
-    order: Order,
+    order: Linear,
     /// `σ(x)` is `(1 + tanh(x / 2)) / 2`.
     gate: Linear,
 }
@@ -45,12 +45,12 @@ impl Memory {
         let hop = |k| {
             let shape = [WIDTHS.len() * settings.filters, 2 * d];
             Ok(Hop {
-                cells: builder.linear(
-                    &format!("AC.{k}"),
-                    shape,
-                    talweg_kernels::Activation::Identity,
-                )?,
-                order: Order::new(builder, &format!("order.{k}"), 2 * d)?,
+                cells: if crate::tune("MI", 0.0) > 0.0 {
+                    builder.projection(&format!("AC.{k}"), shape)?
+                } else {
+                    builder.linear(&format!("AC.{k}"), shape, Identity)?
+                },
+                order: builder.linear(&format!("order.{k}"), [ORDER_DIM, 2 * d], Identity)?,
                 gate: builder.linear(&format!("T.{k}"), [d, d], Tanh)?,
             })
         };
@@ -89,13 +89,13 @@ impl Design for Memory {
         let mut u = rows(&self.b.forward(pass, &question)?, batch.question_of.iter().copied())?;
 
         let counts: Vec<_> = batch.documents.iter().map(Vec::len).collect();
-        let (documents, d) = (spans(&counts), u.dim(1)?);
+        let (documents, places, d) = (spans(&counts), order(&counts)?, u.dim(1)?);
         let ranges: Vec<_> = batch.document_of.iter().map(|&at| documents[at].clone()).collect();
         let (mut support, mut shares) =
             (u.clone(), vec![0.0; batch.sentence_counts().iter().sum()]);
         for hop in &self.hops {
             let cells = rows(&hop.cells.forward(pass, &sentences)?, batch.documents.concat())?;
-            let cells = (cells + hop.order.forward(pass, &counts)?)?;
+            let cells = (cells + hop.order.forward(pass, &places)?)?;
             let o = pass.recall((&cells, d), &u, ranges.clone())?;
             pass.cpu.add_scaled(&mut shares, 1.0 / self.hops.len() as f32, o.shares());
             // Equations 3 and 4. After the last hop, equation 5 adds `o` to the gated state.

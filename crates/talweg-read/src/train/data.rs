@@ -1,4 +1,4 @@
-//! Reading the training and dev questions, and finding what a model of them must know.
+//! Reading the training and dev questions.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -10,8 +10,8 @@ use talweg_nn::graph::StartingWords;
 use talweg_text::words::folded;
 use talweg_text::{Faults, names};
 
-use super::TrainOptions;
-use crate::corpus::{Corpus, Question, question_key};
+use super::{TrainOptions, repertoire};
+use crate::corpus::{Corpus, Question};
 use crate::settings::MOST_ANSWERS;
 use crate::{Architecture, Input, ReadError, Settings, Warning};
 
@@ -19,8 +19,6 @@ const LEAST_QUESTIONS: usize = 10;
 const FEW_QUESTIONS: usize = 300;
 /// A tenth is held out, or less where that would be more than this.
 const MOST_HELD_OUT: usize = 10_000;
-/// With more different questions, or with more than one in 20 asked only once, none counts as new.
-const MOST_KNOWN_QUESTIONS: usize = 1_000;
 /// The most questions on one document that are learnt together.
 const LARGEST_BUNDLE: usize = 8;
 
@@ -75,8 +73,11 @@ impl Data {
             .transpose()?;
         let is_cloze = is_cloze.unwrap_or_default();
         let settings = Settings {
-            answers: answers(&corpus, &all, base, is_cloze, warn),
-            questions: questions(&corpus, &all, base),
+            answers: match is_cloze {
+                true => repertoire::candidates(&corpus, &all, base),
+                false => repertoire::answers(&corpus, &all, base, warn),
+            },
+            questions: repertoire::questions(&corpus, &all, base),
             is_cloze,
             ..Settings::default()
         };
@@ -190,57 +191,4 @@ fn split(corpus: &Corpus, all: &[usize], seed: u64) -> (Vec<usize>, Vec<usize>) 
     let folds = all.len().div_ceil(MOST_HELD_OUT).max(10);
     let (train, dev) = hold_out(named, |own: &(usize, Cow<str>)| Some(&own.1), folds, seed);
     [train, dev].map(|part| part.into_iter().map(|own| own.0).collect()).into()
-}
-
-/// Those of the `base` keep their places.
-fn answers(
-    corpus: &Corpus,
-    all: &[usize],
-    base: Option<&Settings>,
-    is_cloze: bool,
-    warn: &mut dyn FnMut(Warning),
-) -> Vec<String> {
-    let questions = all.iter().map(|&place| &corpus.questions[place]);
-    let mut answers = base.map(|base| base.answers.clone()).unwrap_or_default();
-    if is_cloze {
-        let named: Vec<_> = questions
-            .flat_map(|own| &own.candidates)
-            .map(|&id| corpus.text(id).to_owned())
-            .collect();
-        let repeated =
-            names::count(&named).into_iter().filter(|own| own.count > 1 && base.is_none());
-        answers.extend(repeated.take(MOST_ANSWERS).map(|own| own.spellings[0].to_owned()));
-        return answers;
-    }
-    let named: Vec<_> =
-        questions.filter_map(|own| own.answer).map(|id| corpus.text(id).to_owned()).collect();
-    let (counted, known): (_, HashSet<_>) =
-        (names::count(&named), answers.iter().map(|own| names::key(own)).collect());
-    for names::Counted { spellings, .. } in
-        counted.iter().filter(|own| own.spellings.len() > 1).take(5)
-    {
-        warn(Warning::Respelt { variant: spellings[1].into(), answer: spellings[0].into() });
-    }
-    let once = counted.iter().filter(|own| own.count == 1).count();
-    if 4 * once > all.len() {
-        warn(Warning::FreeForm { once, all: all.len() });
-    }
-    let new =
-        counted.iter().map(|own| own.spellings[0]).filter(|own| !known.contains(&names::key(own)));
-    answers.extend(new.map(String::from));
-    answers
-}
-
-fn questions(corpus: &Corpus, all: &[usize], base: Option<&Settings>) -> Vec<String> {
-    let mut counts = IndexMap::<_, (&str, usize)>::new();
-    let asked = all.iter().map(|&place| corpus.text(corpus.questions[place].text));
-    let known = base.iter().flat_map(|base| &base.questions).map(|own| (own.as_str(), 2));
-    for (text, times) in known.chain(asked.map(|text| (text, 1))) {
-        counts.entry(question_key(text)).or_insert((text, 0)).1 += times;
-    }
-    let once = counts.values().filter(|own| own.1 == 1).count();
-    let is_open = base.is_some_and(|base| base.questions.is_empty())
-        || counts.len() > MOST_KNOWN_QUESTIONS
-        || 20 * once > all.len();
-    counts.into_values().filter(|_| !is_open).map(|own| own.0.into()).collect()
 }

@@ -1,7 +1,6 @@
 use talweg_kernels::Precision;
-use talweg_nn::graph::{Optimizer, Schedule, Task, Trainer, cross_entropy};
+use talweg_nn::graph::{check_all_move, cross_entropy};
 use talweg_nn::random::generator;
-use talweg_nn::train::{Learner, RunState};
 
 use super::*;
 use crate::features::{WORD_FEATURES, channels};
@@ -42,18 +41,10 @@ fn network(arch: Architecture, head: Head, classes: usize) -> Batch {
 
 struct Batch(Network, Vec<Example>);
 
-impl Task for Batch {
-    fn examples(&self) -> usize {
-        self.1.len()
-    }
-
-    fn loss(&self, pass: &mut Pass, _: &[usize]) -> Result<Tensor> {
+impl Batch {
+    fn loss(&self, pass: &mut Pass) -> Result<Tensor> {
         let output = self.0.forward(pass, &self.1.iter().collect::<Vec<_>>())?;
         Ok((output.rates.sum_all()? + cross_entropy(&output.labels[0], [Some(0), None, Some(1)])?)?)
-    }
-
-    fn dev_loss(&self, _: Cpu) -> Result<f64> {
-        Ok(0.0)
     }
 }
 
@@ -62,24 +53,7 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
     let archs = Architecture::ALL.into_iter().filter(|entry| entry.1 != Architecture::Trees);
     for ((name, arch), head) in archs.zip([Head::Softmax, Head::Relu].into_iter().cycle()) {
         let batch = network(arch, head, 2);
-        let schedule = Schedule {
-            optimizer: Optimizer::Adam,
-            learning_rate: 1e-3,
-            weight_decay: 0.0,
-            l2: 0.0,
-            batch_size: 3,
-            seed: 0,
-        };
-        let (weights, before) = (&batch.0.weights, batch.0.weights.values()?);
-        Trainer::new(Cpu::best(Precision::Auto), &batch, weights, schedule)?
-            .step(&RunState::default(), 1.0)?;
-        for (old, new) in before.iter().zip(weights.values()?.iter()) {
-            assert!(
-                old != new && new.1.iter().all(|value| value.is_finite()),
-                "{} of {name}",
-                old.0
-            );
-        }
+        check_all_move(name, &batch.0.weights, |pass| batch.loss(pass))?;
     }
     Ok(())
 }

@@ -1,0 +1,50 @@
+//! Questions on documents, on the sample bookings and on made-up records.
+
+mod answering;
+mod protocols;
+mod training;
+
+use serde_json::{Value, json};
+
+use crate::{Folder, lines, number, strings};
+
+/// Flags for a model that need not be good.
+const SMALL: &str = "--units 8 --steps 20 --networks 1";
+
+impl Folder {
+    fn bookings(&self) -> Vec<Value> {
+        self.text("bookings.jsonl")
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    /// Of `read COMMAND` with the stored model, on these records.
+    fn ask(&self, command: &str, records: impl IntoIterator<Item = Value>) -> Vec<Value> {
+        self.write("asked.jsonl", lines(records));
+        self.json(&format!("read {command} -m read-1.talweg asked.jsonl --precision f32"))
+    }
+}
+
+/// A number that looks random, from two others.
+fn scatter(a: usize, b: usize) -> usize {
+    let mixed = (a as u64 * 7919 + b as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as usize
+}
+
+/// The figures are what the release that wrote the file gave.
+#[test]
+fn a_reader_of_format_1_opens_whole() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("info read-1.talweg --verify")[0]["kind"], "read");
+    let asked = json!({"document": folder.text("call.txt"), "question": "Which day?"});
+    let found = &folder.ask("explain", [asked])[0];
+    let word = &found["words"][26];
+    assert_eq!((&found["predicted_answer"], &word["word"]), (&json!("Sunday"), &json!("Sunday")));
+    let figures = [&found["confidence"], &word["effect"], &word["expected_reward"]];
+    for (figure, expected) in figures.into_iter().zip([0.0, 0.0, 0.0]) {
+        assert!((number(figure) - expected).abs() < 1e-3, "{figures:?}");
+    }
+    folder.refuses(1, "lm eval -m read-1.talweg test.txt", "of kind \"read\"");
+    folder.refuses(1, "read answer -m clause-1.talweg bookings.jsonl", "of kind \"clause\"");
+}
