@@ -4,7 +4,8 @@
 //!    much, and this one is the same for all the questions on a document.
 //! 2. The question attends to the words of each sentence: `s [sentences, units]`.
 //! 3. Each hop is a GRU over the sentences, `u ← GRU([s, s ⊙ u, u])`, where `u` starts as the
-//!    question. So what one hop finds is what the next looks for (as in Seo et al. 2017).
+//!    question. So what one hop finds is what the next looks for (as in Seo et al. 2017). An
+//!    [`Echo`] tells each sentence how much it repeats the words that the hop before attended to.
 //! 4. Attention over the sentences gives a score for each choice. A choice that the document
 //!    mentions gains by how well each mention fits.
 

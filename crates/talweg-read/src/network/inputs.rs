@@ -6,10 +6,8 @@ use talweg_text::Vocabulary;
 
 use super::{Plan, join};
 use crate::batch::Batch;
-use crate::tune;
+use crate::{Architecture, tune};
 
-/// Small, so that the words in the training data stay near those that only the word vectors know.
-const WORD_RATE: f32 = 0.008;
 /// Word vectors are stored with small numbers, on which a GRU would start slowly.
 const WORD_GAIN: f64 = 2.0;
 /// Of [`order`].
@@ -19,7 +17,13 @@ pub(super) struct Words(pub Embedding);
 
 impl Words {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
-        let table = Table { rate: tune("WR", WORD_RATE), ..Table::default() };
+        // A low rate keeps the words of the training data near those that only the word vectors
+        // know. The paper's readers cannot point at a word, and must learn each answer's vector.
+        let rate = match plan.settings.arch {
+            Architecture::Memory | Architecture::RNet => 0.05,
+            _ => 0.008,
+        };
+        let table = Table { rate: tune("WR", rate), ..Table::default() };
         Ok(Self(builder.table("words", [plan.words, plan.settings.embedding_dim], table)?))
     }
 

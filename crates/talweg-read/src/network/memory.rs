@@ -45,11 +45,7 @@ impl Memory {
         let hop = |k| {
             let shape = [WIDTHS.len() * settings.filters, 2 * d];
             Ok(Hop {
-                cells: if crate::tune("MI", 0.0) > 0.0 {
-                    builder.projection(&format!("AC.{k}"), shape)?
-                } else {
-                    builder.linear(&format!("AC.{k}"), shape, Identity)?
-                },
+                cells: builder.linear(&format!("AC.{k}"), shape, Identity)?,
                 order: builder.linear(&format!("order.{k}"), [ORDER_DIM, 2 * d], Identity)?,
                 gate: builder.linear(&format!("T.{k}"), [d, d], Tanh)?,
             })

@@ -24,7 +24,7 @@ pub(super) fn settings(
     let (units, hops, dropout, learning_rate) = match arch {
         Architecture::Bigru => (64, 2, 0.25, 3e-3),
         Architecture::Memory => (64, 4, 0.1, 2e-3),
-        Architecture::RNet => (32, 1, 0.1, 4e-3),
+        Architecture::RNet => (32, 1, 0.1, 1e-2),
         Architecture::AttentionSum | Architecture::Logistic => (64, 1, 0.1, 2e-3),
     };
     let protocol = options.protocol.unwrap_or_default();
