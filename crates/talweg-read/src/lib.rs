@@ -26,7 +26,3 @@ pub use input::{Format, Input, InputOptions, Item, Slots};
 pub use reader::Reader;
 pub use settings::{Architecture, Attacks, KIND, Protocol, Settings};
 pub use train::{Event, TrainOptions, Trained, train};
-
-pub(crate) fn tune(name: &str, usual: f32) -> f32 {
-    std::env::var(format!("T_{name}")).map_or(usual, |x| x.parse().unwrap())
-}

@@ -23,7 +23,6 @@ use super::inputs::{ORDER_DIM, Words, order};
 use super::logistic::Logistic;
 use super::{Design, Output, Plan, Role, join};
 use crate::batch::{Batch, Mention};
-use crate::tune;
 
 /// Of the vectors for a word's spelling, and a mention's likeness to the gap.
 const SMALL_DIM: usize = 16;
@@ -32,6 +31,8 @@ const MARKS: u32 = 12;
 const AFFIX_BUCKETS: u32 = 8192;
 /// The words that training takes for unknown, as a share of the dropout rate.
 const HIDDEN_WORDS: f32 = 0.3;
+/// Shares of attention are small beside a hop's other inputs, and would be slow to count.
+const SHARE_GAIN: f64 = 8.0;
 
 pub(super) struct Bigru {
     words: Words,
@@ -101,11 +102,7 @@ impl Bigru {
         Ok(Self {
             hops,
             words: Words::new(builder, plan)?,
-            spelling: builder.table(
-                "spelling",
-                spellings,
-                Table { rate: tune("SR", 0.03), ..small },
-            )?,
+            spelling: builder.table("spelling", spellings, small)?,
             encoder: builder.gru(
                 "encoder",
                 [inputs + SMALL_DIM, settings.units],
@@ -132,8 +129,7 @@ impl Bigru {
         let in_sentences = || batch.sentences.iter().flat_map(|own| own.iter().copied());
         let in_questions = batch.questions.concat();
         let ids = in_sentences().map(|word| data.token(word).id).collect();
-        let mut ids =
-            pass.hide(ids, talweg_text::Vocabulary::UNKNOWN, dropout * tune("HW", HIDDEN_WORDS));
+        let mut ids = pass.hide(ids, talweg_text::Vocabulary::UNKNOWN, dropout * HIDDEN_WORDS);
         ids.extend(in_questions.iter().map(|&word| data.token(word).id));
         let parts = in_sentences().chain(in_questions).flat_map(|word| {
             let is_answer = !data.settings.is_cloze && !data.starting[word as usize].is_empty();
@@ -157,8 +153,7 @@ impl Design for Bigru {
     fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
         let lengths = [batch.sentence_lengths(), batch.question_lengths()].concat();
         let (t, texts) = (self.encode(pass, batch, &lengths)?, spans(&lengths));
-        let (highest, dropout) =
-            (pass.max(&t, &lengths)?, batch.data.settings.dropout * tune("D2", 1.0));
+        let (highest, dropout) = (pass.max(&t, &lengths)?, batch.data.settings.dropout);
         let asked = || batch.question_of.iter().map(|&at| batch.sentences.len() + at);
         let gaps = asked().zip(&batch.question_of).map(|(text, &at)| {
             let gap = batch.data.gap(batch.questions[at]);
@@ -179,11 +174,11 @@ impl Design for Bigru {
         let mut u = repeat_rows(&self.for_sentences.forward(pass, &question)?, &counts)?;
         let (echo, mut focus, mut summaries) =
             (Echo::new(batch, &texts)?, None::<Tensor>, Vec::new());
-        let (gain, mut shares) = (f64::from(tune("EG", 8.0)), vec![0.0; ranges.len()]);
+        let mut shares = vec![0.0; ranges.len()];
         for hop in &self.hops {
             let repeated =
-                (echo.forward(&hop.salience.forward(pass, &t)?, focus.as_ref())? * gain)?;
-            let before = focus.map_or_else(|| repeated.zeros_like(), |own| own * gain)?;
+                (echo.forward(&hop.salience.forward(pass, &t)?, focus.as_ref())? * SHARE_GAIN)?;
+            let before = focus.map_or_else(|| repeated.zeros_like(), |own| own * SHARE_GAIN)?;
             let x = join(&[&s, &(&s * &u)?, &u, &repeated, &before])?;
             u = hop.gru.forward(pass, &x, &counts, 0.0)?;
             let both = join(&[&u, &s])?;

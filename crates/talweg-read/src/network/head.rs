@@ -30,7 +30,7 @@ impl Head {
         Ok(match role {
             Role::Obfuscator => Self::Failure(builder.linear("failure", [width, 2], Identity)?),
             Role::Reader if settings.is_cloze => {
-                let table = Table { spread: 0.01, rate: crate::tune("CR", 0.01) };
+                let table = Table { spread: 0.01, rate: 0.01 };
                 Self::Candidates(builder.table("candidates", [answers + 1, width], table)?)
             }
             Role::Reader => Self::Answers(builder.linear("answers", [width, answers], Identity)?),

@@ -5,8 +5,8 @@ use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table, last_rows, rows,
 use talweg_text::Vocabulary;
 
 use super::{Plan, join};
+use crate::Architecture;
 use crate::batch::Batch;
-use crate::{Architecture, tune};
 
 /// Word vectors are stored with small numbers, on which a GRU would start slowly.
 const WORD_GAIN: f64 = 2.0;
@@ -23,7 +23,7 @@ impl Words {
             Architecture::Memory | Architecture::RNet => 0.05,
             _ => 0.008,
         };
-        let table = Table { rate: tune("WR", rate), ..Table::default() };
+        let table = Table { rate, ..Table::default() };
         Ok(Self(builder.table("words", [plan.words, plan.settings.embedding_dim], table)?))
     }
 

@@ -16,10 +16,7 @@ pub(super) struct Logistic {
 impl Logistic {
     pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
         let columns = if settings.is_cloze { 1 } else { settings.answers.len() };
-        let table = Table {
-            spread: 0.0,
-            rate: crate::tune("LR", if settings.is_cloze { 0.1 } else { 0.3 }),
-        };
+        let table = Table { spread: 0.0, rate: if settings.is_cloze { 0.1 } else { 0.3 } };
         let table = builder.table("features", [settings.buckets, columns], table)?;
         Ok(Self { table, buckets: settings.buckets as u32 })
     }

@@ -122,8 +122,7 @@ impl Data {
             groups.entry(group(question)).or_default().push(place);
         }
         // There must be enough of them for a round to hold some back.
-        let largest =
-            (crate::tune("BU", LARGEST_BUNDLE as f32) as usize).min(self.train.len().div_ceil(8));
+        let largest = LARGEST_BUNDLE.min(self.train.len().div_ceil(8));
         groups.values().flat_map(|own| own.chunks(largest)).map(Vec::from).collect()
     }
 

@@ -171,8 +171,8 @@ impl<'a> Game<'a> {
     fn tries(&self) -> usize {
         match self.material.data.settings.arch {
             _ if self.is_exact() => usize::MAX,
-            Architecture::Memory => crate::tune("TR", 16.0) as usize,
-            _ => crate::tune("TR", 10.0) as usize,
+            Architecture::Memory => 16,
+            _ => 10,
         }
     }
 

@@ -20,8 +20,7 @@ use crate::jury::{Jury, Verdict};
 use crate::network::Network;
 use crate::{Protocol, Reader, Settings, calibration};
 
-/// Dev checks without a new best. A few hundred dev questions make a noisy measure.
-const PATIENCE: u32 = 5;
+const WEIGHT_DECAY: f32 = 0.05;
 
 pub(super) struct Taught {
     pub settings: Settings,
@@ -72,7 +71,7 @@ pub(super) fn teach(
     let schedule = Schedule {
         optimizer: Optimizer::Adam,
         learning_rate: training.learning_rate,
-        weight_decay: crate::tune("WD", 0.05),
+        weight_decay: WEIGHT_DECAY,
         l2: training.l2,
         batch_size: (training.batch_size * bundles.len()).div_ceil(training.questions),
         seed: options.seed,
@@ -94,7 +93,7 @@ pub(super) fn teach(
         steps: options.budget.steps_for(
             pupil.examples(),
             schedule.batch_size,
-            recipe::epochs(training.questions),
+            recipe::epochs(&model.settings),
         ),
         dev_examples: (data.dev.len() as f64 / material.bundle_size()) as usize,
         is_optional: index > 0,
@@ -195,7 +194,7 @@ impl Task for Pupil<'_> {
     }
 
     fn patience(&self) -> u32 {
-        self.patience.unwrap_or(PATIENCE)
+        self.patience.unwrap_or(recipe::patience(self.material.data.settings))
     }
 
     fn prepare(&self, cpu: Cpu, seen: u64) -> Result<()> {

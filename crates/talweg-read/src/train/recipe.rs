@@ -81,6 +81,20 @@ pub(super) fn settings(
 }
 
 /// About 20 for a thousand questions, 10 for ten thousand, and 5 for a hundred thousand.
-pub(super) fn epochs(questions: usize) -> f64 {
-    (20.0 * (1000.0 / questions as f64).powf(0.3)).clamp(2.0, 40.0)
+pub(super) fn epochs(settings: &Settings) -> f64 {
+    let Training { questions, protocol, .. } = settings.training;
+    let usual = (20.0 * (1000.0 / questions as f64).powf(0.3)).clamp(2.0, 40.0);
+    let epochs = if is_slow_learner(settings) { 3.0 * usual } else { usual };
+    // A round teaches the reader four fifths of the data.
+    if protocol == Protocol::Adversarial { 1.25 * epochs } else { epochs }
+}
+
+/// Dev checks without a new best. A few hundred dev questions make a noisy measure.
+pub(super) fn patience(settings: &Settings) -> u32 {
+    if is_slow_learner(settings) { 10 } else { 5 }
+}
+
+/// The memory network stays long at the commonest answers before its attention finds the sentences.
+fn is_slow_learner(settings: &Settings) -> bool {
+    settings.arch == Architecture::Memory && !settings.is_cloze
 }

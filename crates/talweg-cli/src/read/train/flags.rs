@@ -65,7 +65,7 @@ struct ProtocolFlags {
     /// all rewards. It is much slower
     #[arg(long)]
     exact: bool,
-    /// Wind down after this many dev checks without a new best [default: 5]
+    /// Wind down after this many dev checks without a new best [default: 5, or up to 10 for memory]
     #[arg(long, value_name = "N")]
     patience: Option<u32>,
 }
@@ -99,7 +99,7 @@ struct ModelFlags {
     /// The memory network's filters of each width [default: 32]
     #[arg(long, value_name = "N")]
     filters: Option<usize>,
-    /// The peak learning rate [default: 0.002 to 0.004, by --arch]
+    /// The peak learning rate [default: 0.002 to 0.01, by --arch]
     #[arg(long, value_name = "X")]
     learning_rate: Option<f32>,
     /// The L2 penalty on the weights, embeddings aside [default: 0]
