@@ -31,6 +31,7 @@ pub trait Learner {
 
 /// What a step saw.
 pub struct Batch {
+    /// 0 if the step gave way to `stop`, and changed nothing.
     pub examples: u64,
     pub mean_loss: f64,
 }
@@ -108,6 +109,9 @@ pub fn run<L: Learner>(
         }
 
         let batch = learner.step(state, state.rate(&limits))?;
+        if batch.examples == 0 {
+            continue;
+        }
         let now = Instant::now();
         state.advance(&batch, &limits, last_step_ended..now);
         last_step_ended = now;

@@ -42,7 +42,7 @@ fn a_reader_of_format_1_opens_whole() {
     let word = &found["words"][26];
     assert_eq!((&found["predicted_answer"], &word["word"]), (&json!("Sunday"), &json!("Sunday")));
     let figures = [&found["confidence"], &word["effect"], &word["expected_reward"]];
-    for (figure, expected) in figures.into_iter().zip([0.0, 0.0, 0.0]) {
+    for (figure, expected) in figures.into_iter().zip([0.9256, 0.9205, 0.0192]) {
         assert!((number(figure) - expected).abs() < 1e-3, "{figures:?}");
     }
     folder.refuses(1, "lm eval -m read-1.talweg test.txt", "of kind \"read\"");

@@ -229,7 +229,7 @@ impl Task for Turn<'_> {
         self.lesson.task.dev_loss(cpu)
     }
 
-    fn prepare(&self, cpu: Cpu, seen: u64) -> Result<()> {
+    fn prepare(&self, cpu: Cpu, seen: u64) -> Result<bool> {
         self.lesson.task.prepare(cpu, seen)
     }
 

@@ -36,9 +36,9 @@ pub trait Task: Sync {
     }
 
     /// Comes before each step, with how many examples have been `seen`. It is for a task that
-    /// changes its examples as training goes.
-    fn prepare(&self, _: Cpu, _seen: u64) -> Result<()> {
-        Ok(())
+    /// changes its examples as training goes. `false` means that it gave way to Ctrl-C.
+    fn prepare(&self, _: Cpu, _seen: u64) -> Result<bool> {
+        Ok(true)
     }
 
     /// About how many times as long [`Task::prepare`] makes training.
@@ -246,7 +246,9 @@ impl<T: Task> Learner for Trainer<'_, T> {
 
     /// Runs on the current pool.
     fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch> {
-        self.task.prepare(self.cpu, state.examples)?;
+        if !self.task.prepare(self.cpu, state.examples)? {
+            return Ok(Batch { examples: 0, mean_loss: 0.0 });
+        }
         let batch = self.batch(state.examples);
         let run = |(index, examples): (usize, &[usize])| {
             let mut pass = Pass::training(

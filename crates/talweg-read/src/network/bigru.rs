@@ -28,7 +28,8 @@ use crate::batch::{Batch, Mention};
 const SMALL_DIM: usize = 16;
 /// The first rows of the spelling table: each case, for words that are answers and for others.
 const MARKS: u32 = 12;
-const AFFIX_BUCKETS: u32 = 8192;
+/// Its other rows are hashed affixes: 8 for each word of the vocabulary, up to this many.
+const MOST_AFFIXES: usize = 8192;
 /// The words that training takes for unknown, as a share of the dropout rate.
 const HIDDEN_WORDS: f32 = 0.3;
 /// Shares of attention are small beside a hop's other inputs, and would be slow to count.
@@ -37,6 +38,7 @@ const SHARE_GAIN: f64 = 8.0;
 pub(super) struct Bigru {
     words: Words,
     spelling: Embedding,
+    affixes: u32,
     encoder: Gru,
     /// The question, as a query for words and as the first `u`.
     for_words: Linear,
@@ -98,9 +100,11 @@ impl Bigru {
             let meaning = builder.linear("meaning", [inputs, wide], Identity)?;
             Result::Ok(Cloze { meaning, features: Logistic::new(builder, settings)? })
         };
-        let spellings = [(MARKS + AFFIX_BUCKETS) as usize, SMALL_DIM];
+        let affixes = (8 * plan.words).min(MOST_AFFIXES) as u32;
+        let spellings = [(MARKS + affixes) as usize, SMALL_DIM];
         Ok(Self {
             hops,
+            affixes,
             words: Words::new(builder, plan)?,
             spelling: builder.table("spelling", spellings, small)?,
             encoder: builder.gru(
@@ -134,7 +138,7 @@ impl Bigru {
         let parts = in_sentences().chain(in_questions).flat_map(|word| {
             let is_answer = !data.settings.is_cloze && !data.starting[word as usize].is_empty();
             let (token, [.., ending, start]) = (data.token(word), data.token(word).affixes);
-            let affix = |hash| MARKS + hash % AFFIX_BUCKETS;
+            let affix = |hash| MARKS + hash % self.affixes;
             [2 * token.case as u32 + u32::from(is_answer), affix(ending), affix(start)]
         });
         let parts = self.spelling.forward(pass, parts.collect())?;

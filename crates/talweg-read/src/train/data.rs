@@ -134,11 +134,14 @@ impl Data {
         if settings.arch == Architecture::Logistic {
             return Ok(StartingWords::default());
         }
-        let (corpus, mut seen) = (&self.corpus, HashSet::default());
+        let (corpus, mut seen, mut groups) = (&self.corpus, HashSet::default(), HashMap::default());
         let plain: Vec<_> = corpus.spellings.iter().map(|word| folded(word)).collect();
         let texts = self.questions(&self.train).map(|own| {
             let sentences = corpus.sentences(own.document).iter().copied();
-            let new: Vec<_> = sentences.filter(|&text| seen.insert(text)).collect();
+            // A sentence counts once for a document's questions, and again in each other document.
+            let next = groups.len();
+            let group = *groups.entry(group(own)).or_insert(next);
+            let new: Vec<_> = sentences.filter(|&text| seen.insert((group, text))).collect();
             let words = new.into_iter().chain([own.text]).flat_map(|text| corpus.words(text));
             words
                 .filter(|&&word| word != Corpus::NOTHING)

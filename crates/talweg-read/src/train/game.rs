@@ -83,9 +83,14 @@ impl<'a> Game<'a> {
         if self.is_exact() { 15.0 } else { 4.0 }
     }
 
-    /// Starts the next round, if it is due. One that time or Ctrl-C cuts short changes nothing.
-    pub fn prepare(&self, cpu: Cpu, seen: u64) -> Result<()> {
-        let number = seen / self.examples() as u64;
+    /// Whether the reader may take its step. After Ctrl-C it may not, as its round may be undone.
+    pub fn prepare(&self, cpu: Cpu, seen: u64) -> Result<bool> {
+        self.start_round(cpu, seen / self.examples() as u64)?;
+        Ok(!self.clock.is_stopped())
+    }
+
+    /// A start that time or Ctrl-C cuts short changes nothing.
+    fn start_round(&self, cpu: Cpu, number: u64) -> Result<()> {
         if number == self.round().number || self.is_late() {
             return Ok(());
         }

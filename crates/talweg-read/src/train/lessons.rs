@@ -197,8 +197,8 @@ impl Task for Pupil<'_> {
         self.patience.unwrap_or(recipe::patience(self.material.data.settings))
     }
 
-    fn prepare(&self, cpu: Cpu, seen: u64) -> Result<()> {
-        self.game.as_ref().map_or(Ok(()), |game| game.prepare(cpu, seen))
+    fn prepare(&self, cpu: Cpu, seen: u64) -> Result<bool> {
+        self.game.as_ref().map_or(Ok(true), |game| game.prepare(cpu, seen))
     }
 
     fn slowdown(&self) -> f64 {

@@ -108,5 +108,5 @@ fn users_text_stays_text_in_reports_and_spreadsheets() {
                 && !page.contains("<b>Which")
         );
     }
-    assert!(folder.run("read answer -m read-1.talweg odd.jsonl --csv").contains("\n'=1+1,"));
+    assert!(folder.run("read answer -m read-1.talweg odd.jsonl --csv").contains(",'=1+1,"));
 }
