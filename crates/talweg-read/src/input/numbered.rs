@@ -7,7 +7,12 @@ use std::path::Path;
 use talweg_text::{LineReader, MAX_LINE_BYTES, Record, TextError};
 
 pub(super) fn is_its_start(start: &str) -> bool {
-    start.trim_start().starts_with("1 ")
+    start.trim_start().strip_prefix('1').is_some_and(|rest| rest.starts_with(is_gap))
+}
+
+/// A tab parts the cells of a line.
+fn is_gap(character: char) -> bool {
+    character.is_whitespace() && !character.is_control()
 }
 
 pub(super) struct Numbered {
@@ -32,7 +37,7 @@ impl Numbered {
             if line.trim().is_empty() {
                 continue;
             }
-            let (number, text) = line.split_once(' ').unwrap_or((&line, ""));
+            let (number, text) = line.split_once(is_gap).unwrap_or((&line, ""));
             match number.parse::<u64>() {
                 Ok(1) => (self.story, self.story_bytes, self.is_new_story) = (Vec::new(), 0, true),
                 Ok(_) => {}

@@ -22,7 +22,7 @@ fn read(text: &str, options: InputOptions) -> Result<Read, ReadError> {
 
 #[test]
 fn cloze_questions_whose_contexts_overlap_are_one_document() {
-    let text = "1 a\n2 b\n3 c\n4 XXXXX d\tx\t\tx|y\n\n1 b\n2 c\n3 x d\n4 e XXXXX\ty\t\tx|y|\n\n\
+    let text = "1\u{a0}a\n2\u{a0}b\n3 c\n4 XXXXX d\tx\t\tx|y\n\n1 b\n2 c\n3 x d\n4 e XXXXX\ty\t\tx|y|\n\n\
                 1 k\n2 l\n3 m\n4 XXXXX\tz\t\ty|z\n";
     let found = read(text, InputOptions::default()).unwrap();
     assert_eq!(found.iter().map(|own| &own.0).collect::<Vec<_>>(), ["f-1", "f-1", "f-2"]);
