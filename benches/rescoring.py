@@ -46,7 +46,9 @@ def speech(data: Path, folder: Path) -> None:
     rescore(train(text, dev, "9m30s", folder), "wer", lists("dev-other"), lists("test-other"))
 
 
-def translation(data: Path, folder: Path) -> None:
+def translation_halves(data: Path, folder: Path) -> tuple[Lists, Lists]:
+    """Each list has its source beside it, with the suffix `.en`."""
+
     def lines(name: str) -> list[str]:
         with lzma.open(data / name, "rt", encoding="utf-8") as file:
             return list(file)
@@ -55,10 +57,15 @@ def translation(data: Path, folder: Path) -> None:
         nbest, references = folder / f"{name}.nbest", folder / f"{name}.txt"
         hypotheses = [line for line in lines("dev.t5.nbest.xz") if int(line.split()[0]) in ids]
         nbest.write_text("".join(hypotheses), encoding="utf-8")
-        references.write_text("".join(lines("dev.fr.xz")[ids.start : ids.stop]), encoding="utf-8")
+        for path, side in ((references, "dev.fr.xz"), (nbest.with_suffix(".en"), "dev.en.xz")):
+            path.write_text("".join(lines(side)[ids.start : ids.stop]), encoding="utf-8")
         return nbest, references
 
-    tuning, test = half("first", range(507)), half("second", range(507, 1014))
+    return half("first", range(507)), half("second", range(507, 1014))
+
+
+def translation(data: Path, folder: Path) -> None:
+    tuning, test = translation_halves(data, folder)
     rescore(train(data / "train.fr.xz", tuning[1], "5m", folder), "bleu", tuning, test)
 
 

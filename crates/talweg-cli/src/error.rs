@@ -14,6 +14,7 @@ use talweg_read::ReadError;
 use talweg_report::ReportError;
 use talweg_rescore::RescoreError;
 use talweg_text::{TextError, WriteError};
+use talweg_tm::TmError;
 use talweg_wer::WerError;
 
 /// What shells report for a program ended by Ctrl-C.
@@ -23,6 +24,8 @@ pub const INTERRUPTED: u8 = 130;
 pub enum CliError {
     #[error(transparent)]
     Lm(#[from] LmError),
+    #[error(transparent)]
+    Tm(#[from] TmError),
     #[error(transparent)]
     Rescore(#[from] RescoreError),
     #[error(transparent)]
@@ -56,6 +59,10 @@ pub enum CliError {
     ModelMoved(PathBuf),
     #[error("{0} is of the kind {1:?}, which is no model that this talweg can use")]
     OtherKind(PathBuf, String),
+    #[error("the model has no vector for {0}. Only a word of its vocabulary has one")]
+    NoVector(String),
+    #[error("{list}, sentence {id:?}: {fault}")]
+    Untranslatable { list: String, id: String, fault: String },
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]

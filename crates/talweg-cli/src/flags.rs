@@ -94,7 +94,7 @@ impl OnErrorFlag {
 }
 
 #[derive(Args)]
-pub struct TokenizerFlags {
+pub struct WordFlags {
     /// How lines are cut into words: whitespace for tokenised text, unicode for raw prose
     /// [default: whitespace]
     #[arg(long, value_enum)]
@@ -102,6 +102,12 @@ pub struct TokenizerFlags {
     /// Turn all text to lower case, whenever the model reads any
     #[arg(long)]
     pub lowercase: bool,
+}
+
+#[derive(Args)]
+pub struct TokenizerFlags {
+    #[command(flatten)]
+    pub words: WordFlags,
     /// Cut words into pieces with this Hugging Face tokenizer.json, or as this model does
     #[arg(long, value_name = "FILE")]
     pub subwords: Option<PathBuf>,
@@ -113,7 +119,7 @@ enum TokenizerName {
     Unicode,
 }
 
-impl TokenizerFlags {
+impl WordFlags {
     pub fn splitting(&self) -> Option<Splitting> {
         self.tokenizer.map(|name| match name {
             TokenizerName::Whitespace => Splitting::Whitespace,

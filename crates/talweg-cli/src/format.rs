@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use indicatif::HumanCount;
-use talweg_lm::{NgramSettings, Nonlinearity, Shape};
+use talweg_lm::{Architecture, Cell, NgramSettings, Nonlinearity, Shape};
 use talweg_nn::train::Ending;
 
 pub fn count(number: impl TryInto<u64>) -> String {
@@ -32,19 +32,30 @@ pub fn printable(word: &str) -> Cow<'_, str> {
 }
 
 pub fn network(shape: &Shape) -> String {
-    let hidden: Vec<_> = shape.hidden.iter().map(usize::to_string).collect();
-    let activation = match shape.activation {
-        Nonlinearity::SquaredRelu => "squared-relu",
-        Nonlinearity::Relu => "relu",
-        Nonlinearity::Tanh => "tanh",
+    let kind = match shape.arch {
+        Architecture::Feedforward => "feed-forward",
+        Architecture::LogBilinear => "log-bilinear",
+        Architecture::Recurrent => "recurrent",
+        Architecture::PseudoRecurrent => "pseudo-recurrent",
     };
-    format!(
-        "feed-forward {}-gram, embedding {}, hidden {} ({activation}){}",
-        shape.order(),
-        shape.context_dims[0],
-        hidden.join(","),
-        shape.output_dim.map(|dim| format!(", output {dim}")).unwrap_or_default(),
-    )
+    let units = match (shape.cell, shape.activation) {
+        (Some(Cell::Gru), _) => "GRU",
+        (Some(Cell::Elman), _) => "Elman",
+        (None, Nonlinearity::SquaredRelu) => "squared-relu",
+        (None, Nonlinearity::Relu) => "relu",
+        (None, Nonlinearity::Tanh) => "tanh",
+    };
+    let hidden: Vec<_> = shape.hidden.iter().map(usize::to_string).collect();
+    let parts = [
+        Some(shape.order().map_or(kind.into(), |order| format!("{kind} {order}-gram"))),
+        shape.across_lines.then(|| "across lines".into()),
+        shape.max_pooling.then(|| "max pooling".into()),
+        Some(format!("embedding {}", shape.context_dims[0])),
+        (!hidden.is_empty()).then(|| format!("hidden {} ({units})", hidden.join(","))),
+        shape.output_dim.map(|dim| format!("output {dim}")),
+        shape.shared_space.then(|| "one word space".into()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// The number of each order.

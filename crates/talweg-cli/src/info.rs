@@ -4,14 +4,15 @@ use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
 use talweg_clause::Tagger;
-use talweg_lm::{LanguageModel, LmError};
+use talweg_lm::{Facts, LanguageModel, LmError};
 use talweg_nn::file::{FileError, ModelFile};
 use talweg_read::Reader;
+use talweg_tm::TranslationModel;
 use talweg_wer::Predictor;
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::{clause, lm, read, wer};
+use crate::{clause, lm, read, tm, wer};
 
 /// Show what a model file holds and how it was trained
 #[derive(Args)]
@@ -39,6 +40,14 @@ struct FileFacts {
     format_version: u32,
     bytes: usize,
     verified: bool,
+}
+
+#[derive(Serialize)]
+struct TranslationFacts {
+    #[serde(flatten)]
+    settings: talweg_tm::Settings,
+    #[serde(flatten)]
+    network: Facts,
 }
 
 impl Info {
@@ -89,6 +98,20 @@ impl Info {
                 let rows =
                     [read::model::model_rows(&model), read::model::training_rows(&model.settings)];
                 self.show(console, ["read", "reader"], Some(file), &model.settings, rows.concat())
+            }
+            talweg_tm::KIND => {
+                let model = TranslationModel::open(&self.model)?;
+                let facts = TranslationFacts {
+                    settings: model.settings,
+                    network: model.network.describe().facts,
+                };
+                self.show(
+                    console,
+                    ["tm", "translation model"],
+                    Some(file),
+                    &facts,
+                    tm::model_rows(&model),
+                )
             }
             talweg_wer::KIND => {
                 let model = Predictor::read(file)?;

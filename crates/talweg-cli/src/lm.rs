@@ -3,17 +3,19 @@
 mod arpa;
 mod eval;
 mod filter;
+mod influence;
 mod mix;
 pub mod model;
 mod next;
 mod score;
-mod train;
+mod spaces;
+pub mod train;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use talweg_lm::{LanguageModel, LineScore, Totals, Warning};
+use talweg_lm::{Engine, LanguageModel, LineScore, Reach, Totals, Warning};
 use talweg_text::{Faults, LineReader, source_name};
 
 use crate::console::{Console, Notes};
@@ -28,6 +30,11 @@ pub enum Command {
     Next(next::Next),
     Mix(mix::Mix),
     Filter(filter::Filter),
+    Vectors(spaces::Vectors),
+    #[command(alias = "neighbours")]
+    Neighbors(spaces::Neighbors),
+    Similarity(spaces::Similarity),
+    Influence(influence::Influence),
     Import(arpa::Import),
     Export(arpa::Export),
 }
@@ -41,6 +48,10 @@ impl Command {
             Self::Next(next) => next.run(threads, console),
             Self::Mix(mix) => mix.run(threads, console),
             Self::Filter(filter) => filter.run(threads, console),
+            Self::Vectors(vectors) => vectors.run(threads, console),
+            Self::Neighbors(neighbors) => neighbors.run(console),
+            Self::Similarity(similarity) => similarity.run(console),
+            Self::Influence(influence) => influence.run(threads, console),
             Self::Import(import) => import.run(console),
             Self::Export(export) => export.run(threads, console),
         }
@@ -63,6 +74,13 @@ struct Scoring {
     precision: PrecisionFlag,
 }
 
+#[derive(Args)]
+struct ReachFlag {
+    /// Read on from the lines before, back to an empty one. The model must have been trained so
+    #[arg(long)]
+    across_lines: bool,
+}
+
 struct Scored {
     totals: Totals,
     skipped_lines: u64,
@@ -70,35 +88,42 @@ struct Scored {
 }
 
 impl Scoring {
-    fn run(
+    fn open(
         &self,
         threads: Option<NonZeroUsize>,
+    ) -> Result<(LanguageModel, Engine, LineReader), CliError> {
+        LineReader::check(&self.text)?;
+        let (model, engine) = (LanguageModel::open(&self.model)?, self.precision.engine(threads)?);
+        Ok((model, engine, LineReader::open(&self.text, self.encoding.encoding)?))
+    }
+
+    fn run(
+        &self,
+        (threads, reach): (Option<NonZeroUsize>, &ReachFlag),
         notes: Notes,
         each_block: impl FnMut(&[LineScore]) -> Result<(), CliError>,
     ) -> Result<Scored, CliError> {
-        LineReader::check(&self.text)?;
-        let model = LanguageModel::open(&self.model)?;
-        let engine = self.precision.engine(threads)?;
-        let reader = LineReader::open(&self.text, self.encoding.encoding)?;
+        let (model, engine, reader) = self.open(threads)?;
+        let reach = if reach.across_lines { Reach::Document } else { Reach::Line };
         let mut faults = self.on_error.faults(notes);
-        let totals = model.score_lines(&engine, reader, &mut faults, each_block)?;
+        let totals = model.score_lines(&engine, (reader, reach), &mut faults, each_block)?;
         warn_after_reading(notes, &self.text, &faults, &totals);
         Ok(Scored { totals, skipped_lines: faults.skipped, has_subwords: model.has_subwords() })
     }
 }
 
-fn warn_after_reading(
-    notes: Notes,
-    text: &Path,
-    &Faults { skipped, .. }: &Faults,
-    totals: &Totals,
-) {
-    let name = source_name(text);
-    if skipped > 0 {
-        let lines = if skipped == 1 { "line" } else { "lines" };
-        notes.warn(format_args!("skipped {skipped} {lines} of {name} that could not be read"));
-    }
-    if let Some(warning) = Warning::about_unknown_words(&name, totals.oovs, totals.tokens) {
+fn warn_after_reading(notes: Notes, text: &Path, faults: &Faults, totals: &Totals) {
+    warn_of_skipped_lines(notes, text, faults);
+    if let Some(warning) =
+        Warning::about_unknown_words(&source_name(text), totals.oovs, totals.tokens)
+    {
         notes.warn(warning);
+    }
+}
+
+fn warn_of_skipped_lines(notes: Notes, text: &Path, &Faults { skipped, .. }: &Faults) {
+    if skipped > 0 {
+        let (lines, name) = (if skipped == 1 { "line" } else { "lines" }, source_name(text));
+        notes.warn(format_args!("skipped {skipped} {lines} of {name} that could not be read"));
     }
 }

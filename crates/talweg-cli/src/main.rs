@@ -13,6 +13,7 @@ mod read;
 mod rescore;
 mod sheet;
 mod table;
+mod tm;
 mod training;
 mod watch;
 mod wer;
@@ -44,6 +45,9 @@ enum Command {
     /// Train and use language models
     #[command(subcommand)]
     Lm(Box<lm::Command>),
+    /// Train and use translation models, which score sentence pairs
+    #[command(subcommand)]
+    Tm(Box<tm::Command>),
     /// Choose better hypotheses from a recogniser's or translator's N-best lists
     #[command(subcommand)]
     Rescore(Box<rescore::Command>),
@@ -87,6 +91,7 @@ fn main() -> ExitCode {
     let mut console = Console::new(common.json, common.quiet);
     let result = match command {
         Command::Lm(command) => command.run(common.threads, &mut console),
+        Command::Tm(command) => command.run(common.threads, &mut console),
         Command::Rescore(command) => command.run(common.threads, &mut console),
         Command::Wer(command) => command.run(common.threads, &mut console),
         Command::Clause(command) => command.run(common.threads, &mut console),

@@ -1,6 +1,7 @@
 //! The `rescore` commands, and the steps that they share.
 
 mod apply;
+mod features;
 mod report;
 mod tune;
 
@@ -8,18 +9,17 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use talweg_lm::{Engine, LanguageModel, Totals, Warning};
+use talweg_lm::Engine;
 use talweg_metrics::Metric;
 use talweg_rescore::{Evaluation, Judge, Judged, NbestList, References};
 use talweg_text::{LineReader, check_outputs};
+use talweg_tm::TranslationModel;
 
 use crate::console::{Console, Notes};
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, PrecisionFlag, check_one_stdin};
 use crate::format::count;
 use crate::wer::warn_of_joined_words;
-
-const WORD_COUNT: &str = "TalwegWords";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -58,6 +58,9 @@ struct ListFlags {
     /// Each line of the references starts with its id, as in Kaldi [default: if they look so]
     #[arg(long, requires = "references")]
     kaldi: bool,
+    /// For translation models: the sentences that the list translates, a line for each
+    #[arg(long, value_name = "TEXT")]
+    source: Option<PathBuf>,
     /// Write the list again with the new features, in its own format
     #[arg(long, value_name = "PATH")]
     write_nbest: Option<PathBuf>,
@@ -73,6 +76,8 @@ struct ListFlags {
 /// A list that has passed all checks, and its references if it has any.
 struct Input {
     list: NbestList,
+    /// Empty unless a model needs them.
+    sources: Vec<String>,
     marking: Option<Marking>,
 }
 
@@ -97,7 +102,11 @@ impl ListFlags {
         files: OtherFiles,
         notes: Notes,
     ) -> Result<Input, CliError> {
-        let inputs = [&self.list].into_iter().chain(&self.references).chain(files.models);
+        let inputs = [&self.list]
+            .into_iter()
+            .chain(&self.references)
+            .chain(&self.source)
+            .chain(files.models);
         let inputs: Vec<_> = inputs.map(PathBuf::as_path).chain(files.read).collect();
         check_one_stdin(&inputs)?;
         if judge.metric == Metric::Wer && self.references.len() > 1 {
@@ -107,7 +116,21 @@ impl ListFlags {
         let outputs: Vec<_> = self.report.as_deref().into_iter().chain(files.written).collect();
         check_outputs(&outputs, &inputs)?;
 
+        let source =
+            match (&self.source, files.models.iter().find(|path| TranslationModel::is_at(path))) {
+                (None, Some(model)) => {
+                    return Err(CliError::Usage(format!(
+                        "{} is a translation model, so give --source",
+                        model.display()
+                    )));
+                }
+                (source, model) => source.as_ref().filter(|_| model.is_some()),
+            };
+
         let list = NbestList::read(&self.list, self.encoding.encoding, fields)?;
+        let read_source =
+            |path: &PathBuf| References::read_source(path, self.encoding.encoding, &list);
+        let sources = source.map(read_source).transpose()?.unwrap_or_default();
         let references =
             References::read(&self.references, (self.encoding.encoding, self.kaldi), &list)?;
         if let Some(path) = &self.write_nbest {
@@ -126,7 +149,7 @@ impl ListFlags {
             ));
         }
         if self.references.is_empty() {
-            return Ok(Input { list, marking: None });
+            return Ok(Input { list, sources, marking: None });
         }
         if judge.metric == Metric::Wer && !judge.normalize {
             let hypotheses = list.hypotheses().map(|hypothesis| &hypothesis.text);
@@ -142,7 +165,7 @@ impl ListFlags {
                 figure(judge.metric, first_pass)
             ));
         }
-        Ok(Input { list, marking: Some(Marking { references, judged }) })
+        Ok(Input { list, sources, marking: Some(Marking { references, judged }) })
     }
 
     /// Writes the list and the report, if they are asked for. Returns the figures.
@@ -163,47 +186,6 @@ impl ListFlags {
         }
         Ok(evaluation)
     }
-}
-
-/// The name and the meaning of each feature that a model gives.
-///
-/// The first pass already favours frequent words, and a model would count that twice. A negative
-/// weight on the last feature takes it out again.
-fn model_features(index: usize) -> [(String, &'static str); 3] {
-    [("", "log probability"), ("Oovs", "OOVs"), ("Unigram", "log probability without context")]
-        .map(|(name, meaning)| (format!("Talweg{name}{index}"), meaning))
-}
-
-/// Scores are natural logs, as those of Moses and Kaldi are.
-fn add_features(
-    engine: &Engine,
-    list: &mut NbestList,
-    models: &[PathBuf],
-    notes: Notes,
-) -> Result<(), CliError> {
-    for (index, path) in models.iter().enumerate() {
-        let texts: Vec<_> = list.hypotheses().map(|hypothesis| hypothesis.text.as_str()).collect();
-        let model = LanguageModel::open(path)?;
-        let (scores, unigram_scores) =
-            (model.score_texts(engine, &texts), model.score_without_context(engine, &texts));
-        let mut all = Totals::default();
-        scores.iter().for_each(|totals| all.add(*totals));
-        let name = format!("{} (for {})", list.name, path.display());
-        Warning::about_unknown_words(&name, all.oovs, all.tokens)
-            .into_iter()
-            .for_each(|warning| notes.warn(warning));
-        let [score, oovs, unigram] = model_features(index).map(|feature| feature.0);
-        list.add_feature(
-            &score,
-            scores.iter().map(|totals| totals.log10_prob * std::f64::consts::LN_10),
-        );
-        list.add_feature(&oovs, scores.iter().map(|totals| totals.oovs as f64));
-        list.add_feature(&unigram, unigram_scores);
-    }
-    let lengths =
-        list.hypotheses().map(|hypothesis| hypothesis.text.split_whitespace().count() as f64);
-    list.add_feature(WORD_COUNT, lengths.collect::<Vec<_>>());
-    Ok(())
 }
 
 /// WER in percent, as BLEU is.

@@ -7,6 +7,7 @@
 mod activation;
 mod batch_norm;
 mod cpu;
+mod elman;
 mod gru;
 mod lanes;
 mod norm;

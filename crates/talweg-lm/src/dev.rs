@@ -19,10 +19,11 @@ impl DevText {
         self.ids.push(id);
     }
 
-    /// At most `most` of the positions, evenly spaced.
-    pub fn sample(&self, most: usize) -> Vec<usize> {
-        let count = most.min(self.positions.len());
-        (0..count).map(|index| self.positions[index * self.positions.len() / count]).collect()
+    /// At most `most` of the positions, in evenly spaced runs of about this `length`.
+    pub fn sample(&self, most: usize, length: usize) -> Vec<usize> {
+        let runs: Vec<_> = self.positions.chunks(length).collect();
+        let count = if most >= self.positions.len() { runs.len() } else { most / length };
+        (0..count).flat_map(|index| runs[index * runs.len() / count]).copied().collect()
     }
 
     /// Whether the file `name` can serve as dev text.

@@ -1,6 +1,6 @@
-//! A language model as a part of another task's model: estimated in memory, stored in that model's
-//! file, and asked about a line at a time.
+//! A language model as a part of another task's model, and stored in that model's file.
 
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
@@ -11,13 +11,44 @@ use talweg_text::{Token, Vocabulary};
 use crate::lexicon::Lexicon;
 use crate::ngram::estimate;
 use crate::scorer::Scorer;
-use crate::settings::Header;
-use crate::{LanguageModel, LmError};
+use crate::settings::{Header, KIND};
+use crate::{LanguageModel, LmError, Reach};
 
 /// What the other model's header must keep.
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct EmbeddedSettings(Header);
+pub struct EmbeddedSettings(pub(crate) Header);
+
+/// The kind of file that training opens and saves. Its network's tensors have no prefix.
+pub trait Host: Sync {
+    /// For `--init` and `--resume`.
+    fn open(&self, path: &Path) -> Result<LanguageModel, LmError>;
+    /// `writer` has the network's tensors.
+    fn save<'a>(
+        &'a self,
+        writer: ModelWriter<'a>,
+        path: &Path,
+        network: EmbeddedSettings,
+    ) -> Result<(), FileError>;
+}
+
+/// A file of the language model alone.
+pub(crate) struct Alone;
+
+impl Host for Alone {
+    fn open(&self, path: &Path) -> Result<LanguageModel, LmError> {
+        LanguageModel::open(path)
+    }
+
+    fn save(
+        &self,
+        writer: ModelWriter,
+        path: &Path,
+        network: EmbeddedSettings,
+    ) -> Result<(), FileError> {
+        writer.save(path, KIND, &network)
+    }
+}
 
 impl LanguageModel {
     /// A Kneser-Ney model of at least one line, cut at white space. Runs on the current pool.
@@ -47,11 +78,17 @@ impl LanguageModel {
     /// For each token of `line`, end marks included: its natural-log probability in context, that
     /// without context, and whether it is out of vocabulary.
     pub fn score_tokens(&self, cpu: Cpu, line: &str) -> Vec<(f32, f32, bool)> {
+        self.score_tokens_of(cpu, &[line])
+    }
+
+    /// The same for several lines, one after another. Runs on the current pool.
+    pub fn score_tokens_of(&self, cpu: Cpu, lines: &[&str]) -> Vec<(f32, f32, bool)> {
         let mut tokens = Vec::new();
-        self.lexicon.cutter.cut(line, |token| tokens.push(self.lexicon.look_up(token)));
-        let scores = self
-            .scorer
-            .log_probabilities(cpu, &tokens.iter().map(|token| token.0).collect::<Vec<_>>());
+        for line in lines {
+            self.lexicon.cutter.cut(line, |token| tokens.push(self.lexicon.look_up(token)));
+        }
+        let ids: Vec<_> = tokens.iter().map(|token| token.0).collect();
+        let scores = self.scorer.log_probabilities((cpu, Reach::Line), &ids);
         let alone = |id: u32| self.lexicon.unigrams[id as usize].ln();
         tokens
             .into_iter()
@@ -63,6 +100,12 @@ impl LanguageModel {
     pub fn embed<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> EmbeddedSettings {
         self.lexicon.write(prefix, writer);
         EmbeddedSettings(Header::new(&self.lexicon, self.scorer.write(prefix, writer)))
+    }
+
+    /// The network of a file that a [`Host`] saved.
+    pub fn hosted_in(file: ModelFile, settings: EmbeddedSettings) -> Result<Self, FileError> {
+        let model = Self::read(&file, "", settings.0)?;
+        Ok(Self { file: Some(file), ..model })
     }
 
     pub fn embedded_in(

@@ -54,7 +54,7 @@ pub enum LmError {
     )]
     OtherTokenizer(PathBuf, PathBuf),
     #[error(
-        "{0} is not a single network, so --init cannot adapt it. Train a model on the new text, \
+        "{0} is not a single network that predicts all its words, so --init cannot adapt it. Train a model on the new text, \
          and join the two with `lm mix`"
     )]
     NotANetwork(PathBuf),
@@ -68,6 +68,14 @@ pub enum LmError {
          cutting words. Add --resume to the first command, or leave it out to start afresh"
     )]
     OtherCorpus(PathBuf),
+    #[error("only a network has word vectors and classes, and not an n-gram model or a mixture")]
+    NoVectors,
+    #[error(
+        "influence is measured on a feed-forward network. Train one with `lm train --pooling max`"
+    )]
+    NoPlaces,
+    #[error("{name} has no line of {places} words, as the model's context is. Give longer lines")]
+    NoFullWindow { name: String, places: usize },
     #[error("interrupted before training began, so nothing was saved")]
     InterruptedEarly,
     #[error(

@@ -2,9 +2,12 @@
 //! with how frequent each word is.
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
-use talweg_text::{Subwords, Token, Tokenizer, Vocabulary};
+use talweg_text::{END_MARK, Subwords, Token, Tokenizer, Vocabulary};
 
-use crate::settings::Header;
+use crate::settings::{Header, ScorerSettings};
+
+/// In a text of two sides, it starts each token of the source. Alone, it is that side's unknown word.
+pub const SOURCE_MARK: &str = "s:";
 
 /// Cuts a line into the tokens that a model predicts.
 #[derive(Clone, Default, PartialEq)]
@@ -43,6 +46,7 @@ pub(crate) struct Lexicon {
     pub literal_unknown: bool,
     /// Each id's share of all tokens.
     pub unigrams: Vec<f32>,
+    pub two_sided: bool,
 }
 
 impl Lexicon {
@@ -52,9 +56,20 @@ impl Lexicon {
             Token::End => (Vocabulary::END, false),
             Token::Word(word) => match self.vocabulary.id(word) {
                 Some(id) => (id, id == Vocabulary::UNKNOWN && !self.literal_unknown),
-                None => (Vocabulary::UNKNOWN, true),
+                None => (self.unknown_like(word), true),
             },
         }
+    }
+
+    /// The unknown word of the side that `word` is of.
+    pub fn unknown_like(&self, word: &str) -> u32 {
+        Vocabulary::UNKNOWN + u32::from(self.two_sided && word.starts_with(SOURCE_MARK))
+    }
+
+    /// See [`crate::contexts::Windows::sides`]. It is the source that ends a sentence.
+    pub fn sides(&self) -> Vec<u8> {
+        let words = self.vocabulary.words().filter(|_| self.two_sided);
+        words.map(|word| u8::from(word == END_MARK || word.starts_with(SOURCE_MARK))).collect()
     }
 
     pub fn read(file: &ModelFile, prefix: &str, header: &Header) -> Result<Self, FileError> {
@@ -66,7 +81,15 @@ impl Lexicon {
         });
         let cutter = Cutter { tokenizer: header.tokenizer, subwords: subwords.transpose()? };
         let unigrams = file.floats(&name("unigrams"), &[vocabulary.size()])?.to_vec();
-        Ok(Self { cutter, vocabulary, literal_unknown: header.literal_unknown, unigrams })
+        let two_sided =
+            matches!(&header.scorer, ScorerSettings::Network(own) if own.shape.two_sided);
+        Ok(Self {
+            cutter,
+            vocabulary,
+            literal_unknown: header.literal_unknown,
+            unigrams,
+            two_sided,
+        })
     }
 
     /// From how often each id occurs. Shares that were known before count for half.

@@ -1,39 +1,50 @@
-//! Language models: SOUL networks, n-grams and their mixtures. Internal to talweg: any release may
+//! Language models: networks, n-grams and their mixtures. Internal to talweg: any release may
 //! change this API.
 //!
 //! [`train`], [`train_ngram`] and [`mix`] make model files, [`LanguageModel`] opens one, and
 //! [`LanguageModel::score_lines`] and [`Filter`] stream text through it.
 
+mod contexts;
 mod dev;
 mod embedded;
 mod error;
-mod feedforward;
 mod filter;
+mod influence;
 mod lexicon;
 mod mix;
 mod mixture;
 mod model;
+mod network;
+mod neural;
 mod ngram;
 mod parameters;
 mod score;
 mod scorer;
 mod settings;
+mod shape;
+mod spaces;
 mod stream;
 mod train;
 
-pub use embedded::EmbeddedSettings;
+pub use embedded::{EmbeddedSettings, Host};
 pub use error::{LmError, Warning};
 pub use filter::{Contrast, Criteria, Document, Documents, Figures, Filter, Filtered};
+pub use influence::Influence;
+pub use lexicon::SOURCE_MARK;
 pub use mix::{MixOptions, Mixed, mix};
 pub use model::{
     ComponentFacts, Description, Facts, LanguageModel, NeuralFacts, NextWord, is_arpa_name,
     open_subwords,
 };
 pub use ngram::{Estimation, NgramSettings};
-pub use settings::{Nonlinearity, Recipe, Shape, TrainingSummary};
+pub use score::Reach;
+pub use settings::{Initialization, OutputLayer, Recipe, TrainingSummary, TreeKind};
+pub use shape::{Architecture, Nonlinearity, Shape};
+pub use spaces::{Agreement, Neighbor, Space, WordClass, WordSpace};
 pub use stream::{LineScore, Totals, WordScore};
 pub use talweg_kernels::Precision;
-pub use talweg_nn::Engine;
+pub use talweg_nn::{Cell, Engine};
 pub use train::{
-    Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_ngram,
+    Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_in,
+    train_ngram,
 };

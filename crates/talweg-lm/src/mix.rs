@@ -9,7 +9,7 @@ use talweg_text::{Encoding, LineReader, Splitting, Vocabulary, check_outputs};
 use crate::lexicon::{Cutter, Lexicon};
 use crate::mixture::{Component, Mixture};
 use crate::scorer::Scorer;
-use crate::{Engine, LanguageModel, LmError, Warning};
+use crate::{Engine, LanguageModel, LmError, Reach, Warning};
 
 /// Without weights and without dev text, the models weigh the same.
 pub struct MixOptions {
@@ -149,7 +149,7 @@ fn dev_probabilities(
     }
     dev.check(reader.name())?.map(warn);
     let column = |component: &Component| {
-        let all = engine.install(|| component.probabilities(engine.cpu, &dev.ids));
+        let all = engine.install(|| component.probabilities((engine.cpu, Reach::Line), &dev.ids));
         dev.positions.iter().map(|&position| all[position]).collect()
     };
     Ok(components.iter().map(column).collect())

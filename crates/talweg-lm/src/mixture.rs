@@ -7,6 +7,7 @@ use talweg_kernels::Cpu;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_text::Vocabulary;
 
+use crate::Reach;
 use crate::scorer::Scorer;
 use crate::settings::ComponentSettings;
 
@@ -35,9 +36,9 @@ impl Component {
     }
 
     /// Of `ids` in the mixture's vocabulary, and not yet weighted.
-    pub fn probabilities(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
+    pub fn probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f64> {
         let ids = self.translate(ids);
-        let scores = self.scorer.log_probabilities(cpu, &ids);
+        let scores = self.scorer.log_probabilities(how, &ids);
         let probability = |(score, id)| self.shared(f64::from(score).exp(), id);
         scores.into_iter().zip(ids).map(probability).collect()
     }
@@ -55,8 +56,8 @@ impl Component {
 }
 
 impl Mixture {
-    pub fn log_probabilities(&self, cpu: Cpu, ids: &[u32]) -> Vec<f32> {
-        let sums = self.weighted_sum(|component| component.probabilities(cpu, ids));
+    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
+        let sums = self.weighted_sum(|component| component.probabilities(how, ids));
         sums.into_iter().map(|sum| sum.ln() as f32).collect()
     }
 

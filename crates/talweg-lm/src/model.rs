@@ -12,6 +12,7 @@ use talweg_text::{
 
 pub use self::description::{ComponentFacts, Description, Facts, NeuralFacts};
 use crate::lexicon::{Cutter, Lexicon};
+use crate::neural::Neural;
 use crate::ngram::{read_arpa, write_arpa};
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
@@ -71,20 +72,24 @@ impl LanguageModel {
             let tokenizer = Tokenizer { splitting: Splitting::Ascii, lowercase: false };
             let cutter = Cutter { tokenizer, subwords: None };
             let lexicon =
-                Lexicon { cutter, vocabulary, literal_unknown: false, unigrams: ngram.unigrams() };
+                Lexicon { cutter, vocabulary, unigrams: ngram.unigrams(), ..Lexicon::default() };
             Self { lexicon, scorer: Scorer::Ngram(ngram), file: None }
         }))
     }
 
     fn from_file(file: ModelFile) -> Result<Self, FileError> {
-        let model = Self::read(&file, "", file.settings(KIND)?)?;
-        Ok(Self { file: Some(file), ..model })
+        let settings = file.settings(KIND)?;
+        Self::hosted_in(file, settings)
     }
 
     pub(crate) fn read(file: &ModelFile, prefix: &str, header: Header) -> Result<Self, FileError> {
         let lexicon = Lexicon::read(file, prefix, &header)?;
         let scorer = Scorer::read(file, prefix, header.scorer, lexicon.vocabulary.size())?;
         Ok(Self { lexicon, scorer, file: None })
+    }
+
+    pub(crate) fn network(&self) -> Option<&Neural> {
+        if let Scorer::Neural(network) = &self.scorer { Some(network) } else { None }
     }
 
     pub fn file(&self) -> Option<&ModelFile> {

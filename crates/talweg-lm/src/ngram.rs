@@ -8,6 +8,7 @@
 //! An unlisted `h` has a back-off of 0. The two sentence marks share id 0: its probability is the
 //! end mark's, and its back-off the start mark's.
 
+mod backoff;
 mod count;
 mod kneser_ney;
 mod read_arpa;
@@ -21,11 +22,12 @@ use serde::{Deserialize, Serialize};
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_text::Vocabulary;
 
+pub(crate) use self::backoff::Backoff;
 pub(crate) use self::kneser_ney::{MOST_TOKENS, estimate};
 pub(crate) use self::read_arpa::read_arpa;
 use self::table::{Key, Table};
 pub(crate) use self::write_arpa::write_arpa;
-use crate::settings::MOST_ORDER;
+use crate::shape::MOST_ORDER;
 
 /// Few enough tokens that the slots found for them are still in cache in the next pass.
 const CHUNK: usize = 2048;

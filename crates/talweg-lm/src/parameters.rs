@@ -7,6 +7,7 @@ use talweg_nn::file::{FileError, Mapped, ModelFile, ModelWriter};
 use talweg_nn::tree::{ClassTable, ClassTree};
 
 use crate::Shape;
+use crate::settings::Settings;
 
 /// Where weights can live.
 pub(crate) trait Floats: Deref<Target = [f32]> + Sync {}
@@ -16,7 +17,10 @@ impl<T: Deref<Target = [f32]> + Sync> Floats for T {}
 #[derive(Clone)]
 pub(crate) struct Parameters<T = Vec<f32>> {
     pub shape: Shape,
+    /// Over the whole vocabulary, or the shortlist of a model that predicts no other words.
     pub tree: ClassTree,
+    /// See [`crate::contexts::Windows::sides`].
+    pub sides: Vec<u8>,
     /// `[words, embedding dim]`. The end mark is never in a context, so its row is the start mark's.
     pub embeddings: T,
     /// One `[inputs + 1, outputs]` tensor for each of [`Shape::layers`].
@@ -30,11 +34,41 @@ pub(crate) struct Parameters<T = Vec<f32>> {
 impl<T: Floats> Parameters<T> {
     /// The dense layers under the output, and the root of the tree.
     pub fn dense_layers(&self) -> (Vec<Dense<'_>>, Dense<'_>) {
-        dense_layers(&self.shape, &self.tree, &self.layers)
+        let sizes = self.shape.layers(self.tree.root_edges());
+        let mut layers: Vec<_> = (sizes.into_iter().zip(&self.layers))
+            .map(|((_, outputs, activation), weights)| Dense { weights, outputs, activation })
+            .collect();
+        let root = layers.pop().expect("every shape has a root layer");
+        (layers, root)
     }
 
-    pub fn class_table(&self) -> ClassTable<'_> {
-        ClassTable { weights: &self.class_weights, biases: &self.class_biases }
+    pub fn output_layer(&self) -> (&ClassTree, Dense<'_>, ClassTable<'_>) {
+        let classes = ClassTable { weights: &self.class_weights, biases: &self.class_biases };
+        (&self.tree, self.dense_layers().1, classes)
+    }
+
+    /// `[words of the tree, state dim]`: the sum of the output layer's rows on each word's path.
+    pub fn prediction_vectors(&self) -> Vec<f32> {
+        let ((tree, root, classes), width) = (self.output_layer(), self.shape.state_dim());
+        let mut vectors = vec![0.0; tree.words() * width];
+        for (vector, word) in vectors.chunks_mut(width).zip(0..) {
+            for (_, edge) in tree.path(word) {
+                let (weights, step) = match edge.checked_sub(root.outputs) {
+                    Some(row) => (&classes.weights[row * width..], 1),
+                    None => (&root.weights[edge..], root.outputs),
+                };
+                vector
+                    .iter_mut()
+                    .zip(weights.iter().step_by(step))
+                    .for_each(|(sum, own)| *sum += own);
+            }
+        }
+        vectors
+    }
+
+    /// The size of the vocabulary.
+    pub fn words(&self) -> usize {
+        self.embeddings.len() / self.shape.embedding_dim()
     }
 
     pub fn count(&self) -> usize {
@@ -46,50 +80,60 @@ impl<T: Floats> Parameters<T> {
     }
 
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
-        for ((name, shape), values) in layout(&self.shape, &self.tree).zip(self.tensors()) {
+        let layout = layout(&self.shape, &self.tree, self.words());
+        for ((name, shape), values) in layout.zip(self.tensors()) {
             writer.floats(&format!("{prefix}{name}"), &shape, values);
         }
         let (starts, ends) = self.tree.parts();
         writer.integers(&format!("{prefix}tree.starts"), starts);
         writer.integers(&format!("{prefix}tree.ends"), ends);
+        if self.shape.two_sided {
+            writer.bytes(&format!("{prefix}sides"), &self.sides);
+        }
     }
 
     pub fn read(
         file: &ModelFile,
         prefix: &str,
-        (shape, words): (&Shape, usize),
+        (Settings { shape, backoff, .. }, words): (&Settings, usize),
         hold: impl Fn(Mapped<f32>) -> T,
     ) -> Result<Self, FileError> {
         let starts = file.integers(&format!("{prefix}tree.starts"))?;
         let ends = file.integers(&format!("{prefix}tree.ends"))?;
-        let tree = ClassTree::from_parts(starts, ends, words)
+        let predicted = if backoff.is_some() { ends.len().min(words) } else { words };
+        let tree = ClassTree::from_parts(starts, ends, predicted)
             .ok_or_else(|| file.damaged("its class tree does not fit its vocabulary"))?;
-        let mut tensors = layout(shape, &tree)
+        let sides = if shape.two_sided { file.bytes(&format!("{prefix}sides"))? } else { &[] };
+        if shape.two_sided
+            && (sides.len() != words || words < 3 || sides.iter().any(|&own| own > 1))
+        {
+            return Err(file.damaged("its two sides do not fit its vocabulary"));
+        }
+        let mut tensors = layout(shape, &tree, words)
             .map(|(name, shape)| file.floats(&format!("{prefix}{name}"), &shape).map(&hold))
             .collect::<Result<Vec<_>, _>>()?;
         let [embeddings, class_weights, class_biases] = [(); 3].map(|()| tensors.remove(0));
         let (shape, layers) = (shape.clone(), tensors);
-        Ok(Self { shape, tree, embeddings, layers, class_weights, class_biases })
+        Ok(Self {
+            shape,
+            tree,
+            sides: sides.into(),
+            embeddings,
+            layers,
+            class_weights,
+            class_biases,
+        })
     }
 }
 
-/// [`Parameters::dense_layers`], for callers that have lent out the other fields.
-pub(crate) fn dense_layers<'a>(
+/// The name and shape of each tensor, in the order of [`Parameters::tensors`].
+fn layout(
     shape: &Shape,
     tree: &ClassTree,
-    layers: &'a [impl Floats],
-) -> (Vec<Dense<'a>>, Dense<'a>) {
-    let mut layers: Vec<_> = (shape.layers(tree.root_edges()).into_iter().zip(layers))
-        .map(|((_, outputs, activation), weights)| Dense { weights, outputs, activation })
-        .collect();
-    let root = layers.pop().expect("every shape has a root layer");
-    (layers, root)
-}
-
-/// The name and shape of each tensor, in the order of [`Parameters::tensors`].
-fn layout(shape: &Shape, tree: &ClassTree) -> impl Iterator<Item = (String, Vec<usize>)> {
+    words: usize,
+) -> impl Iterator<Item = (String, Vec<usize>)> {
     let tables = [
-        ("embeddings".into(), vec![tree.words(), shape.embedding_dim()]),
+        ("embeddings".into(), vec![words, shape.embedding_dim()]),
         ("class_weights".into(), vec![tree.class_rows(), shape.state_dim()]),
         ("class_biases".into(), vec![tree.class_rows()]),
     ];

@@ -1,12 +1,13 @@
 //! The kinds of model, behind one interface on word ids.
 
 use talweg_kernels::Cpu;
-use talweg_nn::file::{FileError, Mapped, ModelFile, ModelWriter};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 
+use crate::Reach;
 use crate::mixture::Mixture;
+use crate::neural::Neural;
 use crate::ngram::Ngram;
-use crate::parameters::Parameters;
-use crate::settings::{ScorerSettings, Settings};
+use crate::settings::ScorerSettings;
 
 pub(crate) enum Scorer {
     Neural(Box<Neural>),
@@ -14,43 +15,41 @@ pub(crate) enum Scorer {
     Mixture(Mixture),
 }
 
-/// Its weights stay in the mapped file.
-pub(crate) struct Neural {
-    pub settings: Settings,
-    pub parameters: Parameters<Mapped<f32>>,
-}
-
 impl Scorer {
     /// The natural-log probability of each of `ids`, which are whole sentences with their end
     /// marks. Runs on the current pool.
-    pub fn log_probabilities(&self, cpu: Cpu, ids: &[u32]) -> Vec<f32> {
+    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
         match self {
-            Self::Neural(neural) => {
-                neural.parameters.log_probabilities(cpu, ids, &(0..ids.len()).collect::<Vec<_>>())
-            }
+            Self::Neural(neural) => neural.log_probabilities(how, ids),
             Self::Ngram(ngram) => ngram.log_probabilities(ids),
-            Self::Mixture(mixture) => mixture.log_probabilities(cpu, ids),
+            Self::Mixture(mixture) => mixture.log_probabilities(how, ids),
         }
     }
 
     /// The probability of each word coming after `ids`.
     pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
         match self {
-            Self::Neural(neural) => neural.parameters.distribution(cpu, ids),
+            Self::Neural(neural) => neural.distribution(cpu, ids),
             Self::Ngram(ngram) => ngram.distribution(ids),
             Self::Mixture(mixture) => mixture.distribution(cpu, ids),
+        }
+    }
+
+    /// Whether [`Reach::Document`] makes a difference.
+    pub fn reads_across_lines(&self) -> bool {
+        match self {
+            Self::Neural(neural) => neural.settings.shape.across_lines,
+            Self::Ngram(_) => false,
+            Self::Mixture(mixture) => {
+                mixture.components.iter().any(|own| own.scorer.reads_across_lines())
+            }
         }
     }
 
     /// Adds the tensors under `prefix`, and returns the settings that go with them.
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> ScorerSettings {
         match self {
-            Self::Neural(neural) => {
-                neural.parameters.write(prefix, writer);
-                ScorerSettings::Feedforward(
-                    Settings { checkpoint: None, ..neural.settings.clone() }.into(),
-                )
-            }
+            Self::Neural(neural) => ScorerSettings::Network(neural.write(prefix, writer).into()),
             Self::Ngram(ngram) => ScorerSettings::Ngram(ngram.write(prefix, writer)),
             Self::Mixture(mixture) => {
                 ScorerSettings::Mixture { components: mixture.write(prefix, writer) }
@@ -65,13 +64,8 @@ impl Scorer {
         words: usize,
     ) -> Result<Self, FileError> {
         Ok(match settings {
-            ScorerSettings::Feedforward(settings) => {
-                if !settings.shape.is_valid() {
-                    return Err(file.damaged("its layer sizes are out of range"));
-                }
-                let parameters =
-                    Parameters::read(file, prefix, (&settings.shape, words), |map| map)?;
-                Self::Neural(Box::new(Neural { settings: *settings, parameters }))
+            ScorerSettings::Network(settings) => {
+                Self::Neural(Neural::read(file, prefix, *settings, words)?.into())
             }
             ScorerSettings::Ngram(settings) => {
                 Self::Ngram(Ngram::read(file, prefix, settings, words)?)

@@ -2,18 +2,13 @@
 //! default, and none may be renamed.
 
 use serde::{Deserialize, Serialize};
-use talweg_kernels::Activation;
 use talweg_nn::train::{Ending, RunState};
 use talweg_text::Tokenizer;
 
-use crate::NgramSettings;
 use crate::lexicon::Lexicon;
+use crate::{NgramSettings, Shape};
 
 pub(crate) const KIND: &str = "lm";
-
-pub(crate) const MOST_ORDER: usize = 256;
-pub(crate) const MOST_UNITS: usize = 1 << 14;
-pub(crate) const MOST_LAYERS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -36,9 +31,12 @@ impl Header {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "arch", rename_all = "kebab-case")]
 pub(crate) enum ScorerSettings {
-    Feedforward(Box<Settings>),
+    #[serde(alias = "feedforward")]
+    Network(Box<Settings>),
     Ngram(NgramSettings),
-    Mixture { components: Vec<ComponentSettings> },
+    Mixture {
+        components: Vec<ComponentSettings>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,76 +56,48 @@ pub(crate) struct Settings {
     pub shape: Shape,
     pub recipe: Recipe,
     pub training: TrainingSummary,
+    /// Of the n-gram model behind a shortlist.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backoff: Option<NgramSettings>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Checkpoint>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum OutputLayer {
+pub enum OutputLayer {
+    #[default]
     Soul,
+    /// One softmax over the frequent words, and an n-gram model for the others.
+    Shortlist,
+    Full,
 }
 
-/// The activation of the hidden layers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How words come into classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Nonlinearity {
-    SquaredRelu,
-    Relu,
-    Tanh,
+pub enum TreeKind {
+    #[default]
+    Learnt,
+    Frequency,
 }
 
-/// The sizes of the feed-forward network.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shape {
-    /// How many numbers of its embedding each context word gives, the nearest word first.
-    pub context_dims: Vec<usize>,
-    pub hidden: Vec<usize>,
-    pub activation: Nonlinearity,
-    /// The size of the projection under the output layer, if there is one.
-    pub output_dim: Option<usize>,
+/// What the embeddings start from (chapter 4 of Le's thesis).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Initialization {
+    #[default]
+    Random,
+    OneVector,
+    /// The prediction vectors of a first part of the run.
+    Reinit,
+    /// The same, after each epoch of that part.
+    Iterative,
 }
 
-impl Shape {
-    pub fn order(&self) -> usize {
-        self.context_dims.len() + 1
-    }
-
-    pub(crate) fn embedding_dim(&self) -> usize {
-        self.context_dims[0]
-    }
-
-    /// The size of the vector from which the next word is predicted.
-    pub(crate) fn state_dim(&self) -> usize {
-        self.output_dim.unwrap_or(self.hidden[self.hidden.len() - 1])
-    }
-
-    /// The inputs, outputs and activation of each dense layer. The last is the tree's root.
-    pub(crate) fn layers(&self, root_edges: usize) -> Vec<(usize, usize, Activation)> {
-        let activation = match self.activation {
-            Nonlinearity::SquaredRelu => Activation::SquaredRelu,
-            Nonlinearity::Relu => Activation::Relu,
-            Nonlinearity::Tanh => Activation::Tanh,
-        };
-        let hidden = self.hidden.iter().map(|&units| (units, activation));
-        let linear = self.output_dim.into_iter().chain([root_edges]);
-        let mut inputs = self.context_dims.iter().sum();
-        (hidden.chain(linear.map(|units| (units, Activation::Identity))))
-            .map(|(units, activation)| (std::mem::replace(&mut inputs, units), units, activation))
-            .collect()
-    }
-
-    /// The cost of one word in the dense layers, which is nearly all of its cost.
-    pub(crate) fn multiply_adds(&self, root_edges: usize) -> usize {
-        self.layers(root_edges).iter().map(|(inputs, outputs, _)| inputs * outputs).sum()
-    }
-
-    pub(crate) fn is_valid(&self) -> bool {
-        let mut sizes = self.context_dims.iter().chain(&self.hidden).chain(&self.output_dim);
-        (2..=MOST_ORDER).contains(&self.order())
-            && (1..=MOST_LAYERS).contains(&self.hidden.len())
-            && sizes.all(|size| (1..=MOST_UNITS).contains(size))
-            && self.context_dims.iter().all(|&dim| dim <= self.embedding_dim())
+impl Initialization {
+    pub(crate) fn starts_again(self) -> bool {
+        matches!(self, Self::Reinit | Self::Iterative)
     }
 }
 
@@ -140,6 +110,10 @@ pub struct Recipe {
     pub shortlist: usize,
     pub classes: usize,
     pub tree_depth: usize,
+    #[serde(default)]
+    pub tree: TreeKind,
+    #[serde(default)]
+    pub initialization: Initialization,
     pub batch_size: usize,
     pub learning_rate: f32,
     pub dropout: f32,
@@ -176,4 +150,7 @@ pub(crate) struct Checkpoint {
     pub had_time_limit: bool,
     /// Of the current weights. The summary speaks of the best ones.
     pub tree_learnt: bool,
+    /// How often the run has been re-initialised.
+    #[serde(default)]
+    pub restarts: u64,
 }

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use talweg_text::{END_MARK, Faults, LineReader, TextError, Token};
 
-use crate::{Engine, LanguageModel, LmError};
+use crate::contexts::LEAD_IN;
+use crate::{Engine, LanguageModel, LmError, Reach};
 
 /// Enough text for each thread to have a few dozen batches.
 const BLOCK_BYTES_PER_THREAD: usize = 1 << 16;
@@ -77,15 +78,19 @@ impl LineScore {
 }
 
 impl LanguageModel {
-    /// Scores each line on its own, and hands them to `each_block` in order. Returns the totals.
+    /// Scores the lines, and hands them to `each_block` in order. Returns the totals.
     pub fn score_lines<E: From<LmError>>(
         &self,
         engine: &Engine,
-        mut reader: LineReader,
+        (mut reader, reach): (LineReader, Reach),
         faults: &mut Faults,
         mut each_block: impl FnMut(&[LineScore]) -> Result<(), E>,
     ) -> Result<Totals, E> {
-        let mut totals = Totals::default();
+        if reach == Reach::Document && !self.scorer.reads_across_lines() {
+            let advice = "--across-lines needs a model that was trained with --arch recurrent --across-lines";
+            return Err(LmError::BadOption(advice.into()).into());
+        }
+        let (mut totals, mut before) = (Totals::default(), Vec::new());
         let mut next = || {
             let Some(text) = reader.next_line()?.map(String::from) else { return Ok(None) };
             // A block ends when the input pauses, so a program that writes a line and waits gets
@@ -96,7 +101,7 @@ impl LanguageModel {
         loop {
             let (lines, has_more) = read_block(engine, faults, &mut next);
             let texts: Vec<_> = lines.iter().map(|line| line.1.as_str()).collect();
-            let mut scores = self.score_block(engine, &texts);
+            let mut scores = self.score_block((engine, reach), &mut before, &texts);
             for (score, line) in scores.iter_mut().zip(&lines) {
                 score.number = line.0;
                 totals.add(score.totals);
@@ -112,8 +117,8 @@ impl LanguageModel {
     /// The totals of each text, scored as a line. What neighbours share is computed once.
     pub fn score_texts(&self, engine: &Engine, texts: &[&str]) -> Vec<Totals> {
         const TEXTS_AT_ONCE: usize = 50_000;
-        let blocks = texts.chunks(TEXTS_AT_ONCE).flat_map(|texts| self.score_block(engine, texts));
-        blocks.map(|line| line.totals).collect()
+        let score = |texts| self.score_block((engine, Reach::Line), &mut Vec::new(), texts);
+        texts.chunks(TEXTS_AT_ONCE).flat_map(score).map(|line| line.totals).collect()
     }
 
     /// The natural-log probability of each text by the frequencies of its tokens alone.
@@ -131,12 +136,22 @@ impl LanguageModel {
         engine.install(|| texts.par_iter().map(score).collect())
     }
 
-    fn score_block(&self, engine: &Engine, texts: &[&str]) -> Vec<LineScore> {
+    /// `ids` has the end of the text so far, if the `reach` needs it, and gets that of this block.
+    fn score_block(
+        &self,
+        (engine, reach): (&Engine, Reach),
+        ids: &mut Vec<u32>,
+        texts: &[&str],
+    ) -> Vec<LineScore> {
         engine.install(|| {
             let mut lines: Vec<_> = texts.par_iter().map(|text| self.tokenize(text)).collect();
-            let ids: Vec<_> =
-                lines.iter().flat_map(|line| &line.tokens).map(|token| token.0).collect();
-            let mut scores = self.scorer.log_probabilities(engine.cpu, &ids).into_iter();
+            let earlier = ids.len();
+            ids.extend(lines.iter().flat_map(|line| &line.tokens).map(|token| token.0));
+            let mut scores =
+                self.scorer.log_probabilities((engine.cpu, reach), ids).into_iter().skip(earlier);
+            // Two more tell whether the lead-in starts after an empty line.
+            let kept = if reach == Reach::Document { LEAD_IN + 2 } else { 0 };
+            ids.drain(..ids.len().saturating_sub(kept));
             for line in &mut lines {
                 for ((_, is_oov, slot), score) in line.tokens.iter_mut().zip(&mut scores) {
                     *slot = score;

@@ -14,6 +14,7 @@ mod plan;
 mod reading;
 mod resume;
 mod sample;
+mod sharing;
 mod snapshot;
 mod step;
 mod unknown;
@@ -35,9 +36,13 @@ use self::resume::EarlierRun;
 use self::snapshot::Snapshot;
 use self::step::Stepper;
 use self::unknown::UnknownWords;
+use crate::embedded::Alone;
+use crate::ngram::Backoff;
 use crate::parameters::Parameters;
-use crate::settings::{OutputLayer, Settings};
-use crate::{Engine, LmError, Recipe, Shape, TrainingSummary, Warning};
+use crate::settings::Settings;
+use crate::{
+    Engine, Host, LmError, OutputLayer, Recipe, Shape, TrainingSummary, TreeKind, Warning,
+};
 
 /// Each use of randomness has its own stream.
 enum Purpose {
@@ -87,6 +92,17 @@ pub fn train(
     engine: &Engine,
     options: &TrainOptions,
     stop: &AtomicBool,
+    observe: impl FnMut(Event) + Send,
+) -> Result<Trained, LmError> {
+    train_in(&Alone, engine, options, stop, observe)
+}
+
+/// [`train`], for a network that is a part of the `host`'s model.
+pub fn train_in(
+    host: &dyn Host,
+    engine: &Engine,
+    options: &TrainOptions,
+    stop: &AtomicBool,
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
     let started = Instant::now();
@@ -95,22 +111,27 @@ pub fn train(
     // Driving the steps from inside the pool spares each one a hand-over between threads.
     engine.install(|| {
         let warn = &mut |warning| observe(Event::Warning(warning));
-        let earlier = if options.resume { EarlierRun::find(options)? } else { None };
+        let earlier = if options.resume { EarlierRun::find(host, options)? } else { None };
         if options.resume && earlier.is_none() {
             warn(Warning::NothingToResume(options.checkpoint_path()));
         } else if !options.resume && options.checkpoint_path().exists() {
             warn(Warning::ReplacingCheckpoint(options.checkpoint_path()));
         }
-        let base = Base::open(options)?;
+        let base = Base::open(host, options)?;
+        if earlier.is_none() && base.is_none() {
+            options.check_together()?;
+        }
+        let has_backoff = options.output_layer == Some(OutputLayer::Shortlist);
         let reading = Reading {
             options,
             time: options.time_limit.map(|limit| limit / 2),
-            seconds_per_token: 0.0,
+            seconds_per_token: if has_backoff { ngram::BACKOFF_SECONDS_PER_TOKEN } else { 0.0 },
             stop,
             warn,
         };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
-        let run = Run { engine, options, corpus: &corpus, speed: Speed::measure(engine), deadline };
+        let run =
+            Run { host, engine, options, corpus: &corpus, speed: Speed::measure(engine), deadline };
         let start = match earlier {
             Some(earlier) => earlier.restore(options, &corpus)?,
             None => run.fresh_start(base)?,
@@ -120,6 +141,7 @@ pub fn train(
 }
 
 struct Run<'a> {
+    host: &'a dyn Host,
     engine: &'a Engine,
     options: &'a TrainOptions,
     corpus: &'a Corpus,
@@ -139,21 +161,26 @@ impl Run<'_> {
             time: self.time_left(),
             threads: self.engine.threads(),
         };
-        let masses = UnknownWords::new(corpus).expected_counts(corpus);
+        let (masses, sides) =
+            (UnknownWords::new(corpus).expected_counts(corpus), corpus.lexicon.sides());
         let (recipe, parameters) = match &base {
             Some(base) => (
                 plan::adaptation(options, corpus, &budget, &base.network.settings),
-                base.grown(&masses),
+                base.grown(&masses, sides),
             ),
             None => {
                 let (shape, recipe) = plan::plan(options, corpus, &budget);
                 let tree = classes::frequency_tree(&recipe, &masses);
-                let parameters = Parameters::random(shape, tree, &masses, recipe.seed)?;
+                let parameters = Parameters::random((shape, tree, sides), &masses, &recipe)?;
                 (recipe, parameters)
             }
         };
+        // An adapted model keeps its tree.
+        let has_final_tree = base.is_some() || recipe.tree == TreeKind::Frequency;
+        let output_layer =
+            base.map(|base| base.network.settings.output_layer).or(options.output_layer);
         let settings = Settings {
-            output_layer: OutputLayer::Soul,
+            output_layer: output_layer.unwrap_or_default(),
             shape: parameters.shape.clone(),
             recipe,
             training: TrainingSummary {
@@ -161,10 +188,10 @@ impl Run<'_> {
                 train_tokens: corpus.train_tokens as u64,
                 ..TrainingSummary::default()
             },
+            backoff: None,
             checkpoint: None,
         };
-        // An adapted model keeps its tree.
-        Ok((settings, Snapshot::new(parameters, base.is_some()), RunState::default()))
+        Ok((settings, Snapshot::new(parameters, has_final_tree), RunState::default()))
     }
 
     fn train(
@@ -182,20 +209,24 @@ impl Run<'_> {
         plan::about_weights(self.options, self.corpus, &settings.recipe)
             .map(Event::Warning)
             .map(&mut *observe);
+        let backoff = (settings.output_layer == OutputLayer::Shortlist)
+            .then(|| ngram::backoff(self.corpus, snapshot.current.tree.words(), stop))
+            .transpose()?;
         let expected_speed = self.speed.words_per_second(multiply_adds_per_word);
         observe(Event::Starting(self.outlook(&settings, &state, expected_speed)));
 
         // The last figure is on the whole dev text, unless that would take over 1% of the run.
-        let planned_words = settings.recipe.planned_words as usize;
-        let final_dev = self.corpus.dev.sample((planned_words / 30).max(5_000));
-        let mut learner = self.learner(settings, snapshot);
-        let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner.snapshot);
+        let final_dev = self.dev_sample(&settings, 30);
+        let mut learner = self.learner(settings, snapshot, backoff.as_ref());
+        let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner);
+        // Starting again makes the dev loss rise, which is then no reason to stop.
+        let starts_again = learner.settings.recipe.initialization.starts_again();
         let limits = Limits {
             steps: learner.settings.recipe.steps,
             deadline: self.deadline.map(|end| end.checked_sub(closing).unwrap_or(end)),
             examples_per_epoch: self.corpus.train_tokens as u64,
             examples_per_check: 0,
-            patience: Limits::USUAL_PATIENCE,
+            patience: if starts_again { u32::MAX } else { Limits::USUAL_PATIENCE },
         };
         let report = |progress| observe(Event::Progress(progress));
         let outcome = train::run(&mut learner, &mut state, limits, stop, report)?;
@@ -234,16 +265,31 @@ impl Run<'_> {
         Ok(Trained { summary, words_per_second, multiply_adds_per_word })
     }
 
-    fn learner(&self, mut settings: Settings, snapshot: Snapshot) -> LmLearner<'_> {
-        let (cpu, corpus, recipe) = (self.engine.cpu, self.corpus, &settings.recipe);
+    /// One dev token for each `ratio` words of the run. A recurrent network reads whole lines, so
+    /// its tokens are adjacent.
+    fn dev_sample(&self, Settings { shape, recipe, .. }: &Settings, ratio: usize) -> Vec<usize> {
+        let most = (recipe.planned_words as usize / ratio).max(5_000);
+        self.corpus.dev.sample(most, shape.order().map_or(64, |_| 1))
+    }
+
+    fn learner<'a>(
+        &'a self,
+        mut settings: Settings,
+        snapshot: Snapshot,
+        backoff: Option<&'a Backoff>,
+    ) -> LmLearner<'a> {
+        settings.backoff = backoff.map(|own| own.ngram.settings.clone());
         settings.training.ending = None;
+        let cpu = self.engine.cpu;
         LmLearner {
             cpu,
-            sampler: Sampler::new(corpus, settings.shape.order() - 1, recipe.seed),
+            host: self.host,
+            backoff,
+            sampler: Sampler::new(self.corpus, settings.recipe.seed),
             stepper: Stepper::new(cpu, &snapshot.current, snapshot.tree_learnt),
             snapshot,
             // Sized so that all the checks together take about 1% of the run.
-            dev_sample: corpus.dev.sample((recipe.planned_words as usize / 600).max(5_000)),
+            dev_sample: self.dev_sample(&settings, 600),
             checkpoint_path: self.options.checkpoint_path(),
             has_time_limit: self.deadline.is_some(),
             settings,
@@ -268,8 +314,10 @@ impl Run<'_> {
 
 /// The time to set aside for the last dev figure, whose tokens would take `training_seconds` to
 /// train on, and for saving to a slow disk. Scoring is about three times as fast as training.
-fn closing_time(training_seconds: f64, snapshot: &Snapshot) -> Duration {
+fn closing_time(training_seconds: f64, learner: &LmLearner) -> Duration {
     const BYTES_PER_SECOND: f64 = 80e6;
-    let saving = (snapshot.current.count() * size_of::<f32>()) as f64 / BYTES_PER_SECOND;
+    let weights = learner.snapshot.current.count() * size_of::<f32>();
+    let saving =
+        (weights + learner.backoff.map_or(0, Backoff::size_in_bytes)) as f64 / BYTES_PER_SECOND;
     Duration::from_secs_f64(0.15 + 0.7 * training_seconds + saving)
 }

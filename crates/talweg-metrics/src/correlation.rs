@@ -11,6 +11,19 @@ pub fn pearson(a: &[f64], b: &[f64]) -> Option<f64> {
         .then(|| covariance(a, b) / (covariance(a, a) * covariance(b, b)).sqrt())
 }
 
+/// Pearson's correlation of the ranks. Values that tie share their mean rank.
+pub fn spearman(a: &[f64], b: &[f64]) -> Option<f64> {
+    let ranks = |values: &[f64]| {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let rank = |value: &f64| {
+            sorted.partition_point(|own| own < value) + sorted.partition_point(|own| own <= value)
+        };
+        values.iter().map(|value| rank(value) as f64).collect::<Vec<_>>()
+    };
+    pearson(&ranks(a), &ranks(b))
+}
+
 /// Tau-b, which allows for ties, by counting the swaps of a merge sort (Knight 1966).
 pub fn kendall(a: &[f64], b: &[f64]) -> Option<f64> {
     // Adding zero turns -0 into 0, which sorting would tell apart.

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use talweg_metrics::{kendall, pearson, wilcoxon};
+use talweg_metrics::{kendall, pearson, spearman, wilcoxon};
 
 #[test]
 fn figures_with_ties_are_scipys() {
@@ -15,6 +15,13 @@ fn figures_with_ties_are_scipys() {
         (kendall(&a, &[0.1; 30]), pearson(&[0.1; 30], &b), wilcoxon([0.0; 5])),
         (None, None, 1.0)
     );
+}
+
+/// The ranks are 1, 2.5, 2.5, 4 and 2, 1, 3, 4.
+#[test]
+fn spearman_gives_ties_their_mean_rank() {
+    let found = spearman(&[-3.0, 0.0, -0.0, 70.0], &[0.2, 0.1, 0.3, 9.0]).unwrap();
+    assert!((found - 3.0 / f64::sqrt(4.5 * 5.0)).abs() < 1e-12);
 }
 
 proptest! {

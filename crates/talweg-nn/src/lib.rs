@@ -11,7 +11,9 @@ pub mod file;
 pub mod folds;
 pub mod graph;
 mod optimizer;
+pub mod projection;
 pub mod random;
+mod recurrent;
 pub mod train;
 pub mod tree;
 #[cfg(feature = "twins")]
@@ -21,3 +23,4 @@ pub use dense::Dense;
 pub use embedding::{RowGradients, gather_windows};
 pub use engine::{Engine, ThreadError, keep_candle_on_our_threads};
 pub use optimizer::{Adam, update_sparse_rows};
+pub use recurrent::{Cell, Recurrent, Traces};

@@ -121,6 +121,11 @@ impl ClassTree {
         (self.ends[edge] as usize).checked_sub(self.words)
     }
 
+    /// The word that an edge leads to, or `None` if it leads to a node.
+    pub fn word_below(&self, edge: usize) -> Option<u32> {
+        Some(self.ends[edge]).filter(|&end| (end as usize) < self.words)
+    }
+
     /// The (node, edge) pairs from a word up to the root.
     pub fn path(&self, word: u32) -> impl Iterator<Item = (usize, usize)> {
         let step_into = |end: usize| {

@@ -100,6 +100,19 @@ pub fn gru(x: &Tensor, weights: &Tensor, units: usize) -> Result<Tensor> {
     Tensor::cat(&(0..directions).map(run).collect::<Result<Vec<_>>>()?, 1)
 }
 
+/// [`crate::Recurrent`] with Elman's cell, forwards over one sequence `[steps, inputs]`.
+pub fn elman(x: &Tensor, weights: &Tensor) -> Result<Tensor> {
+    let ((steps, inputs), units) = (x.dims2()?, weights.dim(1)?);
+    let i = dense(x, &weights.narrow(0, 0, inputs + 1)?, Activation::Identity)?;
+    let mut states = vec![Tensor::zeros((1, units), x.dtype(), x.device())?];
+    for step in 0..steps {
+        let u =
+            dense(&states[step], &weights.narrow(0, inputs + 1, units + 1)?, Activation::Identity)?;
+        states.push((i.narrow(0, step, 1)? + u)?.tanh()?);
+    }
+    Tensor::cat(&states[1..], 0)
+}
+
 /// [`crate::graph::Pass::attend`], for one sequence.
 pub fn attend(x: &Tensor, scores: &Tensor) -> Result<Tensor> {
     x.broadcast_mul(&scores.broadcast_sub(&scores.log_sum_exp(0)?)?.exp()?)?.sum(0)

@@ -5,6 +5,7 @@
 
 mod chart;
 mod passage;
+mod words;
 
 use std::path::Path;
 
@@ -13,6 +14,7 @@ use minijinja::Environment;
 pub use passage::Span;
 use serde::Serialize;
 use talweg_text::{WriteError, write_text};
+pub use words::Branch;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
@@ -48,6 +50,8 @@ enum Block {
     Passage(Vec<Span>),
     Chart(Chart),
     Examples(Vec<Example>),
+    Map(Vec<words::Label>),
+    Tree(Vec<Branch>),
 }
 
 /// Numbers, each shaded by its share of the highest.
@@ -155,6 +159,15 @@ impl Report {
 
     pub fn examples(&mut self, examples: Vec<Example>) -> &mut Self {
         self.push(Block::Examples(examples))
+    }
+
+    /// Words at points of any scale, the most important first.
+    pub fn map(&mut self, words: Vec<(String, [f64; 2])>) -> &mut Self {
+        self.push(Block::Map(words::place(words)))
+    }
+
+    pub fn tree(&mut self, branches: Vec<Branch>) -> &mut Self {
+        self.push(Block::Tree(branches))
     }
 
     pub fn save(&self, path: &Path) -> Result<(), ReportError> {

@@ -1,6 +1,6 @@
 //! References, and how far each hypothesis is from them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,8 @@ use talweg_text::{Encoding, Layout, LineReader, REFERENCE_FIELDS, Transcripts, l
 
 use crate::{Hypothesis, Judged, NbestList, RescoreError};
 
+const SOURCE_FIELDS: [&str; 3] = ["source", "src", "text"];
+
 /// One text for each sentence of a list, from each file.
 pub struct References(pub Vec<Vec<String>>);
 
@@ -19,6 +21,24 @@ impl References {
     /// if they look so.
     pub fn read(
         paths: &[PathBuf],
+        how: (Encoding, bool),
+        list: &NbestList,
+    ) -> Result<Self, RescoreError> {
+        Self::in_fields(paths, &REFERENCE_FIELDS, how, list)
+    }
+
+    /// The sentences that the list's hypotheses translate.
+    pub fn read_source(
+        path: &Path,
+        encoding: Encoding,
+        list: &NbestList,
+    ) -> Result<Vec<String>, RescoreError> {
+        Ok(Self::in_fields(&[path.into()], &SOURCE_FIELDS, (encoding, false), list)?.0.concat())
+    }
+
+    fn in_fields(
+        paths: &[PathBuf],
+        fields: &[&str],
         (encoding, has_ids): (Encoding, bool),
         list: &NbestList,
     ) -> Result<Self, RescoreError> {
@@ -26,7 +46,7 @@ impl References {
         let read = |path: &PathBuf| {
             let mut reader = LineReader::open(path, encoding)?;
             let layout = Layout::of(&mut reader)?;
-            let [mut texts] = Transcripts::read(reader, layout, [&REFERENCE_FIELDS])?;
+            let [mut texts] = Transcripts::read(reader, layout, [fields])?;
             // A sentence or two may well start with their own number, or a word with a digit.
             let is_listed = |word: &str| list.sentences.contains_key(word);
             let is_telling = |word: &str| {

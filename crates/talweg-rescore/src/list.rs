@@ -57,6 +57,17 @@ pub struct Hypothesis {
     origin: Origin,
 }
 
+impl Hypothesis {
+    /// Its word alignment with the source, such as `0-0 1-2`, if the list gives one.
+    pub fn alignment(&self) -> Option<String> {
+        match &self.origin {
+            Origin::Text(line) => moses::alignment(line).map(String::from),
+            Origin::Record(record) => record.filled(&["alignment"], false).ok()?,
+            Origin::Nowhere => None,
+        }
+    }
+}
+
 /// What writing it back needs.
 enum Origin {
     /// A Moses line, or a Kaldi key.

@@ -15,6 +15,7 @@ mod tokenizer;
 mod transcripts;
 mod vectors;
 mod vocabulary;
+mod word_pairs;
 pub mod words;
 
 pub use error::{LineFault, TextError};
@@ -29,3 +30,4 @@ pub use transcripts::{
 };
 pub use vectors::WordVectors;
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};
+pub use word_pairs::WordPair;

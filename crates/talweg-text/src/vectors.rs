@@ -3,7 +3,7 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use crate::{Encoding, LineFault, LineReader, TextError};
+use crate::{Encoding, LineFault, LineReader, TextError, WriteError, write_text};
 
 const MOST_DIMENSIONS: usize = 4096;
 const MOST_WORD_BYTES: u64 = 4096;
@@ -52,6 +52,24 @@ impl WordVectors {
             _ if found == 0 => Err(unusable("it is empty")),
             _ => Ok(vectors),
         }
+    }
+
+    /// In word2vec's text or binary format. No word may hold ASCII white space.
+    pub fn write(&self, path: &Path, is_binary: bool) -> Result<(), WriteError> {
+        write_text(path, |out| {
+            writeln!(out, "{} {}", self.words.len(), self.dimensions)?;
+            for (word, values) in self.words.iter().zip(self.values.chunks(self.dimensions)) {
+                if is_binary {
+                    write!(out, "{word} ")?;
+                    values.iter().try_for_each(|value| out.write_all(&value.to_le_bytes()))?;
+                } else {
+                    write!(out, "{word}")?;
+                    values.iter().try_for_each(|value| write!(out, " {value:.6}"))?;
+                }
+                writeln!(out)?;
+            }
+            Ok(())
+        })
     }
 
     /// Returns how many there were.

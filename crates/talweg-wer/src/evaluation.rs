@@ -6,9 +6,9 @@ use talweg_metrics::{Confusion, kendall, pearson, wilcoxon};
 use talweg_text::Faults;
 
 use crate::predictor::Judgement;
-use crate::projection::{MOST_POINTS, project};
 use crate::truth::{Truth, blank_references, pooled};
 use crate::{Estimate, Panel, Prediction, Utterance, Utterances, Warning, WerError};
+use talweg_nn::projection::{MOST_POINTS, project};
 
 /// An utterance with a reference.
 pub struct Marked {

@@ -18,7 +18,6 @@ mod novelty;
 mod predict;
 mod predictor;
 mod probe;
-mod projection;
 mod settings;
 mod summary;
 mod train;

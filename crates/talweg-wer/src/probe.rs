@@ -17,9 +17,9 @@ use talweg_nn::train::{Limits, RunState, run};
 use talweg_text::Faults;
 
 use crate::predictor::Judgement;
-use crate::projection::{MOST_POINTS, project};
 use crate::train::MOST_CLASSES;
 use crate::{Panel, Utterance, Utterances, Warning, WerError};
+use talweg_nn::projection::{MOST_POINTS, project};
 
 const HIDDEN_UNITS: usize = 128;
 const DROPOUT: f32 = 0.5;

@@ -31,7 +31,7 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
-        let TokenizerFlags { lowercase, subwords, .. } = &self.tokenizer;
+        let TokenizerFlags { words, subwords } = &self.tokenizer;
         let inputs: Vec<_> = subwords.iter().chain([&self.arpa]).map(PathBuf::as_path).collect();
         check_outputs(&[&self.output], &inputs)?;
         if is_arpa_name(&self.output) {
@@ -43,8 +43,8 @@ impl Import {
         LineReader::check(&self.arpa)?;
         let model = LanguageModel::open_arpa(&self.arpa, self.encoding.encoding)?;
         let mut model = model.ok_or_else(|| CliError::NotArpa(source_name(&self.arpa)))?;
-        let splitting = self.tokenizer.splitting().unwrap_or(Splitting::Ascii);
-        model.set_tokenizer(Tokenizer { splitting, lowercase: *lowercase }, subwords);
+        let splitting = words.splitting().unwrap_or(Splitting::Ascii);
+        model.set_tokenizer(Tokenizer { splitting, lowercase: words.lowercase }, subwords);
         model.save(&self.output)?;
         show(console, &self.output, &model)
     }

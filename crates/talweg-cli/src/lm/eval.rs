@@ -5,7 +5,7 @@ use serde::Serialize;
 use talweg_lm::LmError;
 use talweg_text::source_name;
 
-use super::{Scored, Scoring};
+use super::{ReachFlag, Scored, Scoring};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::count;
@@ -16,6 +16,8 @@ use crate::format::count;
 pub struct Eval {
     #[command(flatten)]
     scoring: Scoring,
+    #[command(flatten)]
+    reach: ReachFlag,
 }
 
 #[derive(Serialize)]
@@ -33,7 +35,7 @@ struct Report {
 impl Eval {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let Scored { totals, skipped_lines, has_subwords } =
-            self.scoring.run(threads, console.notes, |_| Ok(()))?;
+            self.scoring.run((threads, &self.reach), console.notes, |_| Ok(()))?;
         if totals.tokens == 0 {
             return Err(LmError::EmptyText { name: source_name(&self.scoring.text) }.into());
         }

@@ -1,28 +1,34 @@
 //! A language model, described for people.
 
-use talweg_lm::{Description, Facts, NeuralFacts};
-use talweg_text::Splitting;
+use talweg_lm::{Description, Facts, NeuralFacts, TreeKind};
+use talweg_text::{Splitting, Tokenizer};
 
 use crate::format::{self, count, printable};
 
-type Rows = Vec<(&'static str, String)>;
+pub type Rows = Vec<(&'static str, String)>;
 
 pub fn model_rows(model: &Description) -> Rows {
-    let splitting = match model.tokenizer.splitting {
+    let unit = if model.subwords { "sub-words" } else { "words" };
+    let words = ("vocabulary", format!("{} {unit}", count(model.vocabulary_size)));
+    [vec![words, tokenizer_row(model.tokenizer)], facts_rows(&model.facts, unit)].concat()
+}
+
+pub fn tokenizer_row(tokenizer: Tokenizer) -> (&'static str, String) {
+    let splitting = match tokenizer.splitting {
         Splitting::Whitespace => "whitespace",
         Splitting::Unicode => "unicode",
         Splitting::Ascii => "ASCII white space",
     };
-    let case = if model.tokenizer.lowercase { "lower-cased" } else { "case kept" };
-    let unit = if model.subwords { "sub-words" } else { "words" };
-    let mut rows = vec![
-        ("vocabulary", format!("{} {unit}", count(model.vocabulary_size))),
-        ("tokenizer", format!("{splitting}, {case}")),
-    ];
-    match &model.facts {
-        Facts::Feedforward(network) => rows.extend(network_rows(network)),
+    let case = if tokenizer.lowercase { "lower-cased" } else { "case kept" };
+    ("tokenizer", format!("{splitting}, {case}"))
+}
+
+pub fn facts_rows(facts: &Facts, unit: &str) -> Rows {
+    let mut rows = Vec::new();
+    match facts {
+        Facts::Network(network) => rows.extend(network_rows(network)),
         Facts::Ngram(settings) => {
-            rows.extend([("type", type_of(&model.facts)), ("n-grams", format::ngrams(settings))]);
+            rows.extend([("type", type_of(facts)), ("n-grams", format::ngrams(settings))]);
             let tokens = settings.estimation.as_ref().map(|estimation| estimation.train_tokens);
             rows.extend(tokens.map(|tokens| ("trained on", format!("{} tokens", count(tokens)))));
         }
@@ -43,7 +49,7 @@ pub fn model_rows(model: &Description) -> Rows {
 
 fn type_of(facts: &Facts) -> String {
     match facts {
-        Facts::Feedforward(network) => format::network(&network.shape),
+        Facts::Network(network) => format::network(&network.shape),
         Facts::Ngram(settings) if settings.estimation.is_some() => {
             format!("Kneser-Ney {}-gram", settings.order)
         }
@@ -54,10 +60,16 @@ fn type_of(facts: &Facts) -> String {
 
 fn network_rows(network: &NeuralFacts) -> Rows {
     let NeuralFacts { shortlist, classes, tree_depth, recipe, training, .. } = network;
-    let tree = match (classes, training.tree_learnt) {
-        (0, _) => "one softmax over the whole vocabulary".into(),
-        (_, true) => format!("shortlist {shortlist}, {classes} learnt classes, depth {tree_depth}"),
-        (_, false) => format!("shortlist {shortlist}, {classes} classes by frequency"),
+    let output = match (&network.backoff, classes) {
+        (Some(backoff), _) => format!(
+            "shortlist {shortlist}, and a Kneser-Ney {}-gram for other words",
+            backoff.order
+        ),
+        (None, 0) => "one softmax over the whole vocabulary".into(),
+        _ if training.tree_learnt && recipe.tree == TreeKind::Learnt => {
+            format!("SOUL: shortlist {shortlist}, {classes} learnt classes, depth {tree_depth}")
+        }
+        _ => format!("SOUL: shortlist {shortlist}, {classes} classes by frequency"),
     };
     let epochs = training.words_seen as f64 / training.train_tokens as f64;
     let settings = format!(
@@ -66,7 +78,7 @@ fn network_rows(network: &NeuralFacts) -> Rows {
     );
     vec![
         ("network", format::network(&network.shape)),
-        ("output", format!("SOUL: {tree}")),
+        ("output", output),
         ("parameters", count(network.parameters)),
         ("trained on", format!("{} tokens, {epochs:.1} epochs", count(training.train_tokens))),
         (

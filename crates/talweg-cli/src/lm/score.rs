@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 use talweg_lm::{LineScore, WordScore};
 
-use super::Scoring;
+use super::{ReachFlag, Scoring};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::printable;
@@ -19,6 +19,8 @@ use crate::format::printable;
 pub struct Score {
     #[command(flatten)]
     scoring: Scoring,
+    #[command(flatten)]
+    reach: ReachFlag,
     /// Add each word's log10 probability
     #[arg(long)]
     words: bool,
@@ -51,7 +53,7 @@ impl Score {
             }
             console.flush()
         };
-        self.scoring.run(threads, notes, print_block).map(drop)
+        self.scoring.run((threads, &self.reach), notes, print_block).map(drop)
     }
 
     fn row<'a>(&self, line: &'a LineScore) -> Row<'a> {

@@ -1,6 +1,8 @@
+mod conclusion;
 mod flags;
 mod progress;
 mod report;
+mod shared_flags;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -8,29 +10,17 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use serde::Serialize;
-use talweg_lm::{Engine, Facts, LanguageModel, LmError, TrainOptions, Trained, TrainedNgram};
-use talweg_nn::train::Ending;
+use talweg_lm::{Engine, Facts, LanguageModel, TrainOptions, TrainedNgram};
 
-use self::flags::Architecture;
+pub use self::conclusion::NetworkRun;
 pub use self::flags::Train;
-use self::progress::ProgressView;
+pub use self::progress::ProgressView;
+pub use self::shared_flags::{NetworkFlags, RunFlags};
+use super::model::model_rows;
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{self, count, duration};
 use crate::training::{check_report, stop_on_ctrl_c};
-
-#[derive(Serialize)]
-struct NetworkResult {
-    dev_perplexity: f64,
-    train_tokens: u64,
-    steps: u64,
-    epochs: f64,
-    ending: Option<Ending>,
-    seconds: f64,
-    words_per_second: f64,
-    gflops: f64,
-    instruction_set: &'static str,
-}
 
 #[derive(Serialize)]
 struct NgramResult {
@@ -52,16 +42,13 @@ impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let started = Instant::now();
         let stop = stop_on_ctrl_c()?;
-        let (engine, architecture, report) =
-            (self.precision.engine(threads)?, self.network.arch, self.report.clone());
+        let (engine, is_ngram, report) =
+            (self.run.precision.engine(threads)?, self.is_ngram(), self.run.report.clone());
         let options = self.into_options();
         let outputs = vec![options.output.clone(), options.checkpoint_path()];
         check_report(report.as_ref(), outputs, &options.inputs())?;
         let run = Run { engine, options, report: report.as_deref(), started, stop };
-        match architecture {
-            Architecture::Feedforward => run.train_network(console),
-            Architecture::Ngram => run.train_ngram(console),
-        }
+        if is_ngram { run.train_ngram(console) } else { run.train_network(console) }
     }
 }
 
@@ -70,42 +57,21 @@ impl Run<'_> {
         let mut view = ProgressView::new(console.notes);
         let result =
             talweg_lm::train(&self.engine, &self.options, self.stop, |event| view.show(event));
-        view.clear();
-        let write_report = |rows: &[(&str, String)]| -> Result<(), CliError> {
-            let Some(path) = self.report else { return Ok(()) };
-            let description = LanguageModel::open(&self.options.output)?.describe();
-            Ok(report::of_network(&self.options, rows, &description, &view.history).save(path)?)
+        let Self { engine, options, report, started, .. } = &self;
+        let (output, inputs) = (&options.output, report::inputs(options));
+        let run = NetworkRun {
+            engine,
+            output,
+            report: *report,
+            title: report::TITLE,
+            inputs,
+            started: *started,
         };
-        if let Err(error @ LmError::Diverged { .. }) = &result {
-            write_report(&[("error", error.to_string())])?;
-        }
-
-        let Trained { summary, words_per_second, multiply_adds_per_word } = result?;
-        let result = NetworkResult {
-            dev_perplexity: summary.dev_perplexity,
-            train_tokens: summary.train_tokens,
-            steps: summary.steps,
-            epochs: summary.words_seen as f64 / summary.train_tokens as f64,
-            ending: summary.ending,
-            seconds: self.started.elapsed().as_secs_f64(),
-            words_per_second,
-            // Three products a layer, and two operations in a multiply-add.
-            gflops: 6.0 * multiply_adds_per_word as f64 * words_per_second / 1e9,
-            instruction_set: self.engine.instruction_set(),
-        };
-        let (time, speed) = (duration(self.started.elapsed()), count(words_per_second as u64));
-        let rows = [
-            ("model", self.options.output.display().to_string()),
-            ("training", format!("{:.1} epochs, {}", result.epochs, format::ending(result.ending))),
-            ("time", format!("{time}, at {speed} words/s")),
-            ("dev perplexity", format!("{:.2} without OOVs", result.dev_perplexity)),
-        ];
-        write_report(&rows)?;
-        let printed = console.record(&result, &rows);
-        match summary.ending {
-            Some(Ending::Interrupted) => Err(CliError::Interrupted(self.options.output)),
-            _ => printed,
-        }
+        run.conclude(
+            (view, result),
+            || Ok(model_rows(&LanguageModel::open(output)?.describe())),
+            console,
+        )
     }
 
     fn train_ngram(self, console: &mut Console) -> Result<(), CliError> {

@@ -7,7 +7,8 @@ use clap::Args;
 use serde::Serialize;
 use talweg_rescore::{Evaluation, ModelEntry, NbestList, Weights, choose, dot};
 
-use super::{ListFlags, OtherFiles, WORD_COUNT, add_features, evaluation_rows, model_features};
+use super::features::{WORD_COUNT, add_features, model_features};
+use super::{ListFlags, OtherFiles, evaluation_rows};
 use crate::console::{Console, Notes};
 use crate::error::CliError;
 
@@ -82,13 +83,15 @@ impl Weighing {
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &models, read: Some(&self.weights), written: None };
         let mut input = self.list.read(&engine, (weights.judge, &weights.fields), files, notes)?;
-        let to_come: Vec<_> = (0..models.len())
+        let to_come: Vec<_> = models
+            .iter()
+            .enumerate()
             .flat_map(model_features)
             .map(|feature| feature.0)
             .chain([WORD_COUNT.into()])
             .collect();
         weights.check(&input.list, &to_come)?;
-        add_features(&engine, &mut input.list, &models, notes)?;
+        add_features(&engine, (&mut input.list, &input.sources), &models, notes)?;
         let values = weights.values_for(&input.list);
         let evaluation = self.list.finish(&input, &models, &values)?;
         Ok((input.list, values, evaluation))

@@ -6,7 +6,8 @@ use talweg_metrics::{Edit, Metric, TooLong, align};
 use talweg_report::{Chart, Example, Marks, Report, Series, Verdict};
 use talweg_rescore::{Evaluation, Judged, NbestList, choose};
 
-use super::{Marking, WORD_COUNT, evaluation_rows, model_features, points};
+use super::features::{WORD_COUNT, model_features};
+use super::{Marking, evaluation_rows, points};
 use crate::format::count;
 
 /// Enough to see what kind of change is made, in a page that still opens quickly.
@@ -36,7 +37,8 @@ pub fn of_rescoring(
 
     let meanings: Vec<_> = (models.iter().enumerate())
         .flat_map(|(index, path)| {
-            model_features(index)
+            model_features((index, path))
+                .into_iter()
                 .map(|(name, meaning)| (name, format!("{meaning}, by {}", path.display())))
         })
         .chain([(WORD_COUNT.into(), "word count".into())])
@@ -53,7 +55,7 @@ pub fn of_rescoring(
         .map(|(name, weight)| vec![label(name), format!("{weight:.4}")]);
     report.heading("Weights").table(&["feature", "weight"], rows);
     if let Some((marking, _)) = marked {
-        add_curves(&mut report, list, &marking.judged, (models.len(), weights));
+        add_curves(&mut report, list, &marking.judged, (models, weights));
     }
     add_changes(&mut report, list, marked.map(|marked| marked.0), &choose(list, weights))?;
     Ok(report)
@@ -63,7 +65,7 @@ fn add_curves(
     report: &mut Report,
     list: &NbestList,
     judged: &Judged,
-    (models, weights): (usize, &[f64]),
+    (models, weights): (&[PathBuf], &[f64]),
 ) {
     let metric = judged.metric;
     let y_label = if metric == Metric::Wer { "WER (%)" } else { "BLEU" };
@@ -79,8 +81,11 @@ fn add_curves(
         };
         Some(Series::new(name, (0..=40).map(|step| point(f64::from(step) / 20.0))))
     };
-    let names =
-        (0..models).map(|index| model_features(index)[0].0.clone()).chain([WORD_COUNT.into()]);
+    let names = models
+        .iter()
+        .enumerate()
+        .map(|model| model_features(model).swap_remove(0).0)
+        .chain([WORD_COUNT.into()]);
     let series: Vec<_> = names.filter_map(sweep).collect();
     if !series.is_empty() {
         let names: Vec<_> = series.iter().map(|series| series.name.as_str()).collect();

@@ -7,7 +7,8 @@ use serde::Serialize;
 use talweg_metrics::Metric;
 use talweg_rescore::{Evaluation, Judge, ModelEntry, Weights};
 
-use super::{ListFlags, OtherFiles, add_features, evaluation_rows};
+use super::features::add_features;
+use super::{ListFlags, OtherFiles, evaluation_rows};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::BleuTokenizerName;
@@ -20,7 +21,7 @@ use crate::format::printable;
 )]
 #[command(mut_arg("references", |arg| arg.required(true)))]
 pub struct Tune {
-    /// A language model or ARPA file; give it once for each
+    /// A language model, ARPA file or translation model; give it once for each
     #[arg(short, long = "model", value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// What to tune for
@@ -79,7 +80,7 @@ impl Tune {
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &self.models, read: None, written: Some(&self.output) };
         let mut input = self.list.read(&engine, (judge, &self.fields), files, console.notes)?;
-        add_features(&engine, &mut input.list, &self.models, console.notes)?;
+        add_features(&engine, (&mut input.list, &input.sources), &self.models, console.notes)?;
 
         let judged = &input.marking.as_ref().expect("--ref is required").judged;
         let values = engine

@@ -6,10 +6,12 @@ mod faults;
 mod filter;
 mod metrics;
 mod models;
+mod networks;
 mod read;
 mod rescore;
 #[cfg(unix)]
 mod signals;
+mod translation;
 mod wer;
 
 use std::fs;
@@ -86,6 +88,12 @@ impl Folder {
 
 fn lines(records: impl IntoIterator<Item = Value>) -> String {
     records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
+/// A number that looks random, from two others.
+fn scatter(a: usize, b: usize) -> usize {
+    let mixed = (a as u64 * 7919 + b as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as usize
 }
 
 fn number(value: &Value) -> f64 {

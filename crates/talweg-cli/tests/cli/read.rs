@@ -6,7 +6,7 @@ mod training;
 
 use serde_json::{Value, json};
 
-use crate::{Folder, lines, number, strings};
+use crate::{Folder, lines, number, scatter, strings};
 
 /// Flags for a model that need not be good.
 const SMALL: &str = "--units 8 --steps 20 --networks 1";
@@ -24,12 +24,6 @@ impl Folder {
         self.write("asked.jsonl", lines(records));
         self.json(&format!("read {command} -m read-1.talweg asked.jsonl --precision f32"))
     }
-}
-
-/// A number that looks random, from two others.
-fn scatter(a: usize, b: usize) -> usize {
-    let mixed = (a as u64 * 7919 + b as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as usize
 }
 
 /// The figures are what the release that wrote the file gave.

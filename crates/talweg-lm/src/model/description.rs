@@ -3,9 +3,9 @@
 use serde::Serialize;
 use talweg_text::Tokenizer;
 
-use crate::scorer::{Neural, Scorer};
-use crate::settings::OutputLayer;
-use crate::{LanguageModel, NgramSettings, Recipe, Shape, TrainingSummary};
+use crate::neural::Neural;
+use crate::scorer::Scorer;
+use crate::{LanguageModel, NgramSettings, OutputLayer, Recipe, Shape, TrainingSummary};
 
 #[derive(Debug, Serialize)]
 pub struct Description {
@@ -20,15 +20,19 @@ pub struct Description {
 #[derive(Debug, Serialize)]
 #[serde(tag = "arch", rename_all = "kebab-case")]
 pub enum Facts {
-    Feedforward(Box<NeuralFacts>),
     Ngram(NgramSettings),
-    Mixture { components: Vec<ComponentFacts> },
+    Mixture {
+        components: Vec<ComponentFacts>,
+    },
+    /// Its shape has the `arch`.
+    #[serde(untagged)]
+    Network(Box<NeuralFacts>),
 }
 
 #[derive(Debug, Serialize)]
 pub struct NeuralFacts {
-    output_layer: OutputLayer,
-    pub order: usize,
+    pub output_layer: OutputLayer,
+    pub order: Option<usize>,
     pub parameters: usize,
     pub multiply_adds_per_word: usize,
     #[serde(flatten)]
@@ -37,6 +41,7 @@ pub struct NeuralFacts {
     pub shortlist: usize,
     pub classes: usize,
     pub tree_depth: usize,
+    pub backoff: Option<NgramSettings>,
     pub recipe: Recipe,
     pub training: TrainingSummary,
 }
@@ -63,7 +68,7 @@ impl LanguageModel {
 
 fn facts(scorer: &Scorer) -> Facts {
     match scorer {
-        Scorer::Neural(neural) => Facts::Feedforward(neural_facts(neural).into()),
+        Scorer::Neural(neural) => Facts::Network(neural_facts(neural).into()),
         Scorer::Ngram(ngram) => Facts::Ngram(ngram.settings.clone()),
         Scorer::Mixture(mixture) => Facts::Mixture {
             components: (mixture.components.iter())
@@ -78,7 +83,7 @@ fn facts(scorer: &Scorer) -> Facts {
     }
 }
 
-fn neural_facts(Neural { settings, parameters }: &Neural) -> NeuralFacts {
+fn neural_facts(Neural { settings, parameters, .. }: &Neural) -> NeuralFacts {
     let (tree, shape) = (&parameters.tree, &settings.shape);
     let classes = tree.edges(0).filter_map(|edge| tree.node_below(edge)).count();
     NeuralFacts {
@@ -90,6 +95,7 @@ fn neural_facts(Neural { settings, parameters }: &Neural) -> NeuralFacts {
         shortlist: tree.root_edges() - classes,
         classes,
         tree_depth: tree.depth(),
+        backoff: settings.backoff.clone(),
         recipe: settings.recipe.clone(),
         training: settings.training.clone(),
     }

@@ -9,7 +9,7 @@ use talweg_text::{
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Ngram, NgramSettings};
 use crate::LmError;
-use crate::settings::MOST_ORDER;
+use crate::shape::MOST_ORDER;
 
 /// What KenLM gives the unknown word of a file that has none.
 const MISSING_UNKNOWN: f32 = -100.0;

@@ -64,15 +64,18 @@ impl Table {
         }
     }
 
+    pub fn find(&self, key: Key) -> Option<u32> {
+        let slots = self.slots();
+        probe(slots, key).filter(|&slot| slots[slot].key == key).map(|slot| slot as u32)
+    }
+
     /// The slot of each key that is listed.
     pub fn find_all(&self, keys: &[Key]) -> Vec<Option<u32>> {
         let slots = self.slots();
-        let find =
-            |&key| probe(slots, key).filter(|&slot| slots[slot].key == key).map(|slot| slot as u32);
         let mut found = Vec::with_capacity(keys.len());
         for keys in keys.chunks(FETCHED_AT_ONCE) {
             fetch(slots, keys.iter().copied());
-            found.extend(keys.iter().map(find));
+            found.extend(keys.iter().map(|&key| self.find(key)));
         }
         found
     }

@@ -9,10 +9,12 @@ use super::classes::frequency_classes;
 use super::initial::log_masses;
 use super::resume::contradicted_network_flag;
 use super::{SubwordSource, TrainOptions};
+use crate::contexts::Windows;
 use crate::lexicon::Lexicon;
+use crate::neural::Neural;
 use crate::parameters::Parameters;
-use crate::scorer::{Neural, Scorer};
-use crate::{LanguageModel, LmError, open_subwords};
+use crate::scorer::Scorer;
+use crate::{Host, LanguageModel, LmError, open_subwords};
 
 /// New words get a top class for each this many of them.
 const NEW_WORDS_PER_CLASS: usize = 64;
@@ -24,13 +26,16 @@ pub(super) struct Base {
 
 impl Base {
     /// Opens the model of `--init`, and checks that the options do not contradict it.
-    pub fn open(options: &TrainOptions) -> Result<Option<Self>, LmError> {
+    pub fn open(host: &dyn Host, options: &TrainOptions) -> Result<Option<Self>, LmError> {
         let Some(path) = &options.init else { return Ok(None) };
-        let model = LanguageModel::open(path)?;
+        let model = host.open(path)?;
         model.verify()?;
         let LanguageModel { lexicon, scorer: Scorer::Neural(network), .. } = model else {
             return Err(LmError::NotANetwork(path.clone()));
         };
+        if network.backoff.is_some() {
+            return Err(LmError::NotANetwork(path.clone()));
+        }
         let (tokenizer, subwords) = (lexicon.cutter.tokenizer, &lexicon.cutter.subwords);
         let has_other_subwords = match &options.subwords {
             Some(SubwordSource::File(path)) => Some(open_subwords(path)?) != *subwords,
@@ -41,6 +46,7 @@ impl Base {
             ("--tokenizer", options.splitting.is_some_and(|asked| asked != tokenizer.splitting)),
             ("--lowercase", options.lowercase && !tokenizer.lowercase),
             ("--bpe and --subwords", has_other_subwords),
+            ("--initialization", options.initialization.is_some()),
         ];
         let text_flag = flags.into_iter().find(|flag| flag.1).map(|flag| flag.0);
         match text_flag.or(contradicted_network_flag(options, &network.settings)) {
@@ -56,9 +62,9 @@ impl Base {
     ///
     /// New words start as the unknown word that they were: with its embedding, and in new top
     /// classes that copy its output weights and share its probability by their masses.
-    pub fn grown(&self, masses: &[f64]) -> Parameters {
+    pub fn grown(&self, masses: &[f64], sides: Vec<u8>) -> Parameters {
         let old = &self.network.parameters;
-        let (new_words, unknown) = (old.tree.words()..masses.len(), Vocabulary::UNKNOWN as usize);
+        let new_words = old.tree.words()..masses.len();
         let count = new_words
             .len()
             .div_ceil(NEW_WORDS_PER_CLASS)
@@ -68,8 +74,10 @@ impl Base {
         let tree = ClassTree::new(&root, masses.len());
 
         let width = old.shape.embedding_dim();
-        let unknown_row = &old.embeddings[unknown * width..][..width];
-        let embeddings = [&old.embeddings[..], &unknown_row.repeat(new_words.len())].concat();
+        let unknown = |word: usize| Windows { length: 0, sides: &sides }.unknown_like(word as u32);
+        let new_rows =
+            new_words.flat_map(|word| &old.embeddings[unknown(word) as usize * width..][..width]);
+        let embeddings = old.embeddings.iter().chain(new_rows).copied().collect();
         let mut layers: Vec<_> = old.layers.iter().map(|layer| layer.to_vec()).collect();
         let root = layers.last_mut().expect("every shape has a root layer");
         *root = grown_root(root, &tree, old.tree.root_edges()..tree.root_edges(), masses);
@@ -79,14 +87,19 @@ impl Base {
         let new_biases =
             log_masses(&tree, masses).split_off(tree.root_edges() + old.tree.class_rows());
         let class_biases = [&old.class_biases[..], &new_biases].concat();
-        Parameters {
+        let mut grown = Parameters {
             shape: old.shape.clone(),
             tree,
+            sides,
             embeddings,
             layers,
             class_weights,
             class_biases,
+        };
+        if grown.shape.shared_space {
+            grown.share_embeddings();
         }
+        grown
     }
 }
 

@@ -1,38 +1,43 @@
-//! Drawing a step's examples, and sharing them out among threads.
+//! Drawing a step's examples.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
-use talweg_nn::random::{Shuffle, generator};
-use talweg_nn::tree::ClassTree;
+use talweg_nn::random::{Generator, Shuffle, generator};
 
 use super::Purpose;
 use super::corpus::Corpus;
 use super::sample::{MOST_SAMPLE_TOKENS, Sample};
 use super::unknown::UnknownWords;
-use crate::LmError;
-use crate::feedforward::push_context;
+use crate::contexts::{Contexts, lead_in, starts_document, starts_line};
+use crate::parameters::Parameters;
+use crate::{Architecture, LmError, Shape};
 
 /// Each piece has its own generator, so the examples do not depend on the number of threads.
 const PIECE: u64 = 128;
+/// A stretch is made longer by up to this many tokens, to end with its line.
+const MOST_OVERRUN: usize = 128;
 
-/// Examples: `windows [n, order - 1]` and `targets [n]`.
+/// A word to predict for each of the contexts' rows.
 #[derive(Default)]
 pub(super) struct Examples {
-    pub windows: Vec<u32>,
+    pub contexts: Contexts,
     pub targets: Vec<u32>,
 }
 
 impl Examples {
-    /// Becomes the `chosen` examples of `batch`.
-    pub fn copy_from(&mut self, batch: &Self, chosen: &[usize]) {
-        let length = batch.windows.len() / batch.targets.len();
-        self.windows.clear();
-        self.targets.clear();
-        for &example in chosen {
-            self.windows.extend_from_slice(&batch.windows[example * length..][..length]);
-            self.targets.push(batch.targets[example]);
-        }
+    /// Adds these `sequences` of `other`.
+    pub fn append(&mut self, other: &Self, sequences: Range<usize>) {
+        self.targets.extend(&other.targets[self.contexts.append(&other.contexts, sequences)]);
+    }
+}
+
+/// How many adjacent tokens are drawn together: the lines that start among them.
+pub(super) fn stretch_length(shape: &Shape) -> usize {
+    match shape.arch {
+        Architecture::Recurrent if shape.across_lines => 96,
+        Architecture::Recurrent => 16,
+        _ => 1,
     }
 }
 
@@ -40,19 +45,12 @@ pub(super) struct Sampler<'a> {
     pub corpus: &'a Corpus,
     pub unknown: UnknownWords,
     pub sample: Sample,
-    context_length: usize,
     seed: u64,
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(corpus: &'a Corpus, context_length: usize, seed: u64) -> Self {
-        Self {
-            corpus,
-            unknown: UnknownWords::new(corpus),
-            sample: Sample::default(),
-            context_length,
-            seed,
-        }
+    pub fn new(corpus: &'a Corpus, seed: u64) -> Self {
+        Self { corpus, unknown: UnknownWords::new(corpus), sample: Sample::default(), seed }
     }
 
     /// Loads the sample that gives `example`.
@@ -60,79 +58,93 @@ impl<'a> Sampler<'a> {
         self.sample.move_to(example, self.corpus, (self.seed, MOST_SAMPLE_TOKENS))
     }
 
-    /// The examples with these `numbers`. Each token of a sample gives one, in a random order.
-    pub fn draw(&mut self, mut numbers: Range<u64>) -> Result<Examples, LmError> {
+    /// The examples with these `numbers`. Each token of a sample gives one, in a random order, if the
+    /// `network` predicts its word. Whole lines make their count only about that of the numbers.
+    pub fn draw(
+        &mut self,
+        network: &Parameters,
+        mut numbers: Range<u64>,
+    ) -> Result<Examples, LmError> {
         let mut examples = Examples::default();
         while !numbers.is_empty() {
             self.move_to(numbers.start)?;
             let end = numbers.end.min(self.sample.examples.end);
             let firsts: Vec<_> = (numbers.start..end).step_by(PIECE as usize).collect();
-            let draw = |first: u64| self.draw_piece(first..end.min(first + PIECE));
+            let draw = |first: u64| self.draw_piece(network, first..end.min(first + PIECE));
             for piece in firsts.into_par_iter().map(draw).collect::<Vec<_>>() {
-                examples.windows.extend(piece.windows);
-                examples.targets.extend(piece.targets);
+                examples.append(&piece, 0..piece.contexts.ends.len());
             }
             numbers.start = end;
         }
         Ok(examples)
     }
 
-    fn draw_piece(&self, numbers: Range<u64>) -> Examples {
-        let (sample, first) = (&self.sample, numbers.start);
+    fn draw_piece(&self, network: &Parameters, numbers: Range<u64>) -> Examples {
+        let (sample, length) = (&self.sample, stretch_length(&network.shape));
         let random = &mut generator(self.seed, &[Purpose::Order as u64, sample.number]);
-        let order = Shuffle::new(sample.tokens() as u64, random);
-        let position = |number| sample.position(order.at(number - sample.examples.start) as usize);
-        let positions: Vec<_> = numbers.map(position).collect();
-
-        // A loop of loads alone lets their cache misses overlap.
-        let ids = &sample.ids;
-        let mut targets: Vec<_> = positions.iter().map(|&position| ids[position]).collect();
-        let mut windows = Vec::with_capacity(positions.len() * self.context_length);
-        for position in positions {
-            push_context(ids, position, self.context_length, &mut windows);
+        let order = Shuffle::new(sample.tokens().div_ceil(length) as u64, random);
+        let turn = |number: u64| (number - sample.examples.start).div_ceil(length as u64);
+        let starts =
+            (turn(numbers.start)..turn(numbers.end)).map(|own| order.at(own) as usize * length);
+        let random = &mut generator(self.seed, &[Purpose::Hiding as u64, numbers.start]);
+        if network.shape.arch == Architecture::Recurrent {
+            let stretches = starts.map(|own| self.next_line(own)..self.next_line(own + length));
+            self.sequences(network, stretches, random)
+        } else {
+            self.windows(network, starts.map(|own| sample.position(own)).collect(), random)
         }
-        let random = &mut generator(self.seed, &[Purpose::Hiding as u64, first]);
-        for (context, target) in windows.chunks_exact_mut(self.context_length).zip(&mut targets) {
-            self.unknown.hide(context, target, random);
-        }
-        Examples { windows, targets }
     }
-}
 
-/// One thread's part of a batch.
-pub(super) struct Share {
-    /// Indices into the batch.
-    pub examples: Vec<usize>,
-    /// It may change the class rows from the previous share's end up to this one.
-    pub end_row: usize,
-}
+    fn windows(
+        &self,
+        network: &Parameters,
+        positions: Vec<usize>,
+        random: &mut Generator,
+    ) -> Examples {
+        // A loop of loads alone lets their cache misses overlap.
+        let targets: Vec<_> = positions.iter().map(|&position| self.sample.ids[position]).collect();
+        let (mut windows, reader) =
+            (network.read_windows(&self.sample.ids, &positions), network.windows());
+        let mut examples = Examples::default();
+        for (window, mut target) in windows.chunks_exact_mut(reader.length).zip(targets) {
+            self.unknown.hide(reader, (window, &mut target), random);
+            if (target as usize) < network.tree.words() {
+                examples.contexts.push_window(&network.shape, window);
+                examples.targets.push(target);
+            }
+        }
+        examples
+    }
 
-/// Cuts a batch into even shares, of which no two have targets in the same top class.
-/// `top_classes` gives each word's node, or 0 for the shortlist.
-pub(super) fn share_out(
-    (tree, top_classes): (&ClassTree, &[u32]),
-    targets: &[u32],
-    shares: usize,
-) -> Vec<Share> {
-    let (mut classed, mut free): (Vec<_>, Vec<_>) = (targets.iter().enumerate())
-        .map(|(example, &target)| (top_classes[target as usize], example))
-        .partition(|&(class, _)| class > 0);
-    classed.sort_unstable();
-    let mut classed = &classed[..];
-    let share = |shares_left: usize| {
-        let mut cut = classed.len().div_ceil(shares_left);
-        while cut < classed.len() && classed[cut].0 == classed[cut - 1].0 {
-            cut += 1;
+    fn sequences(
+        &self,
+        network: &Parameters,
+        stretches: impl Iterator<Item = Range<usize>>,
+        random: &mut Generator,
+    ) -> Examples {
+        let (ids, mut contexts, mut targets) = (&self.sample.ids, Contexts::default(), Vec::new());
+        let is_start = if network.shape.across_lines { starts_document } else { starts_line };
+        for stretch in stretches {
+            let positions: Vec<_> = stretch.map(|index| self.sample.position(index)).collect();
+            for run in positions.chunk_by(|&a, &b| b == a + 1 && !is_start(ids, b)) {
+                contexts.push_sequence(ids, lead_in(ids, run[0], starts_line), run);
+                targets.extend(run.iter().map(|&position| ids[position]));
+            }
         }
-        let fill = (classed.len() + free.len()).div_ceil(shares_left).saturating_sub(cut);
-        let own = classed.split_off(..cut).unwrap_or_default().iter().copied();
-        let filling = free.drain(free.len().saturating_sub(fill)..);
-        Share {
-            examples: own.chain(filling).map(|(_, example)| example).collect(),
-            end_row: classed
-                .first()
-                .map_or(tree.class_rows(), |next| tree.rows(next.0 as usize).start),
+        for (&row, target) in contexts.rows.iter().zip(&mut targets) {
+            self.unknown.hide(network.windows(), (&mut contexts.words[row..=row], target), random);
         }
-    };
-    (1..=shares).rev().map(share).filter(|share| !share.examples.is_empty()).collect()
+        let is_predicted = |&(_, target): &(usize, u32)| (target as usize) < network.tree.words();
+        (contexts.rows, targets) =
+            contexts.rows.into_iter().zip(targets).filter(is_predicted).unzip();
+        Examples { contexts, targets }
+    }
+
+    /// The first token of the sample from `index` on that starts a line, if one is near.
+    fn next_line(&self, index: usize) -> usize {
+        let (sample, tokens) = (&self.sample, self.sample.tokens());
+        let is_cut =
+            |&at: &usize| at == 0 || at >= tokens || starts_line(&sample.ids, sample.position(at));
+        (index..index + MOST_OVERRUN).find(is_cut).unwrap_or(index).min(tokens)
+    }
 }

@@ -30,6 +30,8 @@ fn tree_of(shortlist: usize, classes: Vec<Branch>, words: usize) -> ClassTree {
 
 pub(super) fn frequency_tree(recipe: &Recipe, masses: &[f64]) -> ClassTree {
     let shortlist = shortlist_size(recipe, masses.len());
+    // With no classes, the tree has the shortlist alone.
+    let masses = if recipe.classes == 0 { &masses[..shortlist] } else { masses };
     tree_of(shortlist, frequency_classes(masses, shortlist, recipe.classes), masses.len())
 }
 
@@ -116,8 +118,12 @@ fn profiles(
     let (counts, width) = (&all_counts[first..], parameters.shape.state_dim());
     let mut values = vec![0.0; counts.len() * width];
     let mut samples = vec![0.0f32; counts.len()];
-    for positions in occurrences(recipe, sample, &all_counts, first).chunks(POSITIONS_AT_ONCE) {
-        let states = parameters.states(cpu, &sample.ids, positions);
+    // A state costs a fifth of a word of training, or thrice that from a recurrent network. So this
+    // is under 2% of the run.
+    let affordable =
+        recipe.planned_words / if parameters.shape.order().is_some() { 12 } else { 36 };
+    for positions in occurrences(affordable, sample, &all_counts, first).chunks(POSITIONS_AT_ONCE) {
+        let states = parameters.rough_states(cpu, &sample.ids, positions);
         for (&position, state) in positions.iter().zip(states.chunks(width)) {
             let word = sample.ids[position] as usize - first;
             cpu.add(&mut values[word * width..][..width], state);
@@ -138,10 +144,8 @@ fn profiles(
     Points { values, width, weights }
 }
 
-/// Evenly spread occurrences of each word from `first` on, as many as the run can afford.
-fn occurrences(recipe: &Recipe, sample: &Sample, counts: &[u64], first: usize) -> Vec<usize> {
-    // A state costs a fifth of a word of training, so this is under 2% of the run.
-    let affordable = recipe.planned_words / 12;
+/// Evenly spread occurrences of each word from `first` on, no more than are `affordable`.
+fn occurrences(affordable: u64, sample: &Sample, counts: &[u64], first: usize) -> Vec<usize> {
     let cost = |most: u64| counts[first..].iter().map(|&count| count.min(most)).sum::<u64>();
     let most = [128, 64, 32, 16, 8, 4, 2].into_iter().find(|&most| cost(most) <= affordable);
     // At worst, one occurrence of the most frequent words alone.

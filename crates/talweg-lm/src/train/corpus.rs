@@ -8,7 +8,7 @@ use super::id_file::IdFile;
 use super::reading::{Reading, Text};
 use crate::dev::DevText;
 use crate::lexicon::Lexicon;
-use crate::settings::MOST_ORDER;
+use crate::shape::MOST_ORDER;
 use crate::{LmError, Warning};
 
 /// Held-out text comes in this many evenly spaced blocks: it spans the corpus, yet is mostly not
@@ -116,6 +116,17 @@ impl Corpus {
         ids.push(Vocabulary::END);
         self.ids.load(span.start.saturating_sub(MOST_ORDER as u64)..span.end, ids)?;
         Ok(ids.len() - (span.end - span.start) as usize)
+    }
+
+    /// All the text but what is held out, as whole sentences.
+    pub fn training_ids(&self) -> Result<Vec<u32>, LmError> {
+        let spans: Vec<_> = self.sources.iter().flat_map(|own| own.spans(0..own.tokens)).collect();
+        let mut ids = Vec::new();
+        for adjacent in spans.chunk_by(|a, b| a.end == b.start) {
+            self.ids.load(adjacent[0].start..adjacent[adjacent.len() - 1].end, &mut ids)?;
+            ids.extend((ids.last() != Some(&Vocabulary::END)).then_some(Vocabulary::END));
+        }
+        Ok(ids)
     }
 
     fn count(&mut self) -> Result<(), LmError> {

@@ -6,36 +6,57 @@ use talweg_nn::tree::ClassTree;
 
 use super::Purpose;
 use crate::parameters::Parameters;
-use crate::{LmError, Shape};
+use crate::{Initialization, LmError, Recipe, Shape};
 
 /// It gives a standard deviation of 0.1.
 const EMBEDDING_BOUND: f32 = 0.17;
 
 impl Parameters {
+    /// `masses` has each word of the vocabulary.
     pub(super) fn random(
-        shape: Shape,
-        tree: ClassTree,
+        (shape, tree, sides): (Shape, ClassTree, Vec<u8>),
         masses: &[f64],
-        seed: u64,
+        recipe: &Recipe,
     ) -> Result<Self, LmError> {
-        let sizes = shape.layers(tree.root_edges());
-        check_memory(&shape, &tree)?;
-        let random = &mut generator(seed, &[Purpose::Weights as u64]);
+        let (sizes, words, width) =
+            (shape.layers(tree.root_edges()), masses.len(), shape.embedding_dim());
+        check_memory(&shape, &tree, words)?;
+        let random = &mut generator(recipe.seed, &[Purpose::Weights as u64]);
         let mut uniform = |count: usize, bound: f32| -> Vec<f32> {
             (0..count).map(|_| bound * (2.0 * random.random::<f32>() - 1.0)).collect()
         };
-        let embeddings = uniform(tree.words() * shape.embedding_dim(), EMBEDDING_BOUND);
+        let embeddings = match recipe.initialization {
+            Initialization::OneVector => uniform(width, EMBEDDING_BOUND).repeat(words),
+            _ => uniform(words * width, EMBEDDING_BOUND),
+        };
         let mut layers: Vec<_> = (sizes[..sizes.len() - 1].iter())
             .map(|&(inputs, outputs, _)| {
                 [uniform(inputs * outputs, (inputs as f32).sqrt().recip()), vec![0.0; outputs]]
                     .concat()
             })
             .collect();
-        let mut root_biases = log_masses(&tree, masses);
+        let mut root_biases = log_masses(&tree, &masses[..tree.words()]);
         let class_biases = root_biases.split_off(tree.root_edges());
         layers.push([vec![0.0; shape.state_dim() * tree.root_edges()], root_biases].concat());
         let class_weights = vec![0.0; tree.class_rows() * shape.state_dim()];
-        Ok(Self { shape, tree, embeddings, layers, class_weights, class_biases })
+        let mut new = Self { shape, tree, sides, embeddings, layers, class_weights, class_biases };
+        if new.shape.shared_space {
+            new.share_embeddings();
+        }
+        Ok(new)
+    }
+
+    /// New weights, whose embeddings are these prediction vectors at the usual scale.
+    pub(super) fn reinitialized(&self, masses: &[f64], recipe: &Recipe) -> Result<Self, LmError> {
+        let plan = (self.shape.clone(), self.tree.clone(), self.sides.clone());
+        let (mut new, vectors) = (Self::random(plan, masses, recipe)?, self.prediction_vectors());
+        let mean_square =
+            vectors.iter().map(|&own| f64::from(own * own)).sum::<f64>() / vectors.len() as f64;
+        if mean_square > 0.0 {
+            let scale = EMBEDDING_BOUND / (3.0 * mean_square).sqrt() as f32;
+            new.embeddings.iter_mut().zip(vectors).for_each(|(new, own)| *new = scale * own);
+        }
+        Ok(new)
     }
 
     /// Changes to another tree, and keeps what the root has learnt: each new edge starts from the
@@ -65,6 +86,9 @@ impl Parameters {
         self.class_biases = log_masses(&tree, masses).split_off(new_edges);
         self.class_weights = vec![0.0; tree.class_rows() * width];
         self.tree = tree;
+        if self.shape.shared_space {
+            self.share_embeddings();
+        }
     }
 }
 
@@ -81,9 +105,9 @@ pub(super) fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
 
 /// A failed allocation would abort the program, so ask first for about what training holds: the
 /// tables and their best copy, and several copies of the dense layers.
-fn check_memory(shape: &Shape, tree: &ClassTree) -> Result<(), LmError> {
-    let tables = tree.words() * shape.embedding_dim() + tree.class_rows() * shape.state_dim();
-    let dense = shape.multiply_adds(tree.root_edges());
+fn check_memory(shape: &Shape, tree: &ClassTree, words: usize) -> Result<(), LmError> {
+    let tables = words * shape.embedding_dim() + tree.class_rows() * shape.state_dim();
+    let dense = shape.weights(tree.root_edges());
     let needed = 2 * tables + 6 * dense;
     Vec::<f32>::new().try_reserve_exact(needed).map_err(|_| LmError::TooLarge(tables + dense))
 }

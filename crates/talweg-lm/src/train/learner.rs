@@ -1,4 +1,5 @@
-//! The language model as the training loop sees it: pre-training, the change of tree, dev checks.
+//! The language model as the training loop sees it: pre-training, the change of tree,
+//! re-initialisation and dev checks.
 
 use std::path::{Path, PathBuf};
 
@@ -10,15 +11,21 @@ use super::batch::Sampler;
 use super::classes::learnt_tree;
 use super::snapshot::Snapshot;
 use super::step::{OptimizerState, Rates, Stepper};
-use crate::LmError;
+use crate::neural::backed_off;
+use crate::ngram::Backoff;
 use crate::parameters::Parameters;
-use crate::settings::{Checkpoint, Header, KIND, ScorerSettings, Settings};
+use crate::settings::{Checkpoint, Header, ScorerSettings, Settings};
+use crate::{EmbeddedSettings, Host, Initialization, LmError, Reach};
 
 /// The share of a run that trains the root alone, before the tree is learnt. At most one epoch.
 const PRE_TRAINING: f64 = 0.05;
+/// The share of a run whose prediction vectors re-initialise the rest.
+const FIRST_PART: f64 = 0.25;
 
 pub(super) struct LmLearner<'a> {
     pub cpu: Cpu,
+    pub host: &'a dyn Host,
+    pub backoff: Option<&'a Backoff>,
     pub settings: Settings,
     pub sampler: Sampler<'a>,
     pub stepper: Stepper,
@@ -32,8 +39,8 @@ pub(super) struct LmLearner<'a> {
 impl LmLearner<'_> {
     /// Over `positions` of the dev text.
     pub fn mean_loss(&self, parameters: &Parameters, positions: &[usize]) -> f64 {
-        let scores =
-            parameters.log_probabilities(self.cpu, &self.sampler.corpus.dev.ids, positions);
+        let (how, ids) = ((self.cpu, Reach::Document), &self.sampler.corpus.dev.ids);
+        let scores = backed_off((parameters, self.backoff), how, ids, positions);
         -scores.into_iter().map(f64::from).sum::<f64>() / positions.len() as f64
     }
 
@@ -56,14 +63,37 @@ impl LmLearner<'_> {
         settings
     }
 
-    fn save(&self, writer: ModelWriter, path: &Path, settings: Settings) -> Result<(), LmError> {
+    fn save<'a>(
+        &'a self,
+        mut writer: ModelWriter<'a>,
+        path: &Path,
+        settings: Settings,
+    ) -> Result<(), LmError> {
         let header =
-            Header::new(&self.sampler.corpus.lexicon, ScorerSettings::Feedforward(settings.into()));
-        Ok(writer.save(path, KIND, &header)?)
+            Header::new(&self.sampler.corpus.lexicon, ScorerSettings::Network(settings.into()));
+        self.backoff.iter().for_each(|backoff| backoff.write("", &mut writer));
+        Ok(self.host.save(writer, path, EmbeddedSettings(header))?)
     }
 
     fn is_pre_training_over(&self, state: &RunState) -> bool {
         state.fraction >= PRE_TRAINING || state.examples >= self.sampler.corpus.train_tokens as u64
+    }
+
+    fn reinitialize_if_due(&mut self, state: &RunState) -> Result<(), LmError> {
+        let (corpus, recipe, snapshot) =
+            (self.sampler.corpus, &self.settings.recipe, &mut self.snapshot);
+        let due = match recipe.initialization {
+            Initialization::Random | Initialization::OneVector => 0,
+            _ if state.fraction >= FIRST_PART => 1,
+            Initialization::Reinit => 0,
+            Initialization::Iterative => state.examples / corpus.train_tokens as u64,
+        };
+        if due > snapshot.restarts {
+            let masses = self.sampler.unknown.expected_counts(corpus);
+            snapshot.current = snapshot.current.reinitialized(&masses, recipe)?;
+            (snapshot.optimizer, snapshot.restarts) = (OptimizerState::new(&snapshot.current), due);
+        }
+        Ok(())
     }
 
     fn learn_tree(&mut self) {
@@ -87,16 +117,22 @@ impl Learner for LmLearner<'_> {
     type Error = LmError;
 
     fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch, LmError> {
+        self.reinitialize_if_due(state)?;
         if !self.snapshot.tree_learnt && self.is_pre_training_over(state) {
             self.sampler.move_to(state.examples)?;
             self.learn_tree();
         }
         let recipe = &self.settings.recipe;
         let rates = Rates::new(recipe, rate, state.step);
-        let batch = self.sampler.draw(state.examples..state.examples + recipe.batch_size as u64)?;
-        let Snapshot { current, optimizer, .. } = &mut self.snapshot;
-        let loss = self.stepper.step((current, optimizer), &batch, &rates);
-        Ok(Batch { examples: recipe.batch_size as u64, mean_loss: loss / recipe.batch_size as f64 })
+        let (Snapshot { current, optimizer, .. }, examples) =
+            (&mut self.snapshot, recipe.batch_size as u64);
+        let batch = self.sampler.draw(current, state.examples..state.examples + examples)?;
+        let mean_loss = match batch.targets.len() {
+            // No line starts in this small batch, or no word of it is in the shortlist.
+            0 => (current.tree.words() as f64).ln(),
+            words => self.stepper.step((current, optimizer), &batch, &rates) / words as f64,
+        };
+        Ok(Batch { examples, mean_loss })
     }
 
     fn dev_loss(&mut self) -> f64 {
@@ -113,6 +149,7 @@ impl Learner for LmLearner<'_> {
             state: state.clone(),
             had_time_limit: self.has_time_limit,
             tree_learnt: self.snapshot.tree_learnt,
+            restarts: self.snapshot.restarts,
         });
         let mut writer = self.sampler.corpus.lexicon.writer();
         self.snapshot.write(&mut writer);

@@ -1,17 +1,21 @@
-//! `lm train --arch ngram`, from text files to a model file.
+//! N-gram models of text files: for `lm train --arch ngram`, and behind a shortlist.
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use super::corpus::Corpus;
 use super::reading::{Reading, Text};
 use super::{Event, TrainOptions};
-use crate::ngram::{MOST_TOKENS, estimate};
+use crate::ngram::{Backoff, MOST_TOKENS, estimate};
 use crate::scorer::Scorer;
 use crate::{Engine, LanguageModel, LmError, is_arpa_name};
 
 const DEFAULT_ORDER: usize = 5;
 /// For estimating and saving, on two cores.
 const SECONDS_PER_TOKEN_AND_ORDER: f64 = 1.5e-7;
+const BACKOFF_ORDER: usize = 4;
+pub(super) const BACKOFF_SECONDS_PER_TOKEN: f64 =
+    2.0 * SECONDS_PER_TOKEN_AND_ORDER * BACKOFF_ORDER as f64;
 
 pub struct TrainedNgram {
     pub model: LanguageModel,
@@ -38,11 +42,7 @@ pub fn train_ngram(
         let mut reading = Reading { options, time, seconds_per_token, stop, warn };
         let Text { mut lexicon, ids: file, .. } = reading.text(None)?;
         let dev = options.dev.as_ref().map(|path| reading.dev(path, &lexicon)).transpose()?;
-        // Counting takes at least this much, and a failed allocation would abort the program.
-        let fits = Vec::<[u32; 8]>::new().try_reserve_exact(file.tokens as usize).is_ok();
-        if !fits || file.tokens > MOST_TOKENS {
-            return Err(LmError::TooManyNgrams(file.tokens));
-        }
+        check_memory(file.tokens)?;
         let expected_time = Duration::from_secs_f64(seconds_per_token * file.tokens as f64);
         observe(Event::Estimating {
             train_tokens: file.tokens,
@@ -69,6 +69,23 @@ pub fn train_ngram(
         }
         Ok(TrainedNgram { model, dev_perplexity })
     })
+}
+
+/// For a network that predicts the first `shortlist` ids. Runs on the current pool.
+pub(super) fn backoff(
+    corpus: &Corpus,
+    shortlist: usize,
+    stop: &AtomicBool,
+) -> Result<Backoff, LmError> {
+    check_memory(corpus.sources.iter().map(|source| source.tokens).sum())?;
+    let text = (corpus.training_ids()?, corpus.lexicon.vocabulary.size());
+    Ok(Backoff::new(estimate(text, &[0; BACKOFF_ORDER], stop, &mut drop)?, shortlist))
+}
+
+/// Counting takes at least this much, and a failed allocation would abort the program.
+fn check_memory(tokens: u64) -> Result<(), LmError> {
+    let fits = Vec::<[u32; 8]>::new().try_reserve_exact(tokens as usize).is_ok();
+    if fits && tokens <= MOST_TOKENS { Ok(()) } else { Err(LmError::TooManyNgrams(tokens)) }
 }
 
 /// One for each order. As in `lmplz`, the last that is given holds for the orders above.

@@ -6,8 +6,11 @@ use std::time::Duration;
 use talweg_nn::train::{Budget, checkpoint_path, within};
 use talweg_text::{Encoding, LineReader, Splitting, Tokenizer, check_outputs};
 
-use crate::settings::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
-use crate::{LmError, Nonlinearity, Warning, is_arpa_name};
+use crate::shape::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
+use crate::{
+    Architecture, Cell, Initialization, LmError, Nonlinearity, OutputLayer, TreeKind, Warning,
+    is_arpa_name,
+};
 
 pub(super) const MOST_BATCH: usize = 1 << 16;
 pub(super) const MOST_TREE_DEPTH: usize = 8;
@@ -25,6 +28,8 @@ pub struct TrainOptions {
     pub lowercase: bool,
     pub subwords: Option<SubwordSource>,
     pub min_count: Option<u64>,
+    /// Whether the tokens that start with [`crate::SOURCE_MARK`] have a history of their own.
+    pub two_sided: bool,
 
     pub time_limit: Option<Duration>,
     pub epochs: Option<f64>,
@@ -33,7 +38,14 @@ pub struct TrainOptions {
     pub resume: bool,
     pub init: Option<PathBuf>,
 
+    pub arch: Option<Architecture>,
+    pub cell: Option<Cell>,
+    pub across_lines: bool,
+    pub max_pooling: Option<bool>,
+    pub shared_space: Option<bool>,
     pub order: Option<usize>,
+    /// A host's, for a new network. Unlike `order`, it never contradicts a stored one.
+    pub default_order: Option<usize>,
     /// For an n-gram model: the counts at or below which the n-grams of each order are dropped.
     pub prune: Vec<u32>,
     pub embedding_dim: Option<usize>,
@@ -43,10 +55,13 @@ pub struct TrainOptions {
     pub activation: Option<Nonlinearity>,
     /// 0 leaves the projection out.
     pub output_dim: Option<usize>,
+    pub output_layer: Option<OutputLayer>,
     pub shortlist: Option<usize>,
     pub classes: Option<usize>,
     pub tree_depth: Option<usize>,
+    pub tree: Option<TreeKind>,
 
+    pub initialization: Option<Initialization>,
     pub batch_size: Option<usize>,
     pub learning_rate: Option<f32>,
     pub dropout: Option<f32>,
@@ -91,7 +106,8 @@ impl TrainOptions {
             .collect()
     }
 
-    pub(super) fn check_for_network(&self) -> Result<(), LmError> {
+    /// Training makes this check itself. A caller may make it before work of its own.
+    pub fn check_for_network(&self) -> Result<(), LmError> {
         within("--order", self.order, 2..=MOST_ORDER)?;
         if !self.prune.is_empty() || is_arpa_name(&self.output) {
             return Err(LmError::BadOption("--prune and ARPA files need --arch ngram".into()));
@@ -99,6 +115,69 @@ impl TrainOptions {
         self.shares()?;
         self.check_ranges()?;
         self.check_paths()
+    }
+
+    /// For a new network: refuses a flag that the others leave no use for.
+    pub(super) fn check_together(&self) -> Result<(), LmError> {
+        let (arch, is_soul) = (
+            self.arch.unwrap_or_default(),
+            self.output_layer.unwrap_or_default() == OutputLayer::Soul,
+        );
+        let is_plain = (arch == Architecture::Feedforward, "--arch feedforward");
+        let (is_soul, is_bilinear) =
+            ((is_soul, "--output-layer soul"), arch == Architecture::LogBilinear);
+        let has_one_size = self.output_dim.is_none_or(|dim| Some(dim) == self.embedding_dim);
+        let one_size = (has_one_size, "the same --embedding-dim and --output-dim");
+        let is_shared = self.shared_space.unwrap_or(is_bilinear);
+        let rules = [
+            (
+                "--cell",
+                self.cell.is_some(),
+                (arch.has_cell(), "--arch recurrent or pseudo-recurrent"),
+            ),
+            (
+                "--across-lines",
+                self.across_lines,
+                (arch == Architecture::Recurrent, "--arch recurrent"),
+            ),
+            (
+                "--order",
+                self.order.is_some(),
+                (arch != Architecture::Recurrent, "another --arch than recurrent"),
+            ),
+            ("--hidden", self.hidden.is_some(), (!is_bilinear, "another --arch than log-bilinear")),
+            (
+                "--output-dim 0",
+                self.output_dim == Some(0),
+                (!is_bilinear, "another --arch than log-bilinear"),
+            ),
+            ("--activation", self.activation.is_some(), is_plain),
+            ("--pooling", self.max_pooling.is_some(), is_plain),
+            ("--classes", self.classes.is_some(), is_soul),
+            ("--tree-depth", self.tree_depth.is_some(), is_soul),
+            ("--tree", self.tree.is_some(), is_soul),
+            (
+                "--tree-depth",
+                self.tree_depth.is_some(),
+                (self.tree != Some(TreeKind::Frequency), "--tree learnt"),
+            ),
+            (
+                "--shortlist",
+                self.shortlist.is_some(),
+                (self.output_layer != Some(OutputLayer::Full), "--output-layer soul or shortlist"),
+            ),
+            ("a shared word space", is_shared, one_size),
+            ("re-initialisation", self.reinitializes(), one_size),
+            ("re-initialisation", self.reinitializes(), (!is_shared, "--spaces separate")),
+        ];
+        match rules.into_iter().find(|&(_, is_asked, (is_met, _))| is_asked && !is_met) {
+            Some((flag, _, (_, need))) => Err(LmError::BadOption(format!("{flag} needs {need}"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn reinitializes(&self) -> bool {
+        self.initialization.is_some_and(Initialization::starts_again)
     }
 
     /// The warning names the options that have no effect.
@@ -114,6 +193,13 @@ impl TrainOptions {
             ("--epochs", self.epochs.is_some()),
             ("--steps", self.steps.is_some()),
             ("--resume", self.resume),
+            ("--cell", self.cell.is_some()),
+            ("--across-lines", self.across_lines),
+            ("--pooling", self.max_pooling.is_some()),
+            ("--spaces", self.shared_space.is_some()),
+            ("--output-layer", self.output_layer.is_some()),
+            ("--tree", self.tree.is_some()),
+            ("--initialization", self.initialization.is_some()),
             ("--embedding-dim", self.embedding_dim.is_some()),
             ("--no-taper", self.no_taper),
             ("--hidden", self.hidden.is_some()),

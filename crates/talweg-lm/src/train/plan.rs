@@ -7,12 +7,15 @@ use talweg_kernels::Matrix;
 use talweg_text::source_name;
 
 use super::TrainOptions;
+use super::batch::stretch_length;
 use super::classes::shortlist_size;
 use super::corpus::Corpus;
 use crate::settings::Settings;
-use crate::{Engine, Nonlinearity, Recipe, Shape, Warning};
+use crate::{Architecture, Cell, Engine, Nonlinearity, OutputLayer, Recipe, Shape, Warning};
 
 const DEFAULT_ORDER: usize = 10;
+/// Of a network that predicts no other words, as in Le's thesis.
+const SHORTLIST_ALONE: usize = 8000;
 const LEARNING_RATE: f32 = 0.004;
 const ADAPTATION_RATE: f32 = 0.001;
 
@@ -101,10 +104,11 @@ pub(super) fn adaptation(
     budget: &Budget,
     base: &Settings,
 ) -> Recipe {
-    let Recipe { shortlist, classes, tree_depth, .. } = base.recipe;
+    let Recipe { shortlist, classes, tree_depth, tree, .. } = base.recipe;
     let learning_rate = options.learning_rate.unwrap_or(ADAPTATION_RATE);
     Recipe {
         tree_depth,
+        tree,
         learning_rate,
         ..recipe(options, corpus, budget, (&base.shape, shortlist, classes))
     }
@@ -114,15 +118,23 @@ pub(super) fn adaptation(
 pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> (Shape, Recipe) {
     let candidate = |size: &Size| {
         let shape = shape(options, size);
-        let recipe = recipe(options, corpus, budget, (&shape, size.shortlist, size.classes));
+        let (shortlist, classes) = match options.output_layer.unwrap_or_default() {
+            OutputLayer::Soul => (size.shortlist, size.classes),
+            OutputLayer::Shortlist => (SHORTLIST_ALONE, 0),
+            OutputLayer::Full => (corpus.lexicon.vocabulary.size(), 0),
+        };
+        let recipe = recipe(options, corpus, budget, (&shape, shortlist, classes));
         (shape, recipe)
     };
-    let is_fed = |(shape, recipe): &(Shape, Recipe)| {
-        let weights = cost(shape, recipe, corpus) as f64;
+    let is_fed = |size: &&Size| {
+        // The rows of rare words need little feeding, so a larger first softmax does not count.
+        let (shape, recipe) = candidate(size);
+        let edges = root_edges(&recipe, corpus).min(size.shortlist + size.classes);
+        let weights = shape.weights(edges) as f64;
         recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
             && weights <= WEIGHTS_PER_TOKEN * corpus.tokens_seen_in(recipe.planned_words)
     };
-    SIZES.iter().rev().map(candidate).find(is_fed).unwrap_or_else(|| candidate(&SIZES[0]))
+    candidate(SIZES.iter().rev().find(is_fed).unwrap_or(&SIZES[0]))
 }
 
 /// A warning if it is the weights that keep a run short, and not the user's limits.
@@ -148,8 +160,12 @@ pub(super) fn about_weights(
 
 /// The multiply-adds of a word.
 pub(super) fn cost(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> usize {
+    shape.multiply_adds(root_edges(recipe, corpus))
+}
+
+fn root_edges(recipe: &Recipe, corpus: &Corpus) -> usize {
     let words = corpus.lexicon.vocabulary.size();
-    shape.multiply_adds(words.min(shortlist_size(recipe, words) + recipe.classes))
+    words.min(shortlist_size(recipe, words) + recipe.classes)
 }
 
 /// The steps that `--steps` and `--epochs` allow, if either is given.
@@ -161,20 +177,52 @@ pub(super) fn asked_steps(options: &TrainOptions, tokens: f64, batch_size: usize
 
 /// Far words tell less than near ones, so they give less of their embedding. At the same cost,
 /// that lowers perplexity by about 3%.
-pub(super) fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize> {
+fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize> {
     const EIGHTHS: [usize; 5] = [8, 6, 4, 2, 1];
     let eighths = |position: usize| if no_taper { 8 } else { EIGHTHS[position.min(4)] };
     (0..order - 1).map(|position| (embedding_dim * eighths(position)).div_ceil(8)).collect()
 }
 
 fn shape(options: &TrainOptions, size: &Size) -> Shape {
-    let order = options.order.unwrap_or(DEFAULT_ORDER);
+    let (arch, order) = (
+        options.arch.unwrap_or_default(),
+        options.order.or(options.default_order).unwrap_or(DEFAULT_ORDER),
+    );
     let embedding_dim = options.embedding_dim.unwrap_or(size.embedding_dim);
+    let max_pooling = options.max_pooling.unwrap_or(false);
+    // A taper would decide what max pooling is there to measure.
+    let no_taper = options.no_taper || max_pooling || arch != Architecture::Feedforward;
+    let mut context_dims = context_dims(order, embedding_dim, no_taper);
+    if options.two_sided {
+        let last = context_dims.last().copied();
+        context_dims = context_dims.iter().flat_map(|&dim| [dim; 2]).chain(last).collect();
+    }
+    let hidden = match arch {
+        Architecture::Feedforward => vec![size.hidden],
+        Architecture::LogBilinear => Vec::new(),
+        Architecture::Recurrent | Architecture::PseudoRecurrent => vec![2 * size.embedding_dim],
+    };
+    let may_share =
+        options.output_dim.is_none_or(|dim| dim == embedding_dim) && !options.reinitializes();
+    let shared_space =
+        options.shared_space.unwrap_or(may_share && arch != Architecture::Feedforward);
+    let output_dim =
+        if shared_space || options.reinitializes() { embedding_dim } else { size.output_dim };
     Shape {
-        context_dims: context_dims(order, embedding_dim, options.no_taper),
-        hidden: options.hidden.clone().unwrap_or(vec![size.hidden]),
+        arch,
+        context_dims: if arch == Architecture::Recurrent {
+            vec![embedding_dim]
+        } else {
+            context_dims
+        },
+        hidden: options.hidden.clone().unwrap_or(hidden),
         activation: options.activation.unwrap_or(Nonlinearity::SquaredRelu),
-        output_dim: Some(options.output_dim.unwrap_or(size.output_dim)).filter(|&dim| dim > 0),
+        cell: arch.has_cell().then(|| options.cell.unwrap_or(Cell::Gru)),
+        output_dim: Some(options.output_dim.unwrap_or(output_dim)).filter(|&dim| dim > 0),
+        max_pooling,
+        shared_space,
+        across_lines: options.across_lines,
+        two_sided: options.two_sided,
     }
 }
 
@@ -191,6 +239,8 @@ fn recipe(
         shortlist: options.shortlist.unwrap_or(shortlist),
         classes: options.classes.unwrap_or(classes),
         tree_depth: options.tree_depth.unwrap_or(3),
+        tree: options.tree.unwrap_or_default(),
+        initialization: options.initialization.unwrap_or_default(),
         ..Recipe::default()
     };
     let most_words = match (options.epochs, options.steps, options.time_limit) {
@@ -205,7 +255,8 @@ fn recipe(
     let allowed = time.map_or(most_words, |time| most_words.min(time.as_secs_f64() * speed));
     let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
     // With `--steps` the batch and the number of words depend on each other, and soon settle.
-    recipe.batch_size = options.batch_size.unwrap_or(batch_for(batch_for(batch_for(1024))));
+    let fitted = batch_for(batch_for(batch_for(1024))).max(2 * stretch_length(shape));
+    recipe.batch_size = options.batch_size.unwrap_or(fitted);
     let words = allowed.min(words_in_steps(recipe.batch_size));
     recipe.planned_words = words as u64;
     recipe.steps = asked_steps(options, tokens, recipe.batch_size)

@@ -12,7 +12,7 @@ use super::id_file::IdFile;
 use super::{SubwordSource, TrainOptions};
 use crate::dev::DevText;
 use crate::lexicon::{Cutter, Lexicon};
-use crate::{LmError, Warning, open_subwords};
+use crate::{LmError, SOURCE_MARK, Warning, open_subwords};
 
 const LEAST_USEFUL_TOKENS: u64 = 2_000;
 /// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
@@ -54,6 +54,10 @@ impl Reading<'_> {
         let mut lexicon = base.cloned().unwrap_or_default();
         if base.is_none() {
             lexicon.cutter.tokenizer = options.tokenizer();
+            if options.two_sided {
+                lexicon.two_sided = true;
+                lexicon.vocabulary.add(SOURCE_MARK);
+            }
             if let Some(SubwordSource::File(path)) = &options.subwords {
                 lexicon.cutter.subwords = Some(open_subwords(path)?);
             }
@@ -200,7 +204,7 @@ impl Draft {
         added.retain(|&id| counts[id as usize] >= min_count);
         added.sort_by_key(|&id| Reverse(counts[id as usize]));
         let mut renumbering: Vec<_> = (0..given as u32).collect();
-        renumbering.resize(first_seen.size(), Vocabulary::UNKNOWN);
+        renumbering.extend(first_seen.words().skip(given).map(|word| lexicon.unknown_like(word)));
         for id in added {
             renumbering[id as usize] = lexicon.vocabulary.add(first_seen.word(id));
         }

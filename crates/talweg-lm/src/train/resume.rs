@@ -8,12 +8,12 @@ use talweg_nn::train::{Ending, RunState};
 use super::TrainOptions;
 use super::corpus::Corpus;
 use super::options::{MOST_BATCH, MOST_TREE_DEPTH};
-use super::plan::{asked_steps, context_dims};
+use super::plan::asked_steps;
 use super::snapshot::Snapshot;
 use crate::lexicon::Cutter;
 use crate::scorer::Scorer;
 use crate::settings::Settings;
-use crate::{LanguageModel, LmError};
+use crate::{Host, LanguageModel, LmError, OutputLayer};
 
 pub(super) struct EarlierRun {
     path: PathBuf,
@@ -24,12 +24,12 @@ pub(super) struct EarlierRun {
 
 impl EarlierRun {
     /// Opens the checkpoint, or else the model, and checks that the options do not contradict it.
-    pub fn find(options: &TrainOptions) -> Result<Option<Self>, LmError> {
+    pub fn find(host: &dyn Host, options: &TrainOptions) -> Result<Option<Self>, LmError> {
         let paths = [options.checkpoint_path(), options.output.clone()];
         let Some(path) = paths.into_iter().find(|path| path.exists()) else {
             return Ok(None);
         };
-        let model = LanguageModel::open(&path)?;
+        let model = host.open(&path)?;
         model.verify()?;
         let LanguageModel { lexicon, scorer: Scorer::Neural(network), file: Some(file) } = model
         else {
@@ -42,7 +42,7 @@ impl EarlierRun {
         let recipe = &settings.recipe;
         let is_usable = (1..=MOST_BATCH).contains(&recipe.batch_size)
             && (2..=MOST_TREE_DEPTH).contains(&recipe.tree_depth)
-            && recipe.classes > 0;
+            && (recipe.classes > 0 || settings.output_layer != OutputLayer::Soul);
         if !is_usable {
             return Err(file.damaged("its training settings are out of range").into());
         }
@@ -103,6 +103,8 @@ fn contradicted_flag(options: &TrainOptions, settings: &Settings) -> Option<&'st
     contradicted_network_flag(options, settings)
         .or(differs(options.batch_size, settings.recipe.batch_size).then_some("--batch-size"))
         .or(differs(options.seed, settings.recipe.seed).then_some("--seed"))
+        .or(differs(options.initialization, settings.recipe.initialization)
+            .then_some("--initialization"))
 }
 
 pub(super) fn contradicted_network_flag(
@@ -110,11 +112,18 @@ pub(super) fn contradicted_network_flag(
     settings: &Settings,
 ) -> Option<&'static str> {
     let Settings { shape, recipe, .. } = settings;
-    let untapered = context_dims(shape.order(), shape.embedding_dim(), true);
+    let is_tapered = shape.context_dims.iter().any(|&dim| dim < shape.embedding_dim());
     let flags = [
-        ("--order", differs(options.order, shape.order())),
+        ("--arch", differs(options.arch, shape.arch)),
+        ("--output-layer", differs(options.output_layer, settings.output_layer)),
+        ("--cell", differs(options.cell.map(Some), shape.cell)),
+        ("--across-lines", options.across_lines && !shape.across_lines),
+        ("--pooling", differs(options.max_pooling, shape.max_pooling)),
+        ("--spaces", differs(options.shared_space, shape.shared_space)),
+        ("--tree", differs(options.tree, recipe.tree)),
+        ("--order", differs(options.order.map(Some), shape.order())),
         ("--embedding-dim", differs(options.embedding_dim, shape.embedding_dim())),
-        ("--no-taper", options.no_taper && shape.context_dims != untapered),
+        ("--no-taper", options.no_taper && is_tapered),
         ("--hidden", differs(options.hidden.as_ref(), &shape.hidden)),
         ("--activation", differs(options.activation, shape.activation)),
         ("--output-dim", differs(options.output_dim, shape.output_dim.unwrap_or(0))),

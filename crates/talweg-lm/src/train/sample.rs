@@ -83,7 +83,7 @@ impl Sample {
     fn load(&mut self, corpus: &Corpus, spans: Vec<Range<u64>>) -> Result<(), LmError> {
         self.ids.clear();
         // Growing by doubling would take twice the memory for a moment.
-        self.ids.reserve_exact(self.tokens() + spans.len() * (crate::settings::MOST_ORDER + 1));
+        self.ids.reserve_exact(self.tokens() + spans.len() * (crate::shape::MOST_ORDER + 1));
         self.starts.clear();
         let mut before = 0;
         for span in &spans {

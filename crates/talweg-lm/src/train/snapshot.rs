@@ -14,6 +14,8 @@ pub(super) struct Snapshot {
     pub current: Parameters,
     pub optimizer: OptimizerState,
     pub tree_learnt: bool,
+    /// How often it has been re-initialised.
+    pub restarts: u64,
     best: Option<Parameters>,
     pub best_tree_learnt: bool,
 }
@@ -21,7 +23,14 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub fn new(current: Parameters, tree_learnt: bool) -> Self {
         let optimizer = OptimizerState::new(&current);
-        Self { current, optimizer, tree_learnt, best: None, best_tree_learnt: tree_learnt }
+        Self {
+            current,
+            optimizer,
+            tree_learnt,
+            restarts: 0,
+            best: None,
+            best_tree_learnt: tree_learnt,
+        }
     }
 
     pub fn best(&self) -> &Parameters {
@@ -49,13 +58,14 @@ impl Snapshot {
 
     /// From a checkpoint, or from a model, whose optimisers then start afresh.
     pub fn read(file: &ModelFile, settings: &Settings, words: usize) -> Result<Self, FileError> {
-        let read =
-            |prefix| Parameters::read(file, prefix, (&settings.shape, words), |map| map.to_vec());
+        let read = |prefix| Parameters::read(file, prefix, (settings, words), |map| map.to_vec());
         let best_tree_learnt = settings.training.tree_learnt;
         let Some(checkpoint) = &settings.checkpoint else {
-            return Ok(Self::new(read("")?, best_tree_learnt));
+            // Training a finished model further must not start it again.
+            return Ok(Self { restarts: u64::MAX, ..Self::new(read("")?, best_tree_learnt) });
         };
         let mut snapshot = Self::new(read("current.")?, checkpoint.tree_learnt);
+        snapshot.restarts = checkpoint.restarts;
         (snapshot.best, snapshot.best_tree_learnt) = (Some(read("")?), best_tree_learnt);
         let fill = |name: &str, values: &mut [f32]| {
             let stored = file.floats(&format!("optimizer.{name}"), &[values.len()]);

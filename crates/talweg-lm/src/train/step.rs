@@ -1,5 +1,5 @@
-//! One training step. Each thread takes a share of the batch through the network and back; then
-//! all of them update the weights.
+//! One training step. Each thread takes a share of the batch through the network and the first
+//! softmax, then some of the classes, and then its share back again. All of them update the weights.
 
 use rand::Rng;
 use rayon::prelude::*;
@@ -9,10 +9,10 @@ use talweg_nn::tree::{ClassRows, TreeSoftmax};
 use talweg_nn::{Adam, update_sparse_rows};
 
 use super::Purpose;
-use super::batch::{Examples, share_out};
+use super::batch::Examples;
 use crate::Recipe;
-use crate::feedforward::{Activations, FeedForward, Gradients};
-use crate::parameters::{Parameters, dense_layers};
+use crate::network::{Activations, Gradients, Network};
+use crate::parameters::Parameters;
 
 /// A smaller share would spend more on packing weights and adding gradients than on its examples.
 const LEAST_SHARE: usize = 32;
@@ -29,7 +29,7 @@ impl OptimizerState {
     pub fn new(parameters: &Parameters) -> Self {
         Self {
             layers: parameters.layers.iter().map(|layer| Adam::new(layer.len())).collect(),
-            embedding_sums: vec![0.0; parameters.tree.words()],
+            embedding_sums: vec![0.0; parameters.words()],
             class_sums: vec![0.0; 2 * parameters.tree.class_rows()],
         }
     }
@@ -73,12 +73,23 @@ struct Worker {
     loss: f64,
 }
 
+/// One thread's buffers for the softmaxes below the root.
+#[derive(Default)]
+struct ClassWorker {
+    /// The worker that has each of its examples, and the example's place there.
+    owners: Vec<(usize, usize)>,
+    states: Vec<f32>,
+    state_gradients: Vec<f32>,
+    softmax: TreeSoftmax,
+    loss: f64,
+}
+
 pub(super) struct Stepper {
     cpu: Cpu,
     workers: Vec<Worker>,
+    class_workers: Vec<ClassWorker>,
     /// Each word's top class, or 0. All are 0 in pre-training, which trains the root alone.
     top_classes: Vec<u32>,
-    trains_classes: bool,
 }
 
 impl Stepper {
@@ -86,12 +97,8 @@ impl Stepper {
     pub fn new(cpu: Cpu, parameters: &Parameters, trains_classes: bool) -> Self {
         let tree = &parameters.tree;
         let class = |word| tree.top_class(word).filter(|_| trains_classes).unwrap_or(0) as u32;
-        Self {
-            cpu,
-            workers: (0..rayon::current_num_threads()).map(|_| Worker::default()).collect(),
-            top_classes: (0..tree.words() as u32).map(class).collect(),
-            trains_classes,
-        }
+        let top_classes = (0..tree.words() as u32).map(class).collect();
+        Self { cpu, workers: Vec::new(), class_workers: Vec::new(), top_classes }
     }
 
     /// Returns the summed loss. Gradients are sums over the batch too, not means.
@@ -101,70 +108,147 @@ impl Stepper {
         batch: &Examples,
         rates: &Rates,
     ) -> f64 {
-        let used = self.find_gradients((parameters, optimizer), batch, rates);
-        let (cpu, workers) = (self.cpu, &self.workers[..used]);
+        self.share_out(batch);
+        self.on_each_share(parameters, rates, |network, _, worker| {
+            let Worker { examples, activations, softmax, gradients, root_gradient, loss } = worker;
+            let seen = (network.forward(&examples.contexts, activations), &examples.targets[..]);
+            let (root, flowing) =
+                ((&parameters.tree, parameters.dense_layers().1), &mut gradients.flowing);
+            *loss = softmax.root_backward(network.cpu, root, seen, root_gradient, flowing);
+        });
+        let class_workers = self.step_classes((parameters, optimizer), rates);
+        let width = parameters.shape.state_dim();
+        self.on_each_share(parameters, rates, |network, index, worker| {
+            for ClassWorker { owners, state_gradients, .. } in &class_workers {
+                let found = owners.iter().zip(state_gradients.chunks(width));
+                for ((_, place), gradient) in found.filter(|(owner, _)| owner.0 == index) {
+                    network
+                        .cpu
+                        .add(&mut worker.gradients.flowing[place * width..][..width], gradient);
+                }
+            }
+            network.backward(
+                &worker.examples.contexts,
+                &mut worker.activations,
+                &mut worker.gradients,
+            );
+        });
+        self.class_workers = class_workers;
+        self.update((parameters, optimizer), rates);
+        if parameters.shape.shared_space {
+            parameters.rejoin_spaces(batch);
+        }
+        let below_root = self.class_workers.iter().map(|worker| worker.loss);
+        self.workers.iter().map(|worker| worker.loss).chain(below_root).sum()
+    }
+
+    /// Gives the workers whole sequences, with about as many words each. None is left idle.
+    fn share_out(&mut self, batch: &Examples) {
+        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, rayon::current_num_threads());
+        let (ends, words) = (&batch.contexts.ends, batch.contexts.words.len());
+        let cut = |share: usize| ends.partition_point(|&end| end * count <= words * share);
+        self.workers.resize_with(count, Worker::default);
+        for (share, Worker { examples, .. }) in self.workers.iter_mut().enumerate() {
+            examples.contexts.clear();
+            examples.targets.clear();
+            examples.append(batch, cut(share)..cut(share + 1));
+        }
+        self.workers.retain(|worker| !worker.examples.targets.is_empty());
+    }
+
+    fn on_each_share(
+        &mut self,
+        parameters: &Parameters,
+        rates: &Rates,
+        job: impl Fn(Network, usize, &mut Worker) + Sync,
+    ) {
+        let (Parameters { shape, embeddings, .. }, cpu) = (parameters, self.cpu);
+        let layers = &parameters.dense_layers().0;
+        self.workers.par_iter_mut().enumerate().with_max_len(1).for_each(|(index, worker)| {
+            let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
+            let dropout = Some(Dropout { seed, ..rates.dropout });
+            job(Network { cpu, shape, embeddings, layers, dropout }, index, worker);
+        });
+    }
+
+    /// No two threads have targets in one top class, so each steps its rows at once, without locks.
+    fn step_classes(
+        &mut self,
+        (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
+        rates: &Rates,
+    ) -> Vec<ClassWorker> {
+        let Parameters { shape, tree, class_weights, class_biases, .. } = parameters;
+        let (cpu, width, workers) = (self.cpu, shape.state_dim(), &self.workers);
+        let mut classed = Vec::new();
+        for (owner, worker) in workers.iter().enumerate() {
+            let classes = worker.examples.targets.iter().map(|&own| self.top_classes[own as usize]);
+            let found = classes.enumerate().filter(|&(_, class)| class > 0);
+            classed.extend(found.map(|(place, class)| (class, (owner, place))));
+        }
+        classed.sort_unstable();
+        let mut all_rows = ClassRows {
+            cpu,
+            step: rates.classes,
+            first_row: 0,
+            width,
+            weights: class_weights,
+            biases: class_biases,
+            sums: optimizer.class_sums.split_at_mut(tree.class_rows()).into(),
+        };
+        let (mut rest, mut shares) = (&classed[..], Vec::new());
+        while !rest.is_empty() {
+            let last_class = rest[rest.len().div_ceil(workers.len() - shares.len()) - 1].0;
+            let own;
+            (own, rest) = rest.split_at(rest.partition_point(|own| own.0 <= last_class));
+            let end =
+                rest.first().map_or(tree.class_rows(), |next| tree.rows(next.0 as usize).start);
+            shares.push((all_rows.split_off_before(end), own));
+        }
+        let mut class_workers = std::mem::take(&mut self.class_workers);
+        class_workers.resize_with(shares.len(), ClassWorker::default);
+        class_workers.par_iter_mut().zip(shares).with_max_len(1).for_each(
+            |(worker, (mut rows, own))| {
+                let ClassWorker { owners, states, state_gradients, softmax, loss } = worker;
+                *owners = own.iter().map(|own| own.1).collect();
+                let mut targets = Vec::new();
+                states.clear();
+                for &(owner, place) in &*owners {
+                    states.extend(&workers[owner].activations.states()[place * width..][..width]);
+                    targets.push(workers[owner].examples.targets[place]);
+                }
+                state_gradients.clear();
+                state_gradients.resize(states.len(), 0.0);
+                *loss = softmax.classes_backward(
+                    cpu,
+                    (tree, &mut rows),
+                    (states, &targets),
+                    state_gradients,
+                );
+            },
+        );
+        class_workers
+    }
+
+    fn update(
+        &self,
+        (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
+        rates: &Rates,
+    ) {
+        let Self { cpu, workers, .. } = self;
         let update_layer = |(index, (weights, adam)): (usize, (&mut Vec<f32>, &mut Adam))| {
             let parts: Vec<_> = (workers.iter())
                 .map(|worker| {
                     &worker.gradients.layers.get(index).unwrap_or(&worker.root_gradient)[..]
                 })
                 .collect();
-            adam.update(cpu, rates.dense, weights, &parts);
+            adam.update(*cpu, rates.dense, weights, &parts);
         };
         let layers = parameters.layers.par_iter_mut().zip(&mut optimizer.layers).enumerate();
         let table = (&mut parameters.embeddings[..], &mut optimizer.embedding_sums[..]);
         let rows: Vec<_> = workers.iter().map(|worker| &worker.gradients.embeddings).collect();
         rayon::join(
-            || update_sparse_rows(cpu, rates.embeddings, table, &rows),
+            || update_sparse_rows(*cpu, rates.embeddings, table, &rows),
             || layers.for_each(update_layer),
         );
-        workers.iter().map(|worker| worker.loss).sum()
-    }
-
-    /// Also steps the class rows, of which each worker has its own. Returns the workers used.
-    fn find_gradients(
-        &mut self,
-        (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
-        batch: &Examples,
-        rates: &Rates,
-    ) -> usize {
-        let Parameters { shape, tree, embeddings, layers, class_weights, class_biases } =
-            parameters;
-        let (cpu, trains_classes) = (self.cpu, self.trains_classes);
-        let (layers, root) = dense_layers(shape, tree, layers);
-        let mut all_rows = ClassRows {
-            cpu,
-            step: rates.classes,
-            first_row: 0,
-            width: shape.state_dim(),
-            weights: class_weights,
-            biases: class_biases,
-            sums: optimizer.class_sums.split_at_mut(tree.class_rows()).into(),
-        };
-        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, self.workers.len());
-        let shares: Vec<_> = (share_out((tree, &self.top_classes), &batch.targets, count)
-            .into_iter())
-        .map(|share| (all_rows.split_off_before(share.end_row), share.examples))
-        .collect();
-        let used = shares.len();
-
-        let jobs = self.workers.par_iter_mut().zip(shares).enumerate().with_max_len(1);
-        jobs.for_each(|(index, (worker, (mut rows, examples)))| {
-            let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
-            let dropout = Dropout { seed, ..rates.dropout };
-            let network = FeedForward { cpu, shape, embeddings, layers: &layers, dropout };
-            let Worker { examples: own, activations, softmax, gradients, root_gradient, loss } =
-                worker;
-            own.copy_from(batch, &examples);
-
-            let seen = (network.forward(&own.windows, activations), &own.targets[..]);
-            let flowing = &mut gradients.flowing;
-            *loss = softmax.root_backward(cpu, (tree, root), seen, root_gradient, flowing);
-            if trains_classes {
-                *loss += softmax.classes_backward(cpu, (tree, &mut rows), seen, flowing);
-            }
-            network.backward(&own.windows, activations, gradients);
-        });
-        used
     }
 }

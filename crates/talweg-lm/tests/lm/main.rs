@@ -4,6 +4,7 @@ mod adapting;
 mod arpa;
 mod kneser_ney;
 mod mixing;
+mod networks;
 mod scoring;
 mod training;
 
@@ -13,7 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use talweg_lm::{
-    Engine, LanguageModel, LmError, Precision, Totals, TrainOptions, Trained, train, train_ngram,
+    Engine, LanguageModel, LmError, Precision, Reach, Totals, TrainOptions, Trained, train,
+    train_ngram,
 };
 use talweg_text::{Encoding, Faults, LineReader, OnError};
 
@@ -68,11 +70,27 @@ fn next_words(model: &LanguageModel, start: &str) -> HashMap<String, f64> {
 
 /// The log10 probabilities of each line's tokens, and the totals.
 fn score(model: &LanguageModel, engine: &Engine, text: &str) -> (Vec<Vec<f64>>, Totals) {
+    score_by(model, (engine, Reach::Line), text)
+}
+
+fn score_with(
+    model: &LanguageModel,
+    (threads, reach): (usize, Reach),
+    text: &str,
+) -> Vec<Vec<f64>> {
+    score_by(model, (&engine(threads), reach), text).0
+}
+
+fn score_by(
+    model: &LanguageModel,
+    (engine, reach): (&Engine, Reach),
+    text: &str,
+) -> (Vec<Vec<f64>>, Totals) {
     let bytes = std::io::Cursor::new(text.to_owned());
     let reader = LineReader::new("text".into(), bytes, Encoding::default()).unwrap();
     let mut lines = Vec::new();
     let faults = &mut Faults::new(OnError::Stop, |_, _| {});
-    let totals = model.score_lines::<LmError>(engine, reader, faults, |block| {
+    let totals = model.score_lines::<LmError>(engine, (reader, reach), faults, |block| {
         lines.extend(block.iter().map(|line| line.words().map(|w| w.log10_prob).collect()));
         Ok(())
     });

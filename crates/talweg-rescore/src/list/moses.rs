@@ -55,6 +55,16 @@ fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
     list.push(id, text, values, Origin::Text(line.into()))
 }
 
+/// Of the fields after the total, the segmentation has `=` in it, and the word alignment has not.
+pub(super) fn alignment(line: &str) -> Option<&str> {
+    let is_link = |text: &str| {
+        text.split_once('-')
+            .is_some_and(|(a, b)| a.parse::<usize>().and(b.parse::<usize>()).is_ok())
+    };
+    let mut fields = line.split(SEPARATOR).skip(4).map(str::trim);
+    fields.find(|field| !field.is_empty() && field.split_whitespace().all(is_link))
+}
+
 /// Moses marks a sparse feature by an underscore in its name.
 fn is_sparse(name: &str) -> bool {
     name.contains('_')

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use talweg_lm::{Nonlinearity, SubwordSource, TrainOptions};
+use talweg_lm::{Architecture, Cell, Initialization, OutputLayer, SubwordSource, TrainOptions};
 
-use crate::flags::{EncodingFlag, PrecisionFlag, TokenizerFlags};
-use crate::training::BudgetFlags;
+use super::{NetworkFlags, RunFlags};
+use crate::flags::{EncodingFlag, TokenizerFlags};
 
 /// Train a language model on text
 ///
@@ -14,13 +14,11 @@ use crate::training::BudgetFlags;
 /// model so far.
 #[derive(Args)]
 #[command(after_help = "Example:\n  talweg lm train corpus.txt -o model.talweg --time-limit 5m")]
+#[command(mut_arg("output", |arg| arg.help("Where to save the model. An n-gram model named *.arpa is written as ARPA text")))]
 pub struct Train {
     /// The text, a sentence on each line: files (plain, gzip, xz or zstd), or - for standard input
     #[arg(required = true, value_name = "TEXT")]
     texts: Vec<PathBuf>,
-    /// Where to save the model. An n-gram model named *.arpa is written as ARPA text
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
     /// Each text's share of the training examples, such as 1,3 [default: by their sizes]
     #[arg(long, value_name = "W,W", value_delimiter = ',')]
     weights: Option<Vec<f64>>,
@@ -28,27 +26,13 @@ pub struct Train {
     #[arg(long, value_name = "TEXT")]
     dev: Option<PathBuf>,
     #[command(flatten)]
-    budget: BudgetFlags,
-    /// Go on from the checkpoint of an interrupted run, or train a finished model further
-    #[arg(long)]
-    resume: bool,
-    /// Adapt this trained network to the text, whose new words it learns
-    #[arg(long, value_name = "MODEL")]
-    init: Option<PathBuf>,
-    /// Write an HTML report with the learning curve
-    #[arg(long, value_name = "FILE.html")]
-    pub(super) report: Option<PathBuf>,
-    /// The seed of all randomness [default: 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    #[command(flatten)]
-    pub(super) precision: PrecisionFlag,
+    pub(super) run: RunFlags,
     #[command(flatten)]
     text: TextFlags,
     #[command(flatten)]
-    pub(super) network: NetworkFlags,
+    model: ModelFlags,
     #[command(flatten)]
-    optimizer: OptimizerFlags,
+    network: NetworkFlags,
 }
 
 #[derive(Args)]
@@ -68,119 +52,141 @@ struct TextFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
-pub(super) struct NetworkFlags {
-    /// The kind of model
-    #[arg(long, value_enum, default_value = "feedforward")]
-    pub arch: Architecture,
-    /// The kind of output layer
-    #[arg(long, value_parser = ["soul"], default_value = "soul")]
-    output_layer: String,
+struct ModelFlags {
+    /// The kind of model [default: feedforward]
+    #[arg(long, value_enum)]
+    arch: Option<ArchName>,
+    /// The kind of output layer [default: soul]
+    #[arg(long, value_enum)]
+    output_layer: Option<OutputName>,
     /// Predict each word from the N - 1 before it [default: 10, or 5 for ngram]
     #[arg(long, value_name = "N")]
     order: Option<usize>,
     /// For ngram: drop n-grams seen at most this often, by order, such as 0,0,1
     #[arg(long, value_name = "N,N", value_delimiter = ',')]
     prune: Vec<u32>,
-    /// The size of a word's embedding
-    #[arg(long, value_name = "N")]
-    embedding_dim: Option<usize>,
-    /// Use the whole embedding of far context words too
-    #[arg(long)]
-    no_taper: bool,
-    /// The sizes of the hidden layers, such as 512 or 512,256
-    #[arg(long, value_name = "SIZES", value_delimiter = ',')]
-    hidden: Option<Vec<usize>>,
-    /// The activation of the hidden layers [default: squared-relu]
+    /// For recurrent and pseudo-recurrent: the cell [default: gru]
     #[arg(long, value_enum)]
-    activation: Option<ActivationName>,
-    /// The size of the projection under the output layer; 0 leaves it out
-    #[arg(long, value_name = "N")]
-    output_dim: Option<usize>,
-    /// How many frequent words the first softmax predicts directly
-    #[arg(long, value_name = "N")]
-    shortlist: Option<usize>,
-    /// How many top classes the other words fall into
-    #[arg(long, value_name = "N")]
-    classes: Option<usize>,
-    /// The most softmaxes on the way to a word, the first included [default: 3]
-    #[arg(long, value_name = "N")]
-    tree_depth: Option<usize>,
+    cell: Option<CellName>,
+    /// For recurrent: learn to read on from the lines before. An empty line parts documents
+    #[arg(long)]
+    across_lines: bool,
+    /// For feedforward: how the first layer joins the context's words [default: sum]
+    #[arg(long, value_enum)]
+    pooling: Option<PoolingName>,
+    /// Whether a word has one vector or two [default: separate for feedforward, or else shared]
+    #[arg(long, value_enum)]
+    spaces: Option<SpacesName>,
+    /// What the embeddings start from [default: random]
+    #[arg(long, value_enum, alias = "initialisation")]
+    initialization: Option<InitializationName>,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Optimisation")]
-struct OptimizerFlags {
-    /// Words in each step
-    #[arg(long, value_name = "N")]
-    batch_size: Option<usize>,
-    /// The peak learning rate
-    #[arg(long, value_name = "X")]
-    learning_rate: Option<f32>,
-    /// The share of each layer's inputs that is dropped in training
-    #[arg(long, value_name = "X")]
-    dropout: Option<f32>,
-    /// Decoupled weight decay, as in AdamW
-    #[arg(long, value_name = "X")]
-    weight_decay: Option<f32>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Architecture {
-    /// A feed-forward network
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ArchName {
+    /// Hidden layers over a window of words
     Feedforward,
+    /// A linear map of the window
+    LogBilinear,
+    /// A cell that reads the whole line
+    Recurrent,
+    /// A cell that reads the window
+    PseudoRecurrent,
     /// Interpolated modified Kneser-Ney
     Ngram,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum ActivationName {
-    SquaredRelu,
-    Relu,
-    Tanh,
+enum OutputName {
+    /// Frequent words, and a tree of classes for the others
+    Soul,
+    /// Frequent words, and a 4-gram model for the others
+    Shortlist,
+    /// One softmax over all words
+    Full,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CellName {
+    Gru,
+    Elman,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum PoolingName {
+    /// As usual
+    Sum,
+    /// For `lm influence`
+    Max,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum SpacesName {
+    /// Its embedding is its row of the output layer
+    Shared,
+    /// One for contexts, and one for predicting it
+    Separate,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum InitializationName {
+    /// A vector for each word
+    Random,
+    /// The same vector for all
+    OneVector,
+    /// The prediction vectors of the run's first quarter
+    Reinit,
+    /// The same, after each epoch of that quarter
+    Iterative,
 }
 
 impl Train {
+    pub(super) fn is_ngram(&self) -> bool {
+        self.model.arch == Some(ArchName::Ngram)
+    }
+
     pub(super) fn into_options(self) -> TrainOptions {
-        let Self { text, network, optimizer, .. } = self;
-        let budget = self.budget.budget(self.report.is_some());
-        let splitting = text.tokenizer.splitting();
+        let Self { text, model, .. } = self;
         TrainOptions {
             texts: self.texts,
             weights: self.weights,
             dev: self.dev,
-            output: self.output,
             encoding: text.encoding.encoding,
-            splitting,
-            lowercase: text.tokenizer.lowercase,
+            splitting: text.tokenizer.words.splitting(),
+            lowercase: text.tokenizer.words.lowercase,
             subwords: text
                 .bpe
                 .map(SubwordSource::Bpe)
                 .or(text.tokenizer.subwords.map(SubwordSource::File)),
             min_count: text.min_count,
-            time_limit: budget.time_limit,
-            epochs: budget.epochs,
-            steps: budget.steps,
-            seed: self.seed,
-            resume: self.resume,
-            init: self.init,
-            order: network.order,
-            prune: network.prune,
-            embedding_dim: network.embedding_dim,
-            no_taper: network.no_taper,
-            hidden: network.hidden,
-            activation: network.activation.map(|name| match name {
-                ActivationName::SquaredRelu => Nonlinearity::SquaredRelu,
-                ActivationName::Relu => Nonlinearity::Relu,
-                ActivationName::Tanh => Nonlinearity::Tanh,
+            arch: model.arch.and_then(|name| match name {
+                ArchName::Feedforward => Some(Architecture::Feedforward),
+                ArchName::LogBilinear => Some(Architecture::LogBilinear),
+                ArchName::Recurrent => Some(Architecture::Recurrent),
+                ArchName::PseudoRecurrent => Some(Architecture::PseudoRecurrent),
+                ArchName::Ngram => None,
             }),
-            output_dim: network.output_dim,
-            shortlist: network.shortlist,
-            classes: network.classes,
-            tree_depth: network.tree_depth,
-            batch_size: optimizer.batch_size,
-            learning_rate: optimizer.learning_rate,
-            dropout: optimizer.dropout,
-            weight_decay: optimizer.weight_decay,
+            output_layer: model.output_layer.map(|name| match name {
+                OutputName::Soul => OutputLayer::Soul,
+                OutputName::Shortlist => OutputLayer::Shortlist,
+                OutputName::Full => OutputLayer::Full,
+            }),
+            order: model.order,
+            prune: model.prune,
+            cell: model.cell.map(|name| match name {
+                CellName::Gru => Cell::Gru,
+                CellName::Elman => Cell::Elman,
+            }),
+            across_lines: model.across_lines,
+            max_pooling: model.pooling.map(|name| name == PoolingName::Max),
+            shared_space: model.spaces.map(|name| name == SpacesName::Shared),
+            initialization: model.initialization.map(|name| match name {
+                InitializationName::Random => Initialization::Random,
+                InitializationName::OneVector => Initialization::OneVector,
+                InitializationName::Reinit => Initialization::Reinit,
+                InitializationName::Iterative => Initialization::Iterative,
+            }),
+            ..self.run.into_options(self.network)
         }
     }
 }

@@ -6,16 +6,19 @@ use talweg_report::{Chart, Marks, Report, Series};
 use talweg_text::source_name;
 
 use crate::format::count;
-use crate::lm::model::model_rows;
+use crate::lm::model::{Rows, model_rows};
+
+pub const TITLE: &str = "Language model training";
 
 /// `checks` are the reports that came with a dev figure.
 pub fn of_network(
-    options: &TrainOptions,
-    result: &[(&str, String)],
-    model: &Description,
+    title: &str,
+    opening: &[(&str, String)],
+    model: &Rows,
     checks: &[Progress],
 ) -> Report {
-    let mut report = opening(options, result);
+    let mut report = Report::new(title);
+    report.facts(opening);
     if !checks.is_empty() {
         let series = |name, loss: fn(&Progress) -> f64| {
             Series::new(name, checks.iter().map(|check| (check.epochs, loss(check).exp())))
@@ -44,7 +47,7 @@ pub fn of_network(
             .chart(Chart { marks: Marks::Lines, x_label: "epochs".into(), y_label: "perplexity".into(), series })
             .table(&["epoch", "training perplexity", "dev perplexity", "words/s"], checks.iter().map(row));
     }
-    report.heading("Model").facts(&model_rows(model));
+    report.heading("Model").facts(model);
     report
 }
 
@@ -66,8 +69,9 @@ pub fn of_ngram(
             [[order.to_string(), count(ngrams), pruned.to_string()], discounts].concat()
         },
     );
-    let mut report = opening(options, result);
+    let mut report = Report::new(TITLE);
     report
+        .facts(&[&inputs(options), result].concat())
         .heading("Orders")
         .text("A discount is what an n-gram seen once, twice or more often gives up to the order below.")
         .table(&["order", "n-grams", "pruned up to count", "discount of 1", "of 2", "of 3 or more"], rows)
@@ -77,11 +81,9 @@ pub fn of_ngram(
     report
 }
 
-fn opening(options: &TrainOptions, result: &[(&str, String)]) -> Report {
+pub fn inputs(options: &TrainOptions) -> Rows {
     let mut rows: Vec<_> = options.texts.iter().map(|path| ("text", source_name(path))).collect();
     rows.extend(options.dev.iter().map(|path| ("dev text", source_name(path))));
     rows.extend(options.init.iter().map(|path| ("adapted from", source_name(path))));
-    let mut report = Report::new("Language model training");
-    report.facts(&[&rows, result].concat());
-    report
+    rows
 }

@@ -1,14 +1,15 @@
-//! A picture of a layer in two dimensions, by t-SNE (van der Maaten and Hinton 2008).
+//! A picture of vectors in two dimensions, by t-SNE (van der Maaten and Hinton 2008).
 
 use rand::RngExt;
-use talweg_nn::random::generator;
+
+use crate::random::generator;
 
 /// More would crowd the picture, and the time grows with their square.
-pub(crate) const MOST_POINTS: usize = 800;
+pub const MOST_POINTS: usize = 800;
 const LEAST_POINTS: usize = 12;
 
 /// A point for each row, or none if there are too few to show anything.
-pub(crate) fn project(rows: &[Vec<f32>]) -> Vec<[f32; 2]> {
+pub fn project(rows: &[Vec<f32>]) -> Vec<[f32; 2]> {
     if rows.len() < LEAST_POINTS {
         return Vec::new();
     }

@@ -1,0 +1,113 @@
+//! The features that models add to a list. Scores are natural logs, as those of Moses and Kaldi are.
+
+use std::f64::consts::LN_10;
+use std::path::{Path, PathBuf};
+
+use talweg_lm::{Engine, LanguageModel, Totals, Warning};
+use talweg_rescore::{Hypothesis, NbestList};
+use talweg_text::Splitting;
+use talweg_tm::{Links, Pair, PairScore, TranslationModel, Units};
+
+use crate::console::Notes;
+use crate::error::CliError;
+
+pub const WORD_COUNT: &str = "TalwegWords";
+const PAIRS_AT_ONCE: usize = 20_000;
+
+/// The first pass already favours frequent words, and a model would count that twice. A negative
+/// weight on the last feature takes it out again.
+const OF_LANGUAGE: [(&str, &str); 3] =
+    [("", "log probability"), ("Oovs", "OOVs"), ("Unigram", "log probability without context")];
+const OF_TRANSLATION: [(&str, &str); 4] = [
+    ("", "log probability of the target"),
+    ("Oovs", "OOVs"),
+    ("Source", "log probability of the reordered source"),
+    ("Unlinked", "source words without a link"),
+];
+
+/// A model's features, each with a value for every hypothesis, and its OOVs and tokens.
+type Columns = (Vec<Vec<f64>>, [u64; 2]);
+
+/// The name and the meaning of each feature that a model gives.
+pub fn model_features((index, path): (usize, &PathBuf)) -> Vec<(String, &'static str)> {
+    let features = if TranslationModel::is_at(path) { &OF_TRANSLATION[..] } else { &OF_LANGUAGE };
+    features.iter().map(|&(name, meaning)| (format!("Talweg{name}{index}"), meaning)).collect()
+}
+
+/// `sources` has a text for each sentence, if any model is one of translation.
+pub fn add_features(
+    engine: &Engine,
+    (list, sources): (&mut NbestList, &[String]),
+    models: &[PathBuf],
+    notes: Notes,
+) -> Result<(), CliError> {
+    for (index, path) in models.iter().enumerate() {
+        let (columns, [oovs, tokens]) = match TranslationModel::is_at(path) {
+            true => of_translation(engine, path, list, sources)?,
+            false => of_language(engine, path, list)?,
+        };
+        let name = format!("{} (for {})", list.name, path.display());
+        Warning::about_unknown_words(&name, oovs, tokens)
+            .into_iter()
+            .for_each(|own| notes.warn(own));
+        for ((name, _), values) in model_features((index, path)).into_iter().zip(columns) {
+            list.add_feature(&name, values);
+        }
+    }
+    let lengths =
+        list.hypotheses().map(|hypothesis| hypothesis.text.split_whitespace().count() as f64);
+    list.add_feature(WORD_COUNT, lengths.collect::<Vec<_>>());
+    Ok(())
+}
+
+fn of_language(engine: &Engine, path: &Path, list: &NbestList) -> Result<Columns, CliError> {
+    let texts: Vec<_> = list.hypotheses().map(|hypothesis| hypothesis.text.as_str()).collect();
+    let model = LanguageModel::open(path)?;
+    let (scores, mut all) = (model.score_texts(engine, &texts), Totals::default());
+    scores.iter().for_each(|totals| all.add(*totals));
+    let columns = vec![
+        scores.iter().map(|totals| totals.log10_prob * LN_10).collect(),
+        scores.iter().map(|totals| totals.oovs as f64).collect(),
+        model.score_without_context(engine, &texts),
+    ];
+    Ok((columns, [all.oovs, all.tokens]))
+}
+
+fn of_translation(
+    engine: &Engine,
+    path: &Path,
+    list: &NbestList,
+    sources: &[String],
+) -> Result<Columns, CliError> {
+    let (model, mut pairs) = (TranslationModel::open(path)?, Vec::new());
+    let tokenizer = model.settings.tokenizer;
+    let pair = |source, hypothesis: &Hypothesis| {
+        let mut pair = Pair::new(tokenizer, [source, &hypothesis.text]).map_err(|fault| fault.1)?;
+        // The list's links count the words between spaces.
+        let given = hypothesis.alignment().filter(|_| tokenizer.splitting != Splitting::Unicode);
+        pair.links = given.map(|text| Links::parse(&text, pair.lengths(), false)).transpose()?;
+        Ok(pair)
+    };
+    for ((id, hypotheses), source) in list.sentences.iter().zip(sources) {
+        let place =
+            |fault| CliError::Untranslatable { list: list.name.clone(), id: id.clone(), fault };
+        for hypothesis in hypotheses {
+            pairs.push(pair(source, hypothesis).map_err(place)?);
+        }
+    }
+    let scores: Vec<_> =
+        pairs.chunks_mut(PAIRS_AT_ONCE).flat_map(|some| model.score(engine, some)).collect();
+    let values: [fn(&PairScore) -> f64; OF_TRANSLATION.len()] = [
+        |score| score.log10_probs[1] * LN_10,
+        |score| score.oovs as f64,
+        |score| score.log10_probs[0] * LN_10,
+        |score| score.unlinked[0] as f64,
+    ];
+    let mut all = PairScore::default();
+    // Many phrases and tuples are new in any text.
+    scores.iter().filter(|_| model.settings.units == Units::Word).for_each(|score| all.add(score));
+    Ok((
+        values.map(|value| scores.iter().map(value).collect()).into(),
+        [all.oovs, all.all_tokens()],
+    ))
+}

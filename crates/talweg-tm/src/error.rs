@@ -1,0 +1,32 @@
+//! What can go wrong, and what a user should know.
+
+use talweg_lm::LmError;
+use talweg_nn::file::FileError;
+use talweg_text::{TextError, WriteError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum TmError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Network(#[from] LmError),
+    #[error(
+        "{longer} has a line {line}, and {shorter} ends before it. The files need a line each for \
+         every sentence pair"
+    )]
+    UnequalLengths { longer: String, shorter: String, line: u64 },
+    #[error("{0} and {1} have no pair with words on both sides")]
+    NoPairs(String, String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Warning {
+    #[error("{0} of the pairs have an empty side, and are left out")]
+    EmptySides(usize),
+    #[error("--time-limit leaves time for the first {0} pairs alone. Allow more time")]
+    CutShort(usize),
+}

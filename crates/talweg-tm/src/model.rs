@@ -1,0 +1,148 @@
+//! A trained translation model, opened for use.
+
+use std::f64::consts::LOG10_E;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use talweg_lm::{EmbeddedSettings, Engine, LanguageModel};
+use talweg_nn::file::{FileError, ModelFile};
+use talweg_text::Tokenizer;
+
+use crate::aligner::Aligner;
+use crate::units::is_of_target;
+use crate::{Links, Pair, Units};
+
+pub const KIND: &str = "tm";
+
+/// A stored format: a new field needs a default, and none may be renamed.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub units: Units,
+    pub tokenizer: Tokenizer,
+    /// Those of its last training.
+    pub pairs: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub network: EmbeddedSettings,
+}
+
+pub struct TranslationModel {
+    pub settings: Settings,
+    pub network: LanguageModel,
+    pub(crate) aligner: Aligner,
+}
+
+/// Sums over the tokens of one pair, or of several.
+#[derive(Clone, Debug, Default)]
+pub struct PairScore {
+    /// Of the source's tokens with the end mark, and of the target's. Tuples count as the latter.
+    pub log10_probs: [f64; 2],
+    pub tokens: [u64; 2],
+    pub oovs: u64,
+    /// The OOVs' part of the log10 probabilities.
+    oov_log10_prob: f64,
+    /// How much likelier the target's known tokens are here than by their frequencies, in log10.
+    gain: f64,
+    /// The source's words, and the target's.
+    pub words: [u64; 2],
+    /// The words of each side that have no link.
+    pub unlinked: [u64; 2],
+}
+
+impl TranslationModel {
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        let file = ModelFile::open(path)?;
+        let Header { settings, network } = file.settings(KIND)?;
+        let aligner = Aligner::read(&file)?;
+        Ok(Self { settings, aligner, network: LanguageModel::hosted_in(file, network)? })
+    }
+
+    /// Whether `path` is a file of this kind. A pipe is not looked into.
+    pub fn is_at(path: &Path) -> bool {
+        path.is_file() && ModelFile::open(path).is_ok_and(|file| file.kind() == KIND)
+    }
+
+    /// A pair that has no links gets the aligner's. What pairs share is computed once.
+    pub fn score(&self, engine: &Engine, pairs: &mut [Pair]) -> Vec<PairScore> {
+        engine.install(|| {
+            let line = |pair: &mut Pair| {
+                let links = pair.links.take().unwrap_or_else(|| self.aligner.align(pair));
+                let line = self.settings.units.line(&pair.words(), &links);
+                let empty = PairScore::before_scoring(pair.lengths(), &links);
+                pair.links = Some(links);
+                (line, empty)
+            };
+            let (lines, mut scores): (Vec<_>, Vec<_>) = pairs.par_iter_mut().map(line).unzip();
+            let lines: Vec<_> = lines.iter().map(String::as_str).collect();
+            let mut found = self.network.score_tokens_of(engine.cpu, &lines).into_iter();
+            for (line, score) in lines.iter().zip(&mut scores) {
+                let sides = line.split_terminator(' ').map(is_of_target).chain([false]);
+                sides
+                    .zip(&mut found)
+                    .for_each(|(is_of_target, token)| score.push(is_of_target, token));
+            }
+            scores
+        })
+    }
+}
+
+impl PairScore {
+    fn before_scoring(lengths: [usize; 2], links: &Links) -> Self {
+        let is_unlinked = |side: usize, at| links.0.iter().all(|link| link[side] != at);
+        let unlinked = [0, 1]
+            .map(|side| (0..lengths[side]).filter(|&at| is_unlinked(side, at)).count() as u64);
+        Self { words: lengths.map(|length| length as u64), unlinked, ..Self::default() }
+    }
+
+    fn push(&mut self, is_of_target: bool, (score, alone, is_oov): (f32, f32, bool)) {
+        let [score, alone] = [score, alone].map(|own| f64::from(own) * LOG10_E);
+        self.log10_probs[usize::from(is_of_target)] += score;
+        self.tokens[usize::from(is_of_target)] += 1;
+        if is_oov {
+            (self.oovs, self.oov_log10_prob) = (self.oovs + 1, self.oov_log10_prob + score);
+        } else if is_of_target {
+            self.gain += score - alone;
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for side in 0..2 {
+            self.log10_probs[side] += other.log10_probs[side];
+            self.tokens[side] += other.tokens[side];
+            self.words[side] += other.words[side];
+            self.unlinked[side] += other.unlinked[side];
+        }
+        self.oovs += other.oovs;
+        self.oov_log10_prob += other.oov_log10_prob;
+        self.gain += other.gain;
+    }
+
+    pub fn log10_prob(&self) -> f64 {
+        self.log10_probs.iter().sum()
+    }
+
+    pub fn all_tokens(&self) -> u64 {
+        self.tokens.iter().sum()
+    }
+
+    pub fn perplexity(&self) -> f64 {
+        10f64.powf(-self.log10_prob() / self.all_tokens() as f64)
+    }
+
+    pub fn perplexity_without_oovs(&self) -> f64 {
+        10f64.powf(
+            (self.oov_log10_prob - self.log10_prob()) / (self.all_tokens() - self.oovs) as f64,
+        )
+    }
+
+    /// For ranking pairs. Probability alone would favour short ones of frequent words, and of
+    /// unknown ones, since `<unk>` has the probability of all those together.
+    pub fn fit(&self) -> f64 {
+        self.gain / self.words[0].max(self.words[1]).max(1) as f64
+    }
+}

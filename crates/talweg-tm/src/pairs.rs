@@ -1,0 +1,149 @@
+//! Sentence pairs, from files with a line each.
+
+use std::path::{Path, PathBuf};
+
+use talweg_text::{Encoding, Faults, LineFault, LineReader, TextError, Token, Tokenizer};
+
+use crate::{Links, TmError};
+
+/// Aligning takes time in the cube of a sentence's length.
+const MOST_WORDS: usize = 500;
+
+#[derive(Clone, Default)]
+pub struct Pair {
+    /// The source and the target, with one space between words.
+    sides: [String; 2],
+    pub links: Option<Links>,
+}
+
+impl Pair {
+    /// The fault is for the caller to place, in the side of that index.
+    pub fn new(tokenizer: Tokenizer, sides: [&str; 2]) -> Result<Self, (usize, String)> {
+        let sides = sides.map(|text| {
+            let mut words = String::new();
+            tokenizer.tokenize(text, |token| {
+                if let Token::Word(word) = token {
+                    words.extend([if words.is_empty() { "" } else { " " }, word]);
+                }
+            });
+            words
+        });
+        let pair = Self { sides, links: None };
+        match pair.lengths().into_iter().position(|length| length > MOST_WORDS) {
+            Some(side) => Err((
+                side,
+                format!("it has more than {MOST_WORDS} words. Give one sentence at a time"),
+            )),
+            None => Ok(pair),
+        }
+    }
+
+    pub fn words(&self) -> [Vec<&str>; 2] {
+        self.sides.each_ref().map(|side| side.split_terminator(' ').collect())
+    }
+
+    pub fn lengths(&self) -> [usize; 2] {
+        self.sides.each_ref().map(|side| side.split_terminator(' ').count())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PairFiles {
+    pub source: PathBuf,
+    pub target: PathBuf,
+    pub alignment: Option<PathBuf>,
+    /// Whether each link names its target word first.
+    pub is_swapped: bool,
+}
+
+impl PairFiles {
+    pub fn paths(&self) -> Vec<&Path> {
+        [&self.source, &self.target]
+            .into_iter()
+            .chain(&self.alignment)
+            .map(PathBuf::as_path)
+            .collect()
+    }
+}
+
+pub struct PairReader {
+    /// In the order of [`PairFiles::paths`].
+    readers: Vec<LineReader>,
+    is_swapped: bool,
+    tokenizer: Tokenizer,
+}
+
+impl PairReader {
+    pub fn open(
+        files: &PairFiles,
+        encoding: Encoding,
+        tokenizer: Tokenizer,
+    ) -> Result<Self, TextError> {
+        let readers = files.paths().into_iter().map(|path| LineReader::open(path, encoding));
+        Ok(Self {
+            readers: readers.collect::<Result<_, _>>()?,
+            is_swapped: files.is_swapped,
+            tokenizer,
+        })
+    }
+
+    /// Of the last pair.
+    pub fn line_number(&self) -> u64 {
+        self.readers[0].line_number()
+    }
+
+    /// Whether the next pair has yet to arrive.
+    pub fn is_drained(&self) -> bool {
+        self.readers.iter().any(LineReader::is_drained)
+    }
+
+    pub fn next_pair(&mut self, faults: &mut Faults) -> Result<Option<Pair>, TmError> {
+        loop {
+            match self.read() {
+                Err(TmError::Text(fault)) => faults.skip(fault)?,
+                other => return other,
+            }
+        }
+    }
+
+    /// Takes a line of every file even after a fault, so that they stay in step.
+    fn read(&mut self) -> Result<Option<Pair>, TmError> {
+        let next = |reader: &mut LineReader| reader.next_line().map(|line| line.map(String::from));
+        let lines: Vec<_> = self.readers.iter_mut().map(next).collect();
+        if let Some(ended) = lines.iter().position(|line| matches!(line, Ok(None))) {
+            return self.check_the_rest_is_blank(ended, lines).map(|()| None);
+        }
+        let lines: Vec<_> =
+            lines.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let mut pair = Pair::new(self.tokenizer, [&lines[0], &lines[1]])
+            .map_err(|(side, fault)| self.readers[side].malformed(fault))?;
+        if let Some(text) = lines.get(2) {
+            let links = Links::parse(text, pair.lengths(), self.is_swapped);
+            pair.links = Some(links.map_err(|fault| {
+                let advice = "For the other order, see --swap-alignment";
+                let fault =
+                    if fault.contains("range") { format!("{fault}. {advice}") } else { fault };
+                LineFault::Malformed(fault).at(self.readers[2].name(), self.line_number())
+            })?);
+        }
+        Ok(Some(pair))
+    }
+
+    fn check_the_rest_is_blank(
+        &mut self,
+        ended: usize,
+        lines: Vec<Result<Option<String>, TextError>>,
+    ) -> Result<(), TmError> {
+        let shorter = self.readers[ended].name().to_owned();
+        for (reader, mut line) in self.readers.iter_mut().zip(lines) {
+            while matches!(&line, Ok(Some(text)) if text.trim().is_empty()) {
+                line = reader.next_line().map(|line| line.map(String::from));
+            }
+            if !matches!(line, Ok(None)) {
+                let (longer, line) = (reader.name().into(), reader.line_number());
+                return Err(TmError::UnequalLengths { longer, shorter, line });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,263 @@
+//! `tm train`, from parallel text to a model file.
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained};
+use talweg_nn::file::{FileError, ModelWriter};
+use talweg_nn::train::Clock;
+use talweg_text::{
+    Faults, LineReader, Splitting, Tokenizer, check_outputs, folder_of, source_name,
+};
+use tempfile::NamedTempFile;
+
+use crate::aligner::{Aligner, PAIRS_AT_ONCE, ROUNDS, StoredLinks};
+use crate::model::Header;
+use crate::{
+    KIND, Pair, PairFiles, PairReader, Settings, TmError, TranslationModel, Units, Warning,
+};
+
+const DEFAULT_ORDER: usize = 6;
+/// An aligner learns from about this many pairs at most, evenly spaced.
+const MOST_PAIRS_TO_LEARN: usize = 200_000;
+/// The shares of a time limit after which reading, learning to align, and aligning end.
+const READING: f64 = 0.1;
+const LEARNING: f64 = 0.3;
+const ALIGNING: f64 = 0.45;
+
+pub struct TrainOptions {
+    pub data: PairFiles,
+    pub dev: Option<PairFiles>,
+    pub units: Option<Units>,
+    /// Its tokeniser and encoding are those of the pairs. Its texts are not used.
+    pub network: talweg_lm::TrainOptions,
+}
+
+pub enum Event<'a> {
+    Warning(Warning),
+    /// The pairs have no links, and an aligner is about to learn them.
+    Aligning {
+        pairs: usize,
+    },
+    Network(talweg_lm::Event<'a>),
+}
+
+/// All of a model but its network.
+struct Parts {
+    settings: Settings,
+    aligner: Aligner,
+    links: StoredLinks,
+}
+
+impl Host for Parts {
+    fn open(&self, path: &Path) -> Result<LanguageModel, LmError> {
+        Ok(TranslationModel::open(path)?.network)
+    }
+
+    fn save<'a>(
+        &'a self,
+        mut writer: ModelWriter<'a>,
+        path: &Path,
+        network: EmbeddedSettings,
+    ) -> Result<(), FileError> {
+        self.aligner.write(&self.links, &mut writer);
+        writer.save(path, KIND, &Header { settings: self.settings, network })
+    }
+}
+
+/// Trains a model and saves it, as [`talweg_lm::train`] does.
+pub fn train(
+    engine: &Engine,
+    options: &TrainOptions,
+    faults: &mut Faults,
+    stop: &AtomicBool,
+    mut observe: impl FnMut(Event) + Send,
+) -> Result<Trained, TmError> {
+    let clock = Clock { started: Instant::now(), limit: options.network.time_limit, stop };
+    let (mut settings, mut aligner) = options.start()?;
+    let mut run = Run { options, clock, faults, observe: &mut observe };
+    let (text, dev) = engine.install(|| {
+        let mut dev =
+            options.dev.as_ref().map(|files| run.read(files, settings.tokenizer)).transpose()?;
+        let mut pairs = run.read(&options.data, settings.tokenizer)?;
+        if options.data.alignment.is_none() {
+            run.learn_links(&aligner, &mut pairs)?;
+        }
+        pairs.iter().for_each(|pair| aligner.count(pair));
+        settings.pairs = pairs.len();
+        dev.iter_mut().for_each(|dev| fill_links(&aligner, dev));
+        let spool = |pairs: Vec<Pair>| spool(settings.units, &pairs, &options.network.output);
+        Ok::<_, TmError>((spool(pairs)?, dev.map(spool).transpose()?))
+    })?;
+
+    let network = talweg_lm::TrainOptions {
+        texts: vec![text.path().into()],
+        dev: dev.as_ref().map(|file| file.path().into()),
+        encoding: Default::default(),
+        splitting: Some(Splitting::Ascii),
+        lowercase: false,
+        two_sided: settings.units != Units::Tuple,
+        default_order: Some(DEFAULT_ORDER),
+        time_limit: clock
+            .limit
+            .map(|limit| limit.saturating_sub(clock.started.elapsed()).max(limit / 4)),
+        ..options.network.clone()
+    };
+    let parts = Parts { settings, links: aligner.stored_links(), aligner };
+    // The network knows the files by their temporary names.
+    let name = || options.dev.as_ref().map(|files| source_name(&files.source)).unwrap_or_default();
+    let trained = talweg_lm::train_in(&parts, engine, &network, stop, |event| {
+        use talweg_lm::{Event::Warning as Warns, Warning::*};
+        match event {
+            Warns(ManyUnknownWords { .. }) if settings.units != Units::Word => {}
+            Warns(ManyUnknownWords { rate, .. }) if dev.is_some() => {
+                observe(Event::Network(Warns(ManyUnknownWords { name: name(), rate })));
+            }
+            Warns(ReadingCutShort { line, .. }) => {
+                observe(Event::Warning(Warning::CutShort(line as usize)))
+            }
+            event => observe(Event::Network(event)),
+        }
+    });
+    trained.map_err(|error| match error {
+        LmError::ForeignDev { .. } => LmError::ForeignDev { name: name() }.into(),
+        error => error.into(),
+    })
+}
+
+impl TrainOptions {
+    /// Every file that training reads.
+    pub fn inputs(&self) -> Vec<&Path> {
+        let dev = self.dev.iter().flat_map(PairFiles::paths);
+        self.data.paths().into_iter().chain(dev).chain(self.network.init.as_deref()).collect()
+    }
+
+    /// Checks the options, and gives the settings and counts to start from.
+    fn start(&self) -> Result<(Settings, Aligner), TmError> {
+        let (network, inputs) = (&self.network, self.inputs());
+        let texts = self.data.paths().into_iter().map(Path::to_owned).collect();
+        talweg_lm::TrainOptions { texts, ..network.clone() }.check_for_network()?;
+        inputs.iter().try_for_each(|path| LineReader::check(path))?;
+        check_outputs(&[&network.output, &network.checkpoint_path()], &inputs)?;
+        let Some(path) = &network.init else {
+            let tokenizer = Tokenizer {
+                splitting: network.splitting.unwrap_or_default(),
+                lowercase: network.lowercase,
+            };
+            return Ok((
+                Settings { units: self.units.unwrap_or_default(), tokenizer, pairs: 0 },
+                Aligner::default(),
+            ));
+        };
+        let TranslationModel { settings, aligner, .. } = TranslationModel::open(path)?;
+        let flags = [
+            ("--units", self.units.is_some_and(|own| own != settings.units)),
+            (
+                "--tokenizer",
+                network.splitting.is_some_and(|own| own != settings.tokenizer.splitting),
+            ),
+            ("--lowercase", network.lowercase && !settings.tokenizer.lowercase),
+        ];
+        if let Some((flag, _)) = flags.into_iter().find(|flag| flag.1) {
+            let path = path.display();
+            let advice =
+                format!("--init keeps the units and the tokeniser of {path}, so leave out {flag}");
+            return Err(LmError::BadOption(advice).into());
+        }
+        Ok((settings, aligner))
+    }
+}
+
+struct Run<'a, F> {
+    options: &'a TrainOptions,
+    clock: Clock<'a>,
+    faults: &'a mut Faults,
+    observe: F,
+}
+
+impl<F: FnMut(Event)> Run<'_, F> {
+    /// Whether work must end at this `share` of the time limit.
+    fn is_late(&self, share: f64) -> Result<bool, LmError> {
+        if self.clock.is_stopped() {
+            Err(LmError::InterruptedEarly)
+        } else {
+            Ok(self.clock.has_used(share))
+        }
+    }
+
+    fn read(&mut self, files: &PairFiles, tokenizer: Tokenizer) -> Result<Vec<Pair>, TmError> {
+        let mut reader = PairReader::open(files, self.options.network.encoding, tokenizer)?;
+        let (mut pairs, mut one_sided) = (Vec::new(), 0);
+        while let Some(pair) = reader.next_pair(self.faults)? {
+            match pair.lengths() {
+                [0, 0] => continue,
+                [0, _] | [_, 0] => one_sided += 1,
+                _ => pairs.push(pair),
+            }
+            if self.is_late(READING)? && pairs.len() >= PAIRS_AT_ONCE {
+                (self.observe)(Event::Warning(Warning::CutShort(pairs.len())));
+                break;
+            }
+        }
+        if pairs.is_empty() {
+            return Err(TmError::NoPairs(source_name(&files.source), source_name(&files.target)));
+        }
+        if one_sided > 0 {
+            (self.observe)(Event::Warning(Warning::EmptySides(one_sided)));
+        }
+        Ok(pairs)
+    }
+
+    /// Gives links to the pairs, by an aligner that starts each round from the counts of `base`.
+    fn learn_links(&mut self, base: &Aligner, pairs: &mut Vec<Pair>) -> Result<(), TmError> {
+        (self.observe)(Event::Aligning { pairs: pairs.len() });
+        let sample: Vec<_> =
+            pairs.iter().step_by(pairs.len().div_ceil(MOST_PAIRS_TO_LEARN)).collect();
+        let mut aligner = base.clone();
+        for round in 0..ROUNDS {
+            let mut next = base.clone();
+            for some in sample.chunks(PAIRS_AT_ONCE) {
+                aligner.expect(some, round, &mut next);
+                if self
+                    .is_late(READING + (LEARNING - READING) * (round + 1) as f64 / ROUNDS as f64)?
+                {
+                    break;
+                }
+            }
+            aligner = next;
+        }
+        let mut done = 0;
+        while done < pairs.len() && (done == 0 || !self.is_late(ALIGNING)?) {
+            let end = pairs.len().min(done + PAIRS_AT_ONCE);
+            fill_links(&aligner, &mut pairs[std::mem::replace(&mut done, end)..end]);
+        }
+        if done < pairs.len() {
+            (self.observe)(Event::Warning(Warning::CutShort(done)));
+            pairs.truncate(done);
+        }
+        Ok(())
+    }
+}
+
+fn fill_links(aligner: &Aligner, pairs: &mut [Pair]) {
+    let without = pairs.par_iter_mut().filter(|pair| pair.links.is_none());
+    without.for_each(|pair| pair.links = Some(aligner.align(pair)));
+}
+
+/// The network's text, in a temporary file beside the `model`.
+fn spool(units: Units, pairs: &[Pair], model: &Path) -> Result<NamedTempFile, LmError> {
+    let folder = folder_of(model);
+    let write = || {
+        let file =
+            tempfile::Builder::new().prefix(".talweg-").suffix(".tmp").tempfile_in(folder)?;
+        let mut out = BufWriter::new(file);
+        for (pair, links) in pairs.iter().filter_map(|pair| Some((pair, pair.links.as_ref()?))) {
+            writeln!(out, "{}", units.line(&pair.words(), links))?;
+        }
+        Ok(out.into_inner()?)
+    };
+    write().map_err(|source| LmError::Spool { folder: folder.into(), source })
+}
