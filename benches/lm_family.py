@@ -14,8 +14,8 @@ from pathlib import Path
 from harness import report, talweg
 
 # The same sizes and length for all, so that only the setting under test differs.
-SHORT = "--epochs 3 --embedding-dim 96 --batch-size 1024"
-FEEDFORWARD = f"{SHORT} --hidden 384 --output-dim 96"
+SHORT = "--epochs 3 --embedding-dim 96 --output-dim 96 --batch-size 1024"
+FEEDFORWARD = f"{SHORT} --hidden 384"
 SOUL = "--shortlist 768 --classes 256"
 NETWORKS = {
     "feedforward": FEEDFORWARD,
@@ -39,7 +39,9 @@ SETTINGS = [
     "--shortlist 768 --classes 1024",
     f"{SOUL} --tree frequency",
     f"{SOUL} --hidden 384,384",
-    f"{SOUL} --hidden 384,384,384",
+    f"{SOUL} --activation relu",
+    f"{SOUL} --activation relu --hidden 384,384",
+    f"{SOUL} --activation relu --hidden 384,384,384",
     f"{SOUL} --initialization one-vector",
     f"{SOUL} --initialization reinit",
     f"{SOUL} --spaces shared",

@@ -67,7 +67,7 @@ class Bench:
         general += ["--alignment", debates / "train.fr-en.align.xz", "--swap-alignment"]
         network: list[object] = ["lm", "train", french, "--dev", self.captions("test2017.fr")]
         first: dict[str, list[object]] = {
-            "recurrent": [*network, "--arch", "recurrent"],
+            "recurrent": [*network, "--arch", "recurrent", "--spaces", "shared"],
             "network": network,
             "word": aligned,
             "europarl": ["tm", "train", *general, "--epochs", 5],

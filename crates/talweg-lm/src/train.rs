@@ -13,36 +13,29 @@ mod options;
 mod plan;
 mod reading;
 mod resume;
+mod run;
 mod sample;
 mod sharing;
 mod snapshot;
+mod speed;
 mod step;
 mod unknown;
 
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use talweg_nn::train::{self, Ending, Limits, Progress, RunState};
+use talweg_nn::train::Progress;
 
 use self::adapt::Base;
-use self::batch::Sampler;
 use self::corpus::Corpus;
-use self::learner::LmLearner;
 pub use self::ngram::{TrainedNgram, train_ngram};
 pub use self::options::{SubwordSource, TrainOptions};
-use self::plan::Speed;
 use self::reading::Reading;
 use self::resume::EarlierRun;
-use self::snapshot::Snapshot;
-use self::step::Stepper;
-use self::unknown::UnknownWords;
+use self::run::Run;
+use self::speed::Speed;
 use crate::embedded::Alone;
-use crate::ngram::Backoff;
-use crate::parameters::Parameters;
-use crate::settings::Settings;
-use crate::{
-    Engine, Host, LmError, OutputLayer, Recipe, Shape, TrainingSummary, TreeKind, Warning,
-};
+use crate::{Engine, Host, LmError, OutputLayer, Recipe, Shape, TrainingSummary, Warning};
 
 /// Each use of randomness has its own stream.
 enum Purpose {
@@ -118,7 +111,7 @@ pub fn train_in(
             warn(Warning::ReplacingCheckpoint(options.checkpoint_path()));
         }
         let base = Base::open(host, options)?;
-        if earlier.is_none() && base.is_none() {
+        if options.resume && earlier.is_none() && base.is_none() {
             options.check_together()?;
         }
         let has_backoff = options.output_layer == Some(OutputLayer::Shortlist);
@@ -138,186 +131,4 @@ pub fn train_in(
         };
         run.train(start, stop, &mut observe)
     })
-}
-
-struct Run<'a> {
-    host: &'a dyn Host,
-    engine: &'a Engine,
-    options: &'a TrainOptions,
-    corpus: &'a Corpus,
-    speed: Speed,
-    deadline: Option<Instant>,
-}
-
-impl Run<'_> {
-    fn time_left(&self) -> Option<Duration> {
-        self.deadline.map(|deadline| deadline - Instant::now())
-    }
-
-    fn fresh_start(&self, base: Option<Base>) -> Result<(Settings, Snapshot, RunState), LmError> {
-        let Self { options, corpus, .. } = *self;
-        let budget = plan::Budget {
-            speed: &self.speed,
-            time: self.time_left(),
-            threads: self.engine.threads(),
-        };
-        let (masses, sides) =
-            (UnknownWords::new(corpus).expected_counts(corpus), corpus.lexicon.sides());
-        let (recipe, parameters) = match &base {
-            Some(base) => (
-                plan::adaptation(options, corpus, &budget, &base.network.settings),
-                base.grown(&masses, sides),
-            ),
-            None => {
-                let (shape, recipe) = plan::plan(options, corpus, &budget);
-                let tree = classes::frequency_tree(&recipe, &masses);
-                let parameters = Parameters::random((shape, tree, sides), &masses, &recipe)?;
-                (recipe, parameters)
-            }
-        };
-        // An adapted model keeps its tree.
-        let has_final_tree = base.is_some() || recipe.tree == TreeKind::Frequency;
-        let output_layer =
-            base.map(|base| base.network.settings.output_layer).or(options.output_layer);
-        let settings = Settings {
-            output_layer: output_layer.unwrap_or_default(),
-            shape: parameters.shape.clone(),
-            recipe,
-            training: TrainingSummary {
-                corpus_checksum: corpus.checksum,
-                train_tokens: corpus.train_tokens as u64,
-                ..TrainingSummary::default()
-            },
-            backoff: None,
-            checkpoint: None,
-        };
-        Ok((settings, Snapshot::new(parameters, has_final_tree), RunState::default()))
-    }
-
-    fn train(
-        &self,
-        (settings, snapshot, mut state): (Settings, Snapshot, RunState),
-        stop: &AtomicBool,
-        observe: &mut impl FnMut(Event),
-    ) -> Result<Trained, LmError> {
-        let multiply_adds_per_word = plan::cost(&settings.shape, &settings.recipe, self.corpus);
-        if state.step >= settings.recipe.steps && settings.training.ending.is_some() {
-            observe(Event::Warning(Warning::AlreadyTrained(self.options.output.clone())));
-            let summary = settings.training;
-            return Ok(Trained { summary, words_per_second: 0.0, multiply_adds_per_word });
-        }
-        plan::about_weights(self.options, self.corpus, &settings.recipe)
-            .map(Event::Warning)
-            .map(&mut *observe);
-        let backoff = (settings.output_layer == OutputLayer::Shortlist)
-            .then(|| ngram::backoff(self.corpus, snapshot.current.tree.words(), stop))
-            .transpose()?;
-        let expected_speed = self.speed.words_per_second(multiply_adds_per_word);
-        observe(Event::Starting(self.outlook(&settings, &state, expected_speed)));
-
-        // The last figure is on the whole dev text, unless that would take over 1% of the run.
-        let final_dev = self.dev_sample(&settings, 30);
-        let mut learner = self.learner(settings, snapshot, backoff.as_ref());
-        let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner);
-        // Starting again makes the dev loss rise, which is then no reason to stop.
-        let starts_again = learner.settings.recipe.initialization.starts_again();
-        let limits = Limits {
-            steps: learner.settings.recipe.steps,
-            deadline: self.deadline.map(|end| end.checked_sub(closing).unwrap_or(end)),
-            examples_per_epoch: self.corpus.train_tokens as u64,
-            examples_per_check: 0,
-            patience: if starts_again { u32::MAX } else { Limits::USUAL_PATIENCE },
-        };
-        let report = |progress| observe(Event::Progress(progress));
-        let outcome = train::run(&mut learner, &mut state, limits, stop, report)?;
-
-        learner.settings = learner.settings_at(&state);
-        let dev_loss = learner.mean_loss(learner.snapshot.best(), &final_dev);
-        let summary = &mut learner.settings.training;
-        (summary.dev_perplexity, summary.dev_tokens) = (dev_loss.exp(), final_dev.len() as u64);
-        summary.ending = Some(outcome.ending);
-        let summary = summary.clone();
-        learner.save_model(&self.options.output)?;
-        match outcome.ending {
-            Ending::Interrupted => {}
-            Ending::Diverged => {
-                return Err(LmError::Diverged {
-                    step: state.step,
-                    perplexity: summary.dev_perplexity,
-                    path: self.options.output.clone(),
-                    advised_rate: (learner.settings.recipe.learning_rate / 4.0).min(0.002),
-                });
-            }
-            Ending::Finished | Ending::EarlyStop => {
-                // Most runs never wrote one, and one that cannot be removed does no harm.
-                let _ = std::fs::remove_file(&learner.checkpoint_path);
-                if state.best_step == 0 {
-                    let is_adapted = self.options.init.is_some();
-                    observe(Event::Warning(if is_adapted {
-                        Warning::NothingGained
-                    } else {
-                        Warning::NothingLearnt
-                    }));
-                }
-            }
-        }
-        let words_per_second = outcome.examples_per_second;
-        Ok(Trained { summary, words_per_second, multiply_adds_per_word })
-    }
-
-    /// One dev token for each `ratio` words of the run. A recurrent network reads whole lines, so
-    /// its tokens are adjacent.
-    fn dev_sample(&self, Settings { shape, recipe, .. }: &Settings, ratio: usize) -> Vec<usize> {
-        let most = (recipe.planned_words as usize / ratio).max(5_000);
-        self.corpus.dev.sample(most, shape.order().map_or(64, |_| 1))
-    }
-
-    fn learner<'a>(
-        &'a self,
-        mut settings: Settings,
-        snapshot: Snapshot,
-        backoff: Option<&'a Backoff>,
-    ) -> LmLearner<'a> {
-        settings.backoff = backoff.map(|own| own.ngram.settings.clone());
-        settings.training.ending = None;
-        let cpu = self.engine.cpu;
-        LmLearner {
-            cpu,
-            host: self.host,
-            backoff,
-            sampler: Sampler::new(self.corpus, settings.recipe.seed),
-            stepper: Stepper::new(cpu, &snapshot.current, snapshot.tree_learnt),
-            snapshot,
-            // Sized so that all the checks together take about 1% of the run.
-            dev_sample: self.dev_sample(&settings, 600),
-            checkpoint_path: self.options.checkpoint_path(),
-            has_time_limit: self.deadline.is_some(),
-            settings,
-        }
-    }
-
-    fn outlook<'a>(&self, settings: &'a Settings, state: &RunState, speed: f64) -> Outlook<'a> {
-        let Settings { shape, recipe, .. } = settings;
-        let words = recipe.steps.saturating_sub(state.step) as f64 * recipe.batch_size as f64;
-        let seconds = (words / speed).min(self.time_left().map_or(1e12, |left| left.as_secs_f64()));
-        Outlook {
-            train_tokens: self.corpus.train_tokens,
-            vocabulary_size: self.corpus.lexicon.vocabulary.size(),
-            shape,
-            recipe,
-            first_step: state.step,
-            expected_epochs: seconds * speed / self.corpus.train_tokens as f64,
-            expected_time: Duration::from_secs_f64(seconds),
-        }
-    }
-}
-
-/// The time to set aside for the last dev figure, whose tokens would take `training_seconds` to
-/// train on, and for saving to a slow disk. Scoring is about three times as fast as training.
-fn closing_time(training_seconds: f64, learner: &LmLearner) -> Duration {
-    const BYTES_PER_SECOND: f64 = 80e6;
-    let weights = learner.snapshot.current.count() * size_of::<f32>();
-    let saving =
-        (weights + learner.backoff.map_or(0, Backoff::size_in_bytes)) as f64 / BYTES_PER_SECOND;
-    Duration::from_secs_f64(0.15 + 0.7 * training_seconds + saving)
 }

@@ -43,7 +43,7 @@ pub(crate) fn place(words: Vec<(String, [f64; 2])>) -> Vec<Label> {
         let [x, y] = [0, 1]
             .map(|axis| 0.08 * MAP_SIZE[axis] + (point[axis] - scales[axis].0) * scales[axis].1);
         let mut label = Label { text, x, y };
-        for turn in (0..400).map(f64::from) {
+        for turn in (0..2000).map(f64::from) {
             let (radius, (sine, cosine)) = (2.5 * turn.sqrt(), (2.4 * turn).sin_cos());
             (label.x, label.y) = ((x + radius * cosine).round(), (y + radius * sine).round());
             if !labels.iter().any(|other| label.covers(other)) {

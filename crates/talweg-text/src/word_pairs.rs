@@ -23,7 +23,11 @@ impl WordPair {
             }
             match ['\t', ';', ',', ' '].into_iter().find_map(|own| Self::parse(line, own)) {
                 Some(pair) => pairs.push(pair),
-                None if pairs.is_empty() && headings < MOST_HEADING_LINES => headings += 1,
+                None if pairs.is_empty() && headings < MOST_HEADING_LINES => {
+                    // After the header, a line that is no pair is a damaged one.
+                    let cells = line.split(['\t', ';', ',']).filter(|own| !own.trim().is_empty());
+                    headings = if cells.count() > 2 { MOST_HEADING_LINES } else { headings + 1 };
+                }
                 None => return Err(reader.malformed(EXPECTED)),
             }
         }

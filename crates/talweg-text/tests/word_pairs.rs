@@ -28,7 +28,9 @@ fn the_usual_layouts_give_the_same_pairs() {
             "{text}"
         );
     }
-    assert!(read("weir dam 8\noar eel\n").unwrap_err().to_string().contains("line 2"));
+    for damaged in ["weir dam 8\noar eel\n", "a,b,score\nweir,dam,n/a\noar,eel,1\n"] {
+        assert!(read(damaged).unwrap_err().to_string().contains("line 2"));
+    }
 }
 
 proptest! {

@@ -23,7 +23,6 @@ const LEAST_UNLINKED: f32 = 0.02;
 const LEAST_CHANCE: f32 = 0.4;
 /// Smaller counts would only fill the table.
 const LEAST_COUNT: f32 = 0.005;
-pub(crate) const PAIRS_AT_ONCE: usize = 512;
 const SIDE_NAMES: [&str; 2] = ["aligner.source", "aligner.target"];
 
 #[derive(Clone, Default)]

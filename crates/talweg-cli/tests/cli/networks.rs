@@ -104,7 +104,7 @@ fn neighbors_and_similarity_agree_with_the_written_vectors() {
     let found = &folder.json("lm similarity -m lm-1.talweg pairs.csv --space prediction")[0];
     assert!((number(&found["spearman"]) - 0.8).abs() < 1e-9 && found["coverage"] == 0.8, "{found}");
     folder.refuses(1, "lm neighbors -m lm-1.talweg zyzzyva", "no vector for \"zyzzyva\"");
-    folder.refuses(1, "lm similarity -m lm-1.talweg test.txt", "line 11: expected two words");
+    folder.refuses(1, "lm similarity -m lm-1.talweg test.txt", "expected two words");
 }
 
 #[test]

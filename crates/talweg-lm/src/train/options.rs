@@ -114,6 +114,9 @@ impl TrainOptions {
         }
         self.shares()?;
         self.check_ranges()?;
+        if !self.resume && self.init.is_none() {
+            self.check_together()?;
+        }
         self.check_paths()
     }
 

@@ -1,17 +1,17 @@
 //! Defaults: the network's size, the batch and the regularisation, fitted to the corpus and the
 //! budget. `docs/training.md` gives the rules in words.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use talweg_kernels::Matrix;
 use talweg_text::source_name;
 
 use super::TrainOptions;
 use super::batch::stretch_length;
 use super::classes::shortlist_size;
 use super::corpus::Corpus;
+use super::speed::Speed;
 use crate::settings::Settings;
-use crate::{Architecture, Cell, Engine, Nonlinearity, OutputLayer, Recipe, Shape, Warning};
+use crate::{Architecture, Cell, Nonlinearity, OutputLayer, Recipe, Shape, Warning};
 
 const DEFAULT_ORDER: usize = 10;
 /// Of a network that predicts no other words, as in Le's thesis.
@@ -51,44 +51,6 @@ const WEIGHTS_PER_TOKEN: f64 = 0.6;
 const MOST_EPOCHS: f64 = 40.0;
 /// Even a few lines need this many words of training to be learnt.
 const LEAST_WORDS: f64 = 10_000.0;
-
-/// How fast this machine trains.
-pub(super) struct Speed {
-    multiply_adds_per_second: f64,
-}
-
-impl Speed {
-    /// Keeps every thread multiplying for a moment, so that shared and busy cores show. The best
-    /// of a few tries counts, since new threads may start out on one core.
-    pub fn measure(engine: &Engine) -> Self {
-        const SIDE: usize = 384;
-        const MOMENT: Duration = Duration::from_millis(20);
-        let values = vec![0.5; SIDE * SIDE];
-        let matrix = Matrix::new(&values, SIDE);
-        let one_try = |_| {
-            let started = Instant::now();
-            let products = engine.install(|| {
-                rayon::broadcast(|_| {
-                    let (mut out, mut products) = (values.clone(), 0);
-                    while started.elapsed() < MOMENT {
-                        engine.cpu.product(&mut out, matrix, matrix);
-                        products += 1;
-                    }
-                    products
-                })
-            });
-            let work = products.iter().sum::<usize>().max(1) * SIDE.pow(3);
-            work as f64 / started.elapsed().as_secs_f64()
-        };
-        Self { multiply_adds_per_second: (0..3).map(one_try).fold(0.0, f64::max) }
-    }
-
-    /// A word takes three products a layer, of less handy shapes than the one measured. The work
-    /// around them is about the same for any size.
-    pub fn words_per_second(&self, multiply_adds: usize) -> f64 {
-        self.multiply_adds_per_second / (4.5 * multiply_adds as f64 + 550_000.0)
-    }
-}
 
 pub(super) struct Budget<'a> {
     pub speed: &'a Speed,
@@ -202,10 +164,10 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         Architecture::LogBilinear => Vec::new(),
         Architecture::Recurrent | Architecture::PseudoRecurrent => vec![2 * size.embedding_dim],
     };
-    let may_share =
-        options.output_dim.is_none_or(|dim| dim == embedding_dim) && !options.reinitializes();
-    let shared_space =
-        options.shared_space.unwrap_or(may_share && arch != Architecture::Feedforward);
+    let hidden = options.hidden.clone().unwrap_or(hidden);
+    // Each squared layer doubles the degree of the whole, and three of them do not train.
+    let activation = if hidden.len() > 2 { Nonlinearity::Relu } else { Nonlinearity::SquaredRelu };
+    let shared_space = options.shared_space.unwrap_or(arch == Architecture::LogBilinear);
     let output_dim =
         if shared_space || options.reinitializes() { embedding_dim } else { size.output_dim };
     Shape {
@@ -215,8 +177,8 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         } else {
             context_dims
         },
-        hidden: options.hidden.clone().unwrap_or(hidden),
-        activation: options.activation.unwrap_or(Nonlinearity::SquaredRelu),
+        hidden,
+        activation: options.activation.unwrap_or(activation),
         cell: arch.has_cell().then(|| options.cell.unwrap_or(Cell::Gru)),
         output_dim: Some(options.output_dim.unwrap_or(output_dim)).filter(|&dim| dim > 0),
         max_pooling,

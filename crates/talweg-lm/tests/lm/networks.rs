@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use talweg_lm::Architecture::{Feedforward, LogBilinear, PseudoRecurrent, Recurrent};
 use talweg_lm::{
-    Architecture, Cell, Event, Initialization, LanguageModel, OutputLayer, Reach, Space,
-    TrainOptions, TreeKind, train,
+    Architecture, Cell, Event, Facts, Initialization, LanguageModel, Nonlinearity, OutputLayer,
+    Reach, Space, TrainOptions, TreeKind, train,
 };
 
 use crate::{engine, next_words, ngram, run, sample, score, score_with, small_run, trained};
@@ -87,6 +87,7 @@ fn a_shared_space_has_one_vector_for_each_word() {
     // Below the root, a prediction vector has its class's row added, which its siblings share.
     let model = trained(&TrainOptions {
         tree_depth: Some(2),
+        shared_space: Some(true),
         ..small(&folder, Recurrent, OutputLayer::Soul)
     });
     let [context, prediction] =
@@ -138,6 +139,22 @@ fn a_recurrent_network_trains_on_one_long_line_and_scores_all_of_it() {
     let (lines, totals) = score(&model, &engine(2), &text);
     assert_eq!(lines[0].len(), text.split_whitespace().count() + 1);
     assert!(totals.perplexity() < 15.0, "{}", totals.perplexity());
+}
+
+#[test]
+fn a_deep_network_has_no_squared_layers_unless_asked() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = trained(&TrainOptions {
+        hidden: Some(vec![64; 4]),
+        steps: Some(400),
+        ..small_run(folder.path().join("m"))
+    });
+    let Facts::Network(facts) = model.describe().facts else { panic!() };
+    assert!(
+        facts.shape.activation == Nonlinearity::Relu && perplexity(&model) < 12.0,
+        "{}",
+        perplexity(&model)
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use talweg_report::{Branch, Report};
 use crate::format::count;
 use crate::lm::model::model_rows;
 
-const WORDS_ON_THE_MAP: usize = 500;
+const WORDS_ON_THE_MAP: usize = 400;
 const WORDS_IN_A_SUMMARY: usize = 10;
 /// With these, the page of a million words still opens quickly.
 const WORDS_IN_A_CLASS: usize = 100;

@@ -74,7 +74,7 @@ struct ModelFlags {
     /// For feedforward: how the first layer joins the context's words [default: sum]
     #[arg(long, value_enum)]
     pooling: Option<PoolingName>,
-    /// Whether a word has one vector or two [default: separate for feedforward, or else shared]
+    /// Whether a word has one vector or two [default: shared for log-bilinear, or else separate]
     #[arg(long, value_enum)]
     spaces: Option<SpacesName>,
     /// What the embeddings start from [default: random]

@@ -43,7 +43,7 @@ pub struct NetworkFlags {
     /// The sizes of the hidden layers, such as 512 or 512,256
     #[arg(long, value_name = "SIZES", value_delimiter = ',')]
     hidden: Option<Vec<usize>>,
-    /// The activation of feed-forward hidden layers [default: squared-relu]
+    /// The activation of feed-forward hidden layers [default: squared-relu, or relu for over 2]
     #[arg(long, value_enum)]
     activation: Option<ActivationName>,
     /// The size of the projection under the output layer; 0 leaves it out

@@ -1,0 +1,44 @@
+//! How fast this machine trains.
+
+use std::time::{Duration, Instant};
+
+use talweg_kernels::Matrix;
+
+use crate::Engine;
+
+pub(super) struct Speed {
+    multiply_adds_per_second: f64,
+}
+
+impl Speed {
+    /// Keeps every thread multiplying for a moment, so that shared and busy cores show. The best
+    /// of a few tries counts, since new threads may start out on one core.
+    pub fn measure(engine: &Engine) -> Self {
+        const SIDE: usize = 384;
+        const MOMENT: Duration = Duration::from_millis(20);
+        let values = vec![0.5; SIDE * SIDE];
+        let matrix = Matrix::new(&values, SIDE);
+        let one_try = |_| {
+            let started = Instant::now();
+            let products = engine.install(|| {
+                rayon::broadcast(|_| {
+                    let (mut out, mut products) = (values.clone(), 0);
+                    while started.elapsed() < MOMENT {
+                        engine.cpu.product(&mut out, matrix, matrix);
+                        products += 1;
+                    }
+                    products
+                })
+            });
+            let work = products.iter().sum::<usize>().max(1) * SIDE.pow(3);
+            work as f64 / started.elapsed().as_secs_f64()
+        };
+        Self { multiply_adds_per_second: (0..3).map(one_try).fold(0.0, f64::max) }
+    }
+
+    /// A word takes three products a layer, of less handy shapes than the one measured. The work
+    /// around them is about the same for any size.
+    pub fn words_per_second(&self, multiply_adds: usize) -> f64 {
+        self.multiply_adds_per_second / (4.5 * multiply_adds as f64 + 550_000.0)
+    }
+}

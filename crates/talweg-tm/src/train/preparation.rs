@@ -1,0 +1,95 @@
+//! Reading the pairs and linking their words, within a part of the time limit.
+
+use rayon::prelude::*;
+use talweg_lm::LmError;
+use talweg_nn::train::Clock;
+use talweg_text::{Faults, Tokenizer, source_name};
+
+use super::{Event, TrainOptions};
+use crate::aligner::{Aligner, ROUNDS};
+use crate::{Pair, PairFiles, PairReader, TmError, Warning};
+
+/// The clock is read after this many.
+const PAIRS_AT_ONCE: usize = 512;
+/// An aligner learns from about this many pairs at most, evenly spaced.
+const MOST_PAIRS_TO_LEARN: usize = 200_000;
+/// The shares of a time limit after which reading, learning to align, and aligning end.
+const READING: f64 = 0.1;
+const LEARNING: f64 = 0.3;
+const ALIGNING: f64 = 0.45;
+
+pub(super) struct Preparation<'a, F> {
+    pub options: &'a TrainOptions,
+    pub clock: Clock<'a>,
+    pub faults: &'a mut Faults,
+    pub observe: F,
+}
+
+impl<F: FnMut(Event)> Preparation<'_, F> {
+    /// Whether work must end at this `share` of the time limit.
+    fn is_late(&self, share: f64) -> Result<bool, LmError> {
+        if self.clock.is_stopped() {
+            Err(LmError::InterruptedEarly)
+        } else {
+            Ok(self.clock.has_used(share))
+        }
+    }
+
+    pub fn read(&mut self, files: &PairFiles, tokenizer: Tokenizer) -> Result<Vec<Pair>, TmError> {
+        let mut reader = PairReader::open(files, self.options.network.encoding, tokenizer)?;
+        let (mut pairs, mut one_sided) = (Vec::new(), 0);
+        while let Some(pair) = reader.next_pair(self.faults)? {
+            match pair.lengths() {
+                [0, 0] => continue,
+                [0, _] | [_, 0] => one_sided += 1,
+                _ => pairs.push(pair),
+            }
+            if self.is_late(READING)? && pairs.len() >= PAIRS_AT_ONCE {
+                (self.observe)(Event::Warning(Warning::CutShort(pairs.len())));
+                break;
+            }
+        }
+        if pairs.is_empty() {
+            return Err(TmError::NoPairs(source_name(&files.source), source_name(&files.target)));
+        }
+        if one_sided > 0 {
+            (self.observe)(Event::Warning(Warning::EmptySides(one_sided)));
+        }
+        Ok(pairs)
+    }
+
+    /// Gives links to the pairs, by an aligner that starts each round from the counts of `base`.
+    pub fn learn_links(&mut self, base: &Aligner, pairs: &mut Vec<Pair>) -> Result<(), TmError> {
+        (self.observe)(Event::Aligning { pairs: pairs.len() });
+        let sample: Vec<_> =
+            pairs.iter().step_by(pairs.len().div_ceil(MOST_PAIRS_TO_LEARN)).collect();
+        let mut aligner = base.clone();
+        for round in 0..ROUNDS {
+            let mut next = base.clone();
+            for some in sample.chunks(PAIRS_AT_ONCE) {
+                aligner.expect(some, round, &mut next);
+                if self
+                    .is_late(READING + (LEARNING - READING) * (round + 1) as f64 / ROUNDS as f64)?
+                {
+                    break;
+                }
+            }
+            aligner = next;
+        }
+        let mut done = 0;
+        while done < pairs.len() && (done == 0 || !self.is_late(ALIGNING)?) {
+            let end = pairs.len().min(done + PAIRS_AT_ONCE);
+            fill_links(&aligner, &mut pairs[std::mem::replace(&mut done, end)..end]);
+        }
+        if done < pairs.len() {
+            (self.observe)(Event::Warning(Warning::CutShort(done)));
+            pairs.truncate(done);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn fill_links(aligner: &Aligner, pairs: &mut [Pair]) {
+    let without = pairs.par_iter_mut().filter(|pair| pair.links.is_none());
+    without.for_each(|pair| pair.links = Some(aligner.align(pair)));
+}
