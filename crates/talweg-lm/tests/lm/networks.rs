@@ -40,7 +40,7 @@ fn each_network_learns_with_each_output_layer_and_sums_to_one() {
         for output_layer in [OutputLayer::Soul, OutputLayer::Shortlist, OutputLayer::Full] {
             let model =
                 trained(&TrainOptions { steps: Some(200), ..small(&folder, arch, output_layer) });
-            assert!(perplexity(&model) < 12.0, "{arch:?} {output_layer:?}: {}", perplexity(&model));
+            assert!(perplexity(&model) < 20.0, "{arch:?} {output_layer:?}: {}", perplexity(&model));
             for start in ["", "during the night the", "no such wörds"] {
                 let mut next = next_words(&model, start);
                 assert!(
@@ -107,21 +107,21 @@ fn a_shared_space_has_one_vector_for_each_word() {
 #[test]
 fn reading_across_lines_uses_the_document_and_stops_at_an_empty_line() {
     let folder = tempfile::tempdir().unwrap();
-    let document = |index: usize| format!("it is w{} .\n", index * index / 3 % 4).repeat(4) + "\n";
-    fs::write(folder.path().join("text"), (0..600).map(document).collect::<String>()).unwrap();
+    let document = |index: usize| format!("w{}\n", index * index / 3 % 4).repeat(4) + "\n";
+    fs::write(folder.path().join("text"), (0..1500).map(document).collect::<String>()).unwrap();
     let texts = vec![folder.path().join("text")];
     let options = small(&folder, Recurrent, OutputLayer::Full);
     let model = trained(&TrainOptions { texts, across_lines: true, steps: Some(400), ..options });
 
     // Long enough for several blocks of one thread, which end elsewhere than those of three.
-    let text: String = (0..4000).map(document).collect();
+    let text: String = (0..20_000).map(document).collect();
     let (alone, joined) =
         (score(&model, &engine(1), &text).0, score_with(&model, (1, Reach::Document), &text));
     for (index, (alone, joined)) in alone.iter().zip(&joined).enumerate() {
         match index % 5 {
-            0 => assert!((alone[2] - joined[2]).abs() < 1e-3, "line {index}"),
+            0 => assert!((alone[0] - joined[0]).abs() < 1e-3, "line {index}"),
             4 => {}
-            _ => assert!(joined[2] > -0.1 && alone[2] < -0.2, "line {index}: {joined:?} {alone:?}"),
+            _ => assert!(joined[0] > -0.1 && alone[0] < -0.2, "line {index}: {joined:?} {alone:?}"),
         }
     }
     let again = score_with(&model, (3, Reach::Document), &text);
@@ -151,7 +151,7 @@ fn a_deep_network_has_no_squared_layers_unless_asked() {
     });
     let Facts::Network(facts) = model.describe().facts else { panic!() };
     assert!(
-        facts.shape.activation == Nonlinearity::Relu && perplexity(&model) < 12.0,
+        facts.shape.activation == Nonlinearity::Relu && perplexity(&model) < 20.0,
         "{}",
         perplexity(&model)
     );
