@@ -13,8 +13,8 @@ use talweg_lm::Engine;
 use talweg_metrics::Metric;
 use talweg_rescore::{Evaluation, Judge, Judged, NbestList, References};
 use talweg_text::{LineReader, check_outputs};
-use talweg_tm::TranslationModel;
 
+use self::features::Model;
 use crate::console::{Console, Notes};
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, PrecisionFlag, check_one_stdin};
@@ -78,6 +78,7 @@ struct Input {
     list: NbestList,
     /// Empty unless a model needs them.
     sources: Vec<String>,
+    models: Vec<Model>,
     marking: Option<Marking>,
 }
 
@@ -116,16 +117,16 @@ impl ListFlags {
         let outputs: Vec<_> = self.report.as_deref().into_iter().chain(files.written).collect();
         check_outputs(&outputs, &inputs)?;
 
-        let source =
-            match (&self.source, files.models.iter().find(|path| TranslationModel::is_at(path))) {
-                (None, Some(model)) => {
-                    return Err(CliError::Usage(format!(
-                        "{} is a translation model, so give --source",
-                        model.display()
-                    )));
-                }
-                (source, model) => source.as_ref().filter(|_| model.is_some()),
-            };
+        let models = Model::all(files.models);
+        let source = match (&self.source, models.iter().find(|model| model.translates)) {
+            (None, Some(model)) => {
+                return Err(CliError::Usage(format!(
+                    "{} is a translation model, so give --source",
+                    model.path.display()
+                )));
+            }
+            (source, model) => source.as_ref().filter(|_| model.is_some()),
+        };
 
         let list = NbestList::read(&self.list, self.encoding.encoding, fields)?;
         let read_source =
@@ -149,7 +150,7 @@ impl ListFlags {
             ));
         }
         if self.references.is_empty() {
-            return Ok(Input { list, sources, marking: None });
+            return Ok(Input { list, sources, models, marking: None });
         }
         if judge.metric == Metric::Wer && !judge.normalize {
             let hypotheses = list.hypotheses().map(|hypothesis| &hypothesis.text);
@@ -165,16 +166,11 @@ impl ListFlags {
                 figure(judge.metric, first_pass)
             ));
         }
-        Ok(Input { list, sources, marking: Some(Marking { references, judged }) })
+        Ok(Input { list, sources, models, marking: Some(Marking { references, judged }) })
     }
 
     /// Writes the list and the report, if they are asked for. Returns the figures.
-    fn finish(
-        &self,
-        input: &Input,
-        models: &[PathBuf],
-        weights: &[f64],
-    ) -> Result<Option<Evaluation>, CliError> {
+    fn finish(&self, input: &Input, weights: &[f64]) -> Result<Option<Evaluation>, CliError> {
         if let Some(path) = &self.write_nbest {
             input.list.write(path)?;
         }
@@ -182,7 +178,7 @@ impl ListFlags {
         let evaluation = input.marking.as_ref().map(|marking| marking.judged.evaluate(&choices));
         if let Some(path) = &self.report {
             let marked = input.marking.as_ref().zip(evaluation.as_ref());
-            report::of_rescoring(&input.list, marked, models, weights)?.save(path)?;
+            report::of_rescoring(&input.list, marked, &input.models, weights)?.save(path)?;
         }
         Ok(evaluation)
     }

@@ -98,13 +98,13 @@ impl Windows<'_> {
                 break;
             }
         }
-        windows[end - 1] = self.unknown_like(ids[position]);
+        windows[end - 1] = unknown_like(self.sides, ids[position]);
     }
+}
 
-    /// The unknown word of the side that `id` is of.
-    pub fn unknown_like(self, id: u32) -> u32 {
-        Vocabulary::UNKNOWN + self.sides.get(id as usize).map_or(0, |&side| u32::from(side))
-    }
+/// The unknown word of the side that `id` is of, by [`Windows::sides`].
+pub(crate) fn unknown_like(sides: &[u8], id: u32) -> u32 {
+    Vocabulary::UNKNOWN + sides.get(id as usize).map_or(0, |&side| u32::from(side))
 }
 
 pub(crate) fn starts_line(ids: &[u32], position: usize) -> bool {

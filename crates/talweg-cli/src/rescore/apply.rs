@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 use talweg_rescore::{Evaluation, ModelEntry, NbestList, Weights, choose, dot};
 
-use super::features::{WORD_COUNT, add_features, model_features};
+use super::features::{Model, WORD_COUNT, add_features};
 use super::{ListFlags, OtherFiles, evaluation_rows};
 use crate::console::{Console, Notes};
 use crate::error::CliError;
@@ -83,17 +83,17 @@ impl Weighing {
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &models, read: Some(&self.weights), written: None };
         let mut input = self.list.read(&engine, (weights.judge, &weights.fields), files, notes)?;
-        let to_come: Vec<_> = models
+        let to_come: Vec<_> = input
+            .models
             .iter()
-            .enumerate()
-            .flat_map(model_features)
+            .flat_map(Model::features)
             .map(|feature| feature.0)
             .chain([WORD_COUNT.into()])
             .collect();
         weights.check(&input.list, &to_come)?;
-        add_features(&engine, (&mut input.list, &input.sources), &models, notes)?;
+        add_features(&engine, &mut input, notes)?;
         let values = weights.values_for(&input.list);
-        let evaluation = self.list.finish(&input, &models, &values)?;
+        let evaluation = self.list.finish(&input, &values)?;
         Ok((input.list, values, evaluation))
     }
 

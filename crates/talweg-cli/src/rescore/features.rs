@@ -8,6 +8,7 @@ use talweg_rescore::{Hypothesis, NbestList};
 use talweg_text::Splitting;
 use talweg_tm::{Links, Pair, PairScore, TranslationModel, Units};
 
+use super::Input;
 use crate::console::Notes;
 use crate::error::CliError;
 
@@ -28,21 +29,41 @@ const OF_TRANSLATION: [(&str, &str); 4] = [
 /// A model's features, each with a value for every hypothesis, and its OOVs and tokens.
 type Columns = (Vec<Vec<f64>>, [u64; 2]);
 
-/// The name and the meaning of each feature that a model gives.
-pub fn model_features((index, path): (usize, &PathBuf)) -> Vec<(String, &'static str)> {
-    let features = if TranslationModel::is_at(path) { &OF_TRANSLATION[..] } else { &OF_LANGUAGE };
-    features.iter().map(|&(name, meaning)| (format!("Talweg{name}{index}"), meaning)).collect()
+/// A model of `-m`. Finding its kind checks its whole file, so that is done once.
+pub struct Model {
+    pub path: PathBuf,
+    pub translates: bool,
+    index: usize,
 }
 
-/// `sources` has a text for each sentence, if any model is one of translation.
-pub fn add_features(
+impl Model {
+    pub fn all(paths: &[PathBuf]) -> Vec<Self> {
+        let model = |(index, path): (usize, &PathBuf)| Self {
+            path: path.clone(),
+            translates: TranslationModel::is_at(path),
+            index,
+        };
+        paths.iter().enumerate().map(model).collect()
+    }
+
+    /// The name and the meaning of each feature that it gives.
+    pub fn features(&self) -> Vec<(String, &'static str)> {
+        let features = if self.translates { &OF_TRANSLATION[..] } else { &OF_LANGUAGE };
+        features
+            .iter()
+            .map(|&(name, meaning)| (format!("Talweg{name}{}", self.index), meaning))
+            .collect()
+    }
+}
+
+pub(super) fn add_features(
     engine: &Engine,
-    (list, sources): (&mut NbestList, &[String]),
-    models: &[PathBuf],
+    input: &mut Input,
     notes: Notes,
 ) -> Result<(), CliError> {
-    for (index, path) in models.iter().enumerate() {
-        let (columns, [oovs, tokens]) = match TranslationModel::is_at(path) {
+    let Input { list, sources, models, .. } = input;
+    for model @ Model { path, translates, .. } in &*models {
+        let (columns, [oovs, tokens]) = match translates {
             true => of_translation(engine, path, list, sources)?,
             false => of_language(engine, path, list)?,
         };
@@ -50,7 +71,7 @@ pub fn add_features(
         Warning::about_unknown_words(&name, oovs, tokens)
             .into_iter()
             .for_each(|own| notes.warn(own));
-        for ((name, _), values) in model_features((index, path)).into_iter().zip(columns) {
+        for ((name, _), values) in model.features().into_iter().zip(columns) {
             list.add_feature(&name, values);
         }
     }
@@ -101,7 +122,7 @@ fn of_translation(
         |score| score.log10_probs[1] * LN_10,
         |score| score.oovs as f64,
         |score| score.log10_probs[0] * LN_10,
-        |score| score.unlinked[0] as f64,
+        |score| score.unlinked as f64,
     ];
     let mut all = PairScore::default();
     // Many phrases and tuples are new in any text.

@@ -1,12 +1,10 @@
 //! The HTML report of the `rescore` commands.
 
-use std::path::PathBuf;
-
 use talweg_metrics::{Edit, Metric, TooLong, align};
 use talweg_report::{Chart, Example, Marks, Report, Series, Verdict};
 use talweg_rescore::{Evaluation, Judged, NbestList, choose};
 
-use super::features::{WORD_COUNT, model_features};
+use super::features::{Model, WORD_COUNT};
 use super::{Marking, evaluation_rows, points};
 use crate::format::count;
 
@@ -16,7 +14,7 @@ const MOST_EXAMPLES: usize = 300;
 pub fn of_rescoring(
     list: &NbestList,
     marked: Option<(&Marking, &Evaluation)>,
-    models: &[PathBuf],
+    models: &[Model],
     weights: &[f64],
 ) -> Result<Report, TooLong> {
     let mut report = Report::new("N-best rescoring");
@@ -35,11 +33,13 @@ pub fn of_rescoring(
         );
     }
 
-    let meanings: Vec<_> = (models.iter().enumerate())
-        .flat_map(|(index, path)| {
-            model_features((index, path))
+    let meanings: Vec<_> = models
+        .iter()
+        .flat_map(|model| {
+            model
+                .features()
                 .into_iter()
-                .map(|(name, meaning)| (name, format!("{meaning}, by {}", path.display())))
+                .map(|(name, meaning)| (name, format!("{meaning}, by {}", model.path.display())))
         })
         .chain([(WORD_COUNT.into(), "word count".into())])
         .collect();
@@ -65,7 +65,7 @@ fn add_curves(
     report: &mut Report,
     list: &NbestList,
     judged: &Judged,
-    (models, weights): (&[PathBuf], &[f64]),
+    (models, weights): (&[Model], &[f64]),
 ) {
     let metric = judged.metric;
     let y_label = if metric == Metric::Wer { "WER (%)" } else { "BLEU" };
@@ -81,11 +81,8 @@ fn add_curves(
         };
         Some(Series::new(name, (0..=40).map(|step| point(f64::from(step) / 20.0))))
     };
-    let names = models
-        .iter()
-        .enumerate()
-        .map(|model| model_features(model).swap_remove(0).0)
-        .chain([WORD_COUNT.into()]);
+    let names =
+        models.iter().map(|model| model.features().swap_remove(0).0).chain([WORD_COUNT.into()]);
     let series: Vec<_> = names.filter_map(sweep).collect();
     if !series.is_empty() {
         let names: Vec<_> = series.iter().map(|series| series.name.as_str()).collect();

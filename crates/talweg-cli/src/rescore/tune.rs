@@ -80,7 +80,7 @@ impl Tune {
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &self.models, read: None, written: Some(&self.output) };
         let mut input = self.list.read(&engine, (judge, &self.fields), files, console.notes)?;
-        add_features(&engine, (&mut input.list, &input.sources), &self.models, console.notes)?;
+        add_features(&engine, &mut input, console.notes)?;
 
         let judged = &input.marking.as_ref().expect("--ref is required").judged;
         let values = engine
@@ -89,8 +89,7 @@ impl Tune {
         let weights = Weights::new(judge, models, self.fields, (&input.list, &values));
         weights.write(&self.output)?;
 
-        let evaluation =
-            &self.list.finish(&input, &self.models, &values)?.expect("--ref is required");
+        let evaluation = &self.list.finish(&input, &values)?.expect("--ref is required");
         let used = weights.weights.iter().filter(|(_, weight)| **weight != 0.0);
         let used: Vec<_> =
             used.map(|(name, weight)| format!("{} {weight:.3}", printable(name))).collect();

@@ -9,7 +9,7 @@ use super::classes::frequency_classes;
 use super::initial::log_masses;
 use super::resume::contradicted_network_flag;
 use super::{SubwordSource, TrainOptions};
-use crate::contexts::Windows;
+use crate::contexts::unknown_like;
 use crate::lexicon::Lexicon;
 use crate::neural::Neural;
 use crate::parameters::Parameters;
@@ -74,7 +74,7 @@ impl Base {
         let tree = ClassTree::new(&root, masses.len());
 
         let width = old.shape.embedding_dim();
-        let unknown = |word: usize| Windows { length: 0, sides: &sides }.unknown_like(word as u32);
+        let unknown = |word: usize| unknown_like(&sides, word as u32);
         let new_rows =
             new_words.flat_map(|word| &old.embeddings[unknown(word) as usize * width..][..width]);
         let embeddings = old.embeddings.iter().chain(new_rows).copied().collect();
@@ -96,9 +96,7 @@ impl Base {
             class_weights,
             class_biases,
         };
-        if grown.shape.shared_space {
-            grown.share_embeddings();
-        }
+        grown.share_embeddings();
         grown
     }
 }

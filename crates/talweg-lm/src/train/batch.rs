@@ -107,7 +107,7 @@ impl<'a> Sampler<'a> {
             (network.read_windows(&self.sample.ids, &positions), network.windows());
         let mut examples = Examples::default();
         for (window, mut target) in windows.chunks_exact_mut(reader.length).zip(targets) {
-            self.unknown.hide(reader, (window, &mut target), random);
+            self.unknown.hide(&network.sides, (window, &mut target), random);
             if (target as usize) < network.tree.words() {
                 examples.contexts.push_window(&network.shape, window);
                 examples.targets.push(target);
@@ -132,7 +132,7 @@ impl<'a> Sampler<'a> {
             }
         }
         for (&row, target) in contexts.rows.iter().zip(&mut targets) {
-            self.unknown.hide(network.windows(), (&mut contexts.words[row..=row], target), random);
+            self.unknown.hide(&network.sides, (&mut contexts.words[row..=row], target), random);
         }
         let is_predicted = |&(_, target): &(usize, u32)| (target as usize) < network.tree.words();
         (contexts.rows, targets) =

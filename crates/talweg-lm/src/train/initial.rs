@@ -40,9 +40,7 @@ impl Parameters {
         layers.push([vec![0.0; shape.state_dim() * tree.root_edges()], root_biases].concat());
         let class_weights = vec![0.0; tree.class_rows() * shape.state_dim()];
         let mut new = Self { shape, tree, sides, embeddings, layers, class_weights, class_biases };
-        if new.shape.shared_space {
-            new.share_embeddings();
-        }
+        new.share_embeddings();
         Ok(new)
     }
 
@@ -86,9 +84,7 @@ impl Parameters {
         self.class_biases = log_masses(&tree, masses).split_off(new_edges);
         self.class_weights = vec![0.0; tree.class_rows() * width];
         self.tree = tree;
-        if self.shape.shared_space {
-            self.share_embeddings();
-        }
+        self.share_embeddings();
     }
 }
 

@@ -82,7 +82,7 @@ impl TrainOptions {
         checkpoint_path(&self.output)
     }
 
-    pub(super) fn tokenizer(&self) -> Tokenizer {
+    pub fn tokenizer(&self) -> Tokenizer {
         Tokenizer { splitting: self.splitting.unwrap_or_default(), lowercase: self.lowercase }
     }
 

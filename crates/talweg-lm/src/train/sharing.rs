@@ -23,8 +23,11 @@ impl Parameters {
         self.blend(edges, 0.5);
     }
 
-    /// For a new output layer.
+    /// For a new output layer. Separate spaces stay as they are.
     pub(super) fn share_embeddings(&mut self) {
+        if !self.shape.shared_space {
+            return;
+        }
         let first = self.tree.root_edges();
         self.blend((first..first + self.tree.class_rows()).collect(), 1.0);
     }

@@ -6,7 +6,7 @@ use talweg_nn::random::Generator;
 use talweg_text::Vocabulary;
 
 use super::corpus::Corpus;
-use crate::contexts::Windows;
+use crate::contexts::unknown_like;
 
 /// By Good-Turing, the words seen once show where unseen ones will occur. They keep the other half
 /// of their occurrences, which is about the mass that they have in new text.
@@ -44,14 +44,14 @@ impl UnknownWords {
     /// Turns some words of one example into the unknown word.
     pub fn hide(
         &self,
-        windows: Windows,
+        sides: &[u8],
         (context, target): (&mut [u32], &mut u32),
         random: &mut Generator,
     ) {
         let mut any_hidden = false;
         for id in context {
             if random.random::<f32>() < self.hiding[*id as usize] {
-                (*id, any_hidden) = (windows.unknown_like(*id), true);
+                (*id, any_hidden) = (unknown_like(sides, *id), true);
             }
         }
         // Rare words come in runs, such as foreign quotations. A model that learnt this would find
@@ -62,7 +62,7 @@ impl UnknownWords {
             (false, false) => self.floor_rate,
         };
         if random.random::<f64>() < f64::from(chance) {
-            *target = windows.unknown_like(*target);
+            *target = unknown_like(sides, *target);
         }
     }
 
