@@ -39,6 +39,7 @@ SETTINGS = [
     "--shortlist 768 --classes 1024",
     f"{SOUL} --tree frequency",
     f"{SOUL} --hidden 384,384",
+    f"{SOUL} --activation squared-relu --hidden 384,384,384",
     f"{SOUL} --activation relu",
     f"{SOUL} --activation relu --hidden 384,384",
     f"{SOUL} --activation relu --hidden 384,384,384",

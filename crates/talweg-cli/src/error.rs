@@ -90,6 +90,7 @@ impl CliError {
             | Self::Clause(ClauseError::BadOption(_))
             | Self::Read(ReadError::BadOption(_))
             | Self::Lm(LmError::BadOption(_))
+            | Self::Tm(TmError::LinksOfOtherWords)
             | Self::Wer(WerError::BadOption(_)) => ("error", 2),
             _ => ("error", 1),
         };

@@ -7,7 +7,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use talweg_text::Splitting;
 use talweg_tm::{PairFiles, TranslationModel, Units};
 
 use crate::console::Console;
@@ -70,16 +69,6 @@ impl PairFlags {
             (self.source.clone(), self.target.clone(), self.alignment.clone());
         PairFiles { source, target, alignment, is_swapped: self.swap_alignment }
     }
-}
-
-/// Links count the words between spaces, which the Unicode tokeniser would cut further.
-fn check_links(files: &PairFiles, splitting: Splitting) -> Result<(), CliError> {
-    if files.alignment.is_some() && splitting == Splitting::Unicode {
-        return Err(CliError::Usage(
-            "given links do not fit the words of --tokenizer unicode. Leave them out".into(),
-        ));
-    }
-    Ok(())
 }
 
 pub fn model_rows(model: &TranslationModel) -> Vec<(&'static str, String)> {

@@ -19,6 +19,8 @@ pub enum TmError {
          every sentence pair"
     )]
     UnequalLengths { longer: String, shorter: String, line: u64 },
+    #[error("given links do not fit the words of --tokenizer unicode. Leave them out")]
+    LinksOfOtherWords,
     #[error("{0} and {1} have no pair with words on both sides")]
     NoPairs(String, String),
 }

@@ -50,8 +50,8 @@ pub struct PairScore {
     gain: f64,
     /// The source's words, and the target's.
     pub words: [u64; 2],
-    /// The words of each side that have no link.
-    pub unlinked: [u64; 2],
+    /// The source's words that have no link.
+    pub unlinked: u64,
 }
 
 impl TranslationModel {
@@ -93,9 +93,8 @@ impl TranslationModel {
 
 impl PairScore {
     fn before_scoring(lengths: [usize; 2], links: &Links) -> Self {
-        let is_unlinked = |side: usize, at| links.0.iter().all(|link| link[side] != at);
-        let unlinked = [0, 1]
-            .map(|side| (0..lengths[side]).filter(|&at| is_unlinked(side, at)).count() as u64);
+        let linked = links.0.chunk_by(|a, b| a[0] == b[0]).count();
+        let unlinked = (lengths[0] - linked) as u64;
         Self { words: lengths.map(|length| length as u64), unlinked, ..Self::default() }
     }
 
@@ -115,8 +114,8 @@ impl PairScore {
             self.log10_probs[side] += other.log10_probs[side];
             self.tokens[side] += other.tokens[side];
             self.words[side] += other.words[side];
-            self.unlinked[side] += other.unlinked[side];
         }
+        self.unlinked += other.unlinked;
         self.oovs += other.oovs;
         self.oov_log10_prob += other.oov_log10_prob;
         self.gain += other.gain;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use talweg_text::{Encoding, Faults, LineFault, LineReader, TextError, Token, Tokenizer};
+use talweg_text::{Encoding, Faults, LineReader, Splitting, TextError, Token, Tokenizer};
 
 use crate::{Links, TmError};
 
@@ -78,7 +78,11 @@ impl PairReader {
         files: &PairFiles,
         encoding: Encoding,
         tokenizer: Tokenizer,
-    ) -> Result<Self, TextError> {
+    ) -> Result<Self, TmError> {
+        // Links count the words between spaces, which that tokeniser would cut further.
+        if files.alignment.is_some() && tokenizer.splitting == Splitting::Unicode {
+            return Err(TmError::LinksOfOtherWords);
+        }
         let readers = files.paths().into_iter().map(|path| LineReader::open(path, encoding));
         Ok(Self {
             readers: readers.collect::<Result<_, _>>()?,
@@ -123,7 +127,7 @@ impl PairReader {
                 let advice = "For the other order, see --swap-alignment";
                 let fault =
                     if fault.contains("range") { format!("{fault}. {advice}") } else { fault };
-                LineFault::Malformed(fault).at(self.readers[2].name(), self.line_number())
+                self.readers[2].malformed(fault)
             })?);
         }
         Ok(Some(pair))

@@ -10,9 +10,7 @@ use std::time::Instant;
 use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained};
 use talweg_nn::file::{FileError, ModelWriter};
 use talweg_nn::train::Clock;
-use talweg_text::{
-    Faults, LineReader, Splitting, Tokenizer, check_outputs, folder_of, source_name,
-};
+use talweg_text::{Faults, LineReader, Splitting, check_outputs, folder_of, source_name};
 use tempfile::NamedTempFile;
 
 use self::preparation::{Preparation, fill_links};
@@ -137,10 +135,7 @@ impl TrainOptions {
         inputs.iter().try_for_each(|path| LineReader::check(path))?;
         check_outputs(&[&network.output, &network.checkpoint_path()], &inputs)?;
         let Some(path) = &network.init else {
-            let tokenizer = Tokenizer {
-                splitting: network.splitting.unwrap_or_default(),
-                lowercase: network.lowercase,
-            };
+            let tokenizer = network.tokenizer();
             return Ok((
                 Settings { units: self.units.unwrap_or_default(), tokenizer, pairs: 0 },
                 Aligner::default(),

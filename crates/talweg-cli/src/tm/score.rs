@@ -10,7 +10,7 @@ use talweg_lm::Warning;
 use talweg_text::source_name;
 use talweg_tm::{Pair, PairReader, PairScore, TranslationModel, Units};
 
-use super::{PairFlags, check_links};
+use super::PairFlags;
 use crate::console::{Console, Notes};
 use crate::error::CliError;
 use crate::flags::{PrecisionFlag, check_one_stdin, warn_of_skipped};
@@ -143,7 +143,6 @@ impl Scoring {
         check_one_stdin(&files.paths())?;
         let (model, engine) =
             (TranslationModel::open(&self.model)?, self.precision.engine(threads)?);
-        check_links(&files, model.settings.tokenizer.splitting)?;
         let mut reader =
             PairReader::open(&files, self.pairs.encoding.encoding, model.settings.tokenizer)?;
         let (mut count, mut total, mut has_more) = (0, PairScore::default(), Ok(true));

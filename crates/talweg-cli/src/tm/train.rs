@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use talweg_text::source_name;
 use talweg_tm::{Event, PairFiles, TmError, TrainOptions, TranslationModel, Units};
 
-use super::{PairFlags, check_links, model_rows};
+use super::{PairFlags, model_rows};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::{WordFlags, check_one_stdin, warn_of_skipped};
@@ -62,9 +62,6 @@ impl Train {
         let (mut faults, options) = (self.pairs.on_error.faults(notes), self.into_options());
         let TrainOptions { data, dev, network, .. } = &options;
         check_one_stdin(&options.inputs())?;
-        dev.iter()
-            .chain([data])
-            .try_for_each(|files| check_links(files, network.splitting.unwrap_or_default()))?;
         check_report(
             report.as_ref(),
             vec![network.output.clone(), network.checkpoint_path()],

@@ -95,6 +95,15 @@ fn unequal_files_and_bad_links_are_refused_with_their_line() {
     assert_eq!((column(&rows, "line"), column(&rows, "tokens")), (vec![2.0, 3.0], vec![1.0, 5.0]));
 }
 
+#[test]
+fn links_are_refused_wherever_the_unicode_tokeniser_comes_from() {
+    let folder = Folder::new();
+    folder.run(&format!("tm train {PAIRS} -o m --steps 1 --tokenizer unicode"));
+    for command in ["train -o n --tokenizer unicode", "train -o n --init m", "score -m m"] {
+        folder.refuses(2, &format!("tm {command} {PAIRS} --alignment pairs.links"), "do not fit");
+    }
+}
+
 /// Both hypotheses are good French, so only the source can tell them apart.
 #[test]
 fn rescoring_picks_the_translation_by_the_list_s_links_or_the_model_s() {
