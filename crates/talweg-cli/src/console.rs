@@ -22,6 +22,11 @@ impl Console {
         Ok(writeln!(self.out, "{text}")?)
     }
 
+    /// Whole lines that were printed elsewhere.
+    pub fn write(&mut self, text: &[u8]) -> Result<(), CliError> {
+        Ok(self.out.write_all(text)?)
+    }
+
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<(), CliError> {
         serde_json::to_writer(&mut self.out, value).map_err(io::Error::from)?;
         self.line("")

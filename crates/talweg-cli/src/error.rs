@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use talweg_clause::ClauseError;
 use talweg_lm::LmError;
 use talweg_metrics::TooLong;
-use talweg_nn::ThreadError;
+use talweg_nn::EngineError;
 use talweg_nn::file::FileError;
 use talweg_nn::train::Unfinished;
 use talweg_read::ReadError;
@@ -37,7 +37,7 @@ pub enum CliError {
     #[error(transparent)]
     TooLong(#[from] TooLong),
     #[error(transparent)]
-    Threads(#[from] ThreadError),
+    Engine(#[from] EngineError),
     #[error(transparent)]
     Wer(#[from] WerError),
     #[error(transparent)]
@@ -90,6 +90,7 @@ impl CliError {
             | Self::Clause(ClauseError::BadOption(_))
             | Self::Read(ReadError::BadOption(_))
             | Self::Lm(LmError::BadOption(_))
+            | Self::Engine(EngineError::WithoutCuda)
             | Self::Tm(TmError::LinksOfOtherWords)
             | Self::Wer(WerError::BadOption(_)) => ("error", 2),
             _ => ("error", 1),

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, ValueEnum};
-use talweg_lm::{Engine, Precision};
+use talweg_lm::{Device, Engine, LanguageModel, Precision};
 use talweg_metrics::BleuTokenizer;
 use talweg_text::{Encoding, Faults, Layout, OnError, Splitting};
 
@@ -15,7 +15,7 @@ use crate::format::count;
 
 #[derive(Args)]
 pub struct PrecisionFlag {
-    /// The precision of matrix products: auto takes bfloat16 where the CPU has it
+    /// The precision of matrix products: auto takes bfloat16 and bytes where they are faster
     #[arg(long, value_enum, default_value = "auto")]
     precision: PrecisionName,
 }
@@ -28,11 +28,66 @@ enum PrecisionName {
 
 impl PrecisionFlag {
     pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
+        self.engine_on(Device::Cpu, threads)
+    }
+
+    fn engine_on(&self, device: Device, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
         let precision = match self.precision {
             PrecisionName::Auto => Precision::Auto,
             PrecisionName::F32 => Precision::F32,
         };
-        Ok(Engine::new(threads, precision)?)
+        Ok(Engine::on(device, threads, precision)?)
+    }
+}
+
+#[derive(Args)]
+pub struct DeviceFlag {
+    /// Where the large layers train. The model runs anywhere
+    #[arg(long, value_enum, default_value = "cpu")]
+    device: DeviceName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceName {
+    Cpu,
+    /// The first NVIDIA GPU, in a build with `--features cuda`
+    Cuda,
+    #[value(hide = true)]
+    Twins,
+}
+
+impl DeviceFlag {
+    pub fn engine(
+        &self,
+        precision: &PrecisionFlag,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<Engine, CliError> {
+        let device = match self.device {
+            DeviceName::Cpu => Device::Cpu,
+            DeviceName::Cuda => Device::Cuda,
+            DeviceName::Twins => Device::Twins,
+        };
+        precision.engine_on(device, threads)
+    }
+}
+
+#[derive(Args)]
+pub struct FastFlag {
+    /// Score several times as fast, and less exactly. Needs a model of `lm train --self-normalize`
+    #[arg(long)]
+    fast: bool,
+}
+
+impl FastFlag {
+    pub fn apply(
+        &self,
+        engine: &Engine,
+        models: &mut [(&Path, &mut LanguageModel)],
+    ) -> Result<(), CliError> {
+        if self.fast && models.is_empty() {
+            return Err(CliError::Usage("--fast needs a language model, as -m".into()));
+        }
+        Ok(if self.fast { LanguageModel::make_fast(engine, models) } else { Ok(()) }?)
     }
 }
 

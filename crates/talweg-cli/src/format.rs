@@ -49,6 +49,7 @@ pub fn network(shape: &Shape) -> String {
     let parts = [
         Some(shape.order().map_or(kind.into(), |order| format!("{kind} {order}-gram"))),
         shape.across_lines.then(|| "across lines".into()),
+        shape.self_normalized.then(|| "self-normalised".into()),
         shape.max_pooling.then(|| "max pooling".into()),
         Some(format!("embedding {}", shape.context_dims[0])),
         (!hidden.is_empty()).then(|| format!("hidden {} ({units})", hidden.join(","))),

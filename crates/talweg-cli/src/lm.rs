@@ -7,6 +7,7 @@ mod influence;
 mod mix;
 pub mod model;
 mod next;
+mod quantize;
 mod score;
 mod spaces;
 pub mod train;
@@ -35,6 +36,8 @@ pub enum Command {
     Neighbors(spaces::Neighbors),
     Similarity(spaces::Similarity),
     Influence(influence::Influence),
+    #[command(alias = "quantise")]
+    Quantize(quantize::Quantize),
     Import(arpa::Import),
     Export(arpa::Export),
 }
@@ -52,6 +55,7 @@ impl Command {
             Self::Neighbors(neighbors) => neighbors.run(console),
             Self::Similarity(similarity) => similarity.run(console),
             Self::Influence(influence) => influence.run(threads, console),
+            Self::Quantize(quantize) => quantize.run(threads, console),
             Self::Import(import) => import.run(console),
             Self::Export(export) => export.run(threads, console),
         }
@@ -99,14 +103,14 @@ impl Scoring {
 
     fn run(
         &self,
-        (threads, reach): (Option<NonZeroUsize>, &ReachFlag),
+        (model, engine, reader): (&LanguageModel, &Engine, LineReader),
+        reach: &ReachFlag,
         notes: Notes,
         each_block: impl FnMut(&[LineScore]) -> Result<(), CliError>,
     ) -> Result<Scored, CliError> {
-        let (model, engine, reader) = self.open(threads)?;
         let reach = if reach.across_lines { Reach::Document } else { Reach::Line };
         let mut faults = self.on_error.faults(notes);
-        let totals = model.score_lines(&engine, (reader, reach), &mut faults, each_block)?;
+        let totals = model.score_lines(engine, (reader, reach), &mut faults, each_block)?;
         warn_after_reading(notes, &self.text, &faults, &totals);
         Ok(Scored { totals, skipped_lines: faults.skipped, has_subwords: model.has_subwords() })
     }

@@ -17,7 +17,7 @@ use talweg_text::{LineReader, check_outputs};
 use self::features::Model;
 use crate::console::{Console, Notes};
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, PrecisionFlag, check_one_stdin};
+use crate::flags::{EncodingFlag, FastFlag, PrecisionFlag, check_one_stdin};
 use crate::format::count;
 use crate::wer::warn_of_joined_words;
 
@@ -71,6 +71,8 @@ struct ListFlags {
     encoding: EncodingFlag,
     #[command(flatten)]
     precision: PrecisionFlag,
+    #[command(flatten)]
+    fast: FastFlag,
 }
 
 /// A list that has passed all checks, and its references if it has any.

@@ -73,8 +73,14 @@ impl Cpu {
     /// Restores the values that [`Cpu::dropout`] kept. The others stay zero.
     pub fn undo_dropout_scale(self, Dropout { rate, .. }: Dropout, values: &mut [f32]) {
         if rate > 0.0 {
-            vectorize!(self, |_| values.iter_mut().for_each(|value| *value *= 1.0 - rate));
+            self.scale(values, 1.0 - rate);
         }
+    }
+
+    pub fn scale(self, values: &mut [f32], factor: f32) {
+        vectorize!(self, |_| for value in values {
+            *value *= factor;
+        });
     }
 
     /// `total += values`

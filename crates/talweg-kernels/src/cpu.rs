@@ -2,12 +2,15 @@
 
 use pulp::Arch;
 
-use crate::product::Bf16Unit;
+use crate::product::{Bf16Unit, Int8Unit};
 
-/// The precision of the inputs of matrix products. Sums and weights are always f32.
+/// Set to the [name](Cpu::name) of an instruction set, it keeps talweg from any later one.
+const CEILING_VARIABLE: &str = "TALWEG_INSTRUCTIONS";
+
+/// The precision of the inputs of matrix products. Sums and trained weights are always f32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// bfloat16 where the processor multiplies it faster, otherwise f32.
+    /// bfloat16 where the processor multiplies it faster, and bytes for scoring with large layers.
     #[default]
     Auto,
     F32,
@@ -18,25 +21,51 @@ pub enum Precision {
 pub struct Cpu {
     pub(crate) arch: Arch,
     pub(crate) bf16: Option<Bf16Unit>,
+    pub(crate) int8: Option<Int8Unit>,
+}
+
+impl PartialEq for Cpu {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name(), self.quantizes()) == (other.name(), other.quantizes())
+    }
 }
 
 impl Cpu {
     /// The fastest instruction set that `precision` allows.
     pub fn best(precision: Precision) -> Self {
-        Self {
-            arch: Arch::new(),
-            bf16: Bf16Unit::detect().filter(|_| precision == Precision::Auto),
-        }
+        let (all, ceiling) = (Self::available(), std::env::var(CEILING_VARIABLE));
+        let is_ceiling = |cpu: &&Self| ceiling.as_deref() == Ok(cpu.name());
+        let best = *all.iter().find(is_ceiling).unwrap_or(&all[all.len() - 1]);
+        if precision == Precision::Auto { best } else { Self::in_f32(best.arch) }
     }
 
-    /// Every instruction set of this machine, for tests and benchmarks.
+    /// Every instruction set of this machine, the slowest first.
     pub fn available() -> Vec<Self> {
-        let mut all = vec![Self { arch: Arch::Scalar, bf16: None }];
+        let mut all = vec![Self::in_f32(Arch::Scalar)];
         #[cfg(target_arch = "x86_64")]
-        all.extend(pulp::x86::V3::try_new().map(|v3| Self { arch: Arch::V3(v3), bf16: None }));
-        all.extend([Precision::F32, Precision::Auto].map(Self::best));
-        all.dedup_by_key(|cpu| cpu.name());
+        {
+            use pulp::x86::{V3, V4};
+            let with = |arch, int8| Self { arch, bf16: None, int8 };
+            all.extend(V3::try_new().map(|v3| with(Arch::V3(v3), Int8Unit::avx2())));
+            if let Some(arch) = V4::try_new().map(Arch::V4) {
+                all.push(with(arch, Int8Unit::avx512()));
+                all.extend(Int8Unit::vnni().map(|vnni| with(arch, Some(vnni))));
+                let best = all[all.len() - 1];
+                all.extend(Bf16Unit::detect().map(|unit| Self { bf16: Some(unit), ..best }));
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        all.extend(Some(Self::in_f32(Arch::new())).filter(|cpu| cpu.name() != "portable"));
         all
+    }
+
+    fn in_f32(arch: Arch) -> Self {
+        Self { arch, bf16: None, int8: None }
+    }
+
+    /// Whether [`Cpu::prepare_quantized`] gives a product in bytes.
+    pub fn quantizes(self) -> bool {
+        self.int8.is_some()
     }
 
     /// Whether products round their inputs to bfloat16.
@@ -47,6 +76,8 @@ impl Cpu {
     pub fn name(self) -> &'static str {
         match self.arch {
             _ if self.rounds_products() => "avx512-bf16",
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(_) if self.int8.is_some_and(Int8Unit::is_vnni) => "avx512-vnni",
             #[cfg(target_arch = "x86_64")]
             Arch::V4(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
@@ -74,8 +105,14 @@ macro_rules! vectorize {
     };
     (@on $value:expr, $simd:pat_param, $block:expr) => {{
         let $simd = $value;
-        pulp::Simd::vectorize($value, #[inline(always)] || $block)
+        pulp::Simd::vectorize($value, $crate::cpu::once(#[inline(always)] || $block))
     }};
 }
 
 pub(crate) use vectorize;
+
+/// A closure that can be called twice is called once through a shim, which may not be inlined.
+#[inline(always)]
+pub(crate) fn once<R, F: FnOnce() -> R>(work: F) -> F {
+    work
+}

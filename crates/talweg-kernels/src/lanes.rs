@@ -5,16 +5,29 @@ use pulp::Simd;
 
 /// `a * b + c`. Each vector instruction set can fuse the two. Without one, that may be a library call.
 #[inline(always)]
-fn mul_add<S: Simd>(_: S, a: f32, b: f32, c: f32) -> f32 {
+pub fn mul_add<S: Simd>(_: S, a: f32, b: f32, c: f32) -> f32 {
     if S::F32_LANES > 1 { a.mul_add(b, c) } else { a * b + c }
+}
+
+/// Adding this rounds to a whole number, and leaves that number in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// To the nearest whole number, which must be below 2²². Unlike a cast, it vectorises.
+#[inline(always)]
+pub fn round(x: f32) -> i32 {
+    (x + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32
+}
+
+/// The step that makes the `highest` value this many `levels`. It is never zero.
+#[inline(always)]
+pub fn step_of(highest: f32, levels: i32) -> f32 {
+    (highest / levels as f32).max(1e-15)
 }
 
 /// e^x within 3e-7 of its value. The argument is clamped to ±40, so that neither the result nor
 /// its products are denormal numbers, which are slow on some processors.
 #[inline(always)]
 pub fn exp<S: Simd>(simd: S, x: f32) -> f32 {
-    // Adding this rounds to a whole number, and leaves that number in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     const LN_2_HIGH: f32 = 0.693_359_4;
     const LN_2_LOW: f32 = -2.121_944_4e-4;
     let x = x.clamp(-40.0, 40.0);
@@ -55,6 +68,16 @@ pub fn max<S: Simd>(simd: S, values: &[f32]) -> f32 {
         highest = simd.max_f32s(highest, vector);
     }
     rest.iter().copied().fold(simd.reduce_max_f32s(highest), f32::max)
+}
+
+#[inline(always)]
+pub fn max_abs<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let (vectors, rest) = S::as_simd_f32s(values);
+    let mut highest = simd.splat_f32s(0.0);
+    for &vector in vectors {
+        highest = simd.max_f32s(highest, simd.abs_f32s(vector));
+    }
+    rest.iter().fold(simd.reduce_max_f32s(highest), |highest, value| highest.max(value.abs()))
 }
 
 #[inline(always)]

@@ -1,15 +1,26 @@
 //! The one matrix product.
 #![allow(unsafe_code)]
 
+#[cfg(not(target_arch = "x86_64"))]
+mod absent;
 #[cfg(target_arch = "x86_64")]
 mod bf16;
+mod float;
+#[cfg(target_arch = "x86_64")]
+mod int8;
+mod peak;
 mod prepared;
 
 use std::ops::Range;
 
-#[cfg(target_arch = "x86_64")]
-pub(crate) use bf16::{Bf16Unit, Panels};
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use absent::{Bf16Unit, Int8Unit, Panels, Quantized};
 pub use prepared::Prepared;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {
+    bf16::{Bf16Unit, Panels},
+    int8::{Int8Unit, Quantized},
+};
 
 use crate::Cpu;
 
@@ -63,67 +74,35 @@ impl<'a> Matrix<'a> {
 
 impl Cpu {
     /// `out [m, n] = a [m, k] · b [k, n]`
-    ///
-    /// In f32 this is the `gemm` crate's product, which picks its own instruction set.
     pub fn product(self, out: &mut [f32], a: Matrix, b: Matrix) {
         assert!(a.columns == b.rows && out.len() == a.rows * b.columns, "shapes do not agree");
         if out.is_empty() || a.columns == 0 {
             return out.fill(0.0);
         }
-        if let Some(unit) = self.bf16 {
-            return unit.product(out, a, b);
-        }
-        let ((a_row, a_column), (b_row, b_column)) = (a.strides(), b.strides());
-        // SAFETY: a `Matrix` counts only rows and columns that lie inside its values; the
-        // assertion shows the same of `out`, which is borrowed exclusively and overlaps neither.
-        unsafe {
-            gemm::gemm(
-                a.rows,
-                b.columns,
-                a.columns,
-                out.as_mut_ptr(),
-                1,
-                b.columns as isize,
-                false,
-                a.values.as_ptr(),
-                a_column as isize,
-                a_row as isize,
-                b.values.as_ptr(),
-                b_column as isize,
-                b_row as isize,
-                0.0,
-                1.0,
-                false,
-                false,
-                false,
-                gemm::Parallelism::None,
-            );
+        match self.bf16 {
+            Some(unit) => unit.product(out, a, b),
+            None => float::product(self, out, a, b),
         }
     }
 }
 
-/// Other architectures have no bfloat16 product yet.
-#[cfg(not(target_arch = "x86_64"))]
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Bf16Unit {}
-#[cfg(not(target_arch = "x86_64"))]
-type Panels = ();
+/// A buffer that starts on a cache line, so that no vector of it straddles two.
+struct Aligned(Vec<CacheLine>);
 
-#[cfg(not(target_arch = "x86_64"))]
-impl Bf16Unit {
-    pub fn detect() -> Option<Self> {
-        None
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f32; 16]);
+
+impl Aligned {
+    fn zeros(length: usize) -> Self {
+        Self(vec![CacheLine([0.0; 16]); length.div_ceil(16)])
     }
 
-    fn product(self, _: &mut [f32], _: Matrix, _: Matrix) {
-        match self {}
+    fn values(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0)
     }
 
-    fn prepare(self, _: Matrix) -> Panels {
-        match self {}
-    }
-
-    fn product_with(self, _: &mut [f32], _: Matrix, _: &Panels, _: usize) {
-        match self {}
+    fn values_mut(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.0)
     }
 }

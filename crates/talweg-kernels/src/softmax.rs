@@ -21,6 +21,24 @@ impl Cpu {
         })
     }
 
+    /// `log Σ exp(logits)`, in two passes that store nothing.
+    pub fn log_normalizer(self, logits: &[f32]) -> f32 {
+        const PARTIAL_SUMS: usize = 32;
+        let (whole, rest) = logits.as_chunks::<PARTIAL_SUMS>();
+        vectorize!(self, |simd| {
+            let (highest, mut sums) = (lanes::max(simd, logits), [0.0; PARTIAL_SUMS]);
+            for logits in whole {
+                for at in 0..PARTIAL_SUMS {
+                    sums[at] += lanes::exp(simd, logits[at] - highest);
+                }
+            }
+            for (sum, logit) in sums.iter_mut().zip(rest) {
+                *sum += lanes::exp(simd, logit - highest);
+            }
+            highest + lanes::sum(simd, &sums).ln()
+        })
+    }
+
     /// The index of the first greatest value.
     pub fn arg_max(self, values: &[f32]) -> usize {
         let highest = vectorize!(self, |simd| lanes::max(simd, values));

@@ -42,6 +42,55 @@ fn check_product((m, k, n): (usize, usize, usize), (a_turned, b_turned): (bool, 
     }
 }
 
+/// The levels of `values`, and their step.
+fn levels(values: &[f32], most: f32) -> (Vec<f64>, f64) {
+    let step = values.iter().fold(1e-9f32, |high, own| high.max(own.abs())) / most;
+    (values.iter().map(|own| f64::from((own / step).round_ties_even())).collect(), step.into())
+}
+
+/// Against the same rounding in plain arithmetic. The `extreme` values would saturate 16-bit sums.
+fn check_quantized_product((m, k, n): (usize, usize, usize), turned: bool, extreme: bool) {
+    let [a, b] = [(m * k, 1), (k * n, 2)].map(|(count, seed)| {
+        // Whole levels, so that no value lies near a tie.
+        let own = |x: f32| if extreme { x.signum() } else { (63.0 * x).round() / 63.0 };
+        let mut values: Vec<_> = numbers(count, seed).into_iter().map(own).collect();
+        values.iter_mut().step_by(k).filter(|_| seed == 1).for_each(|first| *first = 1.0);
+        values
+    });
+    let column =
+        |j| (0..k).map(|d| b[if turned { j * k + d } else { d * n + j }]).collect::<Vec<_>>();
+    let columns: Vec<_> = (0..n).map(|j| levels(&column(j), 127.0)).collect();
+    for cpu in Cpu::available().into_iter().filter(|cpu| cpu.quantizes()) {
+        let mut out = vec![f32::NAN; m * n];
+        cpu.product_with(&mut out, &a, &cpu.prepare_quantized(view(&b, (k, n), turned)));
+        for (row, out) in a.chunks(k).map(|row| levels(row, 63.0)).zip(out.chunks(n)) {
+            for (column, &found) in columns.iter().zip(out) {
+                let sum: f64 = row.0.iter().zip(&column.0).map(|(a, b)| a * b).sum();
+                let error = (f64::from(found) - sum * row.1 * column.1).abs();
+                assert!(error < 1e-6 * k as f64, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
+            }
+        }
+    }
+}
+
+fn check_quantized_row(width: usize) {
+    let (row, other) = (numbers(width, 3), numbers(width, 4));
+    for cpu in Cpu::available() {
+        let (mut bytes, mut total) = (vec![0; width], other.clone());
+        let scale = cpu.quantize(&row, &mut bytes);
+        assert_eq!(bytes.iter().map(|byte| byte.abs()).max(), Some(127));
+        cpu.add_quantized(&mut total, (scale, &bytes));
+        let mut dot = 0.0;
+        for (at, rounded) in bytes.iter().map(|&byte| scale * f32::from(byte)).enumerate() {
+            assert!((rounded - row[at]).abs() <= 0.5001 * scale);
+            assert!((total[at] - other[at] - rounded).abs() < 1e-6);
+            dot += rounded * other[at];
+        }
+        assert!((cpu.dot_quantized(&other, (scale, &bytes)) - dot).abs() < 1e-4);
+        assert!(cpu.quantize(&vec![0.0; width], &mut bytes) > 0.0 && bytes == vec![0; width]);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -49,12 +98,31 @@ proptest! {
     fn product_is_the_sum_of_products(shape in (1..40usize, 1..70usize, 1..110usize), turns: (bool, bool)) {
         check_product(shape, turns);
     }
+
+    #[test]
+    fn a_product_in_bytes_is_exact_on_its_levels(shape in (1..40usize, 1..150usize, 1..110usize), turned: bool, extreme: bool) {
+        check_quantized_product(shape, turned, extreme);
+    }
+
+    #[test]
+    fn a_quantized_row_is_within_half_a_step(width in 1..200usize) {
+        check_quantized_row(width);
+    }
+
+    #[test]
+    fn the_log_normalizer_is_that_of_plain_sums(logits in prop::collection::vec(-300.0..300.0f32, 1..200)) {
+        let expected = logits.iter().map(|&logit| f64::from(logit).exp()).sum::<f64>().ln();
+        for cpu in Cpu::available() {
+            prop_assert!((f64::from(cpu.log_normalizer(&logits)) - expected).abs() < 1e-4);
+        }
+    }
 }
 
 #[test]
 fn product_is_right_across_its_cache_blocks() {
     for turns in [(false, false), (false, true), (true, false), (true, true)] {
         check_product((19, 1031, 787), turns);
+        check_product((139, 397, 53), turns);
     }
 }
 

@@ -76,6 +76,16 @@ pub enum LmError {
     NoPlaces,
     #[error("{name} has no line of {places} words, as the model's context is. Give longer lines")]
     NoFullWindow { name: String, places: usize },
+    #[error(
+        "only a model with a network can be quantised. To make an n-gram model smaller, train it with --prune"
+    )]
+    NothingToQuantize,
+    #[error(
+        "{0} was not trained for --fast. Leave that out, or train a model with `lm train --self-normalize`"
+    )]
+    NotFast(PathBuf),
+    #[error("the GPU failed: {0}. Try a smaller --batch-size, or leave out --device")]
+    Device(#[from] candle_core::Error),
     #[error("interrupted before training began, so nothing was saved")]
     InterruptedEarly,
     #[error(

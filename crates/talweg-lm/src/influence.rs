@@ -65,7 +65,7 @@ fn count_wins(cpu: Cpu, network: &Neural, ids: &[u32], positions: &[usize]) -> V
         (&network.parameters, Vec::new(), Vec::new(), Vec::new());
     let (layer, widths) = (parameters.dense_layers().0[0], &parameters.shape.context_dims);
     gather_windows(
-        &parameters.embeddings,
+        parameters.embeddings.rows(),
         widths,
         &parameters.read_windows(ids, positions),
         &mut x,

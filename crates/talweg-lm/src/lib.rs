@@ -17,7 +17,9 @@ mod model;
 mod network;
 mod neural;
 mod ngram;
+mod packed;
 mod parameters;
+mod precomputed;
 mod score;
 mod scorer;
 mod settings;
@@ -43,7 +45,7 @@ pub use shape::{Architecture, Nonlinearity, Shape};
 pub use spaces::{Agreement, Neighbor, Space, WordClass, WordSpace};
 pub use stream::{LineScore, Totals, WordScore};
 pub use talweg_kernels::Precision;
-pub use talweg_nn::{Cell, Engine};
+pub use talweg_nn::{Cell, Device, Engine};
 pub use train::{
     Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_in,
     train_ngram,

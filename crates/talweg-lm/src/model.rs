@@ -110,6 +110,35 @@ impl LanguageModel {
         self.lexicon.cutter.subwords.is_some()
     }
 
+    /// Makes self-normalised networks score by their precomputed tables, with no normalisers. Each
+    /// model comes with its name. N-gram models may be among them, but no other network.
+    pub fn make_fast(engine: &Engine, models: &mut [(&Path, &mut Self)]) -> Result<(), LmError> {
+        let (first, mut networks) = (models.first().map(|model| model.0), Vec::new());
+        for (path, model) in models {
+            for network in model.scorer.networks() {
+                if !network.settings.shape.self_normalized {
+                    return Err(LmError::NotFast(path.to_path_buf()));
+                }
+                networks.push(network);
+            }
+        }
+        if let Some(path) = first.filter(|_| networks.is_empty()) {
+            return Err(LmError::NotFast(path.into()));
+        }
+        engine.install(|| networks.into_iter().for_each(|network| network.make_fast(engine.cpu)));
+        Ok(())
+    }
+
+    /// Rounds the large tables of its networks to a byte a number.
+    pub fn quantize(&mut self, engine: &Engine) -> Result<(), LmError> {
+        let networks = self.scorer.networks();
+        if networks.is_empty() {
+            return Err(LmError::NothingToQuantize);
+        }
+        engine.install(|| networks.into_iter().for_each(|network| network.quantize(engine.cpu)));
+        Ok(())
+    }
+
     pub fn save(&self, path: &Path) -> Result<(), LmError> {
         self.verify()?;
         let mut writer = self.lexicon.writer();

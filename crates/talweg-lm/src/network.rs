@@ -11,14 +11,18 @@
 //!     state [output dim]       = rms_norm(h_last · P + c),  or h_last with no projection
 //! log-bilinear (Mnih and Hinton 2007)
 //!     state [embedding dim]    = h₀ · P + c
+//! self-normalised, with its hidden layers side by side (Devlin, Quirk and Menezes 2015)
+//!     h [hidden₁]              = rms_norm(f(h₀ · W₁ + b₁) ⊙ (1 + f(h₀ · W₂ + b₂)) ⊙ …)
+//!     state [output dim]       = h · P + c,  or h with no projection
 //! ```
 
 mod max_pooling;
 #[cfg(test)]
 mod tests;
+mod twin;
 
 use talweg_kernels::{Cpu, Dropout};
-use talweg_nn::{Dense, Recurrent, RowGradients, Traces, gather_windows};
+use talweg_nn::{Dense, PackedDense, Recurrent, RowGradients, Rows, Traces, gather_windows};
 
 pub(crate) use self::max_pooling::MaxPooling;
 use crate::Shape;
@@ -28,9 +32,11 @@ use crate::contexts::Contexts;
 pub(crate) struct Network<'a> {
     pub cpu: Cpu,
     pub shape: &'a Shape,
-    pub embeddings: &'a [f32],
+    pub embeddings: Rows<'a>,
     /// Of a recurrent one, only the weights mean anything.
     pub layers: &'a [Dense<'a>],
+    /// In scoring, those of the layers that are packed.
+    pub packed: &'a [Option<PackedDense>],
     /// In training, it is applied to the input of each layer.
     pub dropout: Option<Dropout>,
 }
@@ -43,11 +49,18 @@ pub(crate) struct Activations {
     norm_scales: Vec<f32>,
     traces: Vec<(Recurrent, Traces)>,
     winners: Vec<u8>,
+    /// The outputs of hidden layers that lie side by side.
+    lateral: Vec<f32>,
 }
 
 impl Activations {
     pub fn states(&self) -> &[f32] {
         self.values.last().map_or(&[], Vec::as_slice)
+    }
+
+    /// For states that were computed elsewhere.
+    pub fn of_states(states: Vec<f32>) -> Self {
+        Self { values: vec![states], ..Self::default() }
     }
 }
 
@@ -88,8 +101,11 @@ impl Network<'_> {
                     y,
                     &mut kept.winners,
                 );
+            } else if shape.self_normalized && index == 0 {
+                self.dense(index, x, &mut kept.lateral);
+                self.join(&kept.lateral, y, &mut kept.norm_scales);
             } else {
-                layer.forward(cpu, x, y);
+                self.dense(index, x, y);
             }
         }
         let states = &mut kept.values[self.layers.len()];
@@ -117,6 +133,14 @@ impl Network<'_> {
             } else if shape.max_pooling && index == 0 {
                 let pooling = MaxPooling { layer, widths: shape.input_dims() };
                 pooling.backward(cpu, (x, y, &kept.winners), flowing, own, spare);
+            } else if shape.self_normalized && index == 0 {
+                // Dropout has changed `y`, so it is made again.
+                self.join(&kept.lateral, spare, &mut kept.norm_scales);
+                cpu.normalize_backward(spare, &kept.norm_scales, flowing);
+                spare.resize(kept.lateral.len(), 0.0);
+                cpu.join_lateral_backward((&kept.lateral, flowing), self.lateral_sizes(), spare);
+                std::mem::swap(flowing, spare);
+                layer.backward(cpu, (x, &kept.lateral), flowing, own, spare);
             } else {
                 layer.backward(cpu, (x, y), flowing, own, spare);
             }
@@ -128,6 +152,24 @@ impl Network<'_> {
             }
         }
         embeddings.collect(cpu, shape.input_dims(), &contexts.words, flowing);
+    }
+
+    fn dense(&self, index: usize, x: &[f32], y: &mut Vec<f32>) {
+        match self.packed.get(index) {
+            Some(Some(packed)) => packed.forward(self.cpu, x, y),
+            _ => self.layers[index].forward(self.cpu, x, y),
+        }
+    }
+
+    fn lateral_sizes(&self) -> [usize; 2] {
+        [self.shape.hidden.len(), self.shape.hidden[0]]
+    }
+
+    fn join(&self, layers: &[f32], y: &mut Vec<f32>, norm_scales: &mut Vec<f32>) {
+        let [count, width] = self.lateral_sizes();
+        y.resize(layers.len() / count, 0.0);
+        self.cpu.join_lateral(layers, [count, width], y);
+        self.cpu.normalize(y, width, norm_scales);
     }
 
     fn dropout_before(&self, layer: usize) -> Dropout {

@@ -1,28 +1,63 @@
 //! A trained network, with the n-gram model behind it if it predicts only a shortlist.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use talweg_kernels::Cpu;
-use talweg_nn::file::{FileError, Mapped, ModelFile, ModelWriter};
+use talweg_nn::Stored;
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 
 use crate::Reach;
 use crate::ngram::Backoff;
+use crate::packed::Packed;
 use crate::parameters::{Floats, Parameters};
+use crate::precomputed::Precomputed;
 use crate::settings::Settings;
 
 /// Its weights stay in the mapped file.
 pub(crate) struct Neural {
     pub settings: Settings,
-    pub parameters: Parameters<Mapped<f32>>,
+    pub parameters: Parameters<Stored>,
     pub backoff: Option<Backoff>,
+    precomputed: Option<Precomputed>,
+    /// Whether it scores by those tables.
+    is_fast: bool,
+    /// For the instruction set that last scored with it.
+    packed: Mutex<Option<Arc<Packed>>>,
 }
 
 impl Neural {
-    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
-        let positions: Vec<_> = (0..ids.len()).collect();
-        backed_off((&self.parameters, self.backoff.as_ref()), how, ids, &positions)
+    pub fn log_probabilities(&self, (cpu, reach): (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
+        let (parameters, positions): (_, Vec<_>) = (&self.parameters, (0..ids.len()).collect());
+        if let Some(tables) = self.precomputed.as_ref().filter(|_| self.is_fast) {
+            return tables.scores(cpu, parameters, (ids, &positions));
+        }
+        backed_off((parameters, self.backoff.as_ref()), (&self.packed(cpu), reach), ids, &positions)
+    }
+
+    /// From now on, [`Neural::log_probabilities`] leaves out the normalisers. It must be
+    /// self-normalised. Runs on the current pool.
+    pub fn make_fast(&mut self, cpu: Cpu) {
+        self.precomputed.get_or_insert_with(|| Precomputed::new(cpu, &self.parameters));
+        self.is_fast = true;
+    }
+
+    /// Rounds the two large tables to bytes, and drops those that can be computed from them. Runs on
+    /// the current pool.
+    pub fn quantize(&mut self, cpu: Cpu) {
+        let Parameters { shape, embeddings, class_weights, .. } = &mut self.parameters;
+        embeddings.quantize(cpu, shape.embedding_dim());
+        class_weights.quantize(cpu, shape.state_dim());
+        self.precomputed = None;
+    }
+
+    fn packed(&self, cpu: Cpu) -> Arc<Packed> {
+        let mut kept = self.packed.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.take_if(|packed| packed.cpu != cpu);
+        kept.get_or_insert_with(|| self.parameters.packed(cpu).into()).clone()
     }
 
     pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
-        let own = self.parameters.distribution(cpu, ids);
+        let own = self.parameters.distribution(&self.packed(cpu), ids);
         let Some(backoff) = &self.backoff else { return own };
         let (mut all, mass) = (backoff.ngram.distribution(ids), backoff.masses(ids)[ids.len()]);
         all.iter_mut().zip(own).for_each(|(all, own)| *all = own * f64::from(mass));
@@ -32,6 +67,7 @@ impl Neural {
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> Settings {
         self.parameters.write(prefix, writer);
         self.backoff.iter().for_each(|backoff| backoff.write(prefix, writer));
+        self.precomputed.iter().for_each(|tables| tables.write(prefix, writer));
         Settings { checkpoint: None, ..self.settings.clone() }
     }
 
@@ -41,19 +77,28 @@ impl Neural {
         settings: Settings,
         words: usize,
     ) -> Result<Self, FileError> {
-        if !settings.shape.is_valid() {
+        if !settings.shape.is_valid()
+            || settings.shape.self_normalized && settings.backoff.is_some()
+        {
             return Err(file.damaged("its layer sizes are out of range"));
         }
         let parameters = Parameters::read(file, prefix, (&settings, words), |map| map)?;
         let backoff = settings.backoff.clone().map(|own| Backoff::read(file, prefix, own, words));
-        Ok(Self { settings, parameters, backoff: backoff.transpose()? })
+        Ok(Self {
+            precomputed: Precomputed::read(file, prefix, (&settings.shape, words))?,
+            settings,
+            parameters,
+            backoff: backoff.transpose()?,
+            is_fast: false,
+            packed: Mutex::default(),
+        })
     }
 }
 
 /// [`Parameters::log_probabilities`], for words outside the network's tree too.
 pub(crate) fn backed_off(
     (parameters, backoff): (&Parameters<impl Floats>, Option<&Backoff>),
-    how: (Cpu, Reach),
+    how: (&Packed, Reach),
     ids: &[u32],
     positions: &[usize],
 ) -> Vec<f32> {

@@ -2,17 +2,30 @@
 
 use std::ops::Deref;
 
-use talweg_nn::Dense;
-use talweg_nn::file::{FileError, Mapped, ModelFile, ModelWriter};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::tree::{ClassTable, ClassTree};
+use talweg_nn::{Dense, Rows, Stored};
 
 use crate::Shape;
 use crate::settings::Settings;
 
 /// Where weights can live.
-pub(crate) trait Floats: Deref<Target = [f32]> + Sync {}
+pub(crate) trait Floats: Deref<Target = [f32]> + Sync {
+    /// Unlike the slice, this never expands a quantised table.
+    fn rows(&self) -> Rows<'_>;
+}
 
-impl<T: Deref<Target = [f32]> + Sync> Floats for T {}
+impl Floats for Vec<f32> {
+    fn rows(&self) -> Rows<'_> {
+        Rows::Floats(self)
+    }
+}
+
+impl Floats for Stored {
+    fn rows(&self) -> Rows<'_> {
+        Stored::rows(self)
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct Parameters<T = Vec<f32>> {
@@ -42,19 +55,18 @@ impl<T: Floats> Parameters<T> {
         (layers, root)
     }
 
-    pub fn output_layer(&self) -> (&ClassTree, Dense<'_>, ClassTable<'_>) {
-        let classes = ClassTable { weights: &self.class_weights, biases: &self.class_biases };
-        (&self.tree, self.dense_layers().1, classes)
+    pub fn classes(&self) -> ClassTable<'_> {
+        ClassTable { weights: self.class_weights.rows(), biases: &self.class_biases }
     }
 
     /// `[words of the tree, state dim]`: the sum of the output layer's rows on each word's path.
     pub fn prediction_vectors(&self) -> Vec<f32> {
-        let ((tree, root, classes), width) = (self.output_layer(), self.shape.state_dim());
+        let (tree, root, width) = (&self.tree, self.dense_layers().1, self.shape.state_dim());
         let mut vectors = vec![0.0; tree.words() * width];
         for (vector, word) in vectors.chunks_mut(width).zip(0..) {
             for (_, edge) in tree.path(word) {
                 let (weights, step) = match edge.checked_sub(root.outputs) {
-                    Some(row) => (&classes.weights[row * width..], 1),
+                    Some(row) => (&self.class_weights[row * width..], 1),
                     None => (&root.weights[edge..], root.outputs),
                 };
                 vector
@@ -66,13 +78,21 @@ impl<T: Floats> Parameters<T> {
         vectors
     }
 
+    /// `[words of the tree]`: the sum of the biases on each word's path.
+    pub fn prediction_biases(&self) -> Vec<f32> {
+        let root = self.dense_layers().1;
+        let biases = [&root.weights[root.inputs() * root.outputs..], &self.class_biases].concat();
+        let sum = |word| self.tree.path(word).map(|(_, edge)| biases[edge]).sum();
+        (0..self.tree.words() as u32).map(sum).collect()
+    }
+
     /// The size of the vocabulary.
     pub fn words(&self) -> usize {
-        self.embeddings.len() / self.shape.embedding_dim()
+        self.embeddings.rows().numbers() / self.shape.embedding_dim()
     }
 
     pub fn count(&self) -> usize {
-        self.tensors().map(|tensor| tensor.len()).sum()
+        self.tensors().map(|tensor| tensor.rows().numbers()).sum()
     }
 
     fn tensors(&self) -> impl Iterator<Item = &T> {
@@ -82,7 +102,10 @@ impl<T: Floats> Parameters<T> {
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
         let layout = layout(&self.shape, &self.tree, self.words());
         for ((name, shape), values) in layout.zip(self.tensors()) {
-            writer.floats(&format!("{prefix}{name}"), &shape, values);
+            match values.rows() {
+                Rows::Floats(values) => writer.floats(&format!("{prefix}{name}"), &shape, values),
+                Rows::Bytes(rows) => writer.quantized(&format!("{prefix}{name}"), rows),
+            }
         }
         let (starts, ends) = self.tree.parts();
         writer.integers(&format!("{prefix}tree.starts"), starts);
@@ -96,7 +119,7 @@ impl<T: Floats> Parameters<T> {
         file: &ModelFile,
         prefix: &str,
         (Settings { shape, backoff, .. }, words): (&Settings, usize),
-        hold: impl Fn(Mapped<f32>) -> T,
+        hold: impl Fn(Stored) -> T,
     ) -> Result<Self, FileError> {
         let starts = file.integers(&format!("{prefix}tree.starts"))?;
         let ends = file.integers(&format!("{prefix}tree.ends"))?;
@@ -110,7 +133,7 @@ impl<T: Floats> Parameters<T> {
             return Err(file.damaged("its two sides do not fit its vocabulary"));
         }
         let mut tensors = layout(shape, &tree, words)
-            .map(|(name, shape)| file.floats(&format!("{prefix}{name}"), &shape).map(&hold))
+            .map(|(name, shape)| file.stored(&format!("{prefix}{name}"), &shape).map(&hold))
             .collect::<Result<Vec<_>, _>>()?;
         let [embeddings, class_weights, class_biases] = [(); 3].map(|()| tensors.remove(0));
         let (shape, layers) = (shape.clone(), tensors);

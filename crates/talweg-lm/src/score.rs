@@ -4,18 +4,20 @@ use std::cell::RefCell;
 
 use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
-use talweg_kernels::Cpu;
 use talweg_nn::tree::TreeSoftmax;
 
 use crate::Architecture;
 use crate::contexts::{Contexts, Windows, lead_in, starts_document, starts_line};
 use crate::network::{Activations, Network};
+use crate::packed::Packed;
 use crate::parameters::{Floats, Parameters};
 
-/// Enough rows to repay packing the weights, and few enough to stay in cache.
+/// The more contexts a task has, the more of them share a class's rows.
+const CONTEXTS_IN_A_TASK: usize = 2048;
+/// So many windows pass through packed layers together, and stay in the cache.
+const PACKED_BATCH: usize = 96;
+/// Other layers need more, to repay packing their weights.
 const BATCH: usize = 512;
-/// Bounds the memory of a first softmax that has the whole vocabulary.
-const MOST_LOGITS: usize = 1 << 24;
 /// A recurrent network reads about this many words at once, so that each step has many lines.
 const SEQUENCE_BATCH: usize = 2048;
 /// It reads a longer line in pieces, each with a lead-in, so that memory does not grow with it.
@@ -33,7 +35,8 @@ pub enum Reach {
 
 thread_local! {
     /// Kept between calls, to spare page faults.
-    static BUFFERS: RefCell<(Activations, TreeSoftmax)> = RefCell::default();
+    static ACTIVATIONS: RefCell<Activations> = RefCell::default();
+    static SOFTMAX: RefCell<TreeSoftmax> = RefCell::default();
 }
 
 impl<T: Floats> Parameters<T> {
@@ -41,30 +44,24 @@ impl<T: Floats> Parameters<T> {
     /// current pool.
     pub fn log_probabilities(
         &self,
-        (cpu, reach): (Cpu, Reach),
+        (packed, reach): (&Packed, Reach),
         ids: &[u32],
         positions: &[usize],
     ) -> Vec<f32> {
         if self.shape.arch != Architecture::Recurrent {
-            return self.by_windows(cpu, ids, positions);
+            return self.by_windows(packed, ids, positions);
         }
         let score = |(contexts, positions): &(Contexts, &[usize])| {
-            self.with_states(cpu, contexts, |states, softmax| {
-                let states = states.chunks(self.batch() * self.shape.state_dim());
-                let score = |(states, positions): (_, &[usize])| {
-                    let queries: Vec<_> = positions.iter().map(|&at| ids[at]).enumerate().collect();
-                    softmax.log_probabilities(cpu, self.output_layer(), states, &queries)
-                };
-                states.zip(positions.chunks(self.batch())).flat_map(score).collect::<Vec<_>>()
-            })
+            let queries: Vec<_> = positions.iter().map(|&at| ids[at]).enumerate().collect();
+            self.with_states(packed, contexts, |states| self.answer(packed, states, &queries))
         };
         let batches = self.sequences(reach, ids, positions);
         batches.par_iter().with_max_len(1).map(score).collect::<Vec<_>>().concat()
     }
 
     /// Each distinct context is computed once.
-    fn by_windows(&self, cpu: Cpu, ids: &[u32], positions: &[usize]) -> Vec<f32> {
-        let (windows, batch) = (self.read_windows(ids, positions), self.batch());
+    fn by_windows(&self, packed: &Packed, ids: &[u32], positions: &[usize]) -> Vec<f32> {
+        let (windows, batch) = (self.read_windows(ids, positions), CONTEXTS_IN_A_TASK);
         let mut numbers = HashMap::with_capacity(positions.len());
         let (mut distinct, mut asked) = (Vec::new(), Vec::with_capacity(positions.len()));
         for (window, &position) in windows.chunks(self.windows().length).zip(positions) {
@@ -78,14 +75,11 @@ impl<T: Floats> Parameters<T> {
         queries.par_sort_unstable();
         queries.dedup();
 
-        let output = self.output_layer();
         let batches: Vec<_> = queries.chunk_by(|a, b| a.0 / batch == b.0 / batch).collect();
         let score = |(windows, queries): (&[&[u32]], &[(usize, u32)])| {
             let queries: Vec<_> =
                 queries.iter().map(|&(number, word)| (number % batch, word)).collect();
-            self.with_states(cpu, &self.contexts_of(windows.iter().copied()), |states, softmax| {
-                softmax.log_probabilities(cpu, output, states, &queries)
-            })
+            self.answer(packed, &self.states_after(packed, windows), &queries)
         };
         let batches = distinct.par_chunks(batch).zip(batches).with_max_len(1);
         let scores = batches.map(score).collect::<Vec<_>>().concat();
@@ -129,23 +123,23 @@ impl<T: Floats> Parameters<T> {
     }
 
     /// The state `[state dim]` before each of `positions`. Runs on the current pool.
-    pub fn rough_states(&self, cpu: Cpu, ids: &[u32], positions: &[usize]) -> Vec<f32> {
+    pub fn rough_states(&self, packed: &Packed, ids: &[u32], positions: &[usize]) -> Vec<f32> {
         let batch = |positions| {
             let windows = self.read_windows(ids, positions);
-            let contexts = self.contexts_of(windows.chunks(self.windows().length));
-            self.with_states(cpu, &contexts, |states, _| states.to_vec())
+            self.states_after(packed, &windows.chunks(self.windows().length).collect::<Vec<_>>())
         };
         positions.par_chunks(BATCH).map(batch).collect::<Vec<_>>().concat()
     }
 
     /// The probability of each word of the tree coming after `ids`.
-    pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
+    pub fn distribution(&self, packed: &Packed, ids: &[u32]) -> Vec<f64> {
         let contexts = match self.shape.arch {
             Architecture::Recurrent => self.sequences(Reach::Line, ids, &[ids.len()]).remove(0).0,
-            _ => self.contexts_of([&self.read_windows(ids, &[ids.len()])[..]]),
+            _ => self.contexts_of(&[&self.read_windows(ids, &[ids.len()])]),
         };
-        self.with_states(cpu, &contexts, |state, softmax| {
-            softmax.distribution(cpu, self.output_layer(), state)
+        let output = (&self.tree, &packed.root, self.classes());
+        self.with_states(packed, &contexts, |state| {
+            TreeSoftmax::default().distribution(packed.cpu, output, state)
         })
     }
 
@@ -161,24 +155,36 @@ impl<T: Floats> Parameters<T> {
         windows
     }
 
-    fn contexts_of<'a>(&self, windows: impl IntoIterator<Item = &'a [u32]>) -> Contexts {
+    fn contexts_of(&self, windows: &[&[u32]]) -> Contexts {
         let mut contexts = Contexts::default();
-        windows.into_iter().for_each(|window| contexts.push_window(&self.shape, window));
+        windows.iter().for_each(|window| contexts.push_window(&self.shape, window));
         contexts
     }
 
-    fn batch(&self) -> usize {
-        (MOST_LOGITS / self.tree.root_edges()).clamp(16, BATCH)
+    fn states_after(&self, packed: &Packed, windows: &[&[u32]]) -> Vec<f32> {
+        let batch = if packed.layers.iter().all(Option::is_some) { PACKED_BATCH } else { BATCH };
+        let mut all = Vec::with_capacity(windows.len() * self.shape.state_dim());
+        for windows in windows.chunks(batch) {
+            self.with_states(packed, &self.contexts_of(windows), |own| all.extend_from_slice(own));
+        }
+        all
     }
 
     fn with_states<R>(
         &self,
-        cpu: Cpu,
+        &Packed { cpu, layers: ref packed, .. }: &Packed,
         contexts: &Contexts,
-        then: impl FnOnce(&[f32], &mut TreeSoftmax) -> R,
+        then: impl FnOnce(&[f32]) -> R,
     ) -> R {
-        let (shape, embeddings, layers) = (&self.shape, &*self.embeddings, &self.dense_layers().0);
-        let network = Network { cpu, shape, embeddings, layers, dropout: None };
-        BUFFERS.with_borrow_mut(|(kept, softmax)| then(network.forward(contexts, kept), softmax))
+        let (shape, embeddings, layers) =
+            (&self.shape, self.embeddings.rows(), &self.dense_layers().0);
+        let network = Network { cpu, shape, embeddings, layers, packed, dropout: None };
+        ACTIVATIONS.with_borrow_mut(|kept| then(network.forward(contexts, kept)))
+    }
+
+    /// See [`TreeSoftmax::log_probabilities`].
+    fn answer(&self, packed: &Packed, states: &[f32], queries: &[(usize, u32)]) -> Vec<f32> {
+        let output = (&self.tree, &packed.root, self.classes());
+        SOFTMAX.with_borrow_mut(|own| own.log_probabilities(packed.cpu, output, states, queries))
     }
 }

@@ -46,6 +46,16 @@ impl Scorer {
         }
     }
 
+    pub fn networks(&mut self) -> Vec<&mut Neural> {
+        match self {
+            Self::Neural(neural) => vec![neural],
+            Self::Ngram(_) => Vec::new(),
+            Self::Mixture(mixture) => {
+                mixture.components.iter_mut().flat_map(|own| own.scorer.networks()).collect()
+            }
+        }
+    }
+
     /// Adds the tensors under `prefix`, and returns the settings that go with them.
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> ScorerSettings {
         match self {

@@ -118,6 +118,9 @@ pub struct Recipe {
     pub learning_rate: f32,
     pub dropout: f32,
     pub weight_decay: f32,
+    /// The weight of each softmax's squared log normaliser in the loss.
+    #[serde(default)]
+    pub normalizer_weight: f32,
     /// The most steps that the run may take.
     pub steps: u64,
     /// How many words the run was expected to train on. It scales the side jobs.
@@ -138,6 +141,9 @@ pub struct TrainingSummary {
     /// Without OOVs, on `dev_tokens` tokens.
     pub dev_perplexity: f64,
     pub dev_tokens: u64,
+    /// On the same tokens: the mean absolute difference between fast and exact log10 scores.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fast_error: Option<f64>,
     /// `None` in a checkpoint.
     pub ending: Option<Ending>,
     /// `false` if the weights are from pre-training, when classes go by frequency.

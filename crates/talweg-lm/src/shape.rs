@@ -58,6 +58,10 @@ pub struct Shape {
     /// Whether its text has a source and a target side, each with its own places in the window.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub two_sided: bool,
+    /// Whether it is made for [`crate::precomputed`] scoring. Its hidden layers then lie side by side,
+    /// and it is their result that is normalised, not the projection.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub self_normalized: bool,
 }
 
 impl Shape {
@@ -83,7 +87,7 @@ impl Shape {
     }
 
     pub(crate) fn is_normalized(&self) -> bool {
-        self.output_dim.is_some() && self.arch != Architecture::LogBilinear
+        self.output_dim.is_some() && self.arch != Architecture::LogBilinear && !self.self_normalized
     }
 
     /// The inputs, outputs and activation of each layer, whose tensor is `[inputs + 1, outputs]`.
@@ -101,7 +105,12 @@ impl Shape {
             (inputs, Some(cell)) => (inputs + units + 1, cell.gates() * units, Activation::Tanh),
             (inputs, None) => (inputs, units, activation),
         };
-        sizes.enumerate().map(layer).collect()
+        let mut layers: Vec<_> = sizes.enumerate().map(layer).collect();
+        if self.self_normalized {
+            layers[0].1 *= self.hidden.len();
+            layers.drain(1..self.hidden.len());
+        }
+        layers
     }
 
     /// Of the layers, the root included.
@@ -129,5 +138,12 @@ impl Shape {
             && self.hidden.is_empty() == (self.arch == Architecture::LogBilinear)
             && (self.arch == Architecture::Feedforward || !(self.max_pooling || self.two_sided))
             && (!self.shared_space || self.state_dim() == self.embedding_dim())
+            && (!self.self_normalized || self.can_be_precomputed())
+    }
+
+    fn can_be_precomputed(&self) -> bool {
+        self.arch == Architecture::Feedforward
+            && !self.max_pooling
+            && self.hidden.iter().all(|&units| units == self.hidden[0])
     }
 }

@@ -9,8 +9,8 @@ use talweg_text::{END_MARK, Faults, LineReader, TextError, Token};
 use crate::contexts::LEAD_IN;
 use crate::{Engine, LanguageModel, LmError, Reach};
 
-/// Enough text for each thread to have a few dozen batches.
-const BLOCK_BYTES_PER_THREAD: usize = 1 << 16;
+/// Enough text for each thread to have a few dozen tasks.
+const BLOCK_BYTES_PER_THREAD: usize = 1 << 18;
 
 /// Sums over tokens, counted as KenLM counts them: the words, and an end mark for each sentence.
 #[derive(Clone, Copy, Debug, Default)]

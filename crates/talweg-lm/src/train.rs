@@ -5,6 +5,7 @@ mod batch;
 mod classes;
 mod cluster;
 mod corpus;
+mod device;
 mod id_file;
 mod initial;
 mod learner;

@@ -1,6 +1,6 @@
 //! The dense layer.
 
-use talweg_kernels::{Activation, Cpu, Matrix};
+use talweg_kernels::{Activation, Cpu, Matrix, Prepared};
 
 /// `y [n, outputs] = activation(x [n, inputs] · W + b)`
 #[derive(Clone, Copy)]
@@ -23,6 +23,19 @@ impl Dense<'_> {
         cpu.activate(self.activation, y, bias);
     }
 
+    /// For scoring. `in_bytes` asks for [`Cpu::prepare_quantized`].
+    pub fn pack(&self, cpu: Cpu, in_bytes: bool) -> PackedDense {
+        let (matrix, bias) = self.weights.split_at(self.inputs() * self.outputs);
+        let prepare = if in_bytes { Cpu::prepare_quantized } else { Cpu::prepare };
+        let matrix = prepare(cpu, Matrix::new(matrix, self.outputs));
+        PackedDense {
+            matrix,
+            bias: bias.into(),
+            inputs: self.inputs(),
+            activation: self.activation,
+        }
+    }
+
     /// From `y_gradient`, which is used up, writes the gradients of the weights and of `x`.
     pub fn backward(
         &self,
@@ -41,5 +54,29 @@ impl Dense<'_> {
         cpu.product(matrix_gradient, Matrix::new(x, self.inputs()).transpose(), delta);
         let matrix = Matrix::new(&self.weights[..matrix_size], self.outputs);
         cpu.product(x_gradient, delta, matrix.transpose());
+    }
+}
+
+/// A [`Dense`] layer whose weights are packed once, for the [`Cpu`] that packed them.
+pub struct PackedDense {
+    matrix: Prepared,
+    bias: Vec<f32>,
+    inputs: usize,
+    activation: Activation,
+}
+
+impl PackedDense {
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.bias.len()
+    }
+
+    pub fn forward(&self, cpu: Cpu, x: &[f32], y: &mut Vec<f32>) {
+        y.resize(x.len() / self.inputs * self.outputs(), 0.0);
+        cpu.product_with(y, x, &self.matrix);
+        cpu.activate(self.activation, y, &self.bias);
     }
 }

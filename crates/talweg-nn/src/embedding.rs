@@ -5,11 +5,16 @@
 
 use talweg_kernels::Cpu;
 
+use crate::Rows;
+
 /// Writes `x [n, sum(widths)]` for `windows [n, widths.len()]`.
-pub fn gather_windows(table: &[f32], widths: &[usize], windows: &[u32], x: &mut Vec<f32>) {
+pub fn gather_windows(table: Rows, widths: &[usize], windows: &[u32], x: &mut Vec<f32>) {
     x.clear();
     for (&id, &width) in windows.iter().zip(widths.iter().cycle()) {
-        x.extend_from_slice(&table[id as usize * widths[0]..][..width]);
+        match table {
+            Rows::Floats(table) => x.extend_from_slice(&table[id as usize * widths[0]..][..width]),
+            Rows::Bytes(table) => table.append(id as usize, width, x),
+        }
     }
 }
 

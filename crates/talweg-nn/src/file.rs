@@ -20,6 +20,11 @@ pub const FORMAT_VERSION: u32 = 1;
 
 const METADATA_KEY: &str = "talweg";
 
+/// The tensor that has the scales of a quantised one.
+fn scales_of(name: &str) -> String {
+    format!("{name}.scales")
+}
+
 /// The part of the header that every format version shares.
 #[derive(Serialize, Deserialize)]
 struct Envelope {

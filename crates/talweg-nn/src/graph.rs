@@ -5,7 +5,7 @@
 //! thread, and a [`Trainer`] shares a [`Task`]'s batches among threads. A [`Course`] trains all
 //! the networks of a model.
 
-#[cfg(feature = "twins")]
+#[cfg(feature = "checks")]
 mod checks;
 mod conv;
 mod course;
@@ -21,7 +21,7 @@ mod trainer;
 mod weights;
 mod words;
 
-#[cfg(feature = "twins")]
+#[cfg(feature = "checks")]
 pub use checks::check_all_move;
 pub use conv::{ConvBlock, Frames};
 pub use course::{Course, CourseEvent, CourseWarning, Lesson};

@@ -2,7 +2,7 @@
 //! release may change this API.
 //!
 //! Layers borrow their weights as slices, so the same code trains on owned buffers and scores on a
-//! mapped file. With the `twins` feature, each has a definition in plain candle operations.
+//! mapped file. Each has a [`twin`] in plain candle operations.
 
 mod dense;
 mod embedding;
@@ -14,13 +14,16 @@ mod optimizer;
 pub mod projection;
 pub mod random;
 mod recurrent;
+mod table;
 pub mod train;
 pub mod tree;
-#[cfg(feature = "twins")]
 pub mod twin;
 
-pub use dense::Dense;
+pub use dense::{Dense, PackedDense};
 pub use embedding::{RowGradients, gather_windows};
-pub use engine::{Engine, ThreadError, keep_candle_on_our_threads};
+pub use engine::{
+    Device, Engine, EngineError, current_device, keep_candle_on_our_threads, most_shares,
+};
 pub use optimizer::{Adam, update_sparse_rows};
 pub use recurrent::{Cell, Recurrent, Traces};
+pub use table::{ByteRows, QuantizedTable, Rows, Stored};

@@ -32,12 +32,12 @@ impl Cell {
 /// `[units + 1, gates · units]` for `U` and `c`.
 pub struct Recurrent {
     cpu: Cpu,
-    cell: Cell,
+    pub(crate) cell: Cell,
     inputs: usize,
-    units: usize,
+    pub(crate) units: usize,
     directions: usize,
     /// Longest first, so that those still running at any step are the first few.
-    sequences: Vec<Range<usize>>,
+    pub(crate) sequences: Vec<Range<usize>>,
     is_training: bool,
 }
 

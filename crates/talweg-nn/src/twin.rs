@@ -1,12 +1,17 @@
-//! The definition of each fused layer, in plain candle operations. Tests compare the kernels'
-//! values and gradients with these, by the helpers at the end.
+//! The definition of each fused layer, in plain candle operations. Tests compare the kernels' values
+//! and gradients with these. Those of the large layers take whole batches, and train on a GPU.
 
-use candle_core::{D, Device, Result, Tensor, Var};
-use rand::RngExt;
-use talweg_kernels::{Activation, BATCH_NORM_EPSILON, Cpu, NORM_EPSILON};
+#[cfg(feature = "checks")]
+mod checks;
 
-use crate::RowGradients;
-use crate::random::generator;
+use std::ops::Range;
+
+use candle_core::{D, Result, Tensor};
+use talweg_kernels::{Activation, BATCH_NORM_EPSILON, NORM_EPSILON};
+
+#[cfg(feature = "checks")]
+pub use self::checks::{assert_close, dense_rows, values, variable};
+use crate::Cell;
 use crate::tree::ClassTree;
 
 /// [`crate::gather_windows`], for `windows [n, widths.len()]`.
@@ -22,6 +27,10 @@ pub fn gather_windows(table: &Tensor, widths: &[usize], windows: &Tensor) -> Res
 pub fn dense(x: &Tensor, weights: &Tensor, activation: Activation) -> Result<Tensor> {
     let inputs = x.dim(1)?;
     let y = x.matmul(&weights.narrow(0, 0, inputs)?)?.broadcast_add(&weights.get(inputs)?)?;
+    activate(y, activation)
+}
+
+pub fn activate(y: Tensor, activation: Activation) -> Result<Tensor> {
     match activation {
         Activation::Identity => Ok(y),
         Activation::Relu => y.relu(),
@@ -35,41 +44,66 @@ pub fn normalize(x: &Tensor) -> Result<Tensor> {
     x.broadcast_div(&(x.sqr()?.mean_keepdim(1)? + f64::from(NORM_EPSILON))?.sqrt()?)
 }
 
-/// [`crate::graph::ConvBlock`] in training, for sequences `[frames, inputs]`.
-pub fn conv_block(
-    sequences: &[Tensor],
-    weights: &Tensor,
-    width: usize,
-    pool: usize,
-) -> Result<Vec<Tensor>> {
-    let size = weights.dim(0)? - 2;
-    let convolve = |x: &Tensor| {
-        windows(&x.pad_with_zeros(0, width / 2, (width - 1) / 2)?, width)?
-            .matmul(&weights.narrow(0, 0, size)?)
-    };
-    let products = sequences.iter().map(convolve).collect::<Result<Vec<_>>>()?;
-    let all = Tensor::cat(&products, 0)?;
-    let mean = all.mean_keepdim(0)?;
-    let spread = (all.broadcast_sub(&mean)?.sqr()?.mean_keepdim(0)?
-        + f64::from(BATCH_NORM_EPSILON))?
-    .sqrt()?;
-    let finish = |z: &Tensor| {
-        let y =
-            z.broadcast_sub(&mean)?.broadcast_div(&spread)?.broadcast_mul(&weights.get(size)?)?;
-        let (y, frames) = (y.broadcast_add(&weights.get(size + 1)?)?, z.dim(0)?);
-        let window = |start| y.narrow(0, start, pool.min(frames - start))?.max_keepdim(0)?.relu();
-        Tensor::cat(&(0..frames).step_by(pool).map(window).collect::<Result<Vec<_>>>()?, 0)
-    };
-    products.iter().map(finish).collect()
+/// [`talweg_kernels::Cpu::join_lateral`]
+pub fn join_lateral(layers: &Tensor, count: usize) -> Result<Tensor> {
+    let layers = layers.chunk(count, 1)?;
+    layers[1..].iter().try_fold(layers[0].clone(), |y, layer| y * (layer + 1.0)?)?.contiguous()
 }
 
-/// [`crate::graph::TextConv`] for one sequence `[words, inputs]`, of at least `width + 3` words.
-pub fn text_conv(x: &Tensor, weights: &Tensor, width: usize, top: usize) -> Result<Tensor> {
+/// These rows of `x`, and one of zeros for each `None`.
+pub fn select(x: &Tensor, rows: impl IntoIterator<Item = Option<usize>>) -> Result<Tensor> {
+    let zeros = x.dim(0)?;
+    let rows = rows.into_iter().map(|row| row.unwrap_or(zeros) as u32);
+    x.pad_with_zeros(0, 0, 1)?.index_select(&Tensor::from_iter(rows, x.device())?, 0)
+}
+
+/// The first `count` rows of a span, with `None` for those that it lacks.
+fn padded(span: Range<usize>, count: usize) -> impl Iterator<Item = Option<usize>> {
+    span.map(Some).chain(std::iter::repeat(None)).take(count)
+}
+
+/// [`crate::graph::ConvBlock`] in training, for the sequences at `from` in `x [frames, inputs]`. Gives
+/// so many `frames`, with the results at `to`, and the batch's means and variances.
+pub fn conv_block(
+    (x, from): (&Tensor, &[Range<usize>]),
+    weights: &Tensor,
+    [width, pool]: [usize; 2],
+    (frames, to): (usize, &[Range<usize>]),
+) -> Result<(Tensor, Tensor)> {
+    let size = weights.dim(0)? - 2;
+    let z = windows(&x.pad_with_zeros(0, width / 2, (width - 1) / 2)?, width)?
+        .matmul(&weights.narrow(0, 0, size)?)?;
+    let inside = select(&z, from.iter().cloned().flatten().map(Some))?;
+    let mean = inside.mean_keepdim(0)?;
+    let variance = inside.broadcast_sub(&mean)?.sqr()?.mean_keepdim(0)?;
+    let spread = (&variance + f64::from(BATCH_NORM_EPSILON))?.sqrt()?;
+    let y = z.broadcast_sub(&mean)?.broadcast_div(&spread)?.broadcast_mul(&weights.get(size)?)?;
+    let y = y.broadcast_add(&weights.get(size + 1)?)?.relu()?;
+    let mut rows = vec![None; frames * pool];
+    for (from, to) in from.iter().zip(to) {
+        rows.splice(to.start * pool..to.end * pool, padded(from.clone(), to.len() * pool));
+    }
+    let pools = select(&y, rows)?.reshape((frames, pool, ()))?;
+    let highest = pools.gather(&pools.argmax_keepdim(1)?, 1)?.squeeze(1)?;
+    Ok((highest, Tensor::cat(&[mean, variance], 0)?))
+}
+
+/// [`crate::graph::TextConv`], for the sequences at `spans` in `x [words, inputs]`.
+pub fn text_conv(
+    (x, spans): (&Tensor, &[Range<usize>]),
+    weights: &Tensor,
+    [width, top]: [usize; 2],
+) -> Result<Tensor> {
     let (size, filters) = (weights.dim(0)? - 1, weights.dim(1)?);
     let rows = weights.narrow(0, 0, size)?.reshape((filters, size))?;
-    let y =
-        rows.matmul(&windows(x, width)?.t()?)?.broadcast_add(&weights.get(size)?.unsqueeze(1)?)?;
-    y.gather(&y.arg_sort_last_dim(false)?.narrow(1, 0, top)?.contiguous()?, 1)?.relu()?.mean(1)
+    let z = windows(&x.pad_with_zeros(0, 0, width)?, width)?.matmul(&rows.t()?)?;
+    let y = z.broadcast_add(&weights.get(size)?)?.relu()?;
+    let most = spans.iter().map(Range::len).fold(top, usize::max);
+    let starts =
+        |span: &Range<usize>| padded(span.start..(span.end + 1).saturating_sub(width), most);
+    let y = select(&y, spans.iter().flat_map(starts))?.reshape((spans.len(), most, filters))?;
+    let y = y.t()?.contiguous()?;
+    y.gather(&y.arg_sort_last_dim(false)?.narrow(2, 0, top)?.contiguous()?, 2)?.mean(2)
 }
 
 fn windows(x: &Tensor, width: usize) -> Result<Tensor> {
@@ -78,39 +112,51 @@ fn windows(x: &Tensor, width: usize) -> Result<Tensor> {
         .contiguous()
 }
 
-/// One layer of [`crate::graph::Gru`], for one sequence `[steps, inputs]`.
-pub fn gru(x: &Tensor, weights: &Tensor, units: usize) -> Result<Tensor> {
-    let ((steps, inputs), directions) = (x.dims2()?, weights.dim(1)? / (3 * units));
+/// [`crate::Recurrent`], for the sequences at `spans` in `x [rows, inputs]`. All run as long as the
+/// longest, and the states after a sequence's end are dropped.
+pub fn recurrent(
+    (x, spans): (&Tensor, &[Range<usize>]),
+    weights: &Tensor,
+    (cell, units): (Cell, usize),
+) -> Result<Tensor> {
+    let ((rows, inputs), wide) = (x.dims2()?, cell.gates() * units);
+    let (directions, steps) = (weights.dim(1)? / wide, spans.iter().map(Range::len).max());
     let all_i = dense(x, &weights.narrow(0, 0, inputs + 1)?, Activation::Identity)?;
-    let all_u = weights.narrow(0, inputs + 1, units + 1)?.reshape((directions, (), 3 * units))?;
-    let sigmoid = |x: Tensor| (x.neg()?.exp()? + 1.0)?.recip();
+    let all_u = weights.narrow(0, inputs + 1, units + 1)?.reshape((directions, (), wide))?;
     let run = |direction: usize| {
-        let mut h = Tensor::zeros((1, units), x.dtype(), x.device())?;
-        let mut states = vec![h.clone(); steps];
-        for step in (0..steps).map(|step| if direction == 0 { step } else { steps - 1 - step }) {
-            let i = all_i.narrow(0, step, 1)?.chunk(3 * directions, 1)?.split_off(3 * direction);
-            let u = dense(&h, &all_u.get(direction)?, Activation::Identity)?.chunk(3, 1)?;
-            let (r, z) = (sigmoid((&i[0] + &u[0])?)?, sigmoid((&i[1] + &u[1])?)?);
-            let n = (&i[2] + (r * &u[2])?)?.tanh()?;
-            h = (((1.0 - &z)? * h)? + (z * n)?)?;
-            states[step] = h.clone();
+        let (i, u) =
+            (all_i.narrow(1, direction * wide, wide)?.contiguous()?, all_u.get(direction)?);
+        let mut states = vec![Tensor::zeros((spans.len(), units), x.dtype(), x.device())?];
+        let mut places = vec![None; rows];
+        for step in 0..steps.unwrap_or(0) {
+            let row = |span: &Range<usize>| match direction {
+                0 => span.clone().nth(step),
+                _ => span.clone().nth_back(step),
+            };
+            for (sequence, row) in spans.iter().map(row).enumerate() {
+                row.into_iter()
+                    .for_each(|row| places[row] = Some((step + 1) * spans.len() + sequence));
+            }
+            let h = &states[step];
+            let (i, u) = (select(&i, spans.iter().map(row))?, dense(h, &u, Activation::Identity)?);
+            states.push(advance(cell, &i, &u, h)?);
         }
-        Tensor::cat(&states, 0)
+        select(&Tensor::cat(&states, 0)?, places)
     };
-    Tensor::cat(&(0..directions).map(run).collect::<Result<Vec<_>>>()?, 1)
+    Tensor::cat(&(0..directions).map(run).collect::<Result<Vec<_>>>()?, 1)?.contiguous()
 }
 
-/// [`crate::Recurrent`] with Elman's cell, forwards over one sequence `[steps, inputs]`.
-pub fn elman(x: &Tensor, weights: &Tensor) -> Result<Tensor> {
-    let ((steps, inputs), units) = (x.dims2()?, weights.dim(1)?);
-    let i = dense(x, &weights.narrow(0, 0, inputs + 1)?, Activation::Identity)?;
-    let mut states = vec![Tensor::zeros((1, units), x.dtype(), x.device())?];
-    for step in 0..steps {
-        let u =
-            dense(&states[step], &weights.narrow(0, inputs + 1, units + 1)?, Activation::Identity)?;
-        states.push((i.narrow(0, step, 1)? + u)?.tanh()?);
+/// The next state, from `i = x W + b` and `u = h U + c`.
+fn advance(cell: Cell, i: &Tensor, u: &Tensor, h: &Tensor) -> Result<Tensor> {
+    if cell == Cell::Elman {
+        return (i + u)?.tanh();
     }
-    Tensor::cat(&states[1..], 0)
+    // By way of tanh, since the gradient of 1 / (1 + e⁻ˣ) overflows.
+    let sigmoid = |x: Tensor| (x * 0.5)?.tanh()?.affine(0.5, 0.5);
+    let (i, u) = (i.chunk(3, 1)?, u.chunk(3, 1)?);
+    let (r, z) = (sigmoid((&i[0] + &u[0])?)?, sigmoid((&i[1] + &u[1])?)?);
+    let n = (&i[2] + (r * &u[2])?)?.tanh()?;
+    ((1.0 - &z)? * h)? + (z * n)?
 }
 
 /// [`crate::graph::Pass::attend`], for one sequence.
@@ -158,36 +204,11 @@ pub fn tree_log_softmax(
     Tensor::stack(&(0..tree.words() as u32).map(along_path).collect::<Result<Vec<_>>>()?, 1)
 }
 
-/// A variable with fixed, irregular values between -`scale` and `scale`.
-pub fn variable(shape: &[usize], scale: f32, seed: u64) -> Result<Var> {
-    let random = &mut generator(seed, &[]);
-    let values = (0..shape.iter().product()).map(|_| random.random_range(-scale..scale));
-    Var::from_vec(values.collect(), shape, &Device::Cpu)
-}
-
-pub fn values(tensor: &Tensor) -> Vec<f32> {
-    tensor.flatten_all().and_then(|flat| flat.to_vec1()).expect("an f32 tensor")
-}
-
-/// Panics unless `found` matches `expected`, within what the precision of `cpu` allows.
-#[track_caller]
-pub fn assert_close(cpu: Cpu, found: &[f32], expected: &Tensor) {
-    let expected = values(expected);
-    assert_eq!(found.len(), expected.len());
-    let scale = expected.iter().fold(1.0, |scale: f32, value| scale.max(value.abs()));
-    let bound = scale * if cpu.rounds_products() { 2e-2 } else { 1e-5 };
-    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
-        let name = cpu.name();
-        assert!((found - expected).abs() <= bound, "{name}: {found} at {index} is not {expected}");
-    }
-}
-
-/// A sparse gradient as the whole table `[rows, width]`, which is what candle gives.
-pub fn dense_rows(sparse: &RowGradients, rows: usize) -> Vec<f32> {
-    let width = sparse.rows.len() / sparse.ids.len();
-    let mut table = vec![0.0; rows * width];
-    for (&id, row) in sparse.ids.iter().zip(sparse.rows.chunks(width)) {
-        table[id as usize * width..][..width].copy_from_slice(row);
-    }
-    table
+/// One softmax of [`crate::tree::TreeSoftmax`], summed over the rows of `logits`: the negative
+/// log-likelihood of the `targets`, and the squared log normaliser.
+pub fn softmax_losses(logits: &Tensor, targets: &[u32]) -> Result<[Tensor; 2]> {
+    let highest = logits.detach().max_keepdim(1)?;
+    let normalizers = (logits.broadcast_sub(&highest)?.exp()?.sum_keepdim(1)?.log()? + highest)?;
+    let chosen = logits.gather(&Tensor::new(targets, logits.device())?.unsqueeze(1)?, 1)?;
+    Ok([(&normalizers - chosen)?.sum_all()?, normalizers.sqr()?.sum_all()?])
 }

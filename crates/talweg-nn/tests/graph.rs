@@ -5,8 +5,9 @@ use candle_core::{Device, Tensor, Var};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_kernels::{Activation, Cpu};
+use talweg_nn::Cell;
 use talweg_nn::graph::{
-    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, Weights,
+    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, Weights, spans,
 };
 use talweg_nn::random::generator;
 use talweg_nn::train::{Learner, RunState};
@@ -46,7 +47,15 @@ fn check_conv_block(
     let own = replace_first(&weights, 1)?;
     let x = Var::from_tensor(&coarse(&[lengths.iter().sum(), channels[0]], 2)?)?;
     let sequences = cut(&x, lengths)?;
-    let expected = twin::conv_block(&sequences, own, width, pool)?;
+    let pooled: Vec<_> = lengths.iter().map(|length| length.div_ceil(pool)).collect();
+    // The twin gets wider gaps, and leaves none in its result.
+    let apart: Vec<_> = sequences.iter().map(|x| x.pad_with_zeros(0, 0, width).unwrap()).collect();
+    let from: Vec<_> = (spans(lengths).into_iter().enumerate())
+        .map(|(index, span)| span.start + index * width..span.end + index * width)
+        .collect();
+    let to = (pooled.iter().sum(), &spans(&pooled)[..]);
+    let expected = twin::conv_block((&Tensor::cat(&apart, 0)?, &from), own, [width, pool], to)?.0;
+    let expected = cut(&expected, &pooled)?;
     let means = Tensor::stack(
         &expected.iter().map(|y| y.mean(0)).collect::<candle_core::Result<Vec<_>>>()?,
         0,
@@ -71,7 +80,7 @@ fn check_conv_block(
 }
 
 fn check_text_conv(
-    spare: &[usize],
+    lengths: &[usize],
     channels: [usize; 2],
     width: usize,
     is_max: bool,
@@ -79,16 +88,12 @@ fn check_text_conv(
     let mut builder = Builder::random(generator(0, &[]));
     let (layer, weights) = (builder.text_conv("", channels, width)?, builder.finish());
     let (layer, top) = if is_max { (layer.with_max_pooling(), 1) } else { (layer, 4) };
-    let (own, lengths): (_, Vec<_>) =
-        (replace_first(&weights, 1)?, spare.iter().map(|spare| width + 3 + spare).collect());
+    let own = replace_first(&weights, 1)?;
     let x = Var::from_tensor(&coarse(&[lengths.iter().sum(), channels[0]], 2)?)?;
-    let expected = cut(&x, &lengths)?
-        .iter()
-        .map(|x| twin::text_conv(x, own, width, top))
-        .collect::<candle_core::Result<Vec<_>>>()?;
+    let expected = twin::text_conv((&x, &spans(lengths)), own, [width, top])?;
     for cpu in Cpu::available() {
-        let y = layer.forward(&Pass::training(cpu, generator(0, &[])), &x, &lengths)?;
-        compare(cpu, [&y, &Tensor::stack(&expected, 0)?], &[&x, own])?;
+        let y = layer.forward(&Pass::training(cpu, generator(0, &[])), &x, lengths)?;
+        compare(cpu, [&y, &expected], &[&x, own])?;
     }
     Ok(())
 }
@@ -98,13 +103,13 @@ fn check_gru(lengths: &[usize], sizes: [usize; 2], directions: Directions) -> Re
     let (gru, weights) = (builder.gru("", sizes, directions, 2)?, builder.finish());
     let (own, x): (Vec<_>, _) =
         (weights.tensors().collect(), variable(&[lengths.iter().sum(), sizes[0]], 1.0, 2)?);
-    let both = |x: &Tensor| twin::gru(&twin::gru(x, own[0], sizes[1])?, own[1], sizes[1]);
-    let expected = cut(&x, lengths)?.iter().map(both).collect::<candle_core::Result<Vec<_>>>()?;
+    let layer = |x: &Tensor, own| twin::recurrent((x, &spans(lengths)), own, (Cell::Gru, sizes[1]));
+    let expected = layer(&layer(&x, own[0])?, own[1])?;
     for cpu in Cpu::available() {
         let y = gru.forward(&mut Pass::training(cpu, generator(0, &[])), &x, lengths, 0.0)?;
-        compare(cpu, [&y, &Tensor::cat(&expected, 0)?], &[&x, own[0], own[1]])?;
+        compare(cpu, [&y, &expected], &[&x, own[0], own[1]])?;
         let predicted = gru.forward(&mut Pass::predicting(cpu), &x, lengths, 0.0)?;
-        assert_close(cpu, &values(&predicted), &Tensor::cat(&expected, 0)?);
+        assert_close(cpu, &values(&predicted), &expected);
     }
     Ok(())
 }
@@ -190,8 +195,8 @@ proptest! {
     }
 
     #[test]
-    fn a_text_convolution_is_its_twin(spare in prop::collection::vec(0..9usize, 1..4), inputs in 5..20usize, filters in 1..70usize, width in 1..6usize, is_max: bool) {
-        check_text_conv(&spare, [inputs, filters], width, is_max).unwrap();
+    fn a_text_convolution_is_its_twin(lengths in prop::collection::vec(1..17usize, 1..4), inputs in 5..20usize, filters in 1..70usize, width in 1..6usize, is_max: bool) {
+        check_text_conv(&lengths, [inputs, filters], width, is_max).unwrap();
     }
 
     #[test]

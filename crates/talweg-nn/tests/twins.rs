@@ -12,7 +12,7 @@ use talweg_kernels::{Activation, Cpu};
 use talweg_nn::random::{Generator, generator};
 use talweg_nn::tree::{Branch, ClassGradients, ClassTable, ClassTree, TreeSoftmax};
 use talweg_nn::twin::{self, assert_close, values, variable};
-use talweg_nn::{Dense, RowGradients, gather_windows};
+use talweg_nn::{Dense, QuantizedTable, RowGradients, Rows, gather_windows};
 
 /// A gradient at `output`, and the gradients of `inputs` that follow from it.
 fn gradients<const N: usize>(
@@ -70,7 +70,7 @@ fn check_embedding(widths: &[usize], n: usize) -> Result<()> {
     let mut sparse = RowGradients::default();
     for cpu in Cpu::available() {
         let mut x = Vec::new();
-        gather_windows(&values(&table), widths, &windows, &mut x);
+        gather_windows(Rows::Floats(&values(&table)), widths, &windows, &mut x);
         assert_close(cpu, &x, &expected);
         sparse.collect(cpu, widths, &windows, &upstream);
         assert_close(cpu, &twin::dense_rows(&sparse, 23), &table_expected);
@@ -93,17 +93,14 @@ fn random_branches(mut words: &[u32], depth: usize, random: &mut Generator) -> V
 
 /// Keeps the gradients that training would spend at once.
 struct Recorder<'a> {
-    table: ClassTable<'a>,
+    table: [&'a [f32]; 2],
     width: usize,
     gradients: [Vec<f32>; 2],
 }
 
 impl ClassGradients for Recorder<'_> {
     fn node(&self, rows: Range<usize>) -> (&[f32], &[f32]) {
-        (
-            &self.table.weights[rows.start * self.width..rows.end * self.width],
-            &self.table.biases[rows],
-        )
+        (&self.table[0][rows.start * self.width..rows.end * self.width], &self.table[1][rows])
     }
 
     fn accept(&mut self, rows: Range<usize>, weights: &[f32], biases: &[f32]) {
@@ -128,27 +125,51 @@ fn check_tree(words: usize, width: usize, n: usize, seed: u64) -> Result<()> {
     let all = twin::tree_log_softmax(&tree, &states, [&root, &weights, &biases])?.contiguous()?;
     let chosen = all.gather(&Tensor::from_slice(&targets, (n, 1), &Device::Cpu)?, 1)?;
     let loss = chosen.sum_all()?.neg()?;
-    let expected = loss.backward()?;
+    let root_logits = twin::dense(&states, &root, Activation::Identity)?;
+    let mut squares = twin::softmax_losses(&root_logits, &vec![0; n])?[1].clone();
+    for (example, &target) in targets.iter().enumerate() {
+        for rows in tree.path(target).filter(|step| step.0 > 0).map(|step| tree.rows(step.0)) {
+            let own = weights.narrow(0, rows.start, rows.len())?.t()?;
+            let logits = states.narrow(0, example, 1)?.matmul(&own)?.squeeze(0)?;
+            let logits = (logits + biases.narrow(0, rows.start, rows.len())?)?;
+            squares = (squares + logits.log_sum_exp(0)?.sqr()?)?;
+        }
+    }
+    let normalizer_weight = if seed.is_multiple_of(2) { 0.0 } else { 0.25 };
+    let expected = (&loss + (squares * f64::from(normalizer_weight))?)?.backward()?;
 
     let [state_values, root_values, weight_values, bias_values] =
         [&states, &root, &weights, &biases].map(|tensor| values(tensor));
     let (outputs, activation) = (tree.root_edges(), Activation::Identity);
     let layer = Dense { weights: &root_values, outputs, activation };
-    let table = ClassTable { weights: &weight_values, biases: &bias_values };
+    let table = ClassTable { weights: Rows::Floats(&weight_values), biases: &bias_values };
     let mut softmax = TreeSoftmax::default();
+    softmax.normalizer_weight = normalizer_weight;
     for cpu in Cpu::available() {
+        let packed = &layer.pack(cpu, false);
         let queries: Vec<_> = targets.iter().copied().enumerate().collect();
-        let scores = softmax.log_probabilities(cpu, (&tree, layer, table), &state_values, &queries);
+        let scores =
+            softmax.log_probabilities(cpu, (&tree, packed, table), &state_values, &queries);
         assert_close(cpu, &scores, &chosen);
         let queries: Vec<_> = (0..tree.words() as u32).map(|word| (0, word)).collect();
-        let scores = softmax.log_probabilities(cpu, (&tree, layer, table), &state_values, &queries);
+        let scores =
+            softmax.log_probabilities(cpu, (&tree, packed, table), &state_values, &queries);
         assert_close(cpu, &scores, &all.get(0)?);
-        let first = softmax.distribution(cpu, (&tree, layer, table), &state_values[..width]);
+        let first = softmax.distribution(cpu, (&tree, packed, table), &state_values[..width]);
         assert!((first.iter().sum::<f64>() - 1.0).abs() < 1e-5);
         assert_close(cpu, &first.iter().map(|p| p.ln() as f32).collect::<Vec<_>>(), &all.get(0)?);
 
+        let copy = |rows: Range<usize>, part: &mut [f32]| {
+            part.copy_from_slice(&weight_values[rows.start * width..rows.end * width]);
+        };
+        let bytes = QuantizedTable::build(cpu, [tree.class_rows(), width], 3, copy);
+        let rounded = ClassTable { weights: Rows::Bytes(bytes.view()), ..table };
+        let found =
+            softmax.log_probabilities(cpu, (&tree, packed, rounded), &state_values, &queries);
+        assert!(found.iter().zip(scores).all(|(found, exact)| (found - exact).abs() < 0.05));
+
         let gradients = [vec![0.0; weight_values.len()], vec![0.0; bias_values.len()]];
-        let mut recorder = Recorder { table, width, gradients };
+        let mut recorder = Recorder { table: [&weight_values, &bias_values], width, gradients };
         let (mut to_root, mut to_states, seen) =
             (vec![], vec![], (&state_values[..], &targets[..]));
         let found = softmax.root_backward(cpu, (&tree, layer), seen, &mut to_root, &mut to_states)
@@ -188,7 +209,7 @@ proptest! {
     }
 
     #[test]
-    fn class_tree_softmax(words in 3..150usize, width in 1..50usize, n in 1..30usize, seed: u64) {
+    fn class_tree_softmax(words in 3..150usize, width in 1..50usize, n in 1..70usize, seed: u64) {
         check_tree(words, width, n, seed).unwrap();
     }
 }

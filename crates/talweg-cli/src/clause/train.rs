@@ -37,7 +37,8 @@ struct Outcome<'a> {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
-        let (engine, report) = (self.common.precision.engine(threads)?, self.common.report.clone());
+        let (engine, report) =
+            (self.device.engine(&self.common.precision, threads)?, self.common.report.clone());
         let (mut faults, options) =
             (self.common.input.on_error.faults(notes), self.into_options()?);
         check_report(report.as_ref(), options.outputs(), &options.inputs())?;

@@ -1,7 +1,7 @@
 //! `lm import` and `lm export`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use talweg_lm::{Engine, LanguageModel, Precision, is_arpa_name, open_subwords};
@@ -10,7 +10,7 @@ use talweg_text::{LineReader, Splitting, Tokenizer, check_outputs, source_name};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, TokenizerFlags};
-use crate::lm::model::model_rows;
+use crate::lm::model::show_saved;
 
 /// Turn an ARPA file into a model file, which opens at once
 ///
@@ -46,7 +46,7 @@ impl Import {
         let splitting = words.splitting().unwrap_or(Splitting::Ascii);
         model.set_tokenizer(Tokenizer { splitting, lowercase: words.lowercase }, subwords);
         model.save(&self.output)?;
-        show(console, &self.output, &model)
+        show_saved(console, &self.output, &model)
     }
 }
 
@@ -71,14 +71,6 @@ impl Export {
         {
             console.notes.warn(warning);
         }
-        show(console, &self.output, &model)
+        show_saved(console, &self.output, &model)
     }
-}
-
-fn show(console: &mut Console, path: &Path, model: &LanguageModel) -> Result<(), CliError> {
-    let description = model.describe();
-    console.record(
-        &description,
-        &[vec![("model", path.display().to_string())], model_rows(&description)].concat(),
-    )
 }

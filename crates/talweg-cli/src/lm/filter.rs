@@ -8,7 +8,7 @@ use talweg_text::LineReader;
 use super::warn_after_reading;
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, LayoutName, OnErrorFlag, PrecisionFlag};
+use crate::flags::{EncodingFlag, FastFlag, LayoutName, OnErrorFlag, PrecisionFlag};
 use crate::format::count;
 
 /// Keep the documents that a model finds likely
@@ -56,6 +56,8 @@ pub struct Filter {
     on_error: OnErrorFlag,
     #[command(flatten)]
     precision: PrecisionFlag,
+    #[command(flatten)]
+    fast: FastFlag,
 }
 
 fn parse_bound(text: &str) -> Result<f32, &'static str> {
@@ -79,10 +81,14 @@ impl Filter {
             return Err(CliError::Usage("--min-perplexity is above --max-perplexity".into()));
         }
         LineReader::check(&self.documents)?;
-        let model = LanguageModel::open(&self.model)?;
-        let against = self.against.as_deref().map(LanguageModel::open).transpose()?;
+        let (mut model, engine) =
+            (LanguageModel::open(&self.model)?, self.precision.engine(threads)?);
+        let mut against = self.against.as_deref().map(LanguageModel::open).transpose()?;
+        let mut models = vec![(self.model.as_path(), &mut model)];
+        models.extend(self.against.as_deref().zip(against.as_mut()));
+        self.fast.apply(&engine, &mut models)?;
         let filter = talweg_lm::Filter {
-            engine: &self.precision.engine(threads)?,
+            engine: &engine,
             model: &model,
             contrast: against.as_ref().map(|general| Contrast::new(&model, general)),
             criteria: Criteria {

@@ -1,8 +1,12 @@
 //! A language model, described for people.
 
-use talweg_lm::{Description, Facts, NeuralFacts, TreeKind};
+use std::path::Path;
+
+use talweg_lm::{Description, Facts, LanguageModel, NeuralFacts, TreeKind};
 use talweg_text::{Splitting, Tokenizer};
 
+use crate::console::Console;
+use crate::error::CliError;
 use crate::format::{self, count, printable};
 
 pub type Rows = Vec<(&'static str, String)>;
@@ -11,6 +15,22 @@ pub fn model_rows(model: &Description) -> Rows {
     let unit = if model.subwords { "sub-words" } else { "words" };
     let words = ("vocabulary", format!("{} {unit}", count(model.vocabulary_size)));
     [vec![words, tokenizer_row(model.tokenizer)], facts_rows(&model.facts, unit)].concat()
+}
+
+pub fn show_saved(
+    console: &mut Console,
+    path: &Path,
+    model: &LanguageModel,
+) -> Result<(), CliError> {
+    let description = model.describe();
+    console.record(
+        &description,
+        &[vec![("model", path.display().to_string())], model_rows(&description)].concat(),
+    )
+}
+
+pub fn fast_error_row(error: f64) -> (&'static str, String) {
+    ("--fast error", format!("{error:.3} log10 a word, on average"))
 }
 
 pub fn tokenizer_row(tokenizer: Tokenizer) -> (&'static str, String) {
@@ -76,10 +96,11 @@ fn network_rows(network: &NeuralFacts) -> Rows {
         "batch {}, learning rate {}, dropout {:.3}, weight decay {:.3}, seed {}",
         recipe.batch_size, recipe.learning_rate, recipe.dropout, recipe.weight_decay, recipe.seed
     );
-    vec![
+    let stored = if network.quantized { ", quantised" } else { "" };
+    let mut rows = vec![
         ("network", format::network(&network.shape)),
         ("output", output),
-        ("parameters", count(network.parameters)),
+        ("parameters", format!("{}{stored}", count(network.parameters))),
         ("trained on", format!("{} tokens, {epochs:.1} epochs", count(training.train_tokens))),
         (
             "training",
@@ -87,5 +108,7 @@ fn network_rows(network: &NeuralFacts) -> Rows {
         ),
         ("settings", settings),
         ("dev perplexity", format!("{:.2} without OOVs", training.dev_perplexity)),
-    ]
+    ];
+    rows.extend(training.fast_error.map(fast_error_row));
+    rows
 }

@@ -1,15 +1,19 @@
 use std::fmt;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 
 use clap::Args;
+use rayon::prelude::*;
 use serde::Serialize;
 use talweg_lm::{LineScore, WordScore};
 
 use super::{ReachFlag, Scoring};
 use crate::console::Console;
 use crate::error::CliError;
+use crate::flags::FastFlag;
 use crate::format::printable;
+
+const LINES_PRINTED_AT_ONCE: usize = 256;
 
 /// Score each line of a text
 ///
@@ -21,6 +25,8 @@ pub struct Score {
     scoring: Scoring,
     #[command(flatten)]
     reach: ReachFlag,
+    #[command(flatten)]
+    fast: FastFlag,
     /// Add each word's log10 probability
     #[arg(long)]
     words: bool,
@@ -42,18 +48,34 @@ struct Row<'a> {
 impl Score {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let mut needs_heading = !console.json && io::stdout().is_terminal();
-        let notes = console.notes;
+        let (notes, as_json) = (console.notes, console.json);
+        let (mut model, engine, reader) = self.scoring.open(threads)?;
+        self.fast.apply(&engine, &mut [(&self.scoring.model, &mut model)])?;
         let print_block = |lines: &[LineScore]| {
             if !lines.is_empty() && std::mem::take(&mut needs_heading) {
                 let line = if self.scoring.on_error.skips() { "line\t" } else { "" };
                 console.line(format_args!("{line}log10 p\tppl\ttokens\tOOVs"))?;
             }
-            for row in lines.iter().map(|line| self.row(line)) {
-                if console.json { console.json_line(&row) } else { console.line(row) }?;
+            let parts = lines.par_chunks(LINES_PRINTED_AT_ONCE).map(|own| self.print(own, as_json));
+            for part in engine.install(|| parts.collect::<Vec<_>>()) {
+                console.write(&part?)?;
             }
             console.flush()
         };
-        self.scoring.run((threads, &self.reach), notes, print_block).map(drop)
+        self.scoring.run((&model, &engine, reader), &self.reach, notes, print_block).map(drop)
+    }
+
+    fn print(&self, lines: &[LineScore], as_json: bool) -> io::Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for row in lines.iter().map(|line| self.row(line)) {
+            if as_json {
+                serde_json::to_writer(&mut text, &row)?
+            } else {
+                write!(text, "{row}")?
+            }
+            text.push(b'\n');
+        }
+        Ok(text)
     }
 
     fn row<'a>(&self, line: &'a LineScore) -> Row<'a> {

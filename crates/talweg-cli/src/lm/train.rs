@@ -42,8 +42,11 @@ impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let started = Instant::now();
         let stop = stop_on_ctrl_c()?;
-        let (engine, is_ngram, report) =
-            (self.run.precision.engine(threads)?, self.is_ngram(), self.run.report.clone());
+        let (engine, is_ngram, report) = (
+            self.run.device.engine(&self.run.precision, threads)?,
+            self.is_ngram(),
+            self.run.report.clone(),
+        );
         let options = self.into_options();
         let outputs = vec![options.output.clone(), options.checkpoint_path()];
         check_report(report.as_ref(), outputs, &options.inputs())?;

@@ -91,7 +91,7 @@ impl Weighing {
             .chain([WORD_COUNT.into()])
             .collect();
         weights.check(&input.list, &to_come)?;
-        add_features(&engine, &mut input, notes)?;
+        add_features(&engine, &mut input, &self.list.fast, notes)?;
         let values = weights.values_for(&input.list);
         let evaluation = self.list.finish(&input, &values)?;
         Ok((input.list, values, evaluation))

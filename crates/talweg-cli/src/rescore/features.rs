@@ -11,6 +11,7 @@ use talweg_tm::{Links, Pair, PairScore, TranslationModel, Units};
 use super::Input;
 use crate::console::Notes;
 use crate::error::CliError;
+use crate::flags::FastFlag;
 
 pub const WORD_COUNT: &str = "TalwegWords";
 const PAIRS_AT_ONCE: usize = 20_000;
@@ -59,13 +60,20 @@ impl Model {
 pub(super) fn add_features(
     engine: &Engine,
     input: &mut Input,
+    fast: &FastFlag,
     notes: Notes,
 ) -> Result<(), CliError> {
     let Input { list, sources, models, .. } = input;
-    for model @ Model { path, translates, .. } in &*models {
-        let (columns, [oovs, tokens]) = match translates {
-            true => of_translation(engine, path, list, sources)?,
-            false => of_language(engine, path, list)?,
+    let open = |model: &Model| (!model.translates).then(|| LanguageModel::open(&model.path));
+    let mut opened =
+        models.iter().map(open).map(Option::transpose).collect::<Result<Vec<_>, _>>()?;
+    let named = models.iter().zip(&mut opened);
+    let named = named.filter_map(|(model, own)| Some((model.path.as_path(), own.as_mut()?)));
+    fast.apply(engine, &mut named.collect::<Vec<_>>())?;
+    for (model @ Model { path, .. }, opened) in models.iter().zip(opened) {
+        let (columns, [oovs, tokens]) = match opened {
+            Some(language) => of_language(engine, &language, list),
+            None => of_translation(engine, path, list, sources)?,
         };
         let name = format!("{} (for {})", list.name, path.display());
         Warning::about_unknown_words(&name, oovs, tokens)
@@ -81,9 +89,8 @@ pub(super) fn add_features(
     Ok(())
 }
 
-fn of_language(engine: &Engine, path: &Path, list: &NbestList) -> Result<Columns, CliError> {
+fn of_language(engine: &Engine, model: &LanguageModel, list: &NbestList) -> Columns {
     let texts: Vec<_> = list.hypotheses().map(|hypothesis| hypothesis.text.as_str()).collect();
-    let model = LanguageModel::open(path)?;
     let (scores, mut all) = (model.score_texts(engine, &texts), Totals::default());
     scores.iter().for_each(|totals| all.add(*totals));
     let columns = vec![
@@ -91,7 +98,7 @@ fn of_language(engine: &Engine, path: &Path, list: &NbestList) -> Result<Columns
         scores.iter().map(|totals| totals.oovs as f64).collect(),
         model.score_without_context(engine, &texts),
     ];
-    Ok((columns, [all.oovs, all.tokens]))
+    (columns, [all.oovs, all.tokens])
 }
 
 fn of_translation(

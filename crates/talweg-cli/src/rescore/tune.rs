@@ -80,7 +80,7 @@ impl Tune {
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &self.models, read: None, written: Some(&self.output) };
         let mut input = self.list.read(&engine, (judge, &self.fields), files, console.notes)?;
-        add_features(&engine, &mut input, console.notes)?;
+        add_features(&engine, &mut input, &self.list.fast, console.notes)?;
 
         let judged = &input.marking.as_ref().expect("--ref is required").judged;
         let values = engine

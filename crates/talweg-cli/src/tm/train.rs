@@ -58,7 +58,8 @@ enum UnitsName {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
-        let (engine, report) = (self.run.precision.engine(threads)?, self.run.report.clone());
+        let (engine, report) =
+            (self.run.device.engine(&self.run.precision, threads)?, self.run.report.clone());
         let (mut faults, options) = (self.pairs.on_error.faults(notes), self.into_options());
         let TrainOptions { data, dev, network, .. } = &options;
         check_one_stdin(&options.inputs())?;

@@ -35,7 +35,7 @@ impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
         let (engine, report, mut faults) = (
-            self.precision.engine(threads)?,
+            self.device.engine(&self.precision, threads)?,
             self.report.clone(),
             self.input.on_error.faults(notes),
         );

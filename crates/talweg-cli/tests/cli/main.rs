@@ -2,6 +2,8 @@
 
 mod clause;
 mod commands;
+mod device;
+mod fast;
 mod faults;
 mod filter;
 mod metrics;

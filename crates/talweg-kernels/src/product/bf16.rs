@@ -8,9 +8,11 @@
 use std::arch::x86_64::*;
 use std::array;
 use std::cell::RefCell;
+use std::hint::black_box;
 use std::ops::Range;
 
 use super::Matrix;
+use super::peak::{SUMS, TURNS};
 
 const PANEL: usize = 16;
 /// A tile of 8 rows by 3 panels keeps its sums in 24 of the 32 registers.
@@ -55,6 +57,23 @@ impl Bf16Unit {
             multiply_block((out, width, 0..width), [left, b], false);
         });
     }
+
+    pub(super) fn spin(self) -> usize {
+        // SAFETY: as in `product`.
+        unsafe { spin() }
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bf16")]
+fn spin() -> usize {
+    let (pairs, mut sums) = black_box((_mm512_setzero_si512(), [_mm512_setzero_ps(); SUMS]));
+    for _ in 0..TURNS {
+        for sum in &mut sums {
+            *sum = _mm512_dpbf16_ps(*sum, as_bf16(pairs), as_bf16(pairs));
+        }
+    }
+    black_box(sums);
+    TURNS * SUMS * 4 * PANEL
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]

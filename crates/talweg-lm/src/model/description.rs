@@ -1,6 +1,7 @@
 //! The facts that `talweg info` shows.
 
 use serde::Serialize;
+use talweg_nn::Stored;
 use talweg_text::Tokenizer;
 
 use crate::neural::Neural;
@@ -34,6 +35,8 @@ pub struct NeuralFacts {
     pub output_layer: OutputLayer,
     pub order: Option<usize>,
     pub parameters: usize,
+    /// Whether its large tables have a byte for each number.
+    pub quantized: bool,
     pub multiply_adds_per_word: usize,
     #[serde(flatten)]
     pub shape: Shape,
@@ -90,6 +93,7 @@ fn neural_facts(Neural { settings, parameters, .. }: &Neural) -> NeuralFacts {
         output_layer: settings.output_layer,
         order: shape.order(),
         parameters: parameters.count(),
+        quantized: matches!(parameters.embeddings, Stored::Bytes(..)),
         multiply_adds_per_word: shape.multiply_adds(tree.root_edges()),
         shape: shape.clone(),
         shortlist: tree.root_edges() - classes,

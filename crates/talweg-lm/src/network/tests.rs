@@ -1,6 +1,5 @@
 use candle_core::{Device, Result, Tensor, Var};
 use talweg_nn::Cell;
-use talweg_nn::graph::spans;
 use talweg_nn::twin::{self, assert_close, values, variable};
 
 use super::*;
@@ -19,44 +18,11 @@ fn contexts(shape: &Shape) -> Contexts {
     contexts
 }
 
-fn max_pooled(x: &Tensor, weights: &Tensor, network: Network) -> Result<Tensor> {
-    let part = |columns: std::ops::Range<usize>| {
-        let own = x.narrow(1, columns.start, columns.len())?.contiguous()?;
-        own.matmul(&weights.narrow(0, columns.start, columns.len())?)
-    };
-    let parts = spans(&network.shape.context_dims).into_iter().map(part);
-    let highest = Tensor::stack(&parts.collect::<Result<Vec<_>>>()?, 0)?.max(0)?;
-    highest.broadcast_add(&weights.get(x.dim(1)?)?)?.tanh()
-}
-
 fn twin_of(network: Network, contexts: &Contexts, table: &Var, weights: &[Var]) -> Result<Tensor> {
-    let (shape, device) = (network.shape, &Device::Cpu);
-    let ids = Tensor::new(&contexts.words[..], device)?.reshape(((), shape.input_dims().len()))?;
-    let mut x = twin::gather_windows(table, shape.input_dims(), &ids)?;
-    for (index, weights) in weights.iter().enumerate() {
-        let mut mask = vec![1.0; x.elem_count()];
-        network.cpu.dropout(network.dropout_before(index), &mut mask);
-        x = (&x * Tensor::from_vec(mask, x.dims(), device)?)?;
-        x = match shape.cell.zip(shape.hidden.get(index)) {
-            Some((cell, &units)) => {
-                let states = spans(&contexts.lengths()).into_iter().map(|rows| {
-                    let own = x.narrow(0, rows.start, rows.len())?;
-                    match cell {
-                        Cell::Elman => twin::elman(&own, weights),
-                        Cell::Gru => twin::gru(&own, weights, units),
-                    }
-                });
-                Tensor::cat(&states.collect::<Result<Vec<_>>>()?, 0)?
-            }
-            None if shape.max_pooling && index == 0 => max_pooled(&x, weights, network)?,
-            None => twin::dense(&x, weights, network.layers[index].activation)?,
-        };
-        if shape.cell.is_some() && index + 1 == shape.hidden.len() {
-            let rows = contexts.rows.iter().map(|&row| row as u32);
-            x = x.index_select(&Tensor::from_iter(rows, device)?, 0)?;
-        }
-    }
-    if shape.is_normalized() { twin::normalize(&x) } else { Ok(x) }
+    let widths = network.shape.input_dims();
+    let ids = Tensor::new(&contexts.words[..], &Device::Cpu)?.reshape(((), widths.len()))?;
+    let weights: Vec<_> = weights.iter().map(Var::as_tensor).collect();
+    network.twin(contexts, &twin::gather_windows(table, widths, &ids)?, &weights)
 }
 
 fn check_against_twin(cpu: Cpu, shape: &Shape, rate: f32) -> Result<()> {
@@ -71,8 +37,9 @@ fn check_against_twin(cpu: Cpu, shape: &Shape, rate: f32) -> Result<()> {
     let layers: Vec<_> = (flat.iter().zip(&sizes))
         .map(|(weights, &(_, outputs, activation))| Dense { weights, outputs, activation })
         .collect();
-    let (embeddings, dropout) = (&values(&table), Some(Dropout { rate, seed: 5 }));
-    let network = Network { cpu, shape, embeddings, layers: &layers, dropout };
+    let (embeddings, dropout) = (values(&table), Some(Dropout { rate, seed: 5 }));
+    let embeddings = Rows::Floats(&embeddings);
+    let network = Network { cpu, shape, embeddings, layers: &layers, packed: &[], dropout };
     let states = twin_of(network, &contexts, &table, &weights)?;
     let upstream = variable(states.dims(), 1.0, 99)?;
     let expected = (&states * upstream.as_tensor())?.sum_all()?.backward()?;
@@ -108,6 +75,7 @@ fn every_network_agrees_with_its_twin() {
         shared_space: false,
         across_lines: false,
         two_sided: false,
+        self_normalized: false,
     };
     let mut shapes = vec![
         Shape { activation: Nonlinearity::SquaredRelu, ..plain.clone() },
@@ -116,6 +84,10 @@ fn every_network_agrees_with_its_twin() {
         Shape { arch: Architecture::LogBilinear, hidden: Vec::new(), ..plain.clone() },
         plain.clone(),
     ];
+    for (layers, output_dim) in [(1, Some(5)), (2, None), (3, Some(5))] {
+        let hidden = vec![19; layers];
+        shapes.push(Shape { self_normalized: true, hidden, output_dim, ..plain.clone() });
+    }
     for (cell, output_dim) in [(Some(Cell::Elman), None), (Some(Cell::Gru), Some(5))] {
         for (arch, places) in [(Architecture::Recurrent, 1), (Architecture::PseudoRecurrent, 3)] {
             shapes.push(Shape {

@@ -91,7 +91,7 @@ impl Backoff {
             (Ngram::read(file, prefix, settings, words)?, Vec::<Box<dyn Floats + Send>>::new());
         for (table, order) in ngram.tables.iter().zip(1..ngram.tables.len()) {
             let name = format!("{prefix}shortlist_masses.{order}");
-            masses.push(Box::new(file.floats(&name, &[table.slots().len()])?));
+            masses.push(Box::new(file.stored(&name, &[table.slots().len()])?));
         }
         Ok(Self { ngram, masses })
     }

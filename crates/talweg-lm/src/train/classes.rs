@@ -122,8 +122,9 @@ fn profiles(
     // is under 2% of the run.
     let affordable =
         recipe.planned_words / if parameters.shape.order().is_some() { 12 } else { 36 };
+    let packed = parameters.packed(cpu);
     for positions in occurrences(affordable, sample, &all_counts, first).chunks(POSITIONS_AT_ONCE) {
-        let states = parameters.rough_states(cpu, &sample.ids, positions);
+        let states = parameters.rough_states(&packed, &sample.ids, positions);
         for (&position, state) in positions.iter().zip(states.chunks(width)) {
             let word = sample.ids[position] as usize - first;
             cpu.add(&mut values[word * width..][..width], state);

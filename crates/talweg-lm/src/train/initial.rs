@@ -6,6 +6,7 @@ use talweg_nn::tree::ClassTree;
 
 use super::Purpose;
 use crate::parameters::Parameters;
+use crate::precomputed::Precomputed;
 use crate::{Initialization, LmError, Recipe, Shape};
 
 /// It gives a standard deviation of 0.1.
@@ -104,6 +105,7 @@ pub(super) fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
 fn check_memory(shape: &Shape, tree: &ClassTree, words: usize) -> Result<(), LmError> {
     let tables = words * shape.embedding_dim() + tree.class_rows() * shape.state_dim();
     let dense = shape.weights(tree.root_edges());
-    let needed = 2 * tables + 6 * dense;
+    let fast = if shape.self_normalized { Precomputed::size_in_bytes(shape, words) } else { 0 };
+    let needed = 2 * tables + 6 * dense + fast / size_of::<f32>();
     Vec::<f32>::new().try_reserve_exact(needed).map_err(|_| LmError::TooLarge(tables + dense))
 }

@@ -1,6 +1,7 @@
 //! The language model as the training loop sees it: pre-training, the change of tree,
 //! re-initialisation and dev checks.
 
+use std::f64::consts::LOG10_E;
 use std::path::{Path, PathBuf};
 
 use talweg_kernels::Cpu;
@@ -14,6 +15,7 @@ use super::step::{OptimizerState, Rates, Stepper};
 use crate::neural::backed_off;
 use crate::ngram::Backoff;
 use crate::parameters::Parameters;
+use crate::precomputed::Precomputed;
 use crate::settings::{Checkpoint, Header, ScorerSettings, Settings};
 use crate::{EmbeddedSettings, Host, Initialization, LmError, Reach};
 
@@ -37,17 +39,27 @@ pub(super) struct LmLearner<'a> {
 }
 
 impl LmLearner<'_> {
-    /// Over `positions` of the dev text.
-    pub fn mean_loss(&self, parameters: &Parameters, positions: &[usize]) -> f64 {
-        let (how, ids) = ((self.cpu, Reach::Document), &self.sampler.corpus.dev.ids);
-        let scores = backed_off((parameters, self.backoff), how, ids, positions);
-        -scores.into_iter().map(f64::from).sum::<f64>() / positions.len() as f64
+    /// Of the dev text at `positions`.
+    fn dev_scores(&self, parameters: &Parameters, positions: &[usize]) -> Vec<f32> {
+        let how = (&parameters.packed(self.cpu), Reach::Document);
+        backed_off((parameters, self.backoff), how, &self.sampler.corpus.dev.ids, positions)
     }
 
-    /// Saves the best weights, with the summary in `settings`.
-    pub fn save_model(&self, path: &Path) -> Result<(), LmError> {
-        let mut writer = self.sampler.corpus.lexicon.writer();
-        self.snapshot.best().write("", &mut writer);
+    /// Measures the best weights at these `positions` of the dev text, and saves them with the summary.
+    pub fn save_model(&mut self, path: &Path, positions: &[usize]) -> Result<(), LmError> {
+        let (best, corpus) = (self.snapshot.best(), self.sampler.corpus);
+        let scores = self.dev_scores(best, positions);
+        let tables = best.shape.self_normalized.then(|| Precomputed::new(self.cpu, best));
+        let summary = &mut self.settings.training;
+        summary.dev_perplexity = (-mean(scores.iter().copied())).exp();
+        summary.dev_tokens = positions.len() as u64;
+        summary.fast_error = tables.as_ref().map(|tables| {
+            let fast = tables.scores(self.cpu, best, (&corpus.dev.ids, positions));
+            LOG10_E * mean(fast.iter().zip(&scores).map(|(fast, exact)| (fast - exact).abs()))
+        });
+        let mut writer = corpus.lexicon.writer();
+        best.write("", &mut writer);
+        tables.iter().for_each(|tables| tables.write("", &mut writer));
         self.save(writer, path, self.settings.clone())
     }
 
@@ -59,7 +71,7 @@ impl LmLearner<'_> {
         (summary.best_step, summary.tree_learnt) =
             (state.best_step, self.snapshot.best_tree_learnt);
         summary.dev_perplexity = state.best_loss.unwrap_or_default().exp();
-        summary.dev_tokens = self.dev_sample.len() as u64;
+        (summary.dev_tokens, summary.fast_error) = (self.dev_sample.len() as u64, None);
         settings
     }
 
@@ -113,6 +125,11 @@ impl LmLearner<'_> {
     }
 }
 
+fn mean(values: impl ExactSizeIterator<Item = f32>) -> f64 {
+    let count = values.len() as f64;
+    values.map(f64::from).sum::<f64>() / count
+}
+
 impl Learner for LmLearner<'_> {
     type Error = LmError;
 
@@ -130,13 +147,13 @@ impl Learner for LmLearner<'_> {
         let mean_loss = match batch.targets.len() {
             // No line starts in this small batch, or no word of it is in the shortlist.
             0 => (current.tree.words() as f64).ln(),
-            words => self.stepper.step((current, optimizer), &batch, &rates) / words as f64,
+            words => self.stepper.step((current, optimizer), &batch, &rates)? / words as f64,
         };
         Ok(Batch { examples, mean_loss })
     }
 
     fn dev_loss(&mut self) -> f64 {
-        self.mean_loss(&self.snapshot.current, &self.dev_sample)
+        -mean(self.dev_scores(&self.snapshot.current, &self.dev_sample).into_iter())
     }
 
     fn keep_as_best(&mut self) {

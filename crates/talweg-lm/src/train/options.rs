@@ -43,6 +43,8 @@ pub struct TrainOptions {
     pub across_lines: bool,
     pub max_pooling: Option<bool>,
     pub shared_space: Option<bool>,
+    pub self_normalize: bool,
+    pub normalizer_weight: Option<f32>,
     pub order: Option<usize>,
     /// A host's, for a new network. Unlike `order`, it never contradicts a stored one.
     pub default_order: Option<usize>,
@@ -169,6 +171,25 @@ impl TrainOptions {
                 self.shortlist.is_some(),
                 (self.output_layer != Some(OutputLayer::Full), "--output-layer soul or shortlist"),
             ),
+            ("--self-normalize", self.self_normalize, is_plain),
+            (
+                "--self-normalize",
+                self.self_normalize,
+                (self.max_pooling != Some(true), "--pooling sum"),
+            ),
+            (
+                "--self-normalize",
+                self.self_normalize,
+                (self.output_layer != Some(OutputLayer::Shortlist), "--output-layer soul or full"),
+            ),
+            (
+                "--self-normalize",
+                self.self_normalize,
+                (
+                    self.hidden.iter().all(|sizes| sizes.iter().all(|&units| units == sizes[0])),
+                    "--hidden layers of one size, since they lie side by side",
+                ),
+            ),
             ("a shared word space", is_shared, one_size),
             ("re-initialisation", self.reinitializes(), one_size),
             ("re-initialisation", self.reinitializes(), (!is_shared, "--spaces separate")),
@@ -200,6 +221,7 @@ impl TrainOptions {
             ("--across-lines", self.across_lines),
             ("--pooling", self.max_pooling.is_some()),
             ("--spaces", self.shared_space.is_some()),
+            ("--self-normalize", self.self_normalize),
             ("--output-layer", self.output_layer.is_some()),
             ("--tree", self.tree.is_some()),
             ("--initialization", self.initialization.is_some()),
@@ -246,6 +268,7 @@ impl TrainOptions {
         within("--tree-depth", self.tree_depth, 2..=MOST_TREE_DEPTH)?;
         within("--batch-size", self.batch_size, 1..=MOST_BATCH)?;
         within("--learning-rate", self.learning_rate, 1e-9..=1e9)?;
+        within("--normalizer-weight", self.normalizer_weight, 0.001..=10.0)?;
         within("--dropout", self.dropout, 0.0..=0.9)?;
         Ok(within("--weight-decay", self.weight_decay, 0.0..=10.0)?)
     }

@@ -18,6 +18,10 @@ const DEFAULT_ORDER: usize = 10;
 const SHORTLIST_ALONE: usize = 8000;
 const LEARNING_RATE: f32 = 0.004;
 const ADAPTATION_RATE: f32 = 0.001;
+/// Of a self-normalised network. Each place and each hidden unit makes its tables larger and slower.
+const FAST_ORDER: usize = 6;
+const MOST_FAST_UNITS: usize = 512;
+const NORMALIZER_WEIGHT: f32 = 0.3;
 
 struct Size {
     embedding_dim: usize,
@@ -146,10 +150,9 @@ fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize
 }
 
 fn shape(options: &TrainOptions, size: &Size) -> Shape {
-    let (arch, order) = (
-        options.arch.unwrap_or_default(),
-        options.order.or(options.default_order).unwrap_or(DEFAULT_ORDER),
-    );
+    let (arch, self_normalized) = (options.arch.unwrap_or_default(), options.self_normalize);
+    let usual_order = if self_normalized { FAST_ORDER } else { DEFAULT_ORDER };
+    let order = options.order.or(options.default_order).unwrap_or(usual_order);
     let embedding_dim = options.embedding_dim.unwrap_or(size.embedding_dim);
     let max_pooling = options.max_pooling.unwrap_or(false);
     // A taper would decide what max pooling is there to measure.
@@ -160,13 +163,16 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         context_dims = context_dims.iter().flat_map(|&dim| [dim; 2]).chain(last).collect();
     }
     let hidden = match arch {
+        Architecture::Feedforward if self_normalized => vec![size.hidden.min(MOST_FAST_UNITS)],
         Architecture::Feedforward => vec![size.hidden],
         Architecture::LogBilinear => Vec::new(),
         Architecture::Recurrent | Architecture::PseudoRecurrent => vec![2 * size.embedding_dim],
     };
     let hidden = options.hidden.clone().unwrap_or(hidden);
     // Each squared layer doubles the degree of the whole, and three of them do not train.
-    let activation = if hidden.len() > 2 { Nonlinearity::Relu } else { Nonlinearity::SquaredRelu };
+    let most_squared = if self_normalized { 1 } else { 2 };
+    let activation =
+        if hidden.len() > most_squared { Nonlinearity::Relu } else { Nonlinearity::SquaredRelu };
     let shared_space = options.shared_space.unwrap_or(arch == Architecture::LogBilinear);
     let output_dim =
         if shared_space || options.reinitializes() { embedding_dim } else { size.output_dim };
@@ -185,6 +191,7 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         shared_space,
         across_lines: options.across_lines,
         two_sided: options.two_sided,
+        self_normalized,
     }
 }
 
@@ -227,6 +234,9 @@ fn recipe(
     // Text seen once cannot be overfitted, and each doubling of the epochs needs more protection.
     let doublings = (words / tokens).log2().clamp(0.0, 5.0) as f32;
     recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);
+    if shape.self_normalized {
+        recipe.normalizer_weight = options.normalizer_weight.unwrap_or(NORMALIZER_WEIGHT);
+    }
     recipe.dropout = options.dropout.unwrap_or((0.085 * (doublings - 1.5)).clamp(0.0, 0.25));
     recipe.weight_decay =
         options.weight_decay.unwrap_or(0.02 * doublings.max(0.6 * doublings.powi(2)));

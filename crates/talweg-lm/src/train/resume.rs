@@ -73,6 +73,7 @@ impl EarlierRun {
         recipe.learning_rate = options.learning_rate.unwrap_or(recipe.learning_rate);
         recipe.dropout = options.dropout.unwrap_or(recipe.dropout);
         recipe.weight_decay = options.weight_decay.unwrap_or(recipe.weight_decay);
+        recipe.normalizer_weight = options.normalizer_weight.unwrap_or(recipe.normalizer_weight);
         let has_ended = matches!(summary.ending, Some(Ending::Finished | Ending::EarlyStop));
         let checkpoint = settings.checkpoint.take();
         let unasked_steps = match (&checkpoint, options.time_limit) {
@@ -118,6 +119,7 @@ pub(super) fn contradicted_network_flag(
         ("--output-layer", differs(options.output_layer, settings.output_layer)),
         ("--cell", differs(options.cell.map(Some), shape.cell)),
         ("--across-lines", options.across_lines && !shape.across_lines),
+        ("--self-normalize", options.self_normalize && !shape.self_normalized),
         ("--pooling", differs(options.max_pooling, shape.max_pooling)),
         ("--spaces", differs(options.shared_space, shape.shared_space)),
         ("--tree", differs(options.tree, recipe.tree)),

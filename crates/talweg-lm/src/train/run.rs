@@ -16,6 +16,7 @@ use super::unknown::UnknownWords;
 use super::{Event, Outlook, TrainOptions, Trained, classes, ngram, plan};
 use crate::ngram::Backoff;
 use crate::parameters::Parameters;
+use crate::precomputed::Precomputed;
 use crate::settings::Settings;
 use crate::{Engine, Host, LmError, OutputLayer, TrainingSummary, TreeKind, Warning};
 
@@ -114,12 +115,9 @@ impl Run<'_> {
         let outcome = train::run(&mut learner, &mut state, limits, stop, report)?;
 
         learner.settings = learner.settings_at(&state);
-        let dev_loss = learner.mean_loss(learner.snapshot.best(), &final_dev);
-        let summary = &mut learner.settings.training;
-        (summary.dev_perplexity, summary.dev_tokens) = (dev_loss.exp(), final_dev.len() as u64);
-        summary.ending = Some(outcome.ending);
-        let summary = summary.clone();
-        learner.save_model(&self.options.output)?;
+        learner.settings.training.ending = Some(outcome.ending);
+        learner.save_model(&self.options.output, &final_dev)?;
+        let summary = learner.settings.training.clone();
         match outcome.ending {
             Ending::Interrupted => {}
             Ending::Diverged => {
@@ -198,7 +196,11 @@ impl Run<'_> {
 /// train on, and for saving to a slow disk. Scoring is about three times as fast as training.
 fn closing_time(training_seconds: f64, learner: &LmLearner) -> Duration {
     const BYTES_PER_SECOND: f64 = 80e6;
-    let weights = learner.snapshot.current.count() * size_of::<f32>();
+    let network @ Parameters { shape, .. } = &learner.snapshot.current;
+    let mut weights = network.count() * size_of::<f32>();
+    if shape.self_normalized {
+        weights += Precomputed::size_in_bytes(shape, network.words());
+    }
     let saving =
         (weights + learner.backoff.map_or(0, Backoff::size_in_bytes)) as f64 / BYTES_PER_SECOND;
     Duration::from_secs_f64(0.15 + 0.7 * training_seconds + saving)

@@ -6,13 +6,14 @@ use rayon::prelude::*;
 use talweg_kernels::{AdamStep, Cpu, Dropout, RowStep};
 use talweg_nn::random::generator;
 use talweg_nn::tree::{ClassRows, TreeSoftmax};
-use talweg_nn::{Adam, update_sparse_rows};
+use talweg_nn::{Adam, Rows, current_device, most_shares, update_sparse_rows};
 
 use super::Purpose;
 use super::batch::Examples;
-use crate::Recipe;
+use super::device::Graph;
 use crate::network::{Activations, Gradients, Network};
 use crate::parameters::Parameters;
+use crate::{LmError, Recipe};
 
 /// A smaller share would spend more on packing weights and adding gradients than on its examples.
 const LEAST_SHARE: usize = 32;
@@ -41,6 +42,7 @@ pub(super) struct Rates {
     embeddings: RowStep,
     classes: RowStep,
     dropout: Dropout,
+    normalizer_weight: f32,
 }
 
 impl Rates {
@@ -58,6 +60,7 @@ impl Rates {
                 rate: recipe.dropout,
                 seed: generator(recipe.seed, &[Purpose::Dropout as u64, step]).next_u32(),
             },
+            normalizer_weight: recipe.normalizer_weight,
         }
     }
 }
@@ -71,6 +74,48 @@ struct Worker {
     gradients: Gradients,
     root_gradient: Vec<f32>,
     loss: f64,
+    /// Between the two passes on a device.
+    graph: Option<Graph>,
+}
+
+impl Worker {
+    /// Through the network and the first softmax, which leaves a gradient at the states.
+    fn forward(
+        &mut self,
+        network: Network,
+        parameters: &Parameters,
+        rates: &Rates,
+    ) -> Result<(), LmError> {
+        let Self { examples, activations, softmax, gradients, root_gradient, loss, graph } = self;
+        let (tree, root, weight) =
+            (&parameters.tree, parameters.dense_layers().1, rates.normalizer_weight);
+        if let Some(device) = current_device() {
+            let (kept, states, own_loss) =
+                Graph::forward(&device, network, (tree, root, weight), examples)?;
+            gradients.flowing = vec![0.0; states.len()];
+            (*graph, *activations, *loss) = (Some(kept), Activations::of_states(states), own_loss);
+            return Ok(());
+        }
+        let seen = (network.forward(&examples.contexts, activations), &examples.targets[..]);
+        softmax.normalizer_weight = weight;
+        *loss = softmax.root_backward(
+            network.cpu,
+            (tree, root),
+            seen,
+            root_gradient,
+            &mut gradients.flowing,
+        );
+        Ok(())
+    }
+
+    fn backward(&mut self, network: Network) -> Result<(), LmError> {
+        let Self { examples, activations, gradients, .. } = self;
+        match self.graph.take() {
+            Some(graph) => self.root_gradient = graph.backward(network, examples, gradients)?,
+            None => network.backward(&examples.contexts, activations, gradients),
+        }
+        Ok(())
+    }
 }
 
 /// One thread's buffers for the softmaxes below the root.
@@ -107,15 +152,11 @@ impl Stepper {
         (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
         batch: &Examples,
         rates: &Rates,
-    ) -> f64 {
+    ) -> Result<f64, LmError> {
         self.share_out(batch);
         self.on_each_share(parameters, rates, |network, _, worker| {
-            let Worker { examples, activations, softmax, gradients, root_gradient, loss } = worker;
-            let seen = (network.forward(&examples.contexts, activations), &examples.targets[..]);
-            let (root, flowing) =
-                ((&parameters.tree, parameters.dense_layers().1), &mut gradients.flowing);
-            *loss = softmax.root_backward(network.cpu, root, seen, root_gradient, flowing);
-        });
+            worker.forward(network, parameters, rates)
+        })?;
         let class_workers = self.step_classes((parameters, optimizer), rates);
         let width = parameters.shape.state_dim();
         self.on_each_share(parameters, rates, |network, index, worker| {
@@ -127,24 +168,20 @@ impl Stepper {
                         .add(&mut worker.gradients.flowing[place * width..][..width], gradient);
                 }
             }
-            network.backward(
-                &worker.examples.contexts,
-                &mut worker.activations,
-                &mut worker.gradients,
-            );
-        });
+            worker.backward(network)
+        })?;
         self.class_workers = class_workers;
         self.update((parameters, optimizer), rates);
         if parameters.shape.shared_space {
             parameters.rejoin_spaces(batch);
         }
         let below_root = self.class_workers.iter().map(|worker| worker.loss);
-        self.workers.iter().map(|worker| worker.loss).chain(below_root).sum()
+        Ok(self.workers.iter().map(|worker| worker.loss).chain(below_root).sum())
     }
 
     /// Gives the workers whole sequences, with about as many words each. None is left idle.
     fn share_out(&mut self, batch: &Examples) {
-        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, rayon::current_num_threads());
+        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, most_shares());
         let (ends, words) = (&batch.contexts.ends, batch.contexts.words.len());
         let cut = |share: usize| ends.partition_point(|&end| end * count <= words * share);
         self.workers.resize_with(count, Worker::default);
@@ -160,15 +197,16 @@ impl Stepper {
         &mut self,
         parameters: &Parameters,
         rates: &Rates,
-        job: impl Fn(Network, usize, &mut Worker) + Sync,
-    ) {
-        let (Parameters { shape, embeddings, .. }, cpu) = (parameters, self.cpu);
+        job: impl Fn(Network, usize, &mut Worker) -> Result<(), LmError> + Sync,
+    ) -> Result<(), LmError> {
+        let (cpu, shape, embeddings) =
+            (self.cpu, &parameters.shape, Rows::Floats(&parameters.embeddings));
         let layers = &parameters.dense_layers().0;
-        self.workers.par_iter_mut().enumerate().with_max_len(1).for_each(|(index, worker)| {
+        self.workers.par_iter_mut().enumerate().with_max_len(1).try_for_each(|(index, worker)| {
             let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
             let dropout = Some(Dropout { seed, ..rates.dropout });
-            job(Network { cpu, shape, embeddings, layers, dropout }, index, worker);
-        });
+            job(Network { cpu, shape, embeddings, layers, packed: &[], dropout }, index, worker)
+        })
     }
 
     /// No two threads have targets in one top class, so each steps its rows at once, without locks.
@@ -218,6 +256,7 @@ impl Stepper {
                 }
                 state_gradients.clear();
                 state_gradients.resize(states.len(), 0.0);
+                softmax.normalizer_weight = rates.normalizer_weight;
                 *loss = softmax.classes_backward(
                     cpu,
                     (tree, &mut rows),

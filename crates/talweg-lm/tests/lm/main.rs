@@ -2,6 +2,7 @@
 
 mod adapting;
 mod arpa;
+mod fast;
 mod kneser_ney;
 mod mixing;
 mod networks;

@@ -14,7 +14,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use talweg_text::Vocabulary;
 
-use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY};
+use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY, scales_of};
+use crate::{QuantizedTable, Stored};
 
 /// Above this size, reading every weight would undo the gain of mapping the file.
 const MOST_BYTES_CHECKED_ON_OPENING: usize = 100_000_000;
@@ -97,6 +98,22 @@ impl ModelFile {
         self.mapped(name, Dtype::F32, |found| found == shape)
     }
 
+    pub fn quantized(&self, name: &str, shape: [usize; 2]) -> Result<QuantizedTable, FileError> {
+        let bytes: Mapped<i8> = self.mapped(name, Dtype::I8, |found| found == shape)?;
+        let scales = self.floats(&scales_of(name), &shape[..1])?;
+        Ok(QuantizedTable { bytes: Box::new(bytes), scales: Box::new(scales), width: shape[1] })
+    }
+
+    /// Floats, or a table that may be quantised.
+    pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Stored, FileError> {
+        match *shape {
+            [rows, width] if self.contains(&scales_of(name)) => {
+                Ok(Stored::Bytes(self.quantized(name, [rows, width])?, Default::default()))
+            }
+            _ => self.floats(name, shape).map(Stored::Floats),
+        }
+    }
+
     /// Floats of any number.
     pub fn vector(&self, name: &str) -> Result<Mapped<f32>, FileError> {
         self.mapped(name, Dtype::F32, |shape| shape.len() == 1)
@@ -168,7 +185,7 @@ impl ModelFile {
 }
 
 fn holds_weights(dtype: Dtype) -> bool {
-    matches!(dtype, Dtype::F32 | Dtype::U64)
+    matches!(dtype, Dtype::F32 | Dtype::U64 | Dtype::I8)
 }
 
 #[allow(unsafe_code)]

@@ -11,7 +11,8 @@ use serde::Serialize;
 use serde_json::value::to_raw_value;
 use talweg_text::write_file;
 
-use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY};
+use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY, scales_of};
+use crate::ByteRows;
 
 /// Tensor data starts on a cache line.
 const DATA_ALIGNMENT: usize = 64;
@@ -32,6 +33,11 @@ pub struct ModelWriter<'a> {
 impl<'a> ModelWriter<'a> {
     pub fn floats(&mut self, name: &str, shape: &[usize], values: &'a [f32]) {
         self.push(name, Dtype::F32, shape, bytemuck::cast_slice(values));
+    }
+
+    pub fn quantized(&mut self, name: &str, ByteRows { bytes, scales, width }: ByteRows<'a>) {
+        self.push(name, Dtype::I8, &[scales.len(), width], bytemuck::cast_slice(bytes));
+        self.floats(&scales_of(name), &[scales.len()], scales);
     }
 
     pub fn integers(&mut self, name: &str, values: &'a [u32]) {

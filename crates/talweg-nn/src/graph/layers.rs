@@ -3,10 +3,10 @@
 use candle_core::{Device, Tensor, Var};
 use talweg_kernels::{Activation, Cpu};
 
-use super::fused::{Fused, Point, apply, change, with_slices};
+use super::fused::{Fused, Large, Point, apply_large, change, with_slices};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
-use crate::{Dense, gather_windows};
+use crate::{Dense, Rows, gather_windows, twin};
 
 /// [`Dense`], on the graph.
 pub struct Linear {
@@ -82,7 +82,7 @@ impl Linear {
             outputs: self.weight.tensor.dim(1)?,
             activation: self.activation,
         };
-        apply(layer, x, &self.weight.tensor, pass.is_training())
+        apply_large(layer, x, &self.weight.tensor, pass)
     }
 }
 
@@ -126,6 +126,12 @@ impl Fused for FusedDense {
     }
 }
 
+impl Large for FusedDense {
+    fn twin(&self, x: &Tensor, weights: &Tensor) -> candle_core::Result<Tensor> {
+        twin::dense(x, weights, self.activation)
+    }
+}
+
 impl Embedding {
     /// The root mean square of a new table's numbers.
     pub const SPREAD: f32 = 0.3;
@@ -134,7 +140,7 @@ impl Embedding {
     pub fn forward(&self, pass: &mut Pass, ids: Vec<u32>) -> Result<Tensor> {
         let (width, mut rows) = (self.0.tensor.dim(1)?, Vec::new());
         with_slices(&[&self.0.tensor], |table| {
-            gather_windows(table[0], &[width], &ids, &mut rows)
+            gather_windows(Rows::Floats(table[0]), &[width], &ids, &mut rows)
         })?;
         if !pass.is_training() {
             return Ok(Tensor::from_vec(rows, (ids.len(), width), &Device::Cpu)?);

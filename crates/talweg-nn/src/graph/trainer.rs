@@ -238,7 +238,7 @@ impl<'a, T: Task> Trainer<'a, T> {
 
 /// How many of a batch's examples go to each thread of the current pool.
 pub(super) fn share(task: &dyn Task, batch: usize) -> usize {
-    batch.div_ceil(rayon::current_num_threads().min(batch / task.least_share()).max(1))
+    batch.div_ceil(crate::most_shares().min(batch / task.least_share()).max(1))
 }
 
 impl<T: Task> Learner for Trainer<'_, T> {

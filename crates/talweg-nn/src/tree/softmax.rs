@@ -1,13 +1,21 @@
 //! The class-tree softmax: `log P(w | h) = Σ log softmax(h · rows(node) + biases(node))[edge]`
 //! over the path of `w`. The root is one matrix product for the batch; of the other nodes, only
 //! those on a target's path are computed.
+//!
+//! Self-normalised training (Devlin et al. 2014) adds `α (log Z)²` to the loss of each softmax on the
+//! path, where `Z` is the sum of its exponentials. A logit alone is then near a log-probability.
 
 use std::ops::Range;
 
 use talweg_kernels::{Cpu, RowStep};
 
 use super::ClassTree;
-use crate::Dense;
+use crate::{Dense, PackedDense, Rows};
+
+/// Scoring takes the first softmax of so many logits at once, which then never leave the cache.
+const LOGITS_IN_CACHE: usize = 1 << 15;
+/// A larger first softmax does not fit the cache anyway, and must repay reading its weights.
+const LEAST_STATES_AT_ONCE: usize = 32;
 
 /// Where the backward pass reads the rows below the root, and sends their gradients.
 pub trait ClassGradients {
@@ -20,7 +28,7 @@ pub trait ClassGradients {
 /// The weights `[class rows, width]` and biases `[class rows]` of all edges below the root.
 #[derive(Clone, Copy)]
 pub struct ClassTable<'a> {
-    pub weights: &'a [f32],
+    pub weights: Rows<'a>,
     pub biases: &'a [f32],
 }
 
@@ -89,6 +97,8 @@ struct Visit {
 /// The buffers of one thread.
 #[derive(Default)]
 pub struct TreeSoftmax {
+    /// α, for the backward passes. The losses that they return leave its term out.
+    pub normalizer_weight: f32,
     root_values: Vec<f32>,
     node_values: Vec<f32>,
     visits: Vec<Visit>,
@@ -102,26 +112,28 @@ impl TreeSoftmax {
     pub fn log_probabilities(
         &mut self,
         cpu: Cpu,
-        (tree, root, classes): (&ClassTree, Dense, ClassTable),
+        (tree, root, classes): (&ClassTree, &PackedDense, ClassTable),
         states: &[f32],
         queries: &[(usize, u32)],
     ) -> Vec<f32> {
-        let width = root.inputs();
-        root.forward(cpu, states, &mut self.root_values);
-        let mut out = Vec::with_capacity(queries.len());
-        for queries in queries.chunk_by(|a, b| a.0 == b.0) {
-            let logits = &mut self.root_values[queries[0].0 * root.outputs..][..root.outputs];
-            let (first, edge) = (out.len(), tree.root_edge(queries[0].1));
-            out.extend(queries.iter().map(|query| logits[tree.root_edge(query.1)] - logits[edge]));
-            let of_first = cpu.softmax(logits, edge);
-            out[first..].iter_mut().for_each(|difference| *difference += of_first);
+        let (width, edges, mut out) =
+            (root.inputs(), root.outputs(), Vec::with_capacity(queries.len()));
+        let at_once = (LOGITS_IN_CACHE / edges).next_power_of_two().max(LEAST_STATES_AT_ONCE);
+        for queries in queries.chunk_by(|a, b| a.0 / at_once == b.0 / at_once) {
+            let (first, last) = (queries[0].0, queries[queries.len() - 1].0);
+            root.forward(cpu, &states[first * width..(last + 1) * width], &mut self.root_values);
+            for queries in queries.chunk_by(|a, b| a.0 == b.0) {
+                let logits = &self.root_values[(queries[0].0 - first) * edges..][..edges];
+                let normalizer = cpu.log_normalizer(logits);
+                out.extend(queries.iter().map(|own| logits[tree.root_edge(own.1)] - normalizer));
+            }
         }
         self.list_visits(tree, queries.iter().map(|query| query.1));
         for visit in &self.visits {
             let state = &states[queries[visit.example].0 * width..][..width];
-            let node = classes.node(tree, visit.node, width);
-            out[visit.example] +=
-                node_softmax(cpu, node, state, visit.choice, &mut self.node_values);
+            let logits = &mut self.node_values;
+            classes.logits(cpu, tree.rows(visit.node), state, logits);
+            out[visit.example] += logits[visit.choice] - cpu.log_normalizer(logits);
         }
         out
     }
@@ -130,15 +142,15 @@ impl TreeSoftmax {
     pub fn distribution(
         &mut self,
         cpu: Cpu,
-        (tree, root, classes): (&ClassTree, Dense, ClassTable),
+        (tree, root, classes): (&ClassTree, &PackedDense, ClassTable),
         state: &[f32],
     ) -> Vec<f64> {
         let mut edges = Vec::new();
         root.forward(cpu, state, &mut edges);
         cpu.softmax(&mut edges, 0);
         for node in 1..tree.nodes() {
-            let node = classes.node(tree, node, state.len());
-            node_softmax(cpu, node, state, 0, &mut self.node_values);
+            classes.logits(cpu, tree.rows(node), state, &mut self.node_values);
+            cpu.softmax(&mut self.node_values, 0);
             edges.extend_from_slice(&self.node_values);
         }
         let along_path = |word| tree.path(word).map(|(_, edge)| f64::from(edges[edge])).product();
@@ -157,9 +169,7 @@ impl TreeSoftmax {
         root.forward(cpu, states, &mut self.root_values);
         let mut loss = 0.0;
         for (values, &target) in self.root_values.chunks_exact_mut(root.outputs).zip(targets) {
-            let edge = tree.root_edge(target);
-            loss -= f64::from(cpu.softmax(values, edge));
-            values[edge] -= 1.0;
+            loss += into_slopes(cpu, values, tree.root_edge(target), self.normalizer_weight);
         }
         root.backward(cpu, (states, &[]), &mut self.root_values, weight_gradient, state_gradients);
         loss
@@ -184,8 +194,9 @@ impl TreeSoftmax {
             for visit in visits {
                 let place = visit.example * width..(visit.example + 1) * width;
                 let (state, slopes) = (&states[place.clone()], &mut self.node_values);
-                loss -= f64::from(node_softmax(cpu, node, state, visit.choice, slopes));
-                slopes[visit.choice] -= 1.0;
+                slopes.resize(rows.len(), 0.0);
+                cpu.class_logits(node.0, node.1, state, slopes);
+                loss += into_slopes(cpu, slopes, visit.choice, self.normalizer_weight);
                 let state_gradient = &mut state_gradients[place];
                 let row_gradients = &mut self.row_gradients;
                 cpu.class_logits_backward(node.0, state, slopes, state_gradient, row_gradients);
@@ -208,23 +219,31 @@ impl TreeSoftmax {
     }
 }
 
-impl<'a> ClassTable<'a> {
-    fn node(&self, tree: &ClassTree, node: usize, width: usize) -> (&'a [f32], &'a [f32]) {
-        let rows = tree.rows(node);
-        (&self.weights[rows.start * width..rows.end * width], &self.biases[rows])
+impl ClassTable<'_> {
+    fn logits(&self, cpu: Cpu, rows: Range<usize>, state: &[f32], logits: &mut Vec<f32>) {
+        let (width, biases) = (state.len(), &self.biases[rows.clone()]);
+        logits.resize(rows.len(), 0.0);
+        match self.weights {
+            Rows::Floats(all) => {
+                cpu.class_logits(&all[rows.start * width..rows.end * width], biases, state, logits);
+            }
+            Rows::Bytes(all) => {
+                for ((logit, row), bias) in logits.iter_mut().zip(rows).zip(biases) {
+                    *logit = cpu.dot_quantized(state, all.row(row)) + bias;
+                }
+            }
+        }
     }
 }
 
-fn node_softmax(
-    cpu: Cpu,
-    (weights, biases): (&[f32], &[f32]),
-    state: &[f32],
-    choice: usize,
-    probabilities: &mut Vec<f32>,
-) -> f32 {
-    probabilities.resize(biases.len(), 0.0);
-    cpu.class_logits(weights, biases, state, probabilities);
-    cpu.softmax(probabilities, choice)
+/// Turns the `logits` of one softmax into their gradient, and returns the negative log-likelihood.
+fn into_slopes(cpu: Cpu, logits: &mut [f32], target: usize, normalizer_weight: f32) -> f64 {
+    let (own_logit, log_probability) = (logits[target], cpu.softmax(logits, target));
+    if normalizer_weight > 0.0 {
+        cpu.scale(logits, 1.0 + 2.0 * normalizer_weight * (own_logit - log_probability));
+    }
+    logits[target] -= 1.0;
+    -f64::from(log_probability)
 }
 
 fn zero(buffer: &mut Vec<f32>, length: usize) {

@@ -7,6 +7,7 @@ use talweg_clause::{Architecture, TrainOptions};
 
 use crate::clause::flags::ClauseFlags;
 use crate::error::CliError;
+use crate::flags::DeviceFlag;
 use crate::training::{BudgetFlags, OptimizerName};
 
 /// Learn to cut text into clauses and to label them, from labelled clauses
@@ -33,6 +34,8 @@ pub struct Train {
     vectors: Option<PathBuf>,
     #[command(flatten)]
     budget: BudgetFlags,
+    #[command(flatten)]
+    pub(super) device: DeviceFlag,
     /// Go on from the checkpoint of an interrupted run
     #[arg(long)]
     resume: bool,

@@ -11,7 +11,7 @@ use super::{ProgressView, report};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{self, count, duration};
-use crate::lm::model::Rows;
+use crate::lm::model::{Rows, fast_error_row};
 
 pub struct NetworkRun<'a> {
     pub engine: &'a Engine,
@@ -26,6 +26,8 @@ pub struct NetworkRun<'a> {
 #[derive(Serialize)]
 struct NetworkResult {
     dev_perplexity: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fast_error: Option<f64>,
     train_tokens: u64,
     steps: u64,
     epochs: f64,
@@ -57,6 +59,7 @@ impl NetworkRun<'_> {
         let Trained { summary, words_per_second, multiply_adds_per_word } = result?;
         let result = NetworkResult {
             dev_perplexity: summary.dev_perplexity,
+            fast_error: summary.fast_error,
             train_tokens: summary.train_tokens,
             steps: summary.steps,
             epochs: summary.words_seen as f64 / summary.train_tokens as f64,
@@ -68,12 +71,13 @@ impl NetworkRun<'_> {
             instruction_set: self.engine.instruction_set(),
         };
         let (time, speed) = (duration(self.started.elapsed()), count(words_per_second as u64));
-        let rows = [
+        let mut rows = vec![
             ("model", self.output.display().to_string()),
             ("training", format!("{:.1} epochs, {}", result.epochs, format::ending(result.ending))),
             ("time", format!("{time}, at {speed} words/s")),
             ("dev perplexity", format!("{:.2} without OOVs", result.dev_perplexity)),
         ];
+        rows.extend(summary.fast_error.map(fast_error_row));
         write_report(&rows)?;
         let printed = console.record(&result, &rows);
         match summary.ending {

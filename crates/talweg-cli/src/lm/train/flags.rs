@@ -59,9 +59,15 @@ struct ModelFlags {
     /// The kind of output layer [default: soul]
     #[arg(long, value_enum)]
     output_layer: Option<OutputName>,
-    /// Predict each word from the N - 1 before it [default: 10, or 5 for ngram]
+    /// Predict each word from the N - 1 before it [default: 10; 6 with --self-normalize; 5 for ngram]
     #[arg(long, value_name = "N")]
     order: Option<usize>,
+    /// For feedforward: train for --fast scoring. The layers of --hidden then lie side by side
+    #[arg(long, alias = "self-normalise")]
+    self_normalize: bool,
+    /// More brings fast scores nearer to exact ones, and raises perplexity [default: 0.3]
+    #[arg(long, value_name = "X", requires = "self_normalize", alias = "normaliser-weight")]
+    normalizer_weight: Option<f32>,
     /// For ngram: drop n-grams seen at most this often, by order, such as 0,0,1
     #[arg(long, value_name = "N,N", value_delimiter = ',')]
     prune: Vec<u32>,
@@ -171,6 +177,8 @@ impl Train {
                 OutputName::Shortlist => OutputLayer::Shortlist,
                 OutputName::Full => OutputLayer::Full,
             }),
+            self_normalize: model.self_normalize,
+            normalizer_weight: model.normalizer_weight,
             order: model.order,
             prune: model.prune,
             cell: model.cell.map(|name| match name {

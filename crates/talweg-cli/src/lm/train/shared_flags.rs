@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use talweg_lm::{Nonlinearity, TrainOptions, TreeKind};
 
-use crate::flags::PrecisionFlag;
+use crate::flags::{DeviceFlag, PrecisionFlag};
 use crate::training::BudgetFlags;
 
 #[derive(Args)]
@@ -29,6 +29,8 @@ pub struct RunFlags {
     seed: Option<u64>,
     #[command(flatten)]
     pub precision: PrecisionFlag,
+    #[command(flatten)]
+    pub device: DeviceFlag,
 }
 
 #[derive(Args)]

@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use talweg_read::{Architecture, Protocol, TrainOptions};
 
 use crate::error::CliError;
+use crate::flags::DeviceFlag;
 use crate::read::flags::ReadFlags;
 use crate::training::BudgetFlags;
 
@@ -32,6 +33,8 @@ pub struct Train {
     vectors: Option<PathBuf>,
     #[command(flatten)]
     budget: BudgetFlags,
+    #[command(flatten)]
+    pub(super) device: DeviceFlag,
     /// Go on from the checkpoint of an interrupted run
     #[arg(long)]
     resume: bool,

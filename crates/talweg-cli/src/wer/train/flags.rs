@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use talweg_wer::{Architecture, Counting, Head, TrainOptions};
 
 use crate::error::CliError;
-use crate::flags::PrecisionFlag;
+use crate::flags::{DeviceFlag, PrecisionFlag};
 use crate::training::{BudgetFlags, OptimizerName};
 use crate::wer::flags::ManifestFlags;
 
@@ -34,6 +34,8 @@ pub struct Train {
     characters: bool,
     #[command(flatten)]
     budget: BudgetFlags,
+    #[command(flatten)]
+    pub(super) device: DeviceFlag,
     /// Go on from the checkpoint of an interrupted run
     #[arg(long)]
     resume: bool,

@@ -1,0 +1,44 @@
+//! Other architectures than x86-64 have only the f32 product.
+
+use super::Matrix;
+use crate::Cpu;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Bf16Unit {}
+pub(crate) enum Panels {}
+
+impl Bf16Unit {
+    pub(super) fn product(self, _: &mut [f32], _: Matrix, _: Matrix) {
+        match self {}
+    }
+
+    pub(super) fn prepare(self, _: Matrix) -> Panels {
+        match self {}
+    }
+
+    pub(super) fn product_with(self, _: &mut [f32], _: Matrix, _: &Panels, _: usize) {
+        match self {}
+    }
+
+    pub(super) fn spin(self) -> usize {
+        match self {}
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Int8Unit {}
+pub(crate) enum Quantized {}
+
+impl Int8Unit {
+    pub(super) fn prepare(self, _: Matrix) -> Quantized {
+        match self {}
+    }
+
+    pub(super) fn product_with(self, _: Cpu, _: &mut [f32], _: &[f32], _: &Quantized) {
+        match self {}
+    }
+
+    pub(super) fn spin(self) -> usize {
+        match self {}
+    }
+}

@@ -1,0 +1,218 @@
+//! The product in bytes, for scoring: AVX-512 VNNI, AVX-512 and AVX2.
+//!
+//! An instruction multiplies four unsigned bytes of a row of `a` by four signed bytes of each column
+//! of `b`. Without VNNI, pairs of products are added in 16 bits first. So `a` has only 7 bits, with
+//! which that sum cannot saturate, and all three instruction sets give the same result.
+
+use std::arch::x86_64::*;
+use std::cell::RefCell;
+use std::hint::black_box;
+
+use super::peak::{SUMS, TURNS};
+use super::{Aligned, Matrix};
+use crate::cpu::vectorize;
+use crate::{Cpu, lanes};
+
+/// The byte of `a` that stands for zero.
+const ZERO: i32 = 64;
+const QUAD: usize = 4;
+
+thread_local! {
+    static LEFT: RefCell<Left> = RefCell::default();
+}
+
+/// Proof that the processor has the instructions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Int8Unit(Instructions);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Instructions {
+    Avx2,
+    Avx512,
+    Vnni,
+}
+
+/// The right side, in strips of two vectors of columns. Zeros fill the edges.
+pub(crate) struct Quantized {
+    shape: [usize; 2],
+    /// For each strip and each four depths, those bytes of each column.
+    bytes: Aligned,
+    scales: Vec<f32>,
+    /// What [`ZERO`] adds to each column's sum.
+    offsets: Vec<i32>,
+}
+
+/// The rows of `a`, as groups of four bytes.
+#[derive(Default)]
+struct Left {
+    quads: Vec<i32>,
+    scales: Vec<f32>,
+}
+
+impl Int8Unit {
+    pub fn avx2() -> Option<Self> {
+        is_x86_feature_detected!("avx2").then_some(Self(Instructions::Avx2))
+    }
+
+    pub fn avx512() -> Option<Self> {
+        is_x86_feature_detected!("avx512bw").then_some(Self(Instructions::Avx512))
+    }
+
+    pub fn vnni() -> Option<Self> {
+        Self::avx512().filter(|_| is_x86_feature_detected!("avx512vnni"))?;
+        Some(Self(Instructions::Vnni))
+    }
+
+    pub fn is_vnni(self) -> bool {
+        self.0 == Instructions::Vnni
+    }
+
+    pub(super) fn prepare(self, b: Matrix) -> Quantized {
+        let strip = if self.0 == Instructions::Avx2 { 16 } else { 32 };
+        let (quads, width) = (b.rows.div_ceil(QUAD), b.columns.next_multiple_of(strip));
+        let (mut scales, mut offsets) = (vec![0.0f32; width], vec![0; width]);
+        let (mut bytes, (down, across)) = (Aligned::zeros(quads * width), b.strides());
+        let row = |at: usize| b.values[at * down..].iter().step_by(across).take(b.columns);
+        for at in 0..b.rows {
+            scales.iter_mut().zip(row(at)).for_each(|(most, own)| *most = most.max(own.abs()));
+        }
+        scales.iter_mut().for_each(|scale| *scale = lanes::step_of(*scale, 127));
+        let packed: &mut [[i8; QUAD]] = bytemuck::cast_slice_mut(bytes.values_mut());
+        for at in 0..b.rows {
+            for (column, value) in row(at).enumerate() {
+                let level = lanes::round(value / scales[column]);
+                let place = (column / strip * quads + at / QUAD) * strip + column % strip;
+                packed[place][at % QUAD] = level as i8;
+                offsets[column] += ZERO * level;
+            }
+        }
+        Quantized { shape: [b.rows, b.columns], bytes, scales, offsets }
+    }
+
+    pub(super) fn product_with(self, cpu: Cpu, out: &mut [f32], a: &[f32], b: &Quantized) {
+        LEFT.with_borrow_mut(|left| {
+            left.quantize(cpu, a, b.shape[0]);
+            // SAFETY: `self` exists only where the features of its function were found.
+            unsafe {
+                match self.0 {
+                    Instructions::Avx2 => avx2::product(out, left, b),
+                    Instructions::Avx512 => avx512::product(out, left, b),
+                    Instructions::Vnni => vnni::product(out, left, b),
+                }
+            }
+        });
+    }
+
+    pub(super) fn spin(self) -> usize {
+        // SAFETY: as in `product_with`.
+        unsafe {
+            match self.0 {
+                Instructions::Avx2 => avx2::spin(),
+                Instructions::Avx512 => avx512::spin(),
+                Instructions::Vnni => vnni::spin(),
+            }
+        }
+    }
+}
+
+impl Left {
+    fn quantize(&mut self, cpu: Cpu, a: &[f32], depth: usize) {
+        let quads = depth.div_ceil(QUAD);
+        self.scales.resize(a.len() / depth, 0.0);
+        self.quads.resize(self.scales.len() * quads, 0);
+        let rows = a.chunks_exact(depth).zip(self.quads.chunks_exact_mut(quads));
+        vectorize!(cpu, |simd| for ((row, quads), scale) in rows.zip(&mut self.scales) {
+            *scale = lanes::step_of(lanes::max_abs(simd, row), ZERO - 1);
+            let per_step = scale.recip();
+            for (byte, value) in bytemuck::cast_slice_mut::<_, u8>(quads).iter_mut().zip(row) {
+                *byte = (lanes::round(value * per_step) + ZERO) as u8;
+            }
+        });
+    }
+}
+
+/// From one row's sums of levels to floats.
+#[inline(always)]
+fn restore(out: &mut [f32], (sums, scale): (&[i32], f32), offsets: &[i32], scales: &[f32]) {
+    for (((out, sum), offset), own) in out.iter_mut().zip(sums).zip(offsets).zip(scales) {
+        *out = (sum - offset) as f32 * own * scale;
+    }
+}
+
+/// Defines the product on vectors of `$lanes` columns, in tiles of `$rows` rows. `$add` is `$sum` plus
+/// the products of four unsigned bytes of `$a` and four signed ones of `$b`.
+macro_rules! instruction_set {
+    (
+        $name:ident, $features:literal, $vector:ty, $lanes:literal, $rows:literal,
+        |$sum:ident, $a:ident, $b:ident| $add:expr
+    ) => {
+        mod $name {
+            use super::*;
+
+            #[target_feature(enable = $features)]
+            pub(super) fn spin() -> usize {
+                let $b: $vector = black_box(bytemuck::cast([1i32; $lanes]));
+                let mut sums = black_box([$b; SUMS]);
+                for _ in 0..TURNS {
+                    for place in &mut sums {
+                        let ($sum, $a) = (*place, *place);
+                        *place = $add;
+                    }
+                }
+                black_box(sums);
+                TURNS * SUMS * 2 * QUAD * $lanes
+            }
+
+            #[target_feature(enable = $features)]
+            pub(super) fn product(out: &mut [f32], a: &Left, b: &Quantized) {
+                const STRIP: usize = 2 * $lanes;
+                let (quads, width) = (b.shape[0].div_ceil(QUAD), b.shape[1]);
+                let strips =
+                    bytemuck::cast_slice::<_, $vector>(b.bytes.values()).as_chunks::<2>().0;
+                let (scales, offsets) =
+                    (b.scales.as_chunks::<STRIP>().0, b.offsets.as_chunks::<STRIP>().0);
+                for (index, (scales, offsets)) in scales.iter().zip(offsets).enumerate() {
+                    let strip = &strips[index * quads..][..quads];
+                    for (first, out) in (0..).step_by($rows).zip(out.chunks_mut($rows * width)) {
+                        // Missing rows repeat the last, and their sums are dropped.
+                        let mut rows = [&a.quads[..0]; $rows];
+                        for (row, own) in rows.iter_mut().enumerate() {
+                            *own =
+                                &a.quads[(first + row).min(a.scales.len() - 1) * quads..][..quads];
+                        }
+                        let mut sums = [[bytemuck::cast::<_, $vector>([0i32; $lanes]); 2]; $rows];
+                        for (at, vectors) in strip.iter().enumerate() {
+                            for (sums, row) in sums.iter_mut().zip(rows) {
+                                let $a: $vector = bytemuck::cast([row[at]; $lanes]);
+                                for (place, &$b) in sums.iter_mut().zip(vectors) {
+                                    let $sum = *place;
+                                    *place = $add;
+                                }
+                            }
+                        }
+                        let sums: &[[i32; STRIP]; $rows] = bytemuck::cast_ref(&sums);
+                        for ((row, sums), &scale) in
+                            out.chunks_mut(width).zip(sums).zip(&a.scales[first..])
+                        {
+                            let row = &mut row[index * STRIP..];
+                            match row.first_chunk_mut::<STRIP>() {
+                                Some(whole) => restore(whole, (sums, scale), offsets, scales),
+                                None => restore(row, (sums, scale), offsets, scales),
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    };
+}
+
+instruction_set!(avx2, "avx2", __m256i, 8, 4, |sum, a, b| {
+    _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(a, b), _mm256_set1_epi16(1)))
+});
+instruction_set!(avx512, "avx512bw", __m512i, 16, 8, |sum, a, b| {
+    _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1)))
+});
+instruction_set!(vnni, "avx512bw,avx512vnni", __m512i, 16, 8, |sum, a, b| {
+    _mm512_dpbusd_epi32(sum, a, b)
+});
