@@ -16,6 +16,23 @@ PEER_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": "8000000000",
     "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0",
 }
+AVX2 = {"TALWEG_INSTRUCTIONS": "avx2"}
+
+# Rows of cells, the heading first.
+Table = list[list[str]]
+
+
+@dataclass
+class Setting:
+    """Where the speed benchmarks find their data and KenLM, and keep their files."""
+
+    data: Path
+    kenlm: Path
+    folder: Path
+    threads: int
+
+    def packed_texts(self) -> list[Path]:
+        return [self.data / f"{part}.txt.xz" for part in ("train", "valid", "test")]
 
 
 @dataclass

@@ -7,7 +7,9 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use talweg_kernels::{Activation, AdamStep, Cpu, Matrix, RowStep, Winners};
+use talweg_kernels::{
+    Activation, AdamStep, ByteRows, Convolved, Cpu, Matrix, PrecomputedNetwork, RowStep, Winners,
+};
 
 const BATCH: usize = 512;
 const LAYERS: [(usize, usize); 3] = [(400, 528), (528, 128), (128, 1536)];
@@ -73,6 +75,27 @@ fn scoring_products(cpu: Cpu) {
     }
 }
 
+/// For 32 sequences of 36 windows, and 256 filters of 5 words.
+fn text_convolution(cpu: Cpu) {
+    let (sequences, filters, size) = (32, 256, 500);
+    let starts: &Vec<_> = &(0..sequences).map(|own| 40 * own..40 * own + 36).collect();
+    let [x, weights, mut x_gradient, mut gradients, mut y, mut bias] =
+        [128_000, filters * size, 128_000, filters * size, filters, filters].map(numbers);
+    let mut winners = vec![Winners::default(); filters];
+    cpu.top_mean((&numbers(36 * filters), &vec![2.0; filters]), 4, &mut y, &mut winners);
+    let (winners, slopes) = (winners.repeat(sequences), y.repeat(sequences));
+    let inputs = Convolved { x: &x, channels: 100, starts, filters: &weights };
+    let time = seconds(|| {
+        cpu.top_mean_backward(
+            inputs,
+            (4, &winners, &slopes),
+            [&mut x_gradient, &mut gradients, &mut bias],
+        )
+    });
+    let speed = (4 * 4 * sequences * filters * size) as f64 / time;
+    report(cpu, "text convolution, backwards", "GOP/s", speed, peak(|| cpu.in_f32().spin_floats()));
+}
+
 fn row_kernels(cpu: Cpu) {
     const ROW: usize = 1536;
     let (values, bytes) = (numbers(ROW), vec![3; ROW]);
@@ -93,7 +116,12 @@ fn row_kernels(cpu: Cpu) {
     show("class logits", &|[rows, state, out]| {
         cpu.class_logits(rows, &values[..12], &state[..128], &mut out[..12])
     });
-    show("add int8 row", &|[row, ..]| cpu.add_quantized(row, (0.1, &bytes)));
+    let (width, activation) = (256, Activation::SquaredRelu);
+    let rows = |count| ByteRows { bytes: &bytes[..count * width], scales: &values[..count], width };
+    let (contexts, outputs, bias) = (rows(4), rows(1), &values[..width]);
+    let network = PrecomputedNetwork { contexts, outputs, bias, activation, mark: 0 };
+    let words = speed(&|[logits, ..]| cpu.precomputed_logits(network, &[0; ROW], logits));
+    report(cpu, "precomputed network", "G numbers/s", (5 * width) as f64 * words, peak);
     show("dot int8 row", &|[row, ..]| _ = black_box(cpu.dot_quantized(row, (0.1, &bytes))));
     show("GRU gates", &|[gates, u, state]| cpu.gru_step(gates, u, &values, &mut state[..ROW / 3]));
     show("top-4 pooling", &|[z, y, _]| {
@@ -107,6 +135,7 @@ fn main() {
     for cpu in Cpu::available().into_iter().skip(1) {
         training_products(cpu);
         scoring_products(cpu);
+        text_convolution(cpu);
         row_kernels(cpu);
     }
 }

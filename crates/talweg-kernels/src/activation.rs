@@ -1,7 +1,8 @@
 //! What follows a dense layer's product: bias, activation and dropout.
 
+use crate::Cpu;
 use crate::cpu::vectorize;
-use crate::{Cpu, lanes};
+use crate::lanes::{self, relu};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activation {
@@ -116,12 +117,6 @@ impl Cpu {
             }
         });
     }
-}
-
-/// Unlike `f32::max`, this passes NaN on, so that divergence shows.
-#[inline(always)]
-fn relu(x: f32) -> f32 {
-    if x < 0.0 { 0.0 } else { x }
 }
 
 /// A hash of shifts and odd multipliers, in which each input bit reaches each output bit.

@@ -36,12 +36,12 @@ impl Cpu {
         let (all, ceiling) = (Self::available(), std::env::var(CEILING_VARIABLE));
         let is_ceiling = |cpu: &&Self| ceiling.as_deref() == Ok(cpu.name());
         let best = *all.iter().find(is_ceiling).unwrap_or(&all[all.len() - 1]);
-        if precision == Precision::Auto { best } else { Self::in_f32(best.arch) }
+        if precision == Precision::Auto { best } else { best.in_f32() }
     }
 
     /// Every instruction set of this machine, the slowest first.
     pub fn available() -> Vec<Self> {
-        let mut all = vec![Self::in_f32(Arch::Scalar)];
+        let mut all = vec![Self::plain(Arch::Scalar)];
         #[cfg(target_arch = "x86_64")]
         {
             use pulp::x86::{V3, V4};
@@ -55,11 +55,16 @@ impl Cpu {
             }
         }
         #[cfg(not(target_arch = "x86_64"))]
-        all.extend(Some(Self::in_f32(Arch::new())).filter(|cpu| cpu.name() != "portable"));
+        all.extend(Some(Self::plain(Arch::new())).filter(|cpu| cpu.name() != "portable"));
         all
     }
 
-    fn in_f32(arch: Arch) -> Self {
+    /// The same, without its lower precisions.
+    pub fn in_f32(self) -> Self {
+        Self::plain(self.arch)
+    }
+
+    fn plain(arch: Arch) -> Self {
         Self { arch, bf16: None, int8: None }
     }
 

@@ -40,6 +40,12 @@ pub fn exp<S: Simd>(simd: S, x: f32) -> f32 {
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
+/// Unlike `f32::max`, this passes NaN on, so that divergence shows.
+#[inline(always)]
+pub fn relu(x: f32) -> f32 {
+    if x < 0.0 { 0.0 } else { x }
+}
+
 #[inline(always)]
 pub fn sigmoid<S: Simd>(simd: S, x: f32) -> f32 {
     1.0 / (1.0 + exp(simd, -x))
@@ -101,6 +107,18 @@ pub fn blend<S: Simd>(simd: S, (kept, total): (f32, &mut [f32]), (scale, values)
     }
     for (total, value) in total_rest.iter_mut().zip(rest) {
         *total = kept * *total + scale * value;
+    }
+}
+
+/// Asks for the cache line of the value `_at`, and does not wait for it. Only x86-64 does so.
+#[inline(always)]
+pub fn prefetch<T>(_values: &[T], _at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: every x86-64 processor has this instruction, which is a hint and faults nowhere.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_values.as_ptr().wrapping_add(_at).cast());
     }
 }
 

@@ -1,7 +1,5 @@
 //! RMS normalisation, without a learnt gain: the next layer's weights can hold one.
 
-use pulp::Simd;
-
 use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
@@ -13,17 +11,12 @@ impl Cpu {
         scales.resize(values.len() / width, 0.0);
         vectorize!(self, |simd| {
             for (row, scale) in values.chunks_exact_mut(width).zip(scales) {
-                *scale = scale_of(simd, row);
+                *scale = 1.0 / (lanes::dot(simd, row, row) / width as f32 + NORM_EPSILON).sqrt();
                 for value in row {
                     *value *= *scale;
                 }
             }
         });
-    }
-
-    /// What [`Cpu::normalize`] would scale this `row` by.
-    pub fn norm_scale(self, row: &[f32]) -> f32 {
-        vectorize!(self, |simd| scale_of(simd, row))
     }
 
     /// With `y = s x`, the gradient `g` at `y` becomes `s (g - y mean(g y))` at `x`.
@@ -39,9 +32,4 @@ impl Cpu {
             }
         });
     }
-}
-
-#[inline(always)]
-fn scale_of<S: Simd>(simd: S, row: &[f32]) -> f32 {
-    1.0 / (lanes::dot(simd, row, row) / row.len() as f32 + NORM_EPSILON).sqrt()
 }

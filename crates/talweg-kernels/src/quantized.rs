@@ -6,6 +6,26 @@ use crate::{Cpu, lanes};
 /// The sums of a dot product. So many keep each vector unit busy, whatever its width.
 const PARTIAL_SUMS: usize = 32;
 
+#[derive(Clone, Copy)]
+pub struct ByteRows<'a> {
+    pub bytes: &'a [i8],
+    pub scales: &'a [f32],
+    pub width: usize,
+}
+
+impl<'a> ByteRows<'a> {
+    #[inline]
+    pub fn row(self, index: usize) -> (f32, &'a [i8]) {
+        (self.scales[index], &self.bytes[index * self.width..][..self.width])
+    }
+
+    /// Appends the first `count` values of a row.
+    pub fn append(self, index: usize, count: usize, values: &mut Vec<f32>) {
+        let (scale, bytes) = self.row(index);
+        values.extend(bytes[..count].iter().map(|&byte| scale * f32::from(byte)));
+    }
+}
+
 impl Cpu {
     /// Rounds `values` to 255 levels, and returns their scale.
     pub fn quantize(self, values: &[f32], bytes: &mut [i8]) -> f32 {
@@ -17,13 +37,6 @@ impl Cpu {
             }
             scale
         })
-    }
-
-    /// `total += scale · bytes`
-    pub fn add_quantized(self, total: &mut [f32], (scale, bytes): (f32, &[i8])) {
-        vectorize!(self, |simd| for (total, &byte) in total.iter_mut().zip(bytes) {
-            *total = lanes::mul_add(simd, scale, f32::from(byte), *total);
-        });
     }
 
     /// `values · (scale · bytes)`
@@ -40,19 +53,5 @@ impl Cpu {
             let rest = rest.iter().zip(byte_rest).map(|(value, &byte)| value * f32::from(byte));
             scale * (lanes::sum(simd, &sums) + rest.sum::<f32>())
         })
-    }
-}
-
-/// Asks for `values` to be brought into the cache, and does not wait for them. Only x86-64 does so.
-#[inline]
-pub fn prefetch<T>(_values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of_val(_values)).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        #[allow(unsafe_code)]
-        // SAFETY: every x86-64 processor has this instruction, which is only a hint.
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(_values.as_ptr().cast::<i8>().wrapping_add(offset));
-        }
     }
 }

@@ -1,10 +1,12 @@
 //! What follows a text convolution's product: the mean of each filter's highest values over time.
 
+mod backward;
+
 use pulp::Simd;
 
+pub use self::backward::Convolved;
 use crate::Cpu;
 use crate::cpu::vectorize;
-use crate::lanes::blend;
 
 /// The most of a filter's values that can be kept.
 pub const TOP: usize = 4;
@@ -14,6 +16,12 @@ pub const TOP: usize = 4;
 pub struct Winners([u32; TOP]);
 
 const NONE: u32 = u32::MAX;
+
+impl Winners {
+    fn count(self) -> usize {
+        self.0.into_iter().filter(|&window| window != NONE).count()
+    }
+}
 
 impl Cpu {
     /// For one sequence's `z [windows, filters]`: `y [filters]` is the mean of the `top` highest
@@ -26,33 +34,6 @@ impl Cpu {
         winners: &mut [Winners],
     ) {
         vectorize!(self, |simd| top_mean(simd, (z, bias), top, y, winners));
-    }
-
-    /// The backward pass of a product and [`Cpu::top_mean`], for one sequence `x [frames, channels]`.
-    /// Only the winning windows have a gradient. It is added to those of `x`, of the
-    /// `filters [filters, window]` and of the bias.
-    pub fn top_mean_backward(
-        self,
-        (x, channels, filters): (&[f32], usize, &[f32]),
-        (top, winners, y_gradient): (usize, &[Winners], &[f32]),
-        [x_gradient, filter_gradients, bias_gradient]: [&mut [f32]; 3],
-    ) {
-        let size = filters.len() / winners.len();
-        vectorize!(self, |simd| {
-            let filters = filters.chunks_exact(size).zip(filter_gradients.chunks_exact_mut(size));
-            for (index, (filter, filter_gradient)) in filters.enumerate() {
-                let slope = y_gradient[index] / top as f32;
-                let windows = winners[index]
-                    .0
-                    .map(|window| (window != NONE).then(|| window as usize * channels));
-                add_windows(simd, slope, filter_gradient, x, windows);
-                // Windows overlap, so each needs its own pass.
-                for start in windows.into_iter().flatten() {
-                    blend(simd, (1.0, &mut x_gradient[start..start + size]), (slope, filter));
-                    bias_gradient[index] += slope;
-                }
-            }
-        });
     }
 }
 
@@ -102,27 +83,5 @@ fn load<S: Simd>(simd: S, values: &[f32]) -> S::f32s {
     match S::as_simd_f32s(values).0.first() {
         Some(&whole) => whole,
         None => simd.partial_load_f32s(values),
-    }
-}
-
-/// Adds `slope` times each window of `x` that starts at one of `starts`, in one pass over `total`.
-#[inline(always)]
-fn add_windows<S: Simd>(
-    simd: S,
-    slope: f32,
-    total: &mut [f32],
-    x: &[f32],
-    starts: [Option<usize>; TOP],
-) {
-    let [Some(a), Some(b), Some(c), Some(d)] = starts else {
-        for start in starts.into_iter().flatten() {
-            blend(simd, (1.0, total), (slope, &x[start..]));
-        }
-        return;
-    };
-    let size = total.len();
-    let [a, b, c, d] = [&x[a..a + size], &x[b..b + size], &x[c..c + size], &x[d..d + size]];
-    for index in 0..size {
-        total[index] += slope * ((a[index] + b[index]) + (c[index] + d[index]));
     }
 }

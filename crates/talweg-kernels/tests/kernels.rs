@@ -3,7 +3,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use talweg_kernels::{AdamStep, Cpu, Dropout, Matrix, RowStep};
+use talweg_kernels::{
+    Activation, AdamStep, ByteRows, Cpu, Dropout, Matrix, PrecomputedNetwork, RowStep,
+};
 
 fn numbers(count: usize, seed: usize) -> Vec<f32> {
     (0..count).map(|i| ((i * i % 1009 + seed * 31) as f32).sin()).collect()
@@ -76,18 +78,71 @@ fn check_quantized_product((m, k, n): (usize, usize, usize), turned: bool, extre
 fn check_quantized_row(width: usize) {
     let (row, other) = (numbers(width, 3), numbers(width, 4));
     for cpu in Cpu::available() {
-        let (mut bytes, mut total) = (vec![0; width], other.clone());
+        let mut bytes = vec![0; width];
         let scale = cpu.quantize(&row, &mut bytes);
         assert_eq!(bytes.iter().map(|byte| byte.abs()).max(), Some(127));
-        cpu.add_quantized(&mut total, (scale, &bytes));
         let mut dot = 0.0;
         for (at, rounded) in bytes.iter().map(|&byte| scale * f32::from(byte)).enumerate() {
             assert!((rounded - row[at]).abs() <= 0.5001 * scale);
-            assert!((total[at] - other[at] - rounded).abs() < 1e-6);
             dot += rounded * other[at];
         }
         assert!((cpu.dot_quantized(&other, (scale, &bytes)) - dot).abs() < 1e-4);
         assert!(cpu.quantize(&vec![0.0; width], &mut bytes) > 0.0 && bytes == vec![0; width]);
+    }
+}
+
+fn check_precomputed([places, layers, units]: [usize; 3], activation: Activation) {
+    let bytes =
+        |count, seed| numbers(count, seed).iter().map(|x| (127.0 * x) as i8).collect::<Vec<_>>();
+    let (contexts, outputs) = (bytes(7 * places * layers * units, 1), bytes(7 * units, 2));
+    let scales: Vec<_> = numbers(7 * places, 3).iter().map(|x| 0.004 + 0.002 * x).collect();
+    let network = PrecomputedNetwork {
+        contexts: ByteRows { bytes: &contexts, scales: &scales, width: layers * units },
+        outputs: ByteRows { bytes: &outputs, scales: &scales[..7], width: units },
+        bias: &numbers(layers * units, 4),
+        activation,
+        mark: 0,
+    };
+    let ids = [4, 2, 3, 5, 6, 6, 1, 0, 5, 0, 0, 2];
+    let value = |rows: ByteRows, row, at: usize| {
+        f64::from(rows.row(row).0) * f64::from(rows.row(row).1[at])
+    };
+    let plain = |position: usize| {
+        let (word, mut window): (_, Vec<u32>) = (
+            ids[position],
+            ids[..position].iter().rev().copied().take_while(|&id| id != 0).collect(),
+        );
+        window.resize(places, 0);
+        let unit = |at: usize| {
+            let rows = window.iter().zip(0..).map(|(&id, place)| id as usize * places + place);
+            let sum = rows.fold(f64::from(network.bias[at]), |sum, row| {
+                sum + value(network.contexts, row, at)
+            });
+            match activation {
+                Activation::Identity => sum,
+                Activation::Relu => sum.max(0.0),
+                Activation::SquaredRelu => sum.max(0.0).powi(2),
+                Activation::Tanh => sum.tanh(),
+            }
+        };
+        let joined =
+            |at| (1..layers).fold(unit(at), |h, layer| h * (1.0 + unit(layer * units + at)));
+        let spread =
+            ((0..units).map(|at| joined(at).powi(2)).sum::<f64>() / units as f64 + 1e-6).sqrt();
+        (0..units)
+            .map(|at| joined(at) / spread * value(network.outputs, word as usize, at))
+            .sum::<f64>()
+    };
+    for cpu in Cpu::available() {
+        let mut logits = [f32::NAN; 10];
+        cpu.precomputed_logits(network, &ids, &mut logits);
+        for (found, expected) in logits.into_iter().zip((2..).map(plain)) {
+            assert!(
+                (f64::from(found) - expected).abs() < 1e-3,
+                "{}: {found} is not {expected}",
+                cpu.name()
+            );
+        }
     }
 }
 
@@ -102,6 +157,13 @@ proptest! {
     #[test]
     fn a_product_in_bytes_is_exact_on_its_levels(shape in (1..40usize, 1..150usize, 1..110usize), turned: bool, extreme: bool) {
         check_quantized_product(shape, turned, extreme);
+    }
+
+    #[test]
+    fn a_precomputed_network_follows_its_equations(places in 1..6usize, layers in 1..4usize, units in 2..300usize) {
+        for activation in [Activation::Relu, Activation::SquaredRelu, Activation::Tanh] {
+            check_precomputed([places, layers, units], activation);
+        }
     }
 
     #[test]

@@ -27,10 +27,10 @@ pub(crate) struct Neural {
 
 impl Neural {
     pub fn log_probabilities(&self, (cpu, reach): (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
-        let (parameters, positions): (_, Vec<_>) = (&self.parameters, (0..ids.len()).collect());
         if let Some(tables) = self.precomputed.as_ref().filter(|_| self.is_fast) {
-            return tables.scores(cpu, parameters, (ids, &positions));
+            return tables.scores(cpu, &self.parameters, ids);
         }
+        let (parameters, positions): (_, Vec<_>) = (&self.parameters, (0..ids.len()).collect());
         backed_off((parameters, self.backoff.as_ref()), (&self.packed(cpu), reach), ids, &positions)
     }
 

@@ -16,7 +16,7 @@ pub(crate) struct Packed {
 }
 
 impl<T: Floats> Parameters<T> {
-    /// Only embeddings and a normalised projection are multiplied in bytes. Hidden units have a few
+    /// Only embeddings and a projection are multiplied in bytes. Hidden units have a few
     /// large values among many small ones, which 7 bits would lose.
     pub fn packed(&self, cpu: Cpu) -> Packed {
         let (shape, (layers, root)) = (&self.shape, self.dense_layers());

@@ -11,18 +11,17 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use talweg_kernels::{Cpu, Matrix};
+use talweg_kernels::{Cpu, Matrix, PrecomputedNetwork};
 use talweg_nn::QuantizedTable;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::graph::spans;
+use talweg_text::Vocabulary;
 
 use crate::Shape;
 use crate::parameters::{Floats, Parameters};
 
 const WORDS_BUILT_AT_ONCE: usize = 64;
 const TOKENS_IN_A_TASK: usize = 2048;
-/// A token's rows are asked for this many tokens before they are needed.
-const AHEAD: usize = 2;
 
 pub(crate) struct Precomputed {
     /// `[words · places, all hidden units]`
@@ -59,42 +58,22 @@ impl Precomputed {
         Self { contexts: context_table(cpu, network, contexts), outputs, biases }
     }
 
-    /// As [`Parameters::log_probabilities`], but never above 0. Runs on the current pool.
-    pub fn scores(
-        &self,
-        cpu: Cpu,
-        network: &Parameters<impl Floats>,
-        (ids, positions): (&[u32], &[usize]),
-    ) -> Vec<f32> {
-        let (contexts, outputs) = (self.contexts.view(), self.outputs.view());
-        let (first, places) = (network.dense_layers().0[0], network.windows().length);
-        let (bias, layers) =
-            (&first.weights[first.inputs() * first.outputs..], network.shape.hidden.len());
-        let mut scores = vec![0.0; positions.len()];
-        let tasks =
-            scores.par_chunks_mut(TOKENS_IN_A_TASK).zip(positions.par_chunks(TOKENS_IN_A_TASK));
-        tasks.for_each(|(scores, positions)| {
-            let windows = network.read_windows(ids, positions);
-            let rows = |token: usize| {
-                let window = windows[token * places..][..places].iter().enumerate();
-                window.map(|(place, &id)| id as usize * places + place)
-            };
-            let (mut sums, mut joined) = (vec![0.0; contexts.width], vec![0.0; outputs.width]);
-            for (token, (score, &position)) in scores.iter_mut().zip(positions).enumerate() {
-                if let Some(&later) = positions.get(token + AHEAD) {
-                    rows(token + AHEAD).for_each(|row| contexts.prefetch(row));
-                    outputs.prefetch(ids[later] as usize);
-                }
-                sums.fill(0.0);
-                rows(token).for_each(|row| cpu.add_quantized(&mut sums, contexts.row(row)));
-                cpu.activate(first.activation, &mut sums, bias);
-                if layers > 1 {
-                    cpu.join_lateral(&sums, [layers, outputs.width], &mut joined);
-                }
-                let (hidden, word) =
-                    (if layers > 1 { &joined } else { &sums }, ids[position] as usize);
-                let logit = cpu.dot_quantized(hidden, outputs.row(word)) * cpu.norm_scale(hidden);
-                *score = (logit + self.biases[word]).min(0.0);
+    /// The natural-log score of each of `ids`, never above 0. Runs on the current pool.
+    pub fn scores(&self, cpu: Cpu, network: &Parameters<impl Floats>, ids: &[u32]) -> Vec<f32> {
+        let first = network.dense_layers().0[0];
+        let tables = PrecomputedNetwork {
+            contexts: self.contexts.view(),
+            outputs: self.outputs.view(),
+            bias: &first.weights[first.inputs() * first.outputs..],
+            activation: first.activation,
+            mark: Vocabulary::END,
+        };
+        let mut scores = vec![0.0; ids.len()];
+        scores.par_chunks_mut(TOKENS_IN_A_TASK).enumerate().for_each(|(task, scores)| {
+            let start = task * TOKENS_IN_A_TASK;
+            cpu.precomputed_logits(tables, &ids[..start + scores.len()], scores);
+            for (score, &word) in scores.iter_mut().zip(&ids[start..]) {
+                *score = (*score + self.biases[word as usize]).min(0.0);
             }
         });
         scores

@@ -143,7 +143,7 @@ impl Shape {
 
     fn can_be_precomputed(&self) -> bool {
         self.arch == Architecture::Feedforward
-            && !self.max_pooling
+            && !(self.max_pooling || self.two_sided)
             && self.hidden.iter().all(|&units| units == self.hidden[0])
     }
 }

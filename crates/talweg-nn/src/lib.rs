@@ -26,4 +26,4 @@ pub use engine::{
 };
 pub use optimizer::{Adam, update_sparse_rows};
 pub use recurrent::{Cell, Recurrent, Traces};
-pub use table::{ByteRows, QuantizedTable, Rows, Stored};
+pub use table::{QuantizedTable, Rows, Stored};

@@ -4,7 +4,7 @@ use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use talweg_kernels::Cpu;
+use talweg_kernels::{ByteRows, Cpu};
 
 use crate::file::Mapped;
 
@@ -40,32 +40,6 @@ impl QuantizedTable {
 
     pub fn view(&self) -> ByteRows<'_> {
         ByteRows { bytes: &self.bytes, scales: &self.scales, width: self.width }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct ByteRows<'a> {
-    pub bytes: &'a [i8],
-    pub scales: &'a [f32],
-    pub width: usize,
-}
-
-impl<'a> ByteRows<'a> {
-    #[inline]
-    pub fn row(self, index: usize) -> (f32, &'a [i8]) {
-        (self.scales[index], &self.bytes[index * self.width..][..self.width])
-    }
-
-    #[inline]
-    pub fn prefetch(self, index: usize) {
-        talweg_kernels::prefetch(&self.scales[index..=index]);
-        talweg_kernels::prefetch(&self.bytes[index * self.width..][..self.width]);
-    }
-
-    /// Appends the first `count` values of a row.
-    pub(crate) fn append(self, index: usize, count: usize, values: &mut Vec<f32>) {
-        let (scale, bytes) = self.row(index);
-        values.extend(bytes[..count].iter().map(|&byte| scale * f32::from(byte)));
     }
 }
 

@@ -195,7 +195,7 @@ proptest! {
     }
 
     #[test]
-    fn a_text_convolution_is_its_twin(lengths in prop::collection::vec(1..17usize, 1..4), inputs in 5..20usize, filters in 1..70usize, width in 1..6usize, is_max: bool) {
+    fn a_text_convolution_is_its_twin(lengths in prop::collection::vec(1..17usize, 1..4), inputs in 5..40usize, filters in 1..70usize, width in 1..6usize, is_max: bool) {
         check_text_conv(&lengths, [inputs, filters], width, is_max).unwrap();
     }
 

@@ -45,11 +45,11 @@ impl Tokenizer {
     pub fn tokenize(&self, line: &str, mut emit: impl FnMut(Token<'_>)) {
         let line = self.normalize(line);
         match self.splitting {
-            Splitting::Whitespace => chunks(&line).for_each(|word| emit(Token::Word(word))),
             Splitting::Unicode => split_prose(&line, self.lowercase, &mut emit),
-            Splitting::Ascii => (line.split([' ', '\t', '\n', '\x0b', '\x0c', '\r']))
-                .filter(|chunk| !chunk.is_empty() && !is_mark(chunk))
-                .for_each(|word| emit(Token::Word(word))),
+            Splitting::Whitespace if !line.is_ascii() => {
+                chunks(&line).for_each(|word| emit(Token::Word(word)));
+            }
+            Splitting::Whitespace | Splitting::Ascii => split_ascii(&line, &mut emit),
         }
         emit(Token::End);
     }
@@ -75,6 +75,27 @@ fn chunks(text: &str) -> impl Iterator<Item = &str> {
 
 fn is_mark(chunk: &str) -> bool {
     chunk == START_MARK || chunk == END_MARK
+}
+
+/// At ASCII white space. It finds the spaces of 64 bytes at once, since a loop over a word's bytes
+/// would guess its end wrongly each time.
+fn split_ascii(line: &str, emit: &mut impl FnMut(Token<'_>)) {
+    let mut start = 0;
+    let mut end_at = |end: usize| {
+        let chunk = &line[std::mem::replace(&mut start, end + 1)..end];
+        if !chunk.is_empty() && !is_mark(chunk) {
+            emit(Token::Word(chunk));
+        }
+    };
+    for (index, bytes) in line.as_bytes().chunks(u64::BITS as usize).enumerate() {
+        let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') <= b'\r' - b'\t');
+        let mut spaces = bytes.iter().rfold(0, |bits, &byte| bits << 1 | u64::from(is_space(byte)));
+        while spaces != 0 {
+            end_at(index * u64::BITS as usize + spaces.trailing_zeros() as usize);
+            spaces &= spaces - 1;
+        }
+    }
+    end_at(line.len());
 }
 
 fn split_prose(line: &str, lowercase: bool, emit: &mut impl FnMut(Token<'_>)) {

@@ -58,7 +58,27 @@ proptest! {
     }
 
     #[test]
-    fn words_keep_their_ids_through_storage(words in prop::collection::vec("[a-cé]{1,4}", 0..200)) {
+    fn ascii_text_splits_where_the_standard_library_splits_it(line in "[a-c\x08-\x0e\x1f-\x21]{0,200}") {
+        let expected: Vec<_> = line.split_whitespace().chain(["$"]).collect();
+        for splitting in [Splitting::Whitespace, Splitting::Ascii] {
+            prop_assert_eq!(cut(splitting, false, &line), expected.join("|"));
+        }
+    }
+
+    #[test]
+    fn a_word_is_told_from_one_that_differs_in_any_byte(length in 1..300_usize) {
+        let plain = "a".repeat(length);
+        let mut vocabulary = Vocabulary::default();
+        for at in 0..length {
+            vocabulary.add(&format!("{}\0{}", &plain[..at], &plain[at + 1..]));
+        }
+        vocabulary.add(&format!("{plain}\0"));
+        vocabulary.add(&format!("{plain}a"));
+        prop_assert_eq!((vocabulary.id(&plain), vocabulary.size()), (None, length + 4));
+    }
+
+    #[test]
+    fn words_keep_their_ids_through_storage(words in prop::collection::vec("[a-cé]{1,14}", 0..200)) {
         let mut vocabulary = Vocabulary::default();
         let ids: Vec<_> = words.iter().map(|word| vocabulary.add(word)).collect();
         let stored = Vocabulary::from_bytes(vocabulary.as_bytes()).unwrap();

@@ -55,7 +55,9 @@ fn what_cannot_be_fast_is_refused() {
 fn a_self_normalized_and_a_quantized_model_of_format_1_open_whole() {
     let folder = Folder::new();
     folder.write("line.txt", "the river rose by the mill\n");
-    for (model, expected) in [(FAST, [0.0, 0.0]), ("quantized-1.talweg", [0.0, 0.0])] {
+    for (model, expected) in
+        [(FAST, [-11.1796, -10.2495]), ("quantized-1.talweg", [-11.1823, -10.2458])]
+    {
         for (flag, expected) in ["", " --fast"].into_iter().zip(expected) {
             let line =
                 &folder.json(&format!("lm score -m {model} line.txt --precision f32{flag}"))[0];

@@ -54,8 +54,9 @@ impl LmLearner<'_> {
         summary.dev_perplexity = (-mean(scores.iter().copied())).exp();
         summary.dev_tokens = positions.len() as u64;
         summary.fast_error = tables.as_ref().map(|tables| {
-            let fast = tables.scores(self.cpu, best, (&corpus.dev.ids, positions));
-            LOG10_E * mean(fast.iter().zip(&scores).map(|(fast, exact)| (fast - exact).abs()))
+            let fast = tables.scores(self.cpu, best, &corpus.dev.ids);
+            let fast = positions.iter().map(|&position| fast[position]);
+            LOG10_E * mean(fast.zip(&scores).map(|(fast, exact)| (fast - exact).abs()))
         });
         let mut writer = corpus.lexicon.writer();
         best.write("", &mut writer);

@@ -19,8 +19,10 @@ const SHORTLIST_ALONE: usize = 8000;
 const LEARNING_RATE: f32 = 0.004;
 const ADAPTATION_RATE: f32 = 0.001;
 /// Of a self-normalised network. Each place and each hidden unit makes its tables larger and slower.
-const FAST_ORDER: usize = 6;
-const MOST_FAST_UNITS: usize = 512;
+const FAST_ORDER: usize = 5;
+const MOST_FAST_UNITS: usize = 256;
+/// Beyond so many of the sizes, those units could not use a larger embedding or first softmax.
+const FAST_SIZES: usize = 5;
 const NORMALIZER_WEIGHT: f32 = 0.3;
 
 struct Size {
@@ -100,7 +102,8 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
         recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
             && weights <= WEIGHTS_PER_TOKEN * corpus.tokens_seen_in(recipe.planned_words)
     };
-    candidate(SIZES.iter().rev().find(is_fed).unwrap_or(&SIZES[0]))
+    let sizes = if options.self_normalize { &SIZES[..FAST_SIZES] } else { &SIZES };
+    candidate(sizes.iter().rev().find(is_fed).unwrap_or(&SIZES[0]))
 }
 
 /// A warning if it is the weights that keep a run short, and not the user's limits.

@@ -9,10 +9,10 @@ use bytemuck::Pod;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Serialize;
 use serde_json::value::to_raw_value;
+use talweg_kernels::ByteRows;
 use talweg_text::write_file;
 
 use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY, scales_of};
-use crate::ByteRows;
 
 /// Tensor data starts on a cache line.
 const DATA_ALIGNMENT: usize = 64;

@@ -3,14 +3,11 @@
 use std::ops::Range;
 
 use candle_core::Tensor;
-use talweg_kernels::{Cpu, Matrix, TOP, Winners};
+use talweg_kernels::{Convolved, Cpu, Matrix, TOP, Winners};
 
 use super::fused::{Fused, Large, Point, apply_large, spans};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
-
-/// The backward pass takes this many through all sequences, before it goes on to the next.
-const FILTERS_IN_CACHE: usize = 32;
 
 /// `y [sequences, filters]`: for each filter, the mean of the 4 highest of `relu(w · window + b)`,
 /// over the windows that lie within a sequence.
@@ -67,6 +64,13 @@ struct FusedTextConv {
     spans: Vec<Range<usize>>,
 }
 
+impl FusedTextConv {
+    /// The first words of each sequence's windows.
+    fn starts(&self) -> impl Iterator<Item = Range<usize>> {
+        self.spans.iter().map(|span| span.start..(span.end + 1).saturating_sub(self.width))
+    }
+}
+
 impl Fused for FusedTextConv {
     const NAME: &str = "text-conv";
     type Saved = Vec<Winners>;
@@ -80,11 +84,9 @@ impl Fused for FusedTextConv {
         let (filters, bias) = weights.split_at(size * outputs);
         // A view of all windows would have those that straddle two sequences, which cost more than
         // this copy.
-        let starts = |span: &Range<usize>| span.start..(span.end + 1).saturating_sub(self.width);
         let mut windows = Vec::with_capacity(x.len() * self.width);
-        self.spans
-            .iter()
-            .flat_map(starts)
+        self.starts()
+            .flatten()
             .for_each(|start| windows.extend_from_slice(&x[start * inputs..][..size]));
         let mut z = vec![0.0; windows.len() / size * outputs];
         self.cpu.product(
@@ -95,11 +97,11 @@ impl Fused for FusedTextConv {
 
         let mut y = vec![0.0; self.spans.len() * outputs];
         let (mut winners, mut rest) = (vec![Winners::default(); y.len()], &z[..]);
-        for (span, (y, winners)) in
-            self.spans.iter().zip(y.chunks_mut(outputs).zip(winners.chunks_mut(outputs)))
+        for (starts, (y, winners)) in
+            self.starts().zip(y.chunks_mut(outputs).zip(winners.chunks_mut(outputs)))
         {
             let own;
-            (own, rest) = rest.split_at(starts(span).len() * outputs);
+            (own, rest) = rest.split_at(starts.len() * outputs);
             self.cpu.top_mean((own, bias), self.top, y, winners);
         }
         (y, winners)
@@ -110,25 +112,12 @@ impl Fused for FusedTextConv {
         let (mut x_gradient, mut weight_gradient) =
             (vec![0.0; at.x.len()], vec![0.0; at.weights.len()]);
         let (filter_gradients, bias_gradient) = weight_gradient.split_at_mut(size * outputs);
-        for first in (0..outputs).step_by(FILTERS_IN_CACHE) {
-            let own = first..outputs.min(first + FILTERS_IN_CACHE);
-            let filters = own.start * size..own.end * size;
-            for (index, span) in self.spans.iter().enumerate() {
-                let (words, results) = (
-                    span.start * inputs..span.end * inputs,
-                    index * outputs + own.start..index * outputs + own.end,
-                );
-                self.cpu.top_mean_backward(
-                    (&at.x[words.clone()], inputs, &at.weights[filters.clone()]),
-                    (self.top, &winners[results.clone()], &at.y_gradient[results]),
-                    [
-                        &mut x_gradient[words],
-                        &mut filter_gradients[filters.clone()],
-                        &mut bias_gradient[own.clone()],
-                    ],
-                );
-            }
-        }
+        let (starts, filters) = (&self.starts().collect::<Vec<_>>(), &at.weights[..size * outputs]);
+        self.cpu.top_mean_backward(
+            Convolved { x: at.x, channels: inputs, starts, filters },
+            (self.top, &winners, at.y_gradient),
+            [&mut x_gradient, filter_gradients, bias_gradient],
+        );
         (Some(x_gradient), weight_gradient)
     }
 }

@@ -59,7 +59,7 @@ struct ModelFlags {
     /// The kind of output layer [default: soul]
     #[arg(long, value_enum)]
     output_layer: Option<OutputName>,
-    /// Predict each word from the N - 1 before it [default: 10; 6 with --self-normalize; 5 for ngram]
+    /// Predict each word from the N - 1 before it [default: 10, or 5 for ngram and --self-normalize]
     #[arg(long, value_name = "N")]
     order: Option<usize>,
     /// For feedforward: train for --fast scoring. The layers of --hidden then lie side by side
