@@ -40,6 +40,18 @@ pub fn exp<S: Simd>(simd: S, x: f32) -> f32 {
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
+/// 2 to the power of `x` up to 0, within 3 parts in a million: enough for the terms of a sum.
+#[inline(always)]
+pub fn rough_exp2<S: Simd>(simd: S, x: f32) -> f32 {
+    // Unlike `max`, this is one instruction.
+    let x = if x < -60.0 { -60.0 } else { x };
+    let shifted = x + ROUNDER;
+    let r = x - (shifted - ROUNDER);
+    let tail = mul_add(simd, r, mul_add(simd, r, 0.009_582_853, 0.055_906_426), 0.240_240_99);
+    let series = mul_add(simd, r, mul_add(simd, r, tail, 0.693_124_2), 1.0);
+    f32::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 23))
+}
+
 /// Unlike `f32::max`, this passes NaN on, so that divergence shows.
 #[inline(always)]
 pub fn relu(x: f32) -> f32 {

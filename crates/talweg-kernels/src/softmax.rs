@@ -1,5 +1,7 @@
 //! Softmax, and the thin products of the small softmaxes below a class tree's root.
 
+use std::f32::consts::LOG2_E;
+
 use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
@@ -29,11 +31,11 @@ impl Cpu {
             let (highest, mut sums) = (lanes::max(simd, logits), [0.0; PARTIAL_SUMS]);
             for logits in whole {
                 for at in 0..PARTIAL_SUMS {
-                    sums[at] += lanes::exp(simd, logits[at] - highest);
+                    sums[at] += lanes::rough_exp2(simd, (logits[at] - highest) * LOG2_E);
                 }
             }
             for (sum, logit) in sums.iter_mut().zip(rest) {
-                *sum += lanes::exp(simd, logit - highest);
+                *sum += lanes::rough_exp2(simd, (logit - highest) * LOG2_E);
             }
             highest + lanes::sum(simd, &sums).ln()
         })

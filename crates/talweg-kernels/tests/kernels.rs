@@ -52,20 +52,25 @@ fn levels(values: &[f32], most: f32) -> (Vec<f64>, f64) {
 
 /// Against the same rounding in plain arithmetic. The `extreme` values would saturate 16-bit sums.
 fn check_quantized_product((m, k, n): (usize, usize, usize), turned: bool, extreme: bool) {
-    let [a, b] = [(m * k, 1), (k * n, 2)].map(|(count, seed)| {
+    let [mut a, b] = [(m * k, 1), (k * n, 2)].map(|(count, seed)| {
         // Whole levels, so that no value lies near a tie.
         let own = |x: f32| if extreme { x.signum() } else { (63.0 * x).round() / 63.0 };
         let mut values: Vec<_> = numbers(count, seed).into_iter().map(own).collect();
         values.iter_mut().step_by(k).filter(|_| seed == 1).for_each(|first| *first = 1.0);
         values
     });
+    // Every other row is like a ReLU's, and gets twice the levels.
+    for value in a.chunks_mut(k).skip(1).step_by(2).flatten() {
+        *value = (127.0 * value.max(0.0)).round() / 127.0;
+    }
+    let most = |row: &[f32]| if row.iter().any(|&value| value < 0.0) { 63.0 } else { 127.0 };
     let column =
         |j| (0..k).map(|d| b[if turned { j * k + d } else { d * n + j }]).collect::<Vec<_>>();
     let columns: Vec<_> = (0..n).map(|j| levels(&column(j), 127.0)).collect();
     for cpu in Cpu::available().into_iter().filter(|cpu| cpu.quantizes()) {
         let mut out = vec![f32::NAN; m * n];
         cpu.product_with(&mut out, &a, &cpu.prepare_quantized(view(&b, (k, n), turned)));
-        for (row, out) in a.chunks(k).map(|row| levels(row, 63.0)).zip(out.chunks(n)) {
+        for (row, out) in a.chunks(k).map(|row| levels(row, most(row))).zip(out.chunks(n)) {
             for (column, &found) in columns.iter().zip(out) {
                 let sum: f64 = row.0.iter().zip(&column.0).map(|(a, b)| a * b).sum();
                 let error = (f64::from(found) - sum * row.1 * column.1).abs();

@@ -3,6 +3,7 @@
 use talweg_kernels::Cpu;
 use talweg_nn::{Dense, PackedDense};
 
+use crate::Nonlinearity;
 use crate::parameters::{Floats, Parameters};
 
 /// A layer with fewer weights costs too little to be worth any rounding.
@@ -16,8 +17,8 @@ pub(crate) struct Packed {
 }
 
 impl<T: Floats> Parameters<T> {
-    /// Only embeddings and a projection are multiplied in bytes. Hidden units have a few
-    /// large values among many small ones, which 7 bits would lose.
+    /// Embeddings and a projection are multiplied in bytes. Hidden units have a few large values
+    /// among many small ones, so only those into a projection are, if no bit goes to their sign.
     pub fn packed(&self, cpu: Cpu) -> Packed {
         let (shape, (layers, root)) = (&self.shape, self.dense_layers());
         let pack = |layer: &Dense, has_even_inputs: bool| {
@@ -27,7 +28,11 @@ impl<T: Floats> Parameters<T> {
             Some(_) => index >= shape.hidden.len(),
             None => index > 0 || !shape.max_pooling,
         };
-        let layer = |(index, layer)| is_plain(index).then(|| pack(layer, index == 0));
+        let is_rectified = shape.cell.is_none()
+            && !shape.self_normalized
+            && matches!(shape.activation, Nonlinearity::Relu | Nonlinearity::SquaredRelu);
+        let in_bytes = |index| index == 0 || is_rectified && index == shape.hidden.len();
+        let layer = |(index, layer)| is_plain(index).then(|| pack(layer, in_bytes(index)));
         let layers = layers.iter().enumerate().map(layer).collect();
         Packed { cpu, layers, root: pack(&root, shape.output_dim.is_some()) }
     }

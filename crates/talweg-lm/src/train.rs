@@ -124,8 +124,14 @@ pub fn train_in(
             warn,
         };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
-        let run =
-            Run { host, engine, options, corpus: &corpus, speed: Speed::measure(engine), deadline };
+        let run = Run {
+            host,
+            engine,
+            options,
+            corpus: &corpus,
+            speed: Speed::measure(engine, options.time_limit),
+            deadline,
+        };
         let start = match earlier {
             Some(earlier) => earlier.restore(options, &corpus)?,
             None => run.fresh_start(base)?,

@@ -13,7 +13,7 @@ use super::{Aligned, Matrix};
 use crate::cpu::vectorize;
 use crate::{Cpu, lanes};
 
-/// The byte of `a` that stands for zero.
+/// The byte of `a` that stands for zero, in a row that has a negative number. In others it is 0.
 const ZERO: i32 = 64;
 const QUAD: usize = 4;
 
@@ -38,7 +38,7 @@ pub(crate) struct Quantized {
     /// For each strip and each four depths, those bytes of each column.
     bytes: Aligned,
     scales: Vec<f32>,
-    /// What [`ZERO`] adds to each column's sum.
+    /// The sum of each column's levels.
     offsets: Vec<i32>,
 }
 
@@ -46,7 +46,8 @@ pub(crate) struct Quantized {
 #[derive(Default)]
 struct Left {
     quads: Vec<i32>,
-    scales: Vec<f32>,
+    /// For each row, its step and the byte that stands for zero.
+    scales: Vec<(f32, i32)>,
 }
 
 impl Int8Unit {
@@ -83,7 +84,7 @@ impl Int8Unit {
                 let level = lanes::round(value / scales[column]);
                 let place = (column / strip * quads + at / QUAD) * strip + column % strip;
                 packed[place][at % QUAD] = level as i8;
-                offsets[column] += ZERO * level;
+                offsets[column] += level;
             }
         }
         Quantized { shape: [b.rows, b.columns], bytes, scales, offsets }
@@ -118,14 +119,16 @@ impl Int8Unit {
 impl Left {
     fn quantize(&mut self, cpu: Cpu, a: &[f32], depth: usize) {
         let quads = depth.div_ceil(QUAD);
-        self.scales.resize(a.len() / depth, 0.0);
+        self.scales.resize(a.len() / depth, (0.0, 0));
         self.quads.resize(self.scales.len() * quads, 0);
         let rows = a.chunks_exact(depth).zip(self.quads.chunks_exact_mut(quads));
         vectorize!(cpu, |simd| for ((row, quads), scale) in rows.zip(&mut self.scales) {
-            *scale = lanes::step_of(lanes::max_abs(simd, row), ZERO - 1);
-            let per_step = scale.recip();
+            let signs = row.iter().fold(0, |all, value| all | (value + 0.0).to_bits());
+            let zero = if signs >> 31 == 1 { ZERO } else { 0 };
+            *scale = (lanes::step_of(lanes::max_abs(simd, row), 2 * ZERO - 1 - zero), zero);
+            let per_step = scale.0.recip();
             for (byte, value) in bytemuck::cast_slice_mut::<_, u8>(quads).iter_mut().zip(row) {
-                *byte = (lanes::round(value * per_step) + ZERO) as u8;
+                *byte = (lanes::round(value * per_step) + zero) as u8;
             }
         });
     }
@@ -133,9 +136,10 @@ impl Left {
 
 /// From one row's sums of levels to floats.
 #[inline(always)]
-fn restore(out: &mut [f32], (sums, scale): (&[i32], f32), offsets: &[i32], scales: &[f32]) {
+fn restore(out: &mut [f32], sums: &[i32], (scale, zero): (f32, i32), columns: (&[i32], &[f32])) {
+    let ((offsets, scales), mask) = (columns, -i32::from(zero != 0));
     for (((out, sum), offset), own) in out.iter_mut().zip(sums).zip(offsets).zip(scales) {
-        *out = (sum - offset) as f32 * own * scale;
+        *out = (sum - ((ZERO * offset) & mask)) as f32 * own * scale;
     }
 }
 
@@ -191,13 +195,12 @@ macro_rules! instruction_set {
                             }
                         }
                         let sums: &[[i32; STRIP]; $rows] = bytemuck::cast_ref(&sums);
-                        for ((row, sums), &scale) in
-                            out.chunks_mut(width).zip(sums).zip(&a.scales[first..])
+                        for (at, (sums, &scale)) in sums.iter().zip(&a.scales[first..]).enumerate()
                         {
-                            let row = &mut row[index * STRIP..];
+                            let row = &mut out[at * width..][index * STRIP..width];
                             match row.first_chunk_mut::<STRIP>() {
-                                Some(whole) => restore(whole, (sums, scale), offsets, scales),
-                                None => restore(row, (sums, scale), offsets, scales),
+                                Some(whole) => restore(whole, sums, scale, (offsets, scales)),
+                                None => restore(row, sums, scale, (offsets, scales)),
                             }
                         }
                     }

@@ -34,7 +34,7 @@ impl Cpu {
     }
 
     /// [`Cpu::prepare`] for a product in bytes, if this processor has one. Each column of `b` is
-    /// rounded to 255 levels, and each row of the left side to 127.
+    /// rounded to 255 levels, and each row of the left side to 127, or to 128 if none is negative.
     pub fn prepare_quantized(self, b: Matrix) -> Prepared {
         let Some(unit) = self.int8 else { return self.prepare(b) };
         Prepared { shape: [b.rows, b.columns], layout: Layout::Quantized(unit, unit.prepare(b)) }

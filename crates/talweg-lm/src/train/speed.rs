@@ -12,10 +12,12 @@ pub(super) struct Speed {
 
 impl Speed {
     /// Keeps every thread multiplying for a moment, so that shared and busy cores show. The best
-    /// of a few tries counts, since new threads may start out on one core.
-    pub fn measure(engine: &Engine) -> Self {
+    /// of a few tries counts, since new threads may start out on one core. A longer run affords
+    /// longer tries, which one lucky moment cannot flatter.
+    pub fn measure(engine: &Engine, time_limit: Option<Duration>) -> Self {
         const SIDE: usize = 384;
-        const MOMENT: Duration = Duration::from_millis(20);
+        let [least, most] = [20, 300].map(Duration::from_millis);
+        let moment = (time_limit.unwrap_or_default() / 1000).clamp(least, most);
         let values = vec![0.5; SIDE * SIDE];
         let matrix = Matrix::new(&values, SIDE);
         let one_try = |_| {
@@ -23,7 +25,7 @@ impl Speed {
             let products = engine.install(|| {
                 rayon::broadcast(|_| {
                     let (mut out, mut products) = (values.clone(), 0);
-                    while started.elapsed() < MOMENT {
+                    while started.elapsed() < moment {
                         engine.cpu.product(&mut out, matrix, matrix);
                         products += 1;
                     }
