@@ -1,7 +1,7 @@
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
 use talweg_nn::train::{OutOfRange, Unfinished};
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClauseError {
@@ -38,6 +38,21 @@ pub enum ClauseError {
         "this model has no segmenter, so it cannot cut {0} into clauses. Train it again without --no-segmenter, or give a clause on each line and add --lines"
     )]
     NoSegmenter(String),
+}
+
+impl ClauseError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Text(error) => error.kind(),
+            Self::File(error) => error.kind(),
+            Self::Write(error) => error.kind(),
+            Self::Graph(error) => error.kind(),
+            Self::Unfinished(error) => error.kind(),
+            Self::BadOption(_) => ErrorKind::Usage,
+            Self::NoSegmenter(_) => ErrorKind::Model,
+            _ => ErrorKind::Data,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,29 +1,87 @@
 //! Results go to standard output; progress and warnings go to standard error.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Stdout, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
-use crate::error::CliError;
+use crate::error::{CliError, INTERRUPTED};
+use crate::models::{Models, OpenModel};
+
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// What a program gives a command that runs inside it.
+pub struct Caller {
+    /// Takes the results, as JSON Lines.
+    pub output: File,
+    /// Setting it ends training as Ctrl-C does, and any other command at its next result.
+    pub stop: Arc<AtomicBool>,
+    pub models: Vec<OpenModel>,
+    pub on_warning: fn(&str),
+}
 
 pub struct Console {
     pub json: bool,
     pub notes: Notes,
-    out: BufWriter<Stdout>,
+    pub models: Models,
+    out: BufWriter<Box<dyn Write + Send + Sync>>,
+    /// The caller's, if there is one.
+    stop: Option<Arc<AtomicBool>>,
 }
 
 impl Console {
     pub fn new(json: bool, quiet: bool) -> Self {
-        Self { json, notes: Notes { quiet }, out: BufWriter::with_capacity(1 << 16, io::stdout()) }
+        Self {
+            json,
+            notes: Notes { quiet, on_warning: None },
+            models: Models::default(),
+            out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout())),
+            stop: None,
+        }
+    }
+
+    pub fn of(caller: Caller, quiet: bool) -> Self {
+        Self {
+            json: true,
+            notes: Notes { quiet, on_warning: Some(caller.on_warning) },
+            models: Models(caller.models),
+            out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(caller.output)),
+            stop: Some(caller.stop),
+        }
+    }
+
+    /// A flag that Ctrl-C sets. A second one does not wait for the save.
+    pub fn stop_on_ctrl_c(&self) -> Result<Arc<AtomicBool>, CliError> {
+        if let Some(stop) = &self.stop {
+            return Ok(stop.clone());
+        }
+        let stop = Arc::new(AtomicBool::new(false));
+        let handlers = stop.clone();
+        ctrlc::set_handler(move || {
+            if handlers.swap(true, Ordering::Relaxed) {
+                std::process::exit(INTERRUPTED.into());
+            }
+        })?;
+        Ok(stop)
+    }
+
+    /// Fails once the caller has asked to stop.
+    pub fn go_on(&self) -> Result<(), CliError> {
+        let is_stopped = self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed));
+        if is_stopped { Err(CliError::Stopped) } else { Ok(()) }
     }
 
     pub fn line(&mut self, text: impl Display) -> Result<(), CliError> {
+        self.go_on()?;
         Ok(writeln!(self.out, "{text}")?)
     }
 
     /// Whole lines that were printed elsewhere.
     pub fn write(&mut self, text: &[u8]) -> Result<(), CliError> {
+        self.go_on()?;
         Ok(self.out.write_all(text)?)
     }
 
@@ -53,6 +111,7 @@ impl Console {
 #[derive(Clone, Copy)]
 pub struct Notes {
     pub quiet: bool,
+    on_warning: Option<fn(&str)>,
 }
 
 impl Notes {
@@ -64,6 +123,9 @@ impl Notes {
     }
 
     pub fn warn(self, text: impl Display) {
-        self.say(format_args!("warning: {text}"));
+        match self.on_warning {
+            Some(on_warning) => on_warning(&text.to_string()),
+            None => self.say(format_args!("warning: {text}")),
+        }
     }
 }

@@ -2,18 +2,16 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use talweg_clause::ClauseError;
 use talweg_lm::LmError;
 use talweg_metrics::TooLong;
 use talweg_nn::EngineError;
 use talweg_nn::file::FileError;
-use talweg_nn::train::Unfinished;
 use talweg_read::ReadError;
 use talweg_report::ReportError;
 use talweg_rescore::RescoreError;
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 use talweg_tm::TmError;
 use talweg_wer::WerError;
 
@@ -71,32 +69,61 @@ pub enum CliError {
         "interrupted. The best model so far is saved as {0}. To go on, run the same command with --resume"
     )]
     Interrupted(PathBuf),
+    #[error("interrupted")]
+    Stopped,
 }
 
 impl CliError {
-    pub fn report(self) -> ExitCode {
-        let (label, status) = match &self {
-            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                return ExitCode::SUCCESS;
-            }
-            Self::Interrupted(_)
-            | Self::Clause(ClauseError::Unfinished(Unfinished::InterruptedEarly))
-            | Self::Read(ReadError::Unfinished(Unfinished::InterruptedEarly))
-            | Self::Lm(LmError::InterruptedEarly)
-            | Self::Wer(WerError::Unfinished(Unfinished::InterruptedEarly)) => {
-                ("talweg", INTERRUPTED)
-            }
-            Self::Usage(_)
-            | Self::Clause(ClauseError::BadOption(_))
-            | Self::Read(ReadError::BadOption(_))
-            | Self::Lm(LmError::BadOption(_))
-            | Self::Engine(EngineError::WithoutCuda)
-            | Self::Tm(TmError::LinksOfOtherWords)
-            | Self::Wer(WerError::BadOption(_)) => ("error", 2),
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Lm(error) => error.kind(),
+            Self::Tm(error) => error.kind(),
+            Self::Rescore(error) => error.kind(),
+            Self::Text(error) => error.kind(),
+            Self::Engine(error) => error.kind(),
+            Self::Wer(error) => error.kind(),
+            Self::Clause(error) => error.kind(),
+            Self::Read(error) => error.kind(),
+            Self::File(error) => error.kind(),
+            Self::Write(error) | Self::Report(ReportError::Write(error)) => error.kind(),
+            Self::Usage(_) => ErrorKind::Usage,
+            Self::TooLong(_)
+            | Self::NothingToScore(_)
+            | Self::NoVector(_)
+            | Self::Untranslatable { .. } => ErrorKind::Data,
+            Self::NotArpa(_) | Self::OtherKind(..) => ErrorKind::Model,
+            Self::ModelMoved(_) => ErrorKind::NotFound,
+            Self::Output(_) => ErrorKind::Io,
+            Self::Interrupted(_) | Self::Stopped => ErrorKind::Interrupted,
+            Self::Report(_) | Self::Signals(_) => ErrorKind::Run,
+        }
+    }
+
+    /// Prints it, and returns the exit status.
+    pub(crate) fn report(self) -> u8 {
+        if matches!(&self, Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe) {
+            return 0;
+        }
+        let (label, status) = match self.kind() {
+            ErrorKind::Interrupted => ("talweg", INTERRUPTED),
+            ErrorKind::Usage => ("error", 2),
             _ => ("error", 1),
         };
         // With standard error closed too, the status is all that can be said.
         let _ = writeln!(io::stderr(), "{label}: {self}");
-        ExitCode::from(status)
+        status
+    }
+}
+
+/// The fault and any tip, without the advice that suits only a shell.
+impl From<clap::Error> for CliError {
+    fn from(error: clap::Error) -> Self {
+        let text = error.to_string();
+        let is_useful = |line: &&str| {
+            !(line.is_empty() || line.starts_with("For more information") || line.contains("'-- "))
+        };
+        let lines = text.trim_start_matches("error: ").lines().map(str::trim);
+        let lines = lines.take_while(|line| !line.starts_with("Usage:")).filter(is_useful);
+        Self::Usage(lines.collect::<Vec<_>>().join("\n"))
     }
 }

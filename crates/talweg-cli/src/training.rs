@@ -1,8 +1,7 @@
-//! What every `train` command shares: its limits, Ctrl-C, and the showing of progress.
+//! What every `train` command shares: its limits, and the showing of progress.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
@@ -12,7 +11,7 @@ use talweg_nn::train::Budget;
 use talweg_text::check_outputs;
 
 use crate::console::Notes;
-use crate::error::{CliError, INTERRUPTED};
+use crate::error::CliError;
 
 const BAR_LENGTH: u64 = 1000;
 
@@ -77,17 +76,6 @@ pub fn check_report(
         &outputs.iter().chain([report]).map(PathBuf::as_path).collect::<Vec<_>>(),
         inputs,
     )?)
-}
-
-/// A flag that Ctrl-C sets. A second one does not wait for the save.
-pub fn stop_on_ctrl_c() -> Result<&'static AtomicBool, CliError> {
-    static STOP: AtomicBool = AtomicBool::new(false);
-    ctrlc::set_handler(|| {
-        if STOP.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    })?;
-    Ok(&STOP)
 }
 
 /// A bar on a terminal, and otherwise a line now and then.

@@ -33,7 +33,8 @@ impl Watch {
     }
 
     pub fn warn(&mut self, text: impl Display) {
-        self.say(format_args!("warning: {text}"));
+        self.meter.clear();
+        self.notes.warn(text);
     }
 
     pub fn say(&mut self, text: impl Display) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use talweg_nn::file::FileError;
 use talweg_nn::train::OutOfRange;
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LmError {
@@ -93,6 +93,28 @@ pub enum LmError {
          {perplexity:.1}, is saved as {path}. Train again with --learning-rate {advised_rate}"
     )]
     Diverged { step: u64, perplexity: f64, path: PathBuf, advised_rate: f32 },
+}
+
+impl LmError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Text(error) => error.kind(),
+            Self::File(error) => error.kind(),
+            Self::Write(error) => error.kind(),
+            Self::BadOption(_) => ErrorKind::Usage,
+            Self::Spool { .. } => ErrorKind::Io,
+            Self::InterruptedEarly => ErrorKind::Interrupted,
+            Self::EmptyText { .. }
+            | Self::ForeignDev { .. }
+            | Self::NoFrequentWord { .. }
+            | Self::NoFullWindow { .. } => ErrorKind::Data,
+            Self::TooManyNgrams(_)
+            | Self::TooLarge(_)
+            | Self::Device(_)
+            | Self::Diverged { .. } => ErrorKind::Run,
+            _ => ErrorKind::Model,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -166,9 +166,10 @@ impl Filter<'_> {
     fn score(&self, block: &[Document], all: &mut Totals) -> Vec<Figures> {
         let Criteria { min_perplexity, max_perplexity, max_difference, max_oov_share, .. } =
             self.criteria;
-        let own = self.pooled(self.model, block);
+        let texts: Vec<_> = block.iter().map(|document| document.text.as_str()).collect();
+        let own = self.model.score_documents(self.engine, &texts);
         let differences = self.contrast.as_ref().map_or(vec![0.0; own.len()], |contrast| {
-            let pairs = own.iter().zip(self.pooled(contrast.general, block));
+            let pairs = own.iter().zip(contrast.general.score_documents(self.engine, &texts));
             pairs.map(|(&good, general)| contrast.difference(good, general) as f32).collect()
         });
         let figures = |(totals, difference): (Totals, f32)| {
@@ -182,26 +183,6 @@ impl Filter<'_> {
             if passes { Figures { perplexity, difference } } else { REJECTED }
         };
         own.into_iter().zip(differences).map(figures).collect()
-    }
-
-    /// The sums over each document's lines. Blank ones, as between paragraphs, are passed over.
-    fn pooled(&self, model: &LanguageModel, block: &[Document]) -> Vec<Totals> {
-        let (mut lines, mut counts) = (Vec::new(), Vec::new());
-        for document in block {
-            let before = lines.len();
-            lines.extend(document.text.lines().filter(|line| !line.trim().is_empty()));
-            if lines.len() == before {
-                lines.push("");
-            }
-            counts.push(lines.len() - before);
-        }
-        let mut scores = model.score_texts(self.engine, &lines).into_iter();
-        let pool = |count| {
-            let mut totals = Totals::default();
-            scores.by_ref().take(count).for_each(|line| totals.add(line));
-            totals
-        };
-        counts.into_iter().map(pool).collect()
     }
 
     /// Of documents that tie at the cut, the first are kept.

@@ -1,6 +1,8 @@
 //! From text to ids: a model's tokeniser, its sub-words if it has any, and its vocabulary
 //! with how frequent each word is.
 
+use std::borrow::Cow;
+
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_text::{END_MARK, Subwords, Token, Tokenizer, Vocabulary};
 
@@ -35,6 +37,22 @@ impl Cutter {
             }
         });
         count
+    }
+
+    /// The tokens of one word, with no end mark.
+    pub fn cut_word(&self, word: &str, starts_sentence: bool, mut emit: impl FnMut(Token)) {
+        // Sub-words may mark the space before a word, so it is cut behind another.
+        const OTHER: &str = "a";
+        let (mut text, mut skipped) = (Cow::from(word), 0);
+        if self.subwords.is_some() && !starts_sentence {
+            self.cut(OTHER, |token| skipped += usize::from(token != Token::End));
+            text = format!("{OTHER} {word}").into();
+        }
+        self.cut(&text, |token| match token {
+            Token::End => {}
+            _ if skipped > 0 => skipped -= 1,
+            _ => emit(token),
+        });
     }
 }
 

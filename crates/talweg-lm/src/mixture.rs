@@ -31,7 +31,7 @@ impl Component {
         1.0 / (self.own_ids.len() - self.words + 1) as f64
     }
 
-    fn translate(&self, ids: &[u32]) -> Vec<u32> {
+    pub fn translate(&self, ids: &[u32]) -> Vec<u32> {
         ids.iter().map(|&id| self.own_ids[id as usize]).collect()
     }
 
@@ -49,7 +49,7 @@ impl Component {
     }
 
     /// Never zero, so that its log is a number.
-    fn shared(&self, probability: f64, own_id: u32) -> f64 {
+    pub fn shared(&self, probability: f64, own_id: u32) -> f64 {
         let share = if own_id == Vocabulary::UNKNOWN { self.unknown_share() } else { 1.0 };
         (share * probability).max(1e-300)
     }

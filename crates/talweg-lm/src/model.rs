@@ -106,6 +106,11 @@ impl LanguageModel {
         self.lexicon.cutter = Cutter { tokenizer, subwords };
     }
 
+    /// Its words or sub-words, with the end mark and the unknown word.
+    pub fn vocabulary(&self) -> impl Iterator<Item = &str> {
+        self.lexicon.vocabulary.words()
+    }
+
     pub fn has_subwords(&self) -> bool {
         self.lexicon.cutter.subwords.is_some()
     }

@@ -26,11 +26,19 @@ pub(crate) struct Neural {
 }
 
 impl Neural {
-    pub fn log_probabilities(&self, (cpu, reach): (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
+    /// Of `ids[from..]`.
+    pub fn log_probabilities(
+        &self,
+        (cpu, reach): (Cpu, Reach),
+        ids: &[u32],
+        from: usize,
+    ) -> Vec<f32> {
         if let Some(tables) = self.precomputed.as_ref().filter(|_| self.is_fast) {
-            return tables.scores(cpu, &self.parameters, ids);
+            let mut scores = tables.scores(cpu, &self.parameters, ids);
+            scores.drain(..from);
+            return scores;
         }
-        let (parameters, positions): (_, Vec<_>) = (&self.parameters, (0..ids.len()).collect());
+        let (parameters, positions): (_, Vec<_>) = (&self.parameters, (from..ids.len()).collect());
         backed_off((parameters, self.backoff.as_ref()), (&self.packed(cpu), reach), ids, &positions)
     }
 

@@ -112,6 +112,26 @@ impl Ngram {
         scores
     }
 
+    /// The log10 probability of `word` after `context`, and the length of the n-gram that gave it.
+    pub fn look_up(&self, context: &[u32], word: u32) -> (f32, usize) {
+        let context = &context[context.len().saturating_sub(self.tables.len() - 1)..];
+        let mut backoff = 0.0;
+        for start in 0..context.len() {
+            let (mut rest, length) =
+                (context[start + 1..].iter().zip(&self.tables[1..]), context.len() - start);
+            let extend = |slot, (&id, table): (&u32, &Table)| table.find(Key::new(slot, id));
+            let Some(slot) = rest.try_fold(context[start], extend) else { continue };
+            if let Some(found) = self.tables[length].find(Key::new(slot, word)) {
+                return (
+                    backoff + self.tables[length].slots()[found as usize].log_prob,
+                    length + 1,
+                );
+            }
+            backoff += self.tables[length - 1].slots()[slot as usize].backoff;
+        }
+        (backoff + self.tables[0].slots()[word as usize].log_prob, 1)
+    }
+
     /// The probabilities of the lowest order.
     pub fn unigrams(&self) -> Vec<f32> {
         self.tables[0].slots().iter().map(|entry| 10f32.powf(entry.log_prob)).collect()

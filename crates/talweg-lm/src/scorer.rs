@@ -20,7 +20,7 @@ impl Scorer {
     /// marks. Runs on the current pool.
     pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
         match self {
-            Self::Neural(neural) => neural.log_probabilities(how, ids),
+            Self::Neural(neural) => neural.log_probabilities(how, ids, 0),
             Self::Ngram(ngram) => ngram.log_probabilities(ids),
             Self::Mixture(mixture) => mixture.log_probabilities(how, ids),
         }

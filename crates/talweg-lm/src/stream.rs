@@ -121,6 +121,30 @@ impl LanguageModel {
         texts.chunks(TEXTS_AT_ONCE).flat_map(score).map(|line| line.totals).collect()
     }
 
+    /// The sums over each document's lines. Blank ones, as between paragraphs, are passed over.
+    pub fn score_documents(&self, engine: &Engine, documents: &[&str]) -> Vec<Totals> {
+        let (mut lines, mut counts) = (Vec::new(), Vec::new());
+        for document in documents {
+            let before = lines.len();
+            lines.extend(document.lines().filter(|line| !line.trim().is_empty()));
+            if lines.len() == before {
+                lines.push("");
+            }
+            counts.push(lines.len() - before);
+        }
+        let mut scores = self.score_texts(engine, &lines).into_iter();
+        let pool = |count| {
+            let mut totals = Totals::default();
+            scores.by_ref().take(count).for_each(|line| totals.add(line));
+            totals
+        };
+        counts.into_iter().map(pool).collect()
+    }
+
+    pub fn score_line(&self, engine: &Engine, text: &str) -> LineScore {
+        self.score_block((engine, Reach::Line), &mut Vec::new(), &[text]).remove(0)
+    }
+
     /// The natural-log probability of each text by the frequencies of its tokens alone.
     pub fn score_without_context(&self, engine: &Engine, texts: &[&str]) -> Vec<f64> {
         // An ARPA file may give a word next to no probability, which is no frequency.

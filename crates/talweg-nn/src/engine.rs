@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use talweg_kernels::{Cpu, Precision};
+use talweg_text::ErrorKind;
 
 /// Candle walks a graph by recursion, and a recurrent twin's is as deep as its sequence is long.
 const TWIN_STACK_BYTES: usize = 1 << 28;
@@ -19,6 +20,15 @@ pub enum EngineError {
     WithoutCuda,
     #[error("cannot use the GPU: {0}. Check its driver, or leave out --device")]
     Gpu(#[from] candle_core::Error),
+}
+
+impl EngineError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::WithoutCuda => ErrorKind::Usage,
+            Self::Threads(_) | Self::Gpu(_) => ErrorKind::Run,
+        }
+    }
 }
 
 /// Where training runs the large layers. All else runs on the CPU.
@@ -99,6 +109,12 @@ impl Engine {
 pub unsafe fn keep_candle_on_our_threads() {
     // SAFETY: the caller has no other thread that could read the environment meanwhile.
     unsafe { std::env::set_var("CANDLE_NUM_THREADS", "1") }
+}
+
+/// Has candle read `CANDLE_NUM_THREADS` now, which it does only once. So a library's caller can set
+/// that variable for this call alone.
+pub fn settle_candle_threads() {
+    candle_core::utils::barrier_pool();
 }
 
 fn cores() -> usize {

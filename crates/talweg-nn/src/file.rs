@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use talweg_text::WriteError;
+use talweg_text::{ErrorKind, WriteError};
 
 pub use read::{Mapped, ModelFile};
 pub use write::ModelWriter;
@@ -63,4 +63,14 @@ pub enum FileError {
     OtherKind { path: PathBuf, found: String, wanted: &'static str },
     #[error(transparent)]
     Write(#[from] WriteError),
+}
+
+impl FileError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Open { source, .. } => source.into(),
+            Self::Write(error) => error.kind(),
+            _ => ErrorKind::Model,
+        }
+    }
 }

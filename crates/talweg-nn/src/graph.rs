@@ -37,6 +37,8 @@ pub use trainer::{Optimizer, Schedule, Task, TaskState, Trainer, TrainerState};
 pub use weights::{Builder, Values, Weights};
 pub use words::StartingWords;
 
+use talweg_text::ErrorKind;
+
 use crate::file::FileError;
 
 pub type Result<T> = std::result::Result<T, GraphError>;
@@ -51,4 +53,14 @@ pub enum GraphError {
         "the checkpoint {0} is of other data or other settings. Run the same command as before, or leave out --resume"
     )]
     OtherRun(std::path::PathBuf),
+}
+
+impl GraphError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Candle(_) => ErrorKind::Run,
+            Self::File(error) => error.kind(),
+            Self::OtherRun(_) => ErrorKind::Model,
+        }
+    }
 }

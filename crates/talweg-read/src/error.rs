@@ -1,7 +1,7 @@
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
 use talweg_nn::train::{OutOfRange, Unfinished};
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -28,6 +28,20 @@ pub enum ReadError {
         "{name} has {found} different answers, and 2 to {most} are needed. Does --answer-field name the right field? Free-form answers cannot be learnt, but each question may bring its own \"candidates\""
     )]
     Answers { name: String, found: usize, most: usize },
+}
+
+impl ReadError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Text(error) => error.kind(),
+            Self::File(error) => error.kind(),
+            Self::Write(error) => error.kind(),
+            Self::Graph(error) => error.kind(),
+            Self::Unfinished(error) => error.kind(),
+            Self::BadOption(_) => ErrorKind::Usage,
+            _ => ErrorKind::Data,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use talweg_metrics::TooLong;
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RescoreError {
@@ -35,4 +35,15 @@ pub enum RescoreError {
          from the same system"
     )]
     MissingFeature { name: String, feature: String, found: String },
+}
+
+impl RescoreError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Text(error) => error.kind(),
+            Self::Write(error) => error.kind(),
+            Self::NotWeights { .. } | Self::NewerWeights { .. } => ErrorKind::Model,
+            _ => ErrorKind::Data,
+        }
+    }
 }

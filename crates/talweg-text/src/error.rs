@@ -1,5 +1,7 @@
 use std::io;
 
+use crate::ErrorKind;
+
 use crate::reader::{MAX_LINE_BYTES, MAX_WHOLE_BYTES};
 
 /// Why a text could not be read.
@@ -71,6 +73,15 @@ pub enum LineFault {
 }
 
 impl TextError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Open { source, .. } => source.into(),
+            Self::Folder { .. } => ErrorKind::Io,
+            Self::UnknownEncoding(_) => ErrorKind::Usage,
+            _ => ErrorKind::Data,
+        }
+    }
+
     pub(crate) fn derailing(self) -> Self {
         match self {
             Self::Line { name, line, fault } => Self::Derailed { name, line, fault },

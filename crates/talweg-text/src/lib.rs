@@ -5,6 +5,7 @@
 //! [`Tokenizer`] turns a line into [`Token`]s, and a [`Vocabulary`] turns words into ids.
 
 mod error;
+mod error_kind;
 mod faults;
 pub mod names;
 mod output;
@@ -19,6 +20,7 @@ mod word_pairs;
 pub mod words;
 
 pub use error::{LineFault, TextError};
+pub use error_kind::ErrorKind;
 pub use faults::{Faults, OnError};
 pub use output::{WriteError, check_outputs, folder_of, format_extension, write_file, write_text};
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};

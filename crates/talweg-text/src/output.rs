@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use crate::ErrorKind;
+
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
     #[error("cannot write {path}: the folder {folder} does not exist. Create it first")]
@@ -17,6 +19,15 @@ pub enum WriteError {
     Twice(PathBuf),
     #[error("cannot write {path}: {source}. Check the folder's permissions and free space")]
     Io { path: PathBuf, source: io::Error },
+}
+
+impl WriteError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::MissingFolder { .. } => ErrorKind::NotFound,
+            _ => ErrorKind::Io,
+        }
+    }
 }
 
 /// Fails now, if writing `outputs` would fail after the work is done or destroy one of `inputs`.

@@ -2,7 +2,7 @@
 
 use talweg_lm::LmError;
 use talweg_nn::file::FileError;
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TmError {
@@ -23,6 +23,19 @@ pub enum TmError {
     LinksOfOtherWords,
     #[error("{0} and {1} have no pair with words on both sides")]
     NoPairs(String, String),
+}
+
+impl TmError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Text(error) => error.kind(),
+            Self::File(error) => error.kind(),
+            Self::Write(error) => error.kind(),
+            Self::Network(error) => error.kind(),
+            Self::LinksOfOtherWords => ErrorKind::Usage,
+            Self::UnequalLengths { .. } | Self::NoPairs(..) => ErrorKind::Data,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use talweg_lm::LmError;
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
 use talweg_nn::train::{OutOfRange, Unfinished};
-use talweg_text::{TextError, WriteError};
+use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum WerError {
@@ -41,6 +41,21 @@ pub enum WerError {
     Classes { field: String, found: usize, what: &'static str, most: usize },
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
+}
+
+impl WerError {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Text(error) => error.kind(),
+            Self::File(error) => error.kind(),
+            Self::Write(error) => error.kind(),
+            Self::Graph(error) => error.kind(),
+            Self::Lm(error) => error.kind(),
+            Self::Unfinished(error) => error.kind(),
+            Self::BadOption(_) => ErrorKind::Usage,
+            _ => ErrorKind::Data,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,5 +1,7 @@
 //! Streaming utterances through one or more models.
 
+use std::sync::Arc;
+
 use talweg_nn::Engine;
 use talweg_text::{Faults, LineFault};
 
@@ -48,7 +50,7 @@ impl Prediction {
 pub struct Panel<'a> {
     pub engine: &'a Engine,
     /// At least one.
-    pub models: &'a [Predictor],
+    pub models: &'a [Arc<Predictor>],
     /// The share of true rates that the intervals should cover.
     pub level: f32,
 }

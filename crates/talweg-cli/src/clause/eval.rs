@@ -60,8 +60,11 @@ impl Eval {
         let input = common.options(self.data.iter().chain(&self.models).chain(&self.documents))?;
         let (engine, mut faults) =
             (common.precision.engine(threads)?, common.input.on_error.faults(notes));
-        let models =
-            self.models.iter().map(|path| Tagger::open(path)).collect::<Result<Vec<_>, _>>()?;
+        let models = self
+            .models
+            .iter()
+            .map(|path| console.models.open::<Tagger>(path))
+            .collect::<Result<Vec<_>, _>>()?;
         let corpus = Corpus::labelled(&self.data, &input, &mut faults)?;
         let documents = self
             .documents

@@ -62,7 +62,8 @@ impl Tag {
         let input = common.options(self.inputs.iter().chain([&self.model]))?;
         let options =
             TagOptions { inputs: self.inputs, input, segment: self.segment, lines: self.lines };
-        let (engine, model) = (common.precision.engine(threads)?, Tagger::open(&self.model)?);
+        let (engine, model) =
+            (common.precision.engine(threads)?, console.models.open::<Tagger>(&self.model)?);
         let (labels, mut faults) = (&model.settings.labels, common.input.on_error.faults(notes));
         let is_coloured = self.color.is_on();
         let (mut sheet, mut is_first) = (Sheet::default(), true);

@@ -16,7 +16,7 @@ use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration, percent};
 use crate::table::Table;
-use crate::training::{check_report, stop_on_ctrl_c};
+use crate::training::check_report;
 use crate::watch::{Curve, Watch};
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ struct Outcome<'a> {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
+        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
         let (engine, report) =
             (self.device.engine(&self.common.precision, threads)?, self.common.report.clone());
         let (mut faults, options) =
@@ -44,7 +44,7 @@ impl Train {
         check_report(report.as_ref(), options.outputs(), &options.inputs())?;
         let mut watch = Watch::new(notes, started);
         let result =
-            talweg_clause::train(&engine, &options, &mut faults, stop, |event| match event {
+            talweg_clause::train(&engine, &options, &mut faults, &stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
                 Event::Starting { clauses, settings } => watch.say(format_args!(
                     "training {}, on {} clauses with {} labels",

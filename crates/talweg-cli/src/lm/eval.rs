@@ -36,7 +36,8 @@ impl Eval {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (model, engine, reader) = self.scoring.open(threads)?;
         let Scored { totals, skipped_lines, has_subwords } =
-            self.scoring.run((&model, &engine, reader), &self.reach, console.notes, |_| Ok(()))?;
+            self.scoring
+                .run((&model, &engine, reader), &self.reach, console.notes, |_| console.go_on())?;
         if totals.tokens == 0 {
             return Err(LmError::EmptyText { name: source_name(&self.scoring.text) }.into());
         }

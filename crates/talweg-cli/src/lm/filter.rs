@@ -1,5 +1,6 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use talweg_lm::{Contrast, Criteria, Document, Documents, Figures, LanguageModel};
@@ -81,11 +82,14 @@ impl Filter {
             return Err(CliError::Usage("--min-perplexity is above --max-perplexity".into()));
         }
         LineReader::check(&self.documents)?;
-        let (mut model, engine) =
-            (LanguageModel::open(&self.model)?, self.precision.engine(threads)?);
-        let mut against = self.against.as_deref().map(LanguageModel::open).transpose()?;
-        let mut models = vec![(self.model.as_path(), &mut model)];
-        models.extend(self.against.as_deref().zip(against.as_mut()));
+        let open = |path| console.models.open::<LanguageModel>(path);
+        let (mut model, engine) = (open(self.model.as_path())?, self.precision.engine(threads)?);
+        let mut against = self.against.as_deref().map(open).transpose()?;
+        let named = [(self.model.as_path(), &mut model)].into_iter();
+        let named = named.chain(self.against.as_deref().zip(against.as_mut()));
+        // A caller's open models are shared, and already score as it wants.
+        let mut models: Vec<_> =
+            named.filter_map(|(path, own)| Some((path, Arc::get_mut(own)?))).collect();
         self.fast.apply(&engine, &mut models)?;
         let filter = talweg_lm::Filter {
             engine: &engine,

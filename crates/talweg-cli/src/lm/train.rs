@@ -20,7 +20,7 @@ use super::model::model_rows;
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{self, count, duration};
-use crate::training::{check_report, stop_on_ctrl_c};
+use crate::training::check_report;
 
 #[derive(Serialize)]
 struct NgramResult {
@@ -41,7 +41,7 @@ struct Run<'a> {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let started = Instant::now();
-        let stop = stop_on_ctrl_c()?;
+        let stop = console.stop_on_ctrl_c()?;
         let (engine, is_ngram, report) = (
             self.run.device.engine(&self.run.precision, threads)?,
             self.is_ngram(),
@@ -50,7 +50,7 @@ impl Train {
         let options = self.into_options();
         let outputs = vec![options.output.clone(), options.checkpoint_path()];
         check_report(report.as_ref(), outputs, &options.inputs())?;
-        let run = Run { engine, options, report: report.as_deref(), started, stop };
+        let run = Run { engine, options, report: report.as_deref(), started, stop: &stop };
         if is_ngram { run.train_ngram(console) } else { run.train_network(console) }
     }
 }

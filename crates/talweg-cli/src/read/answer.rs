@@ -32,7 +32,8 @@ impl Answering {
         let (notes, Self { asking, common, .. }) = (console.notes, &self);
         let (input, mut faults) =
             (asking.input(common, None)?, common.input.on_error.faults(notes));
-        let (engine, model) = (common.precision.engine(threads)?, Reader::open(&asking.model)?);
+        let (engine, model) =
+            (common.precision.engine(threads)?, console.models.open::<Reader>(&asking.model)?);
         let mut sheet = Sheet::default();
         let warnings = model.answer(&engine, (&input, &mut faults), |item, answer| {
             if self.csv {

@@ -39,7 +39,8 @@ impl Eval {
         let options =
             common.options(self.data.iter().chain([&self.model]), self.report.as_ref())?;
         let input = Input { paths: self.data, document: None, options };
-        let (engine, model) = (common.precision.engine(threads)?, Reader::open(&self.model)?);
+        let (engine, model) =
+            (common.precision.engine(threads)?, console.models.open::<Reader>(&self.model)?);
         let mut faults = common.input.on_error.faults(notes);
         let found = Evaluation::new(&model, &engine, (&input, &mut faults), self.masked)?;
         found.warnings.iter().for_each(|warning| notes.warn(warning));

@@ -88,7 +88,8 @@ impl Explain {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (notes, Self { asking, common, .. }) = (console.notes, &self);
         let input = asking.input(common, self.report.as_ref())?;
-        let (engine, model) = (common.precision.engine(threads)?, Reader::open(&asking.model)?);
+        let (engine, model) =
+            (common.precision.engine(threads)?, console.models.open::<Reader>(&asking.model)?);
         let (mut faults, mut seen) = (common.input.on_error.faults(notes), 0);
         let mut report = Report::new("Reading: the words behind each answer");
         report.facts(&[("model", asking.model.display().to_string())]);

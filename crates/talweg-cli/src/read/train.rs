@@ -15,7 +15,7 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration};
-use crate::training::{check_report, stop_on_ctrl_c};
+use crate::training::check_report;
 use crate::watch::{Curve, Watch};
 
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ struct Outcome {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
+        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
         let (engine, report) =
             (self.device.engine(&self.common.precision, threads)?, self.report.clone());
         let (mut faults, options) =
@@ -44,7 +44,7 @@ impl Train {
         let curve =
             |lesson: usize| Curve { name: format!("network {}", lesson + 1), measure: "dev loss" };
         let result =
-            talweg_read::train(&engine, &options, &mut faults, stop, |event| match event {
+            talweg_read::train(&engine, &options, &mut faults, &stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
                 Event::Starting(settings) => watch.say(format_args!(
                     "training {}, on {} questions with {}",

@@ -15,6 +15,7 @@ use crate::console::{Console, Notes};
 use crate::error::CliError;
 use crate::flags::{PrecisionFlag, check_one_stdin, warn_of_skipped};
 use crate::format::{count, percent};
+use crate::models::Models;
 
 const PAIRS_PER_THREAD: usize = 512;
 
@@ -66,6 +67,7 @@ impl Scoring {
                 if skips { "line\t" } else { "" }
             ))?;
         }
+        let models = console.models.clone();
         let print_block = |lines: &[u64], pairs: &[Pair], scores: &[PairScore]| {
             for ((&line, pair), score) in lines.iter().zip(pairs).zip(scores) {
                 let (fit, log10_prob, tokens, oovs) =
@@ -91,7 +93,7 @@ impl Scoring {
             }
             console.flush()
         };
-        self.run(threads, notes, print_block).map(drop)
+        self.run(threads, (notes, &models), print_block).map(drop)
     }
 
     pub fn evaluate(
@@ -99,7 +101,8 @@ impl Scoring {
         threads: Option<NonZeroUsize>,
         console: &mut Console,
     ) -> Result<(), CliError> {
-        let (pairs, total) = self.run(threads, console.notes, |_, _, _| Ok(()))?;
+        let (pairs, total) =
+            self.run(threads, (console.notes, &console.models), |_, _, _| console.go_on())?;
         if total.words[1] == 0 {
             return Err(CliError::NothingToScore(source_name(&self.pairs.target)));
         }
@@ -136,13 +139,13 @@ impl Scoring {
     fn run(
         &self,
         threads: Option<NonZeroUsize>,
-        notes: Notes,
+        (notes, models): (Notes, &Models),
         mut each_block: impl FnMut(&[u64], &[Pair], &[PairScore]) -> Result<(), CliError>,
     ) -> Result<(u64, PairScore), CliError> {
         let (files, mut faults) = (self.pairs.files(), self.pairs.on_error.faults(notes));
         check_one_stdin(&files.paths())?;
         let (model, engine) =
-            (TranslationModel::open(&self.model)?, self.precision.engine(threads)?);
+            (models.open::<TranslationModel>(&self.model)?, self.precision.engine(threads)?);
         let mut reader =
             PairReader::open(&files, self.pairs.encoding.encoding, model.settings.tokenizer)?;
         let (mut count, mut total, mut has_more) = (0, PairScore::default(), Ok(true));

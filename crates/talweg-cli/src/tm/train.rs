@@ -12,7 +12,7 @@ use crate::error::CliError;
 use crate::flags::{WordFlags, check_one_stdin, warn_of_skipped};
 use crate::format::count;
 use crate::lm::train::{NetworkFlags, NetworkRun, ProgressView, RunFlags};
-use crate::training::{check_report, stop_on_ctrl_c};
+use crate::training::check_report;
 
 /// Train a translation model on sentence pairs, for rescoring and for ranking pairs
 ///
@@ -57,7 +57,7 @@ enum UnitsName {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
+        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
         let (engine, report) =
             (self.run.device.engine(&self.run.precision, threads)?, self.run.report.clone());
         let (mut faults, options) = (self.pairs.on_error.faults(notes), self.into_options());
@@ -70,7 +70,7 @@ impl Train {
         )?;
 
         let mut view = ProgressView::new(notes);
-        let result = talweg_tm::train(&engine, &options, &mut faults, stop, |event| match event {
+        let result = talweg_tm::train(&engine, &options, &mut faults, &stop, |event| match event {
             Event::Warning(warning) => notes.warn(warning),
             Event::Aligning { pairs } => {
                 notes.say(format_args!("learning to align {} pairs", count(pairs)))

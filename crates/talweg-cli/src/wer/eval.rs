@@ -74,7 +74,7 @@ struct Comparison<'a> {
 impl Eval {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let notes = console.notes;
-        let mut opened = self.using.open(&self.models, None, threads, notes)?;
+        let mut opened = self.using.open(&self.models, None, threads, console)?;
         let (panel, utterances, faults) = opened.parts(self.interval.interval);
         let evaluation = panel.evaluate(utterances, &self.by, faults)?;
         warn_of_skipped(notes, faults);

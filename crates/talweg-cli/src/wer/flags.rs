@@ -2,13 +2,14 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use talweg_nn::Engine;
 use talweg_text::{Faults, check_outputs};
 use talweg_wer::{InputOptions, Panel, Predictor, Utterances};
 
-use crate::console::Notes;
+use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, LayoutName, OnErrorFlag, PrecisionFlag, check_one_stdin};
 
@@ -79,7 +80,7 @@ pub struct IntervalFlag {
 /// What is open while models are in use.
 pub struct Opened {
     engine: Engine,
-    pub models: Vec<Predictor>,
+    pub models: Vec<Arc<Predictor>>,
     pub utterances: Utterances,
     pub faults: Faults,
 }
@@ -101,7 +102,7 @@ impl UsingFlags {
         models: &[PathBuf],
         other: Option<&PathBuf>,
         threads: Option<NonZeroUsize>,
-        notes: Notes,
+        console: &Console,
     ) -> Result<Opened, CliError> {
         let utterances = Utterances::open(&self.input.manifests, &self.input.options(other)?)?;
         let inputs: Vec<&Path> = self
@@ -114,12 +115,13 @@ impl UsingFlags {
             .map(PathBuf::as_path)
             .collect();
         check_outputs(self.report.as_deref().as_slice(), &inputs)?;
-        let models = models.iter().map(|path| Predictor::open(path)).collect::<Result<_, _>>()?;
+        let models =
+            models.iter().map(|path| console.models.open(path)).collect::<Result<_, _>>()?;
         Ok(Opened {
             engine: self.precision.engine(threads)?,
             models,
             utterances,
-            faults: self.input.on_error.faults(notes),
+            faults: self.input.on_error.faults(console.notes),
         })
     }
 }

@@ -65,7 +65,7 @@ struct Group<'a> {
 impl Predict {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let notes = console.notes;
-        let mut opened = self.using.open(&self.models, None, threads, notes)?;
+        let mut opened = self.using.open(&self.models, None, threads, console)?;
         let prints_summary = self.summary || self.worst.is_some() || !self.by.is_empty();
         let mut fields = self.by.clone();
         // Each file's estimate takes memory, so they are kept only to be shown.

@@ -50,7 +50,7 @@ impl Probe {
             std::slice::from_ref(&self.model),
             self.test.as_ref(),
             threads,
-            notes,
+            console,
         )?;
         let input = InputOptions { kaldi_transcripts: None, ..self.using.input.options(None)? };
         let mut test = self.test.map(|path| Utterances::open(&[path], &input)).transpose()?;

@@ -16,7 +16,7 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{self, count, duration, points};
-use crate::training::{check_report, stop_on_ctrl_c};
+use crate::training::check_report;
 use crate::watch::{Curve, Curves, Watch};
 
 #[derive(Serialize)]
@@ -33,7 +33,7 @@ struct Outcome {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), stop_on_ctrl_c()?, console.notes);
+        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
         let (engine, report, mut faults) = (
             self.device.engine(&self.precision, threads)?,
             self.report.clone(),
@@ -42,15 +42,16 @@ impl Train {
         let options = self.into_options()?;
         check_report(report.as_ref(), options.outputs(), &options.inputs())?;
         let mut watch = Watch::new(notes, started);
-        let result = talweg_wer::train(&engine, &options, &mut faults, stop, |event| match event {
-            Event::Warning(warning) => watch.warn(warning),
-            Event::Reading { utterances, inputs: read } => notes.say(format_args!(
-                "reading {} utterances: {}",
-                count(utterances),
-                inputs(read)
-            )),
-            Event::Course(event) => watch.see(event, curve),
-        });
+        let result =
+            talweg_wer::train(&engine, &options, &mut faults, &stop, |event| match event {
+                Event::Warning(warning) => watch.warn(warning),
+                Event::Reading { utterances, inputs: read } => notes.say(format_args!(
+                    "reading {} utterances: {}",
+                    count(utterances),
+                    inputs(read)
+                )),
+                Event::Course(event) => watch.see(event, curve),
+            });
         let curves = watch.finish();
         warn_of_skipped(notes, &faults);
 

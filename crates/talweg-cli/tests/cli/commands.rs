@@ -71,3 +71,13 @@ fn a_line_is_answered_at_once_and_a_closed_pipe_ends_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    let folder = Folder::new();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = folder.run(&format!("completions {shell}"));
+        assert!(script.contains("rescore") && script.contains("threads"), "{shell}");
+    }
+    assert!(folder.run("completions bash").contains("--self-normalize"));
+}

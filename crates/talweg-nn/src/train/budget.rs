@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+use talweg_text::ErrorKind;
 
 use super::Ending;
 
@@ -75,6 +76,15 @@ pub enum Unfinished {
         "training diverged. The best model so far is saved as {0}. Try a lower --learning-rate"
     )]
     Diverged(PathBuf),
+}
+
+impl Unfinished {
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::InterruptedEarly => ErrorKind::Interrupted,
+            Self::Diverged(_) => ErrorKind::Run,
+        }
+    }
 }
 
 impl Ending {

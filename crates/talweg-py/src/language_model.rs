@@ -1,0 +1,197 @@
+//! A language model's scoring, which is too fine-grained to go through a command.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyByteArray;
+use talweg_lm::{Engine, History, Precision, Space, WordStep};
+use talweg_text::{END_MARK, Splitting};
+
+use crate::command::OpenModel;
+use crate::engine::EngineChoice;
+use crate::error::exception;
+
+#[pyclass(frozen, module = "talweg._native")]
+pub struct LanguageModel {
+    path: PathBuf,
+    model: Arc<talweg_lm::LanguageModel>,
+    choice: EngineChoice,
+    splits_sentences: bool,
+}
+
+/// The words before the next one. Equal states give equal scores.
+#[pyclass(eq, ord, module = "talweg.kenlm")]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct State(History);
+
+/// A row of `SCORES` in `_language.py`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Row {
+    log10_prob: f64,
+    tokens: u64,
+    oovs: u64,
+    perplexity: f64,
+}
+
+type Step = (f32, usize, bool);
+
+#[pymethods]
+impl State {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn __hash__(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.0)
+    }
+
+    fn __copy__(&self) -> Self {
+        self.clone()
+    }
+
+    fn __deepcopy__(&self, _memo: &Bound<PyAny>) -> Self {
+        self.clone()
+    }
+
+    fn _reset(&mut self, bos: bool) {
+        self.0 = start(bos);
+    }
+}
+
+#[pymethods]
+impl LanguageModel {
+    #[new]
+    fn open(
+        py: Python,
+        path: PathBuf,
+        fast: bool,
+        threads: Option<NonZeroUsize>,
+        only_f32: bool,
+    ) -> PyResult<Self> {
+        let precision = if only_f32 { Precision::F32 } else { Precision::Auto };
+        let choice = EngineChoice { threads, precision };
+        let mut model = py.detach(|| talweg_lm::LanguageModel::open(&path)).map_err(exception)?;
+        if fast {
+            let (engine, models) = (choice.engine(py)?, &mut [(path.as_path(), &mut model)]);
+            py.detach(|| talweg_lm::LanguageModel::make_fast(engine, models)).map_err(exception)?;
+        }
+        let splits_sentences = model.describe().tokenizer.splitting == Splitting::Unicode;
+        Ok(Self { path, model: model.into(), choice, splits_sentences })
+    }
+
+    fn shared(&self) -> OpenModel {
+        OpenModel(talweg_cli::OpenModel::new(self.path.clone(), self.model.clone()))
+    }
+
+    fn order(&self) -> usize {
+        self.model.order()
+    }
+
+    fn has_subwords(&self) -> bool {
+        self.model.has_subwords()
+    }
+
+    fn vocabulary(&self) -> Vec<&str> {
+        self.model.vocabulary().collect()
+    }
+
+    fn knows(&self, word: &str) -> bool {
+        self.model.knows(word)
+    }
+
+    fn score_batch<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Vec<PyBackedStr>,
+        as_documents: bool,
+    ) -> PyResult<Bound<'py, PyByteArray>> {
+        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+        let totals = self.detached(py, |engine| match as_documents {
+            true => self.model.score_documents(engine, &texts),
+            false => self.model.score_texts(engine, &texts),
+        })?;
+        let rows = totals.iter().map(|own| Row {
+            log10_prob: own.log10_prob,
+            tokens: own.tokens,
+            oovs: own.oovs,
+            perplexity: own.perplexity(),
+        });
+        Ok(PyByteArray::new(py, bytemuck::cast_slice(&rows.collect::<Vec<_>>())))
+    }
+
+    fn score_words(&self, py: Python, text: &str) -> PyResult<Vec<(String, f64, bool)>> {
+        let line = self.detached(py, |engine| self.model.score_line(engine, text))?;
+        Ok(line.words().map(|own| (own.word.into(), own.log10_prob, own.oov)).collect())
+    }
+
+    fn next_words(&self, py: Python, start: &str, top: usize) -> PyResult<Vec<(&str, f64)>> {
+        let words = self.detached(py, |engine| self.model.next_words(engine, start).0)?;
+        let most = if top == 0 { usize::MAX } else { top };
+        Ok(words.into_iter().take(most).map(|own| (own.word, own.prob)).collect())
+    }
+
+    fn vectors<'py>(
+        &self,
+        py: Python<'py>,
+        of_prediction: bool,
+    ) -> PyResult<(Vec<String>, Bound<'py, PyByteArray>)> {
+        let space = if of_prediction { Space::Prediction } else { Space::Context };
+        let vectors = py.detach(|| self.model.space(space).map(|own| own.vectors()));
+        let vectors = vectors.map_err(exception)?;
+        Ok((vectors.words, PyByteArray::new(py, bytemuck::cast_slice(&vectors.values))))
+    }
+
+    fn steps(&self, py: Python, sentence: &str, bos: bool, eos: bool) -> PyResult<Vec<Step>> {
+        let is_space = |own: char| own.is_ascii_whitespace() || own == '\x0b';
+        let words = sentence.split(is_space).filter(|word| !word.is_empty());
+        let words: Vec<_> = words.chain(eos.then_some(END_MARK)).collect();
+        let steps = self.detached(py, |own| self.model.advance(own, &mut start(bos), &words))?;
+        Ok(steps.iter().map(step).collect())
+    }
+
+    fn score(&self, py: Python, sentence: &str, bos: bool, eos: bool) -> PyResult<f64> {
+        if self.splits_sentences && bos && eos {
+            let line = self.detached(py, |engine| self.model.score_line(engine, sentence))?;
+            return Ok(line.totals.log10_prob);
+        }
+        // In f32 and in order, as KenLM sums.
+        Ok(self.steps(py, sentence, bos, eos)?.iter().fold(0.0, |sum, own| sum + own.0).into())
+    }
+
+    fn step(
+        &self,
+        py: Python,
+        before: &Bound<State>,
+        word: &str,
+        after: &Bound<State>,
+    ) -> PyResult<Step> {
+        let mut history = before.try_borrow()?.0.clone();
+        let steps =
+            self.detached(py, |engine| self.model.advance(engine, &mut history, &[word]))?;
+        after.try_borrow_mut()?.0 = history;
+        Ok(step(&steps[0]))
+    }
+}
+
+impl LanguageModel {
+    /// Runs `work` without the interpreter lock.
+    fn detached<R: Send>(&self, py: Python, work: impl FnOnce(&Engine) -> R + Send) -> PyResult<R> {
+        let engine = self.choice.engine(py)?;
+        Ok(py.detach(|| work(engine)))
+    }
+}
+
+fn start(bos: bool) -> History {
+    if bos { History::sentence_start() } else { History::default() }
+}
+
+fn step(own: &WordStep) -> Step {
+    (own.log10_prob, own.ngram_length, own.oov)
+}

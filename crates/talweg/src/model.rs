@@ -1,0 +1,149 @@
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use talweg_lm::{Engine, LmError, Precision, Reach};
+use talweg_text::{Encoding, Faults, LineReader, OnError, source_name};
+
+use crate::{Error, NextWord, Score, WordScore};
+
+/// A network, an n-gram model or a mixture. Threads may share one.
+///
+/// It cuts text as it was cut in training, and scores each line on its own.
+pub struct LanguageModel {
+    model: talweg_lm::LanguageModel,
+    engine: Engine,
+}
+
+/// How to open a model.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// # std::fs::write("corpus.txt", "the river rose\nthe ferry waits\n".repeat(200))?;
+/// talweg::Trainer::new(["corpus.txt"]).self_normalize(true).steps(100).train("fast.talweg")?;
+/// let model = talweg::OpenOptions::new().fast(true).threads(1).open("fast.talweg")?;
+/// assert!(model.score("the river rose").log10_prob() > model.score("the rose river").log10_prob());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct OpenOptions {
+    fast: bool,
+    threads: Option<NonZeroUsize>,
+}
+
+impl OpenOptions {
+    /// Exact scores, on all cores.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Scores at an n-gram model's speed, and less exactly. The model must be
+    /// [self-normalised](crate::Trainer::self_normalize).
+    pub fn fast(self, fast: bool) -> Self {
+        Self { fast, ..self }
+    }
+
+    /// 0 gives one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: NonZeroUsize::new(threads), ..self }
+    }
+
+    /// Opens a talweg model or an ARPA file.
+    pub fn open(self, path: impl AsRef<Path>) -> Result<LanguageModel, Error> {
+        let path = path.as_ref();
+        let mut model = talweg_lm::LanguageModel::open(path).map_err(Error::of_model)?;
+        let engine = Engine::new(self.threads, Precision::Auto).map_err(Error::of_engine)?;
+        if self.fast {
+            talweg_lm::LanguageModel::make_fast(&engine, &mut [(path, &mut model)])
+                .map_err(Error::of_model)?;
+        }
+        Ok(LanguageModel { model, engine })
+    }
+}
+
+impl LanguageModel {
+    /// Opens a talweg model or an ARPA file, with the default [`OpenOptions`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        OpenOptions::new().open(path)
+    }
+
+    /// Scores one line. For many, [`score_batch`](Self::score_batch) is several times as fast.
+    pub fn score(&self, line: &str) -> Score {
+        Score(self.model.score_line(&self.engine, line).totals)
+    }
+
+    /// A score for each line.
+    pub fn score_batch(&self, lines: &[impl AsRef<str>]) -> Vec<Score> {
+        let lines: Vec<_> = lines.iter().map(AsRef::as_ref).collect();
+        self.model.score_texts(&self.engine, &lines).into_iter().map(Score).collect()
+    }
+
+    /// A score for each document, pooled over its lines that are not blank, as in `talweg lm filter`.
+    pub fn score_documents(&self, documents: &[impl AsRef<str>]) -> Vec<Score> {
+        let documents: Vec<_> = documents.iter().map(AsRef::as_ref).collect();
+        self.model.score_documents(&self.engine, &documents).into_iter().map(Score).collect()
+    }
+
+    /// The total over the lines of a UTF-8 file, which may be compressed by gzip, xz or zstd.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// # std::fs::write("corpus.txt", "the river rose\nthe ferry waits\n".repeat(200))?;
+    /// # talweg::Trainer::new(["corpus.txt"]).steps(10).train("model.talweg")?;
+    /// std::fs::write("test.txt", "the river rose\nthe barge waits\n")?;
+    /// let total = talweg::LanguageModel::open("model.talweg")?.score_file("test.txt")?;
+    /// assert_eq!((total.tokens(), total.oovs()), (8, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn score_file(&self, path: impl AsRef<Path>) -> Result<Score, Error> {
+        let path = path.as_ref();
+        let reader = LineReader::open(path, Encoding::default()).map_err(Error::of_model)?;
+        let (input, mut faults) = ((reader, Reach::Line), Faults::new(OnError::Stop, |_, _| ()));
+        match self.model.score_lines(&self.engine, input, &mut faults, |_| Ok::<_, LmError>(())) {
+            Ok(totals) if totals.tokens == 0 => Err(LmError::EmptyText { name: source_name(path) }),
+            totals => totals.map(Score),
+        }
+        .map_err(Error::of_model)
+    }
+
+    /// A score for each token of a line, the end mark last.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// # std::fs::write("corpus.txt", "the river rose\nthe ferry waits\n".repeat(200))?;
+    /// use talweg::{Architecture, LanguageModel, Trainer};
+    ///
+    /// Trainer::new(["corpus.txt"]).arch(Architecture::Ngram).order(3).train("3gram.arpa")?;
+    /// let words = LanguageModel::open("3gram.arpa")?.score_words("the barge");
+    /// let seen: Vec<_> = words.iter().map(|own| (own.word.as_str(), own.oov)).collect();
+    /// assert_eq!(seen, [("the", false), ("barge", true), ("</s>", false)]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn score_words(&self, line: &str) -> Vec<WordScore> {
+        let line = self.model.score_line(&self.engine, line);
+        line.words()
+            .map(|own| WordScore {
+                word: own.word.into(),
+                log10_prob: own.log10_prob,
+                oov: own.oov,
+            })
+            .collect()
+    }
+
+    /// The `top` likeliest words after the start of a sentence, the likeliest first. 0 lists all.
+    pub fn next_words(&self, start: &str, top: usize) -> Vec<NextWord> {
+        let words = self.model.next_words(&self.engine, start).0.into_iter();
+        let words = words.take(if top == 0 { usize::MAX } else { top });
+        words.map(|own| NextWord { word: own.word.into(), prob: own.prob }).collect()
+    }
+}
+
+impl fmt::Debug for LanguageModel {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("LanguageModel").finish_non_exhaustive()
+    }
+}

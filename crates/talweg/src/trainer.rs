@@ -1,0 +1,158 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use talweg_lm::{Engine, Event, Precision, TrainOptions};
+use talweg_text::Splitting;
+
+use crate::Error;
+
+/// The settings of `talweg lm train`. Those that are not given are fitted to the text and the time.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// std::fs::write("prose.txt", "The river rose. The ferry waits!\n".repeat(50))?;
+/// let trained = talweg::Trainer::new(["prose.txt"])
+///     .raw_prose(true)
+///     .time_limit(Duration::from_secs(2))
+///     .train("model.talweg")?;
+/// assert!(trained.warnings[0].contains("very small"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Trainer {
+    options: TrainOptions,
+    is_ngram: bool,
+    threads: Option<NonZeroUsize>,
+}
+
+/// The kind of model to train.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Architecture {
+    /// A network over a window of words. It is the default.
+    Feedforward,
+    /// A network that reads the whole line.
+    Recurrent,
+    /// A Kneser-Ney n-gram model. It is saved as ARPA text if its name ends in `.arpa`.
+    Ngram,
+}
+
+/// What a run found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// Without OOVs. An n-gram model has one only if a dev text was given.
+    pub dev_perplexity: Option<f64>,
+    /// What the user should know, such as that the text is very small.
+    pub warnings: Vec<String>,
+}
+
+impl Trainer {
+    /// On UTF-8 files with a sentence on each line, which may be compressed by gzip, xz or zstd.
+    pub fn new(texts: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        let texts = texts.into_iter().map(Into::into).collect();
+        let options = TrainOptions { texts, ..TrainOptions::default() };
+        Self { options, is_ngram: false, threads: None }
+    }
+
+    /// The text on which to choose the best weights. Without it, a part is held out.
+    pub fn dev(mut self, text: impl Into<PathBuf>) -> Self {
+        self.options.dev = Some(text.into());
+        self
+    }
+
+    /// Fits the schedule to this time, and ends within it.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.options.time_limit = Some(limit);
+        self
+    }
+
+    /// Passes over the text at most this many times.
+    pub fn epochs(mut self, epochs: f64) -> Self {
+        self.options.epochs = Some(epochs);
+        self
+    }
+
+    /// Trains on at most this many batches.
+    pub fn steps(mut self, steps: u64) -> Self {
+        self.options.steps = Some(steps);
+        self
+    }
+
+    /// The seed of all randomness.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = Some(seed);
+        self
+    }
+
+    /// The kind of model.
+    pub fn arch(mut self, arch: Architecture) -> Self {
+        self.is_ngram = arch == Architecture::Ngram;
+        self.options.arch = match arch {
+            Architecture::Feedforward => Some(talweg_lm::Architecture::Feedforward),
+            Architecture::Recurrent => Some(talweg_lm::Architecture::Recurrent),
+            Architecture::Ngram => None,
+        };
+        self
+    }
+
+    /// Predicts each word from the `order - 1` before it.
+    pub fn order(mut self, order: usize) -> Self {
+        self.options.order = Some(order);
+        self
+    }
+
+    /// Treats words seen fewer times than this as unknown.
+    pub fn min_count(mut self, count: u64) -> Self {
+        self.options.min_count = Some(count);
+        self
+    }
+
+    /// Trains a network that can be opened as [fast](crate::OpenOptions::fast).
+    pub fn self_normalize(mut self, is_on: bool) -> Self {
+        self.options.self_normalize = is_on;
+        self
+    }
+
+    /// Cuts lines into sentences, words and punctuation by Unicode's rules, and not just at spaces.
+    pub fn raw_prose(mut self, is_on: bool) -> Self {
+        self.options.splitting = is_on.then_some(Splitting::Unicode);
+        self
+    }
+
+    /// Turns all text to lower case, whenever the model reads any.
+    pub fn lowercase(mut self, is_on: bool) -> Self {
+        self.options.lowercase = is_on;
+        self
+    }
+
+    /// 0 gives one for each core, which is the default.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: NonZeroUsize::new(threads), ..self }
+    }
+
+    /// Trains, and saves the model as `output`. It prints nothing.
+    pub fn train(&self, output: impl Into<PathBuf>) -> Result<Trained, Error> {
+        let engine = Engine::new(self.threads, Precision::Auto).map_err(Error::of_engine)?;
+        let options = TrainOptions { output: output.into(), ..self.options.clone() };
+        let (stop, mut warnings) = (AtomicBool::new(false), Vec::new());
+        let observe = |event: Event| {
+            if let Event::Warning(warning) = event {
+                warnings.push(warning.to_string());
+            }
+        };
+        let dev_perplexity = if self.is_ngram {
+            talweg_lm::train_ngram(&engine, &options, &stop, observe).map(|own| own.dev_perplexity)
+        } else {
+            talweg_lm::train(&engine, &options, &stop, observe)
+                .map(|own| Some(own.summary.dev_perplexity))
+        };
+        Ok(Trained { dev_perplexity: dev_perplexity.map_err(Error::of_model)?, warnings })
+    }
+}

@@ -1,0 +1,161 @@
+from __future__ import annotations
+
+import itertools
+import os
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from talweg import _native
+from talweg._command import Command
+from talweg._inputs import PathName, Record, Records, Texts, lines, records
+from talweg._model import Model
+from talweg.errors import UsageError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+SCORES = [("log10_prob", "d"), ("tokens", "q"), ("oovs", "q"), ("perplexity", "d")]
+# Enough to keep a thread busy, and few enough that Ctrl-C is soon heard.
+CHARACTERS_PER_THREAD = 1 << 18
+
+
+class Score(NamedTuple):
+    """Sums over the tokens of a text: its words, and an end mark for each sentence."""
+
+    log10_prob: float
+    tokens: int
+    oovs: int
+    perplexity: float
+
+
+class WordScore(NamedTuple):
+    """A token as the model saw it."""
+
+    word: str
+    log10_prob: float
+    oov: bool
+
+
+class LanguageModel(Model):
+    """A network, an n-gram model, a mixture or an ARPA file. It scores each line on its own."""
+
+    _TASK = "lm"
+
+    def __init__(
+        self,
+        path: PathName,
+        *,
+        fast: bool = False,
+        threads: int | None = None,
+        precision: Literal["auto", "f32"] = "auto",
+    ) -> None:
+        """`fast` scores at an n-gram model's speed. It needs training with `self_normalize`."""
+        self._fast = fast
+        super().__init__(path, threads=threads, precision=precision)
+
+    @classmethod
+    def train(
+        cls, text: Texts, output: PathName, *, dev: Texts | None = None, **options: Any
+    ) -> LanguageModel:
+        """Trains on sentences, and saves the model as `output`. See `talweg lm train --help`.
+
+        Ctrl-C saves the best model so far and raises `KeyboardInterrupt`; `resume=True` goes on.
+        """
+        options["dev"] = lines("dev", dev)
+        return cls._make(["train"], [lines("text", text)], output, options)
+
+    @classmethod
+    def mix(
+        cls,
+        models: Sequence[PathName],
+        output: PathName,
+        *,
+        dev: Texts | None = None,
+        **options: Any,
+    ) -> LanguageModel:
+        """Interpolates models, with given `weights` or those that suit the `dev` text best."""
+        return cls._make(["mix"], list(models), output, options | {"dev": lines("dev", dev)})
+
+    def score(self, line: str) -> Score:
+        """Scores one line. For many, `score_batch` is several times as fast."""
+        layout = "".join(code for _, code in SCORES)
+        return Score(*struct.unpack(layout, self._native.score_batch([line], False)))
+
+    def score_batch(self, lines: Iterable[str]) -> np.recarray[Any, Any]:
+        """A row for each line, with the fields of `Score`: `scores.perplexity` is an array."""
+        return self._score_all(lines, as_documents=False)
+
+    def score_documents(self, documents: Iterable[str]) -> np.recarray[Any, Any]:
+        """Like `score_batch`, but pools each text over its lines, as `filter` does."""
+        return self._score_all(documents, as_documents=True)
+
+    def score_words(self, line: str) -> list[WordScore]:
+        """A score for each token, `</s>` last."""
+        return [WordScore(*word) for word in self._native.score_words(line)]
+
+    def next_words(self, start: str = "", top: int = 10) -> list[tuple[str, float]]:
+        """The likeliest words after the start of a sentence, with probabilities. 0 lists all."""
+        if top < 0:
+            raise UsageError(f"`top` must be 0 or more, not {top}")
+        return self._native.next_words(start, top)
+
+    def evaluate(self, text: Texts, **options: Any) -> Record:
+        """The `perplexity` of a text, and more. It reads the model's file, and is always exact."""
+        return self._command("eval", [lines("text", text)], options).one()
+
+    def filter(
+        self, documents: Records, *, against: PathName | None = None, **options: Any
+    ) -> Iterator[Record]:
+        """The documents that pass, each with its `perplexity`. See `talweg lm filter --help`.
+
+        The bounds are options such as `keep=30` and `max_perplexity=500`. Texts come back as
+        records. The work is done when the first is asked for.
+        """
+        return self._filter(documents, against, options).each()
+
+    def vocabulary(self) -> list[str]:
+        """Its words or sub-words, after `</s>` and `<unk>`."""
+        return self._native.vocabulary()
+
+    def vectors(
+        self, space: Literal["context", "prediction"] = "context"
+    ) -> tuple[list[str], NDArray[np.float32]]:
+        """A network's words, and a matrix with a row for each. Other tasks train from the pair."""
+        import numpy as np
+
+        if space not in ("context", "prediction"):
+            raise UsageError(f"`space` must be 'context' or 'prediction', not {space!r}")
+        words, values = self._native.vectors(space == "prediction")
+        return words, np.frombuffer(values, np.float32).reshape(len(words), -1)
+
+    def __contains__(self, word: str) -> bool:
+        return self._native.knows(word)
+
+    def _open(self) -> _native.OpenModel:
+        threads, only_f32 = self._settings["threads"], self._settings["precision"] == "f32"
+        self._native = _native.LanguageModel(self.path, self._fast, threads, only_f32)
+        return self._native.shared()
+
+    def _keywords(self) -> dict[str, Any]:
+        return self._settings | {"fast": self._fast}
+
+    def _filter(self, documents: Records, against: PathName | None, options: Record) -> Command:
+        given = records("documents", documents, options.get("field", "text"))
+        command = self._command("filter", [given], options | {"against": against})
+        if isinstance(against, LanguageModel):
+            command.models = [self._shared, against._shared]
+        return command
+
+    def _score_all(self, texts: Iterable[str], as_documents: bool) -> np.recarray[Any, Any]:
+        import numpy as np
+
+        if isinstance(texts, str | bytes | os.PathLike):
+            raise UsageError("give a list or another iterable of texts, such as an open file")
+        room = CHARACTERS_PER_THREAD * (self._settings["threads"] or os.cpu_count() or 1)
+        rest, rows, count = iter(texts), bytearray(), 64
+        while block := list(itertools.islice(rest, count)):
+            rows += self._native.score_batch(block, as_documents)
+            count = min(8 * count, room * len(block) // (sum(map(len, block)) + len(block)) + 1)
+        return np.frombuffer(rows, np.dtype(SCORES)).view(np.recarray)

@@ -1,0 +1,122 @@
+"""KenLM's Python interface, over any talweg language model or ARPA file.
+
+    from talweg import kenlm
+
+All scores are log10. A word is what lies between ASCII spaces; if the model cuts it further, it
+gets the sum of its pieces' scores.
+"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from talweg import _native
+from talweg._inputs import PathName
+from talweg._native import State
+from talweg.errors import FileError, TalwegError
+
+__all__ = [
+    "ARPALoadComplain",
+    "Config",
+    "FullScoreReturn",
+    "LanguageModel",
+    "LoadMethod",
+    "Model",
+    "State",
+]
+
+
+class LoadMethod:
+    LAZY, POPULATE_OR_LAZY, POPULATE_OR_READ, READ, PARALLEL_READ = range(5)
+
+
+class ARPALoadComplain:
+    ALL, EXPENSIVE, NONE = range(3)
+
+
+@dataclass
+class Config:
+    """KenLM's three settings have no effect. `fast` is as in `talweg.LanguageModel`."""
+
+    load_method: int = LoadMethod.POPULATE_OR_READ
+    show_progress: bool = True
+    arpa_complain: int = ARPALoadComplain.ALL
+    fast: bool = False
+
+
+class FullScoreReturn(NamedTuple):
+    log_prob: float
+    ngram_length: int
+    oov: bool
+
+
+class Model:
+    """It scores on one thread, without the interpreter lock, and pickles as its path."""
+
+    path: bytes
+    """The file, as an absolute path."""
+
+    def __init__(self, path: PathName | bytes, config: Config | None = None) -> None:
+        """Raises `OSError` if the file cannot be used, whatever the cause."""
+        name = os.path.abspath(os.fsdecode(path))
+        self.path, self._fast = os.fsencode(name), getattr(config, "fast", False)
+        try:
+            self._native = _native.LanguageModel(name, self._fast, 1, False)
+        except OSError:
+            raise
+        except TalwegError as error:
+            raise FileError(str(error)) from error
+
+    @property
+    def order(self) -> int:
+        """The most tokens that a score depends on, with the one that it predicts."""
+        return self._native.order()
+
+    def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
+        """The sum over its words: after `<s>` if `bos`, and with `</s>` if `eos`."""
+        return self._native.score(_text(sentence), bool(bos), bool(eos))
+
+    def perplexity(self, sentence: str | bytes) -> float:
+        """For each word and the end mark, however many tokens the model has for them."""
+        words = len(_text(sentence).encode().split()) + 1
+        return float(10.0 ** (-self.score(sentence) / words))
+
+    def full_scores(
+        self, sentence: str | bytes, bos: bool = True, eos: bool = True
+    ) -> Iterator[tuple[float, int, bool]]:
+        """For each word: its score, the length of the n-gram used, and whether it is unknown."""
+        yield from self._native.steps(_text(sentence), bool(bos), bool(eos))
+
+    def BeginSentenceWrite(self, state: State) -> None:
+        """Makes `state` the start of a sentence."""
+        state._reset(True)
+
+    def NullContextWrite(self, state: State) -> None:
+        """Makes `state` one with no words before it."""
+        state._reset(False)
+
+    def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
+        """The score of `word`, which may be `</s>`. `out_state` becomes the state after it."""
+        return self._native.step(in_state, word, out_state)[0]
+
+    def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
+        """`BaseScore`, with the rest of what `full_scores` gives."""
+        return FullScoreReturn(*self._native.step(in_state, word, out_state))
+
+    def __contains__(self, word: str | bytes) -> bool:
+        return self._native.knows(_text(word))
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.path.basename(self.path)!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.path, Config(fast=self._fast))
+
+
+class LanguageModel(Model):
+    """The old name of `Model`."""
+
+
+def _text(sentence: str | bytes) -> str:
+    return sentence.decode(errors="replace") if isinstance(sentence, bytes) else sentence

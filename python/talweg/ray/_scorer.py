@@ -1,0 +1,41 @@
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from talweg import DataError, LanguageModel
+from talweg._inputs import PathName
+
+
+class Scorer:
+    """Adds each document's `perplexity` to a batch, as `talweg lm filter` does to a record.
+
+        dataset.map_batches(Scorer, fn_constructor_args=["model.talweg"])
+
+    Ray makes one for each worker, which so opens the model once. A batch is an Arrow table, a
+    pandas table or a dict of arrays. Give each worker as many `num_cpus` as `threads`.
+    """
+
+    def __init__(
+        self, model: PathName, field: str = "text", *, threads: int = 1, **options: Any
+    ) -> None:
+        """`options` are those of `talweg.LanguageModel`, such as `fast`."""
+        self.model = LanguageModel(model, threads=threads, **options)
+        self.field = field
+
+    def __call__(self, batch: Any) -> Any:
+        is_arrow = isinstance(batch, pa.Table)
+        names = batch.column_names if is_arrow else list(batch)
+        if self.field not in names:
+            raise DataError(f"there is no column {self.field!r}, only {', '.join(names)}")
+        texts = batch[self.field].to_pylist() if is_arrow else list(batch[self.field])
+        if not all(isinstance(text, str) for text in texts):
+            raise DataError(f"the column {self.field!r} has a value that is no text, such as null")
+        exact = self.model.score_documents(texts).perplexity
+        perplexities = np.minimum(exact, np.finfo(np.float32).max).astype(np.float32)
+        if not is_arrow:
+            batch = batch.copy()
+            batch["perplexity"] = perplexities
+            return batch
+        others = batch.select([name for name in names if name != "perplexity"])
+        return others.append_column("perplexity", pa.array(perplexities))

@@ -1,0 +1,43 @@
+"""`talweg wer predict` over shards."""
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from talweg import UsageError, WerPredictor
+from talweg._inputs import PathName
+from talweg.ray._job import Shard, run_on_workers, shards_of
+
+
+def predict_wer_shards(
+    model: PathName,
+    inputs: PathName | Sequence[PathName],
+    output: PathName,
+    *,
+    workers: int | None = None,
+    threads: int = 1,
+    **options: Any,
+) -> dict[str, int]:
+    """Writes each manifest to the folder `output`, with its `predicted_wer` added.
+
+    `options` are those of `WerPredictor.predict`. Returns how many utterances were `read`.
+    """
+    path = WerPredictor(model, threads=threads).path
+    with shards_of(inputs, output) as shards:
+        if any(shard.is_parquet for shard in shards):
+            raise UsageError("manifests must be JSON Lines, CSV or TSV, and not Parquet")
+        counts = run_on_workers(partial(_Worker, path, threads, options), shards, workers, threads)
+    return {"read": sum(counts)}
+
+
+class _Worker:
+    def __init__(self, path: str, threads: int, options: dict[str, Any]) -> None:
+        self.model, self.options = WerPredictor(path, threads=threads), options
+
+    def __call__(self, shard: Shard) -> int:
+        command = self.model._command("predict", [shard.source], self.options)
+        with command.output() as results, shard.writing(shard.result) as target:
+            shutil.move(results, target)
+        with shard.result.open("rb") as lines:
+            return sum(1 for _ in lines)
