@@ -20,7 +20,7 @@ import talweg
 import talweg.pyctcdecode
 
 RECOGNISER = "facebook/wav2vec2-base-960h"
-ALPHAS, BETAS = (0.5, 0.9, 1.3), (0.0, 2.0)
+ALPHAS, BETAS = (0.3, 0.5, 0.9), (-2.0, 0.0, 2.0)
 
 
 def read(manifest: Path) -> list[dict[str, Any]]:
