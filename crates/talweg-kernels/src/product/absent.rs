@@ -5,7 +5,7 @@ use crate::Cpu;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Bf16Unit {}
-pub(crate) enum Panels {}
+pub(crate) struct Panels;
 
 impl Bf16Unit {
     pub(super) fn product(self, _: &mut [f32], _: Matrix, _: Matrix) {
@@ -27,7 +27,7 @@ impl Bf16Unit {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Int8Unit {}
-pub(crate) enum Quantized {}
+pub(crate) struct Quantized;
 
 impl Int8Unit {
     pub(super) fn prepare(self, _: Matrix) -> Quantized {
