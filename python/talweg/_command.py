@@ -10,7 +10,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ class Command:
     words: Sequence[object]
     arguments: Sequence[object]
     options: Mapping[str, object]
-    models: Sequence[_native.OpenModel] = field(default=())
+    models: Sequence[_native.OpenModel] = ()
 
     @contextmanager
     def output(self) -> Iterator[Path]:

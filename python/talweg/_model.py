@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Literal, TypeVar
 
-from talweg import _native
+from talweg import _inputs, _native
 from talweg._command import Command
-from talweg._inputs import PathName, Record
+from talweg._inputs import PathName, Record, Records, records
 from talweg.errors import UsageError
 
 AnyModel = TypeVar("AnyModel", bound="Model")
@@ -79,3 +79,25 @@ class Model:
         model = cls(output, **{key: flags[key] for key in ("threads", "precision") if key in flags})
         model.training = figures
         return model
+
+
+class RecordModel(Model):
+    """A model that learns from records with a true value in each."""
+
+    @classmethod
+    def train(
+        cls: type[AnyModel],
+        data: Records,
+        output: PathName,
+        *,
+        dev: Records | None = None,
+        vectors: Any = None,
+        **options: Any,
+    ) -> AnyModel:
+        """Trains, and saves the model as `output`. `options` are the flags of its `train`."""
+        options |= {"dev": records("dev", dev), "vectors": _inputs.vectors(vectors)}
+        return cls._make(["train"], [records("data", data)], output, options)
+
+    def evaluate(self, data: Records, **options: Any) -> Record:
+        """Measures it on records that have their true values."""
+        return self._command("eval", [records("data", data)], options).one()
