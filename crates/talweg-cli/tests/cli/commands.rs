@@ -67,7 +67,8 @@ fn a_line_is_answered_at_once_and_a_closed_pipe_ends_quietly() {
     writeln!(input, "the river").unwrap();
     let answer = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     assert!(answer.contains("\"tokens\":3"), "{answer}");
-    writeln!(input, "the river").unwrap();
+    // A process that another test is starting may hold the pipe open for a moment.
+    while writeln!(input, "the river").is_ok() {}
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
