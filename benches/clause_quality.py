@@ -14,7 +14,21 @@ from pathlib import Path
 from harness import TALWEG, report, run, talweg
 
 
-def tagging(data: Path, model: Path, folder: Path) -> None:
+def labels(data: Path, model: Path | str) -> None:
+    test = ["-m", model, data / "test.jsonl.gz", "--documents", data / "documents.jsonl.gz"]
+    for name, genre in (("with genres", []), ("without genres", ["--genre", "unknown"])):
+        figures = talweg("clause", "eval", *test, *genre).result
+        report(
+            name,
+            accuracy=figures["accuracy"],
+            macro_f1=figures["macro_f1"],
+            accuracy_without_other=figures["without_other"]["accuracy"],
+            macro_f1_without_other=figures["without_other"]["macro_f1"],
+        )
+    report("boundaries", **figures.get("boundaries") or {})
+
+
+def tagging(data: Path, model: Path | str, folder: Path) -> None:
     with gzip.open(data / "documents.jsonl.gz", "rt", encoding="utf-8") as lines:
         text = "\n\n".join(json.loads(line)["text"] for line in lines)
     words_in_text = sum(len(line.split()) for line in text.splitlines())
@@ -36,17 +50,7 @@ def main(data: Path, vectors: Path, folder: Path) -> None:
     networks = talweg("info", model).result["networks"]
     report("training", networks=networks, megabytes=training.peak_megabytes, **training.result)
 
-    test = ["-m", model, data / "test.jsonl.gz", "--documents", data / "documents.jsonl.gz"]
-    for name, genre in (("with genres", []), ("without genres", ["--genre", "unknown"])):
-        figures = talweg("clause", "eval", *test, *genre).result
-        report(
-            name,
-            accuracy=figures["accuracy"],
-            macro_f1=figures["macro_f1"],
-            accuracy_without_other=figures["without_other"]["accuracy"],
-            macro_f1_without_other=figures["without_other"]["macro_f1"],
-        )
-    report("boundaries", **figures["boundaries"])
+    labels(data, model)
     tagging(data, model, folder)
 
 

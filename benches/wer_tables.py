@@ -8,6 +8,7 @@ condition, style and accent. Models are kept in FOLDER, and those already there 
 
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness import report, talweg
@@ -46,7 +47,8 @@ def paper_tables(data: Path, folder: Path) -> None:
         report(f"probe of {probe['field']}", chance=probe["chance"], **layers)
 
 
-def unseen_sources(data: Path, folder: Path) -> None:
+def without_each_source(data: Path, folder: Path) -> Iterator[tuple[str, Path]]:
+    """A source, and a folder of manifests in which only the test has it."""
     parts = {}
     for part in ("train", "dev", "test"):
         lines = (data / f"{part}.jsonl").read_text(encoding="utf-8").splitlines()
@@ -59,6 +61,11 @@ def unseen_sources(data: Path, folder: Path) -> None:
         for part, records in parts.items():
             kept = [each for each in records if (each["source"] == source) == (part == "test")]
             (own / f"{part}.jsonl").write_text("".join(json.dumps(each) + "\n" for each in kept))
+        yield source, own
+
+
+def unseen_sources(data: Path, folder: Path) -> None:
+    for source, own in without_each_source(data, folder):
         for arch, flags in (("ensemble", ["--networks", "1"]), ("trees", [])):
             model = trained(own, own / f"{arch}.talweg", "--arch", arch, *flags)
             figures = talweg("wer", "eval", "-m", model, own / "test.jsonl").result

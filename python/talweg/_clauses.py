@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
-from talweg._inputs import Record, Records, records, whole_text
-from talweg._model import RecordModel
+from talweg._inputs import PathName, Record, Records, records, whole_text
+from talweg._model import BUILT_IN, RecordModel
 
 
 class ClauseTagger(RecordModel):
@@ -14,6 +14,16 @@ class ClauseTagger(RecordModel):
     """
 
     _TASK = "clause"
+
+    def __init__(
+        self,
+        path: PathName = BUILT_IN,
+        *,
+        threads: int | None = None,
+        precision: Literal["auto", "f32"] = "auto",
+    ) -> None:
+        """Without a path, it is the ready-made tagger for English."""
+        super().__init__(path, threads=threads, precision=precision)
 
     def tag(self, data: Records, **options: Any) -> list[Record]:
         """Each clause with its `predicted_label` and `probabilities`.

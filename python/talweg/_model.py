@@ -14,6 +14,9 @@ from talweg.errors import UsageError
 
 AnyModel = TypeVar("AnyModel", bound="Model")
 
+BUILT_IN = "builtin:en"
+"""In the place of a path, it names the English clause tagger that is in the module."""
+
 
 class Model:
     """An open model file. Threads may share it, and it pickles as its path."""
@@ -37,7 +40,7 @@ class Model:
             raise UsageError(f"`threads` must be from 1 to 1024, not {threads}")
         if precision not in ("auto", "f32"):
             raise UsageError(f"`precision` must be 'auto' or 'f32', not {precision!r}")
-        self.path = os.path.abspath(path)
+        self.path = BUILT_IN if path == BUILT_IN else os.path.abspath(path)
         self._settings: dict[str, Any] = {"threads": threads, "precision": precision}
         self._shared = self._open()
 

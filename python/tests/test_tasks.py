@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import wave
 from pathlib import Path
 
@@ -87,6 +88,13 @@ def test_clauses():
     found, expected = model.tag_text(text), printed("clause tag -m own brief.txt")
     assert [own["probabilities"] for own in found] == [own["probabilities"] for own in expected]
     assert all(text[own["begin"] : own["end"]] == own["text"] for own in found)
+
+
+def test_the_english_tagger_needs_no_file():
+    model = pickle.loads(pickle.dumps(talweg.ClauseTagger()))
+    found = model.tag_text(Path("essay.txt").read_text(encoding="utf-8"))
+    assert found == printed("clause tag essay.txt")
+    assert "STATE" in model.info()["labels"]
 
 
 def test_reading():

@@ -10,7 +10,7 @@ use crate::RATE;
 
 /// 10 ms.
 pub const HOP: usize = RATE / 100;
-/// 25 ms, in a transform of 512 samples.
+/// 25 ms.
 const WINDOW: usize = RATE / 40;
 const TRANSFORM: usize = 512;
 const RANGE_DECIBELS: f32 = 80.0;
@@ -25,11 +25,20 @@ pub struct Spectrum {
 
 impl Spectrum {
     pub fn new(bands: usize) -> Self {
+        Self::with_transform(bands, TRANSFORM)
+    }
+
+    /// For [`Spectrum::whisper_frames`].
+    pub fn of_whisper(bands: usize) -> Self {
+        Self::with_transform(bands, WINDOW)
+    }
+
+    fn with_transform(bands: usize, transform: usize) -> Self {
         let edge =
             |index: usize| hertz(mels(RATE as f64 / 2.0) * index as f64 / (bands + 1) as f64);
         let band = |index: usize| {
             let [low, peak, high] = [0, 1, 2].map(|offset| edge(index + offset));
-            let bins = (0..=TRANSFORM / 2).map(|bin| (bin * RATE) as f64 / TRANSFORM as f64);
+            let bins = (0..=transform / 2).map(|bin| (bin * RATE) as f64 / transform as f64);
             let first = bins.clone().take_while(|&at| at <= low).count();
             let weight = |at: f64| {
                 ((at - low) / (peak - low)).min((high - at) / (high - peak)) * 2.0 / (high - low)
@@ -43,7 +52,7 @@ impl Spectrum {
             .map(|index| (PI * index as f64 / WINDOW as f64).sin().powi(2) as f32)
             .collect();
         Self {
-            fft: RealFftPlanner::new().plan_fft_forward(TRANSFORM),
+            fft: RealFftPlanner::new().plan_fft_forward(transform),
             window,
             bands: (0..bands).map(band).collect(),
         }
@@ -51,10 +60,25 @@ impl Spectrum {
 
     /// `[1 + samples / HOP, bands]`, in decibels.
     pub fn log_mel(&self, samples: &[f32]) -> Vec<f32> {
-        let padded = [&[0.0; WINDOW / 2], samples, &[0.0; WINDOW / 2]].concat();
+        self.levels(&[&[0.0; WINDOW / 2], samples, &[0.0; WINDOW / 2]].concat())
+    }
+
+    /// `[frames, bands]`, as Whisper reads them: silence follows the samples, the ends are mirrored,
+    /// and the levels lie around 0. It takes at least 2 frames.
+    pub fn whisper_frames(&self, samples: &[f32], frames: usize) -> Vec<f32> {
+        let last = frames * HOP - 1;
+        let sample = |place: usize| {
+            let mirrored = last - last.abs_diff(place.abs_diff(WINDOW / 2));
+            samples.get(mirrored).copied().unwrap_or(0.0)
+        };
+        let levels = self.levels(&(0..last + WINDOW).map(sample).collect::<Vec<_>>());
+        levels.into_iter().map(|level| level / 40.0 + 1.0).collect()
+    }
+
+    fn levels(&self, padded: &[f32]) -> Vec<f32> {
         let (mut frame, mut bins, mut scratch) =
             (self.fft.make_input_vec(), self.fft.make_output_vec(), self.fft.make_scratch_vec());
-        let mut levels = Vec::with_capacity((1 + samples.len() / HOP) * self.bands.len());
+        let mut levels = Vec::with_capacity(padded.len() / HOP * self.bands.len());
         for part in padded.windows(WINDOW).step_by(HOP) {
             frame[WINDOW..].fill(0.0);
             frame

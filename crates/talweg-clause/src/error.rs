@@ -1,6 +1,7 @@
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
 use talweg_nn::train::{OutOfRange, Unfinished};
+use talweg_pretrained::PretrainedError;
 use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +14,8 @@ pub enum ClauseError {
     Write(#[from] WriteError),
     #[error(transparent)]
     Graph(#[from] GraphError),
+    #[error(transparent)]
+    Pretrained(#[from] PretrainedError),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
     /// A wrong call.
@@ -47,6 +50,7 @@ impl ClauseError {
             Self::File(error) => error.kind(),
             Self::Write(error) => error.kind(),
             Self::Graph(error) => error.kind(),
+            Self::Pretrained(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
             Self::BadOption(_) => ErrorKind::Usage,
             Self::NoSegmenter(_) => ErrorKind::Model,

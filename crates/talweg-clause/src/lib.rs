@@ -24,5 +24,5 @@ pub use input::{Clause, Format, InputOptions};
 pub use labelling::Verdict;
 pub use settings::{Architecture, KIND, Recipe, Settings};
 pub use tag::{TagOptions, Tagged};
-pub use tagger::Tagger;
+pub use tagger::{BUILT_IN, Tagger, open_file};
 pub use train::{Event, Part, TrainOptions, Trained, Trial, train};

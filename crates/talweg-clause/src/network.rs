@@ -10,9 +10,11 @@ mod sparse;
 mod tests;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use candle_core::Tensor;
 use talweg_nn::graph::{Builder, Pass, Result, StartingWords, Weights};
+use talweg_pretrained::{Pieces, TextEncoder};
 
 use self::bigru::Bigru;
 use self::paper::Paper;
@@ -28,7 +30,17 @@ use talweg_text::words::Token;
 pub(crate) struct Encoded {
     /// Never empty.
     pub tokens: Vec<Token>,
+    /// For a pretrained encoder.
+    pub pieces: Pieces,
     pub genre: u32,
+}
+
+/// What a model's networks know words by.
+#[derive(Clone, Copy)]
+pub(crate) enum WordSource<'a> {
+    /// The size of the vocabulary.
+    Table(usize),
+    Encoder(&'a Arc<TextEncoder>),
 }
 
 /// Passages, each within one document.
@@ -76,8 +88,7 @@ enum Layers {
 }
 
 impl Network {
-    /// `words` is the size of the vocabulary.
-    pub fn new(mut builder: Builder, settings: &Settings, words: usize) -> Result<Self> {
+    pub fn new(mut builder: Builder, settings: &Settings, words: WordSource) -> Result<Self> {
         let layers = match settings.arch.family {
             Family::Bigru => Layers::Bigru(Bigru::new(&mut builder, settings, words)?.into()),
             Family::Bow => Layers::Bag(Bag::new(&mut builder, settings)?),
@@ -88,9 +99,17 @@ impl Network {
 
     pub fn start_from(&self, words: &StartingWords) -> Result<()> {
         match &self.layers {
-            Layers::Bigru(own) => words.fill(&own.words.table),
-            Layers::Paper(own) => words.fill(&own.words.table),
+            Layers::Bigru(own) => own.words.start_from(words),
+            Layers::Paper(own) => own.words.start_from(words),
             Layers::Bag(_) => Ok(()),
+        }
+    }
+
+    /// The runs of clauses whose words it reads together.
+    pub fn stretches<'a>(&self, batch: &Batch<'a>) -> Vec<&'a [Encoded]> {
+        match &self.layers {
+            Layers::Bigru(own) => own.stretches(batch),
+            _ => batch.indices().map(|index| &batch.run.items[index..=index]).collect(),
         }
     }
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use talweg_nn::graph::Optimizer;
 use talweg_nn::train::Ending;
-
+use talweg_pretrained::EncoderSettings;
 use talweg_text::names;
 
 pub const KIND: &str = "clause";
@@ -135,6 +135,8 @@ pub struct Settings {
     pub recipe: Recipe,
     pub networks: usize,
     pub has_segmenter: bool,
+    #[serde(default)]
+    pub encoder: Option<EncoderSettings>,
     pub training: Training,
 }
 
@@ -153,6 +155,11 @@ impl Settings {
     pub fn class(&self, label: &str) -> Option<usize> {
         let in_rest = || names::position(&self.rest, label).map(|_| self.labels.len() - 1);
         names::position(&self.labels, label).or_else(in_rest)
+    }
+
+    /// Of the vectors from which networks label clauses.
+    pub(crate) fn word_width(&self) -> usize {
+        self.encoder.as_ref().map_or(self.embedding_dim, EncoderSettings::width)
     }
 
     /// 0 stands for a missing or unknown one.

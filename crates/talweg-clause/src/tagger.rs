@@ -1,19 +1,24 @@
 //! A trained model, and its file.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use talweg_nn::Engine;
-use talweg_nn::file::{ModelFile, ModelWriter};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::graph::{self, Builder, Weights};
+use talweg_pretrained::TextEncoder;
 use talweg_text::Vocabulary;
 use talweg_text::names;
 
 use crate::labelling::Jury;
-use crate::network::{Chain, Encoded, Network, Segmenter};
+use crate::network::{Chain, Encoded, Network, Segmenter, WordSource};
 use crate::settings::Family;
 use crate::windows::Run;
 use crate::{Clause, ClauseError, Corpus, KIND, Settings, Verdict, Warning};
 use talweg_text::words::{Token, tokens};
+
+/// Where a model's path is asked for, this names the tagger for English that is in the program.
+pub const BUILT_IN: &str = "builtin:en";
 
 const CHAIN: &str = "chain.";
 const SEGMENTER: &str = "segmenter.";
@@ -21,9 +26,18 @@ const SEGMENTER: &str = "segmenter.";
 pub struct Tagger {
     pub settings: Settings,
     pub(crate) vocabulary: Vocabulary,
+    pub(crate) encoder: Option<Arc<TextEncoder>>,
     pub(crate) networks: Vec<Network>,
     pub(crate) chain: Option<Chain>,
     pub(crate) segmenter: Option<Segmenter>,
+}
+
+/// The file at `path`, or that of [`BUILT_IN`].
+pub fn open_file(path: &Path) -> Result<ModelFile, FileError> {
+    match path == Path::new(BUILT_IN) {
+        true => ModelFile::of_bytes(path, include_bytes!("../models/english.talweg")),
+        false => ModelFile::open(path),
+    }
 }
 
 fn network_prefix(index: usize) -> String {
@@ -34,11 +48,12 @@ impl Tagger {
     /// `builder` is given the prefix of each part's tensors.
     pub(crate) fn build<'a>(
         settings: Settings,
-        vocabulary: Vocabulary,
+        (vocabulary, encoder): (Vocabulary, Option<Arc<TextEncoder>>),
         builder: impl Fn(&str) -> Builder<'a>,
     ) -> graph::Result<Self> {
         let words = vocabulary.size();
-        let network = |index| Network::new(builder(&network_prefix(index)), &settings, words);
+        let source = encoder.as_ref().map_or(WordSource::Table(words), WordSource::Encoder);
+        let network = |index| Network::new(builder(&network_prefix(index)), &settings, source);
         let has_chain = settings.arch.family == Family::AttentionCrf;
         Ok(Self {
             networks: (0..settings.networks).map(network).collect::<graph::Result<_>>()?,
@@ -49,11 +64,12 @@ impl Tagger {
                 .transpose()?,
             settings,
             vocabulary,
+            encoder,
         })
     }
 
     pub fn open(path: &Path) -> Result<Self, ClauseError> {
-        Self::read(&ModelFile::open(path)?)
+        Self::read(&open_file(path)?)
     }
 
     pub fn read(file: &ModelFile) -> Result<Self, ClauseError> {
@@ -61,17 +77,24 @@ impl Tagger {
         if !settings.is_sound() {
             return Err(file.damaged("its settings are out of range").into());
         }
-        Ok(Self::build(settings, file.vocabulary("vocabulary")?, |prefix| {
-            Builder::from_file(file, prefix)
-        })?)
+        file.verify()?;
+        let encoder = settings.encoder.as_ref().map(|own| TextEncoder::read(file, own));
+        let words = (file.vocabulary("vocabulary")?, encoder.transpose()?);
+        Ok(Self::build(settings, words, |prefix| Builder::from_file(file, prefix))?)
     }
 
-    pub(crate) fn save(&self, path: &Path) -> Result<(), ClauseError> {
+    /// `in_bytes` makes the file about a quarter of the size.
+    pub fn save(&self, path: &Path, in_bytes: bool) -> Result<(), ClauseError> {
+        let encoder = self.encoder.as_deref().map(TextEncoder::stored).transpose()?;
         let parts = self.parts().map(|(prefix, weights)| Ok((prefix, weights.values()?)));
         let (parts, mut writer) =
             (parts.collect::<graph::Result<Vec<_>>>()?, ModelWriter::default());
         parts.iter().for_each(|(prefix, values)| values.write(prefix, &mut writer));
         writer.bytes("vocabulary", self.vocabulary.as_bytes());
+        encoder.iter().for_each(|own| own.write(&mut writer));
+        if in_bytes {
+            writer.quantize();
+        }
         Ok(writer.save(path, KIND, &self.settings)?)
     }
 
@@ -83,7 +106,8 @@ impl Tagger {
     }
 
     pub fn parameters(&self) -> usize {
-        self.parts().map(|part| part.1.parameters()).sum()
+        let fixed = self.encoder.iter().map(|own| &own.weights);
+        self.parts().map(|part| part.1).chain(fixed).map(Weights::parameters).sum()
     }
 
     pub fn words(&self) -> usize {
@@ -99,7 +123,8 @@ impl Tagger {
         let mut tokens = tokens(&self.vocabulary, &clause.text);
         tokens.extend(tokens.is_empty().then_some(Token::NOTHING));
         let genre = self.settings.genre_id(clause.genre.as_deref());
-        (Encoded { tokens, genre }, clause.starts_document || !self.settings.in_context)
+        let pieces = self.encoder.as_ref().map(|own| own.cut(&clause.text)).unwrap_or_default();
+        (Encoded { tokens, pieces, genre }, clause.starts_document || !self.settings.in_context)
     }
 
     pub(crate) fn run_of(&self, corpus: &Corpus) -> Run<Encoded> {

@@ -5,15 +5,17 @@ mod lessons;
 mod options;
 mod recipe;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use serde::Serialize;
 use talweg_kernels::Cpu;
 use talweg_nn::Engine;
-use talweg_nn::graph::{Builder, CourseEvent, StartingWords};
+use talweg_nn::graph::{Builder, CourseEvent, StartingWords, Values};
 use talweg_nn::random::generator;
 use talweg_nn::train::{Clock, Ending};
+use talweg_pretrained::{Download, Source, TextEncoder};
 use talweg_text::Faults;
 
 use self::data::Data;
@@ -26,6 +28,7 @@ use crate::{ClauseError, Recipe, Settings, Tagger, Warning};
 /// What training tells its caller along the way.
 pub enum Event<'a> {
     Warning(Warning),
+    Download(Download),
     Starting {
         clauses: usize,
         settings: &'a Settings,
@@ -53,6 +56,8 @@ pub struct Trained {
 /// What a new model starts from.
 struct Start<'a> {
     words: StartingWords,
+    /// With the weights of its blocks that learn.
+    encoder: Option<(Arc<TextEncoder>, Values)>,
     base: Option<&'a Tagger>,
     seed: u64,
 }
@@ -73,12 +78,19 @@ pub fn train(
     let (data, mut settings) = Data::read(options, base_settings, faults, &mut |warning| {
         observe(Event::Warning(warning))
     })?;
+    let encoder = options.encoder.as_ref().map(|own| {
+        let observe = &mut |download| observe(Event::Download(download));
+        TextEncoder::import(Source { name: &own.name, clock: &clock, observe }, own)
+    });
+    clock.check_not_stopped()?;
+    let encoder = encoder.transpose()?;
+    settings.encoder = encoder.as_ref().map(|own| own.0.settings.clone()).or(settings.encoder);
     let words = match base {
         Some(_) => StartingWords::default(),
         None => data.starting_words(options, &mut settings)?,
     };
     observe(Event::Starting { clauses: data.train.labels().count(), settings: &settings });
-    let start = Start { words, base: base.as_ref(), seed: options.seed };
+    let start = Start { words, encoder, base: base.as_ref(), seed: options.seed };
     engine.install(|| {
         let (cpu, mut model) = (engine.cpu, start.model(settings.clone())?);
         let material = Material::new(&model, &data, options);
@@ -102,7 +114,7 @@ pub fn train(
             (model.networks.len(), model.segmenter.is_some());
         model.settings.training =
             Training { epochs, ending: Some(ending), ..material.measure(cpu, &model)? };
-        model.save(&options.output)?;
+        model.save(&options.output, false)?;
         ending.conclude(&options.output)?;
         let constant_accuracy = data.constant_accuracy();
         if model.settings.training.dev_accuracy <= constant_accuracy {
@@ -118,7 +130,12 @@ impl Start<'_> {
         let builder = |prefix: &str| {
             Builder::random(generator(self.seed, &[2, crc32fast::hash(prefix.as_bytes()).into()]))
         };
-        let model = Tagger::build(settings, vocabulary, builder)?;
+        let encoder = self.encoder.as_ref().map(|own| own.0.clone());
+        let encoder = encoder.or_else(|| self.base?.encoder.clone());
+        let model = Tagger::build(settings, (vocabulary, encoder), builder)?;
+        for (network, (_, values)) in model.networks.iter().zip(self.encoder.iter().cycle()) {
+            network.weights.set(values)?;
+        }
         model.networks.iter().try_for_each(|network| network.start_from(&self.words))?;
         model.segmenter.iter().try_for_each(|segmenter| segmenter.start_from(&self.words))?;
         for (prefix, weights) in model.parts() {

@@ -4,6 +4,7 @@ mod analyze;
 mod eval;
 mod flags;
 pub mod model;
+mod quantize;
 mod tag;
 mod train;
 
@@ -21,6 +22,7 @@ pub enum Command {
     Eval(eval::Eval),
     #[command(alias = "analyse")]
     Analyze(analyze::Analyze),
+    Quantize(quantize::Quantize),
 }
 
 impl Command {
@@ -30,6 +32,7 @@ impl Command {
             Self::Tag(tag) => tag.run(threads, console),
             Self::Eval(eval) => eval.run(threads, console),
             Self::Analyze(analyze) => analyze.run(threads, console),
+            Self::Quantize(quantize) => quantize.run(console),
         }
     }
 }

@@ -1,9 +1,9 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
-use talweg_clause::Tagger;
+use talweg_clause::{BUILT_IN, Tagger, open_file};
 use talweg_lm::{Facts, LanguageModel, LmError};
 use talweg_nn::file::{FileError, ModelFile};
 use talweg_read::Reader;
@@ -51,7 +51,14 @@ struct TranslationFacts {
 }
 
 impl Info {
+    pub fn of(model: PathBuf) -> Self {
+        Self { model, verify: false }
+    }
+
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
+        if self.model == Path::new(BUILT_IN) {
+            return self.show_other(console, &open_file(&self.model)?);
+        }
         match LanguageModel::open(&self.model) {
             Err(LmError::File(FileError::OtherKind { .. })) => {
                 let file = ModelFile::open(&self.model)?;

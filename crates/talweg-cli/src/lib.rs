@@ -5,6 +5,7 @@ mod bleu;
 mod clause;
 mod completions;
 mod console;
+mod encoder;
 mod error;
 mod flags;
 mod format;

@@ -25,11 +25,13 @@ pub struct Watch {
     meter: Meter,
     curves: Vec<Series>,
     checks: usize,
+    /// Of the audio that has been heard.
+    fifths: u32,
 }
 
 impl Watch {
     pub fn new(notes: Notes, started: Instant) -> Self {
-        Self { notes, started, meter: Meter::new(notes), curves: Vec::new(), checks: 0 }
+        Self { notes, started, meter: Meter::new(notes), curves: Vec::new(), checks: 0, fifths: 0 }
     }
 
     pub fn warn(&mut self, text: impl Display) {
@@ -40,6 +42,13 @@ impl Watch {
     pub fn say(&mut self, text: impl Display) {
         self.meter.clear();
         self.notes.say(text);
+    }
+
+    pub fn listen(&mut self, share: f64) {
+        let is_next = 5.0 * share >= f64::from(self.fifths + 1);
+        self.fifths += u32::from(is_next);
+        let left = || self.started.elapsed().mul_f64((1.0 - share) / share.max(0.01));
+        self.meter.show(share, is_next, || format!("listening, {} left", duration(left())));
     }
 
     pub fn see(&mut self, event: CourseEvent, curve: impl Fn(usize) -> Curve) {

@@ -8,6 +8,7 @@ mod activation;
 mod batch_norm;
 mod cpu;
 mod elman;
+mod gelu;
 mod gru;
 mod lanes;
 mod lateral;

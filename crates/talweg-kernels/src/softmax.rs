@@ -23,6 +23,46 @@ impl Cpu {
         })
     }
 
+    /// Replaces each row of `values [n, width]` with the softmax of `scale` times it.
+    pub fn softmax_rows(self, values: &mut [f32], width: usize, scale: f32) {
+        vectorize!(self, |simd| {
+            for row in values.chunks_exact_mut(width) {
+                let highest = lanes::max(simd, row);
+                for value in row {
+                    *value -= highest;
+                }
+            }
+            // One long loop, since short rows would leave most of the work to scalar code.
+            for value in values.iter_mut() {
+                *value = lanes::exp(simd, scale * *value);
+            }
+            for row in values.chunks_exact_mut(width) {
+                let factor = 1.0 / lanes::sum(simd, row);
+                for value in row {
+                    *value *= factor;
+                }
+            }
+        });
+    }
+
+    /// Turns the `gradient` at the `shares` of [`Cpu::softmax_rows`] into that at its inputs.
+    pub fn softmax_rows_backward(
+        self,
+        shares: &[f32],
+        width: usize,
+        scale: f32,
+        gradient: &mut [f32],
+    ) {
+        vectorize!(self, |simd| {
+            for (row, shares) in gradient.chunks_exact_mut(width).zip(shares.chunks_exact(width)) {
+                let mean = lanes::dot(simd, row, shares);
+                for (value, share) in row.iter_mut().zip(shares) {
+                    *value = scale * share * (*value - mean);
+                }
+            }
+        });
+    }
+
     /// `log Σ exp(logits)`, in two passes that store nothing.
     pub fn log_normalizer(self, logits: &[f32]) -> f32 {
         const PARTIAL_SUMS: usize = 32;

@@ -5,6 +5,7 @@
 //! thread, and a [`Trainer`] shares a [`Task`]'s batches among threads. A [`Course`] trains all
 //! the networks of a model.
 
+mod attention;
 #[cfg(feature = "checks")]
 mod checks;
 mod conv;
@@ -18,9 +19,11 @@ mod pool;
 mod recall;
 mod text_conv;
 mod trainer;
+mod transformer;
 mod weights;
 mod words;
 
+pub use attention::Sight;
 #[cfg(feature = "checks")]
 pub use checks::check_all_move;
 pub use conv::{ConvBlock, Frames};
@@ -34,6 +37,7 @@ pub use pool::{last_rows, repeat_rows, rows};
 pub use recall::Recalled;
 pub use text_conv::TextConv;
 pub use trainer::{Optimizer, Schedule, Task, TaskState, Trainer, TrainerState};
+pub use transformer::LayerNorm;
 pub use weights::{Builder, Values, Weights};
 pub use words::StartingWords;
 

@@ -44,6 +44,27 @@ pub fn normalize(x: &Tensor) -> Result<Tensor> {
     x.broadcast_div(&(x.sqr()?.mean_keepdim(1)? + f64::from(NORM_EPSILON))?.sqrt()?)
 }
 
+/// [`crate::graph::LayerNorm`]
+pub fn layer_norm(x: &Tensor, weights: &Tensor, epsilon: f64) -> Result<Tensor> {
+    let centred = x.broadcast_sub(&x.mean_keepdim(1)?)?;
+    let spread = (centred.sqr()?.mean_keepdim(1)? + epsilon)?.sqrt()?;
+    centred.broadcast_div(&spread)?.broadcast_mul(&weights.get(0)?)?.broadcast_add(&weights.get(1)?)
+}
+
+/// [`crate::graph::Pass::attention`], for one sequence.
+pub fn multi_head(x: &Tensor, memory: &Tensor, heads: usize, is_causal: bool) -> Result<Tensor> {
+    let (size, parts) = (x.dim(1)? / heads, memory.chunk(2 * heads, 1)?);
+    let head = |(at, q): (usize, Tensor)| {
+        let mut odds = (q.contiguous()?.matmul(&parts[at].t()?)? / (size as f64).sqrt())?.exp()?;
+        if is_causal {
+            odds = (odds * Tensor::tril2(x.dim(0)?, x.dtype(), x.device())?)?;
+        }
+        odds.broadcast_div(&odds.sum_keepdim(1)?)?.matmul(&parts[heads + at].contiguous()?)
+    };
+    let heads = x.chunk(heads, 1)?.into_iter().enumerate().map(head);
+    Tensor::cat(&heads.collect::<Result<Vec<_>>>()?, 1)
+}
+
 /// [`talweg_kernels::Cpu::join_lateral`]
 pub fn join_lateral(layers: &Tensor, count: usize) -> Result<Tensor> {
     let layers = layers.chunk(count, 1)?;

@@ -7,7 +7,8 @@ use proptest::test_runner::RngSeed;
 use talweg_kernels::{Activation, Cpu};
 use talweg_nn::Cell;
 use talweg_nn::graph::{
-    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, Weights, spans,
+    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Sight, Task, Trainer, Weights,
+    spans,
 };
 use talweg_nn::random::generator;
 use talweg_nn::train::{Learner, RunState};
@@ -33,6 +34,38 @@ fn compare(cpu: Cpu, [found, expected]: [&Tensor; 2], inputs: &[&Tensor]) -> Res
     inputs.iter().for_each(|input| {
         assert_close(cpu, &values(found.get(input).unwrap()), expected.get(input).unwrap())
     });
+    Ok(())
+}
+
+#[test]
+fn attention_matches_its_twin() -> Result<()> {
+    for (queries, keys, is_causal) in
+        [([1, 37, 5], [1, 37, 5], true), ([4, 1, 20], [19, 2, 1], false)]
+    {
+        let x = Var::from_tensor(&coarse(&[queries.iter().sum(), 18], 1)?)?;
+        let memory = Var::from_tensor(&coarse(&[keys.iter().sum(), 36], 2)?)?;
+        let each = cut(&x, &queries)?.into_iter().zip(cut(&memory, &keys)?);
+        let each = each.map(|(x, memory)| twin::multi_head(&x, &memory, 3, is_causal).unwrap());
+        let expected = Tensor::cat(&each.collect::<Vec<_>>(), 0)?;
+        for cpu in Cpu::available() {
+            let sight = Sight { heads: 3, queries: &queries, keys: &keys, is_causal };
+            let found = Pass::training(cpu, generator(0, &[])).attention(&x, &memory, sight)?;
+            compare(cpu, [&found, &expected], &[&x, &memory])?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn layer_norm_and_gelu_match_their_twins() -> Result<()> {
+    let mut builder = Builder::random(generator(0, &[]));
+    let (norm, weights) = (builder.layer_norm("", 37, 0.01)?, builder.finish());
+    let (own, x) = (replace_first(&weights, 1)?, variable(&[5, 37], 7.0, 2)?);
+    for cpu in Cpu::available().into_iter().map(Cpu::in_f32) {
+        let pass = Pass::training(cpu, generator(0, &[]));
+        compare(cpu, [&norm.forward(&pass, &x)?, &twin::layer_norm(&x, own, 0.01)?], &[&x, own])?;
+        compare(cpu, [&pass.gelu(&x)?, &x.gelu_erf()?], &[&x])?;
+    }
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use talweg_nn::graph::spans;
+use talweg_pretrained::Pieces;
 
 use crate::corpus::Corpus;
 use crate::encoded::Encoded;
@@ -41,6 +42,17 @@ pub(crate) struct Mention {
     pub words: Range<usize>,
 }
 
+/// A sentence or a question, for a table of words and for an encoder.
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a> {
+    pub words: &'a [u32],
+    pub pieces: &'a Pieces,
+}
+
+impl Text<'_> {
+    pub const NOTHING: Self = Self { words: &[Corpus::NOTHING], pieces: Pieces::NOTHING };
+}
+
 pub(crate) struct Batch<'a> {
     pub data: &'a Encoded<'a>,
     pub queries: &'a [Query],
@@ -49,6 +61,8 @@ pub(crate) struct Batch<'a> {
     /// Places in `sentences`.
     pub documents: Vec<Vec<usize>>,
     pub questions: Vec<&'a [u32]>,
+    /// Of the sentences, and then of the questions.
+    pub pieces: Vec<Cow<'a, Pieces>>,
     /// For each query.
     pub document_of: Vec<usize>,
     pub question_of: Vec<usize>,
@@ -82,7 +96,13 @@ impl<'a> Batch<'a> {
             mask.inspect(|&place| words.to_mut()[place as usize] = Corpus::MASK);
             words
         };
+        let pieces = |(text, mask): (u32, Option<u32>)| match data.encoder.zip(mask) {
+            Some((encoder, place)) => Cow::Owned(encoder.masked(data.pieces(text), place as usize)),
+            None => Cow::Borrowed(data.pieces(text)),
+        };
+        let texts = sentences.iter().copied().chain(questions.iter().map(|&text| (text, None)));
         Self {
+            pieces: texts.map(pieces).collect(),
             data,
             queries,
             wants_attention: false,
@@ -105,6 +125,20 @@ impl<'a> Batch<'a> {
 
     pub fn words_of(&self, document: &[usize]) -> impl Iterator<Item = u32> {
         document.iter().flat_map(|&sentence| self.sentences[sentence].iter().copied())
+    }
+
+    pub fn sentence_text(&self, at: usize) -> Text<'_> {
+        Text { words: &self.sentences[at], pieces: &self.pieces[at] }
+    }
+
+    /// The sentences of each of [`Batch::documents`] in turn.
+    pub fn document_texts(&self) -> impl Iterator<Item = Text<'_>> {
+        self.documents.iter().flatten().map(|&at| self.sentence_text(at))
+    }
+
+    pub fn question_texts(&self) -> impl Iterator<Item = Text<'_>> {
+        let all = self.questions.iter().zip(&self.pieces[self.sentences.len()..]);
+        all.map(|(words, pieces)| Text { words, pieces })
     }
 
     pub fn sentence_lengths(&self) -> Vec<usize> {

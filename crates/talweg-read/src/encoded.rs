@@ -1,6 +1,7 @@
 //! A corpus as one model sees it: the tokens of its words, and what each question chooses from.
 
 use foldhash::HashMap;
+use talweg_pretrained::{Pieces, TextEncoder};
 use talweg_text::words::{Case, Token, tokens};
 use talweg_text::{Vocabulary, names};
 
@@ -11,6 +12,7 @@ use crate::{Reader, Settings};
 pub(crate) struct Choice<'a> {
     pub text: &'a str,
     pub tokens: Vec<Token>,
+    pub pieces: Pieces,
     /// Its place in the model's answers.
     pub known: Option<usize>,
 }
@@ -20,6 +22,9 @@ pub(crate) struct Encoded<'a> {
     pub settings: &'a Settings,
     /// For each word.
     pub tokens: Vec<Token>,
+    pub encoder: Option<&'a TextEncoder>,
+    /// For each text, if there is an encoder.
+    pieces: Vec<Pieces>,
     pub choices: Vec<Choice<'a>>,
     /// For each word, the choices that start with it.
     pub starting: Vec<Vec<u32>>,
@@ -33,6 +38,9 @@ pub(crate) struct Encoded<'a> {
 impl<'a> Encoded<'a> {
     pub fn new(model: &'a Reader, corpus: &'a Corpus) -> Self {
         let (settings, vocabulary) = (&model.settings, &model.vocabulary);
+        let encoder = model.encoder.as_deref();
+        let cut = |text: &str| encoder.map(|own| own.cut(text)).unwrap_or_default();
+        let pieces = corpus.texts().map_while(|text| Some(encoder?.cut(text))).collect();
         let token = |word: &str| Token::new(vocabulary, word, false);
         let mut all: Vec<_> = corpus.spellings.iter().map(|word| token(word)).collect();
         all[Corpus::NOTHING as usize] = Token::NOTHING;
@@ -49,7 +57,7 @@ impl<'a> Encoded<'a> {
         let choice = |text, known| {
             let mut own = tokens(vocabulary, text);
             own.extend(own.is_empty().then_some(Token::NOTHING));
-            Choice { text, tokens: own, known }
+            Choice { text, tokens: own, pieces: cut(text), known }
         };
         let (choices, lists): (Vec<_>, _) = if settings.is_cloze {
             let list = |question: &Question| {
@@ -71,11 +79,26 @@ impl<'a> Encoded<'a> {
         let starting =
             all.iter().map(|own| by_hash.get(&own.hash).cloned().unwrap_or_default()).collect();
         let gap_hash = token(GAP).hash;
-        Self { corpus, settings, tokens: all, choices, starting, lists, known, gap_hash }
+        Self {
+            corpus,
+            settings,
+            tokens: all,
+            encoder,
+            pieces,
+            choices,
+            starting,
+            lists,
+            known,
+            gap_hash,
+        }
     }
 
     pub fn token(&self, word: u32) -> &Token {
         &self.tokens[word as usize]
+    }
+
+    pub fn pieces(&self, text: u32) -> &Pieces {
+        self.pieces.get(text as usize).unwrap_or(Pieces::NOTHING)
     }
 
     /// What the networks score for a question, as places in [`Encoded::choices`].

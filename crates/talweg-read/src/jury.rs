@@ -8,7 +8,8 @@ use crate::batch::{Batch, Query};
 use crate::encoded::Encoded;
 use crate::network::{Network, Role};
 
-/// A batch ends at either of these.
+/// A batch ends at either of these. It may go on to twice as much within a document's
+/// questions, so that the document is encoded once.
 const MOST_QUERIES: usize = 64;
 const MOST_WORDS: usize = 12_000;
 
@@ -57,10 +58,14 @@ impl<'a> Jury<'a> {
         keep: impl Fn(Query, Verdict) -> T + Sync,
     ) -> Result<Vec<T>> {
         let (mut size, mut words) = (0, 0);
-        let batches: Vec<_> = (queries.chunk_by(|query, _| {
+        let batches: Vec<_> = (queries.chunk_by(|query, next| {
+            let [own, following] =
+                [query, next].map(|own| data.corpus.questions[own.question].document);
             size += 1;
-            words += data.corpus.length(data.corpus.questions[query.question].document);
-            let has_room = size < MOST_QUERIES && words < MOST_WORDS;
+            words += data.corpus.length(own);
+            let is_shared = own == following && next.mask.is_none();
+            let room = if is_shared { 2 } else { 1 };
+            let has_room = size < room * MOST_QUERIES && words < room * MOST_WORDS;
             if !has_room {
                 (size, words) = (0, 0);
             }

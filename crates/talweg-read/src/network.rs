@@ -12,8 +12,11 @@ mod r_net;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use candle_core::Tensor;
 use talweg_nn::graph::{Builder, Embedding, Pass, Result, StartingWords, Weights};
+use talweg_pretrained::TextEncoder;
 
 use crate::batch::Batch;
 use crate::{Architecture, Settings};
@@ -43,7 +46,16 @@ struct Plan<'a> {
     settings: &'a Settings,
     /// The size of the vocabulary.
     words: usize,
+    /// It takes the place of a table of words.
+    encoder: Option<&'a Arc<TextEncoder>>,
     role: Role,
+}
+
+impl Plan<'_> {
+    /// Of a word's vector.
+    fn word_width(&self) -> usize {
+        self.encoder.map_or(self.settings.embedding_dim, |own| own.settings.width())
+    }
 }
 
 pub(crate) struct Network {
@@ -56,10 +68,10 @@ impl Network {
     pub fn new(
         mut builder: Builder,
         settings: &Settings,
-        words: usize,
+        (words, encoder): (usize, Option<&Arc<TextEncoder>>),
         role: Role,
     ) -> Result<Self> {
-        let (plan, with) = (Plan { settings, words, role }, &mut builder);
+        let (plan, with) = (Plan { settings, words, encoder, role }, &mut builder);
         let design: Box<dyn Design> = match settings.arch {
             Architecture::Bigru => Box::new(bigru::Bigru::new(with, plan)?),
             Architecture::Memory => Box::new(memory::Memory::new(with, plan)?),

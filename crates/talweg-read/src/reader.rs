@@ -1,10 +1,12 @@
 //! A trained model, and its file.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use talweg_nn::file::{ModelFile, ModelWriter};
 use talweg_nn::graph::{self, Builder};
+use talweg_pretrained::TextEncoder;
 use talweg_text::{TextError, Vocabulary, names};
 
 use crate::corpus::question_key;
@@ -17,6 +19,7 @@ const OBFUSCATOR: &str = "obfuscator.";
 pub struct Reader {
     pub settings: Settings,
     pub(crate) vocabulary: Vocabulary,
+    pub(crate) encoder: Option<Arc<TextEncoder>>,
     pub(crate) networks: Vec<Network>,
     pub(crate) obfuscator: Option<Network>,
     /// By their keys.
@@ -37,11 +40,11 @@ impl Reader {
     /// `builder` is given the prefix of each network's tensors.
     pub(crate) fn build<'a>(
         settings: Settings,
-        vocabulary: Vocabulary,
+        (vocabulary, encoder): (Vocabulary, Option<Arc<TextEncoder>>),
         builder: impl Fn(&str) -> Builder<'a>,
     ) -> graph::Result<Self> {
-        let network =
-            |prefix: &str, role| Network::new(builder(prefix), &settings, vocabulary.size(), role);
+        let words = (vocabulary.size(), encoder.as_ref());
+        let network = |prefix: &str, role| Network::new(builder(prefix), &settings, words, role);
         let networks =
             (0..settings.networks).map(|index| network(&network_prefix(index), Role::Reader));
         let obfuscator = settings.reward_shift.map(|_| network(OBFUSCATOR, Role::Obfuscator));
@@ -57,6 +60,7 @@ impl Reader {
             questions: settings.questions.iter().map(|own| question_key(own)).collect(),
             settings,
             vocabulary,
+            encoder,
         })
     }
 
@@ -70,15 +74,19 @@ impl Reader {
             return Err(file.damaged("its settings are out of range").into());
         }
         let builder = |prefix: &str| Builder::from_file(file, prefix);
-        Ok(Self::build(settings, file.vocabulary("vocabulary")?, builder)?)
+        file.verify()?;
+        let encoder = settings.encoder.as_ref().map(|own| TextEncoder::read(file, own));
+        Ok(Self::build(settings, (file.vocabulary("vocabulary")?, encoder.transpose()?), builder)?)
     }
 
     pub(crate) fn save(&self, path: &Path) -> Result<(), ReadError> {
+        let encoder = self.encoder.as_deref().map(TextEncoder::stored).transpose()?;
         let parts = self.parts().map(|(prefix, own)| Ok((prefix, own.weights.values()?)));
         let (parts, mut writer) =
             (parts.collect::<graph::Result<Vec<_>>>()?, ModelWriter::default());
         parts.iter().for_each(|(prefix, values)| values.write(prefix, &mut writer));
         writer.bytes("vocabulary", self.vocabulary.as_bytes());
+        encoder.iter().for_each(|own| own.write(&mut writer));
         Ok(writer.save(path, KIND, &self.settings)?)
     }
 
@@ -89,7 +97,8 @@ impl Reader {
     }
 
     pub fn parameters(&self) -> usize {
-        self.parts().map(|part| part.1.weights.parameters()).sum()
+        let fixed = self.encoder.iter().map(|own| &own.weights);
+        self.parts().map(|part| &part.1.weights).chain(fixed).map(|own| own.parameters()).sum()
     }
 
     pub fn words(&self) -> usize {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use talweg_nn::train::Ending;
+use talweg_pretrained::EncoderSettings;
 
 pub const KIND: &str = "read";
 pub(crate) const MOST_ANSWERS: usize = 10_000;
@@ -74,6 +75,8 @@ pub struct Settings {
     /// If there is an obfuscator, this is added to its log odds. It undoes the oversampling of
     /// rewards.
     pub reward_shift: Option<f32>,
+    #[serde(default)]
+    pub encoder: Option<EncoderSettings>,
     pub training: Training,
 }
 

@@ -8,13 +8,15 @@ mod recipe;
 mod repertoire;
 mod replay;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use talweg_nn::Engine;
-use talweg_nn::graph::{self, Builder, CourseEvent, StartingWords};
+use talweg_nn::graph::{self, Builder, CourseEvent, StartingWords, Values};
 use talweg_nn::random::generator;
 use talweg_nn::train::Clock;
+use talweg_pretrained::{Download, Source, TextEncoder};
 use talweg_text::Faults;
 
 use self::data::Data;
@@ -25,6 +27,7 @@ use crate::{Protocol, ReadError, Reader, Settings, Warning};
 /// What training tells its caller along the way.
 pub enum Event<'a> {
     Warning(Warning),
+    Download(Download),
     Starting(&'a Settings),
     Course(CourseEvent),
 }
@@ -38,6 +41,8 @@ pub struct Trained {
 /// What new networks start from.
 struct Start<'a> {
     words: StartingWords,
+    /// With the weights of its blocks that learn.
+    encoder: Option<(Arc<TextEncoder>, Values)>,
     base: Option<&'a Reader>,
     seed: u64,
 }
@@ -57,6 +62,14 @@ pub fn train(
     options.check(known)?;
     let (data, settings) =
         Data::read(options, known, faults, &mut |own| observe(Event::Warning(own)))?;
+    let encoder = options.encoder.as_ref().map(|own| {
+        let observe = &mut |download| observe(Event::Download(download));
+        TextEncoder::import(Source { name: &own.name, clock: &clock, observe }, own)
+    });
+    clock.check_not_stopped()?;
+    let encoder = encoder.transpose()?;
+    let settings =
+        Settings { encoder: encoder.as_ref().map(|own| own.0.settings.clone()), ..settings };
     let mut settings = recipe::settings(options, known, &data, settings);
     let words = match base {
         Some(_) => StartingWords::default(),
@@ -64,7 +77,7 @@ pub fn train(
     };
     settings.embedding_dim = words.dimensions().unwrap_or(settings.embedding_dim);
     observe(Event::Starting(&settings));
-    let start = Start { words, base: base.as_ref(), seed: options.seed };
+    let start = Start { words, encoder, base: base.as_ref(), seed: options.seed };
     engine.install(|| {
         let mut model = start.model(settings)?;
         clock.check_not_stopped()?;
@@ -92,8 +105,10 @@ impl Start<'_> {
         let builder = |prefix: &str| {
             Builder::random(generator(self.seed, &[2, crc32fast::hash(prefix.as_bytes()).into()]))
         };
-        let model = Reader::build(settings, vocabulary, builder)?;
-        model.networks.iter().try_for_each(|network| network.start_from(&self.words))?;
+        let encoder = self.encoder.as_ref().map(|own| own.0.clone());
+        let encoder = encoder.or_else(|| self.base?.encoder.clone());
+        let model = Reader::build(settings, (vocabulary, encoder), builder)?;
+        model.networks.iter().try_for_each(|network| self.fill(network))?;
         // With further answers the last layer has another shape, and so starts afresh.
         for (network, known) in
             model.networks.iter().zip(self.base.iter().flat_map(|base| &base.networks))
@@ -105,9 +120,14 @@ impl Start<'_> {
 
     fn obfuscator(&self, model: &Reader, round: u64) -> graph::Result<Network> {
         let builder = Builder::random(generator(self.seed, &[3, round]));
-        let network =
-            Network::new(builder, &model.settings, model.vocabulary.size(), Role::Obfuscator)?;
-        network.start_from(&self.words)?;
+        let words = (model.vocabulary.size(), model.encoder.as_ref());
+        let network = Network::new(builder, &model.settings, words, Role::Obfuscator)?;
+        self.fill(&network)?;
         Ok(network)
+    }
+
+    fn fill(&self, network: &Network) -> graph::Result<()> {
+        network.start_from(&self.words)?;
+        self.encoder.iter().try_for_each(|(_, values)| network.weights.set(values))
     }
 }

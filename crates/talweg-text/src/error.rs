@@ -1,7 +1,6 @@
 use std::io;
 
 use crate::ErrorKind;
-
 use crate::reader::{MAX_LINE_BYTES, MAX_WHOLE_BYTES};
 
 /// Why a text could not be read.

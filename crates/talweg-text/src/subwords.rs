@@ -97,6 +97,32 @@ impl Subwords {
         pieces.into_iter().map(|(_, piece)| piece.as_str()).collect()
     }
 
+    /// The tokeniser's own ids for `text`, each with the byte at which its piece ends. There are
+    /// none if the tokeniser fails.
+    pub fn ids(&self, text: &str) -> Vec<(u32, usize)> {
+        let encoding = self.0.tokenizer.encode(text, false).unwrap_or_default();
+        let ends = encoding.get_offsets().iter().map(|offsets| offsets.1);
+        encoding.get_ids().iter().copied().zip(ends).collect()
+    }
+
+    /// The ids that it puts around a text, such as those of `[CLS]` and `[SEP]`.
+    pub fn frame(&self) -> Vec<u32> {
+        self.0.tokenizer.encode_fast("", true).unwrap_or_default().get_ids().into()
+    }
+
+    pub fn id_of(&self, piece: &str) -> Option<u32> {
+        self.0.tokenizer.token_to_id(piece)
+    }
+
+    /// What a piece stands for. Part of a character is U+FFFD.
+    pub fn text_of(&self, id: u32) -> String {
+        self.0.tokenizer.decode(&[id], false).unwrap_or_default()
+    }
+
+    pub fn highest_id(&self) -> u32 {
+        self.0.tokenizer.get_vocab(true).into_values().max().unwrap_or(0)
+    }
+
     /// Emits the pieces of words that are joined by spaces. What it cannot spell is `<unk>`.
     pub fn cut<'a>(&'a self, words: &str, mut emit: impl FnMut(&'a str)) {
         match self.0.tokenizer.encode_fast(words, false) {

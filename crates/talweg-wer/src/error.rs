@@ -4,6 +4,7 @@ use talweg_lm::LmError;
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
 use talweg_nn::train::{OutOfRange, Unfinished};
+use talweg_pretrained::PretrainedError;
 use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +17,8 @@ pub enum WerError {
     Write(#[from] WriteError),
     #[error(transparent)]
     Graph(#[from] GraphError),
+    #[error(transparent)]
+    Pretrained(#[from] PretrainedError),
     #[error(transparent)]
     Lm(#[from] LmError),
     /// A wrong call.
@@ -51,6 +54,7 @@ impl WerError {
             Self::Write(error) => error.kind(),
             Self::Graph(error) => error.kind(),
             Self::Lm(error) => error.kind(),
+            Self::Pretrained(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
             Self::BadOption(_) => ErrorKind::Usage,
             _ => ErrorKind::Data,

@@ -4,12 +4,15 @@
 //! change what a name means.
 
 mod lexicon;
+mod opinion;
 mod sound;
 mod text;
 mod trust;
 mod view;
 
 use indexmap::IndexMap;
+use talweg_kernels::Cpu;
+use talweg_pretrained::{Listener, Opinion};
 use talweg_text::LineFault;
 
 pub(crate) use self::lexicon::Lexicon;
@@ -59,6 +62,19 @@ pub(crate) fn is_in_baseline(name: &str) -> bool {
     !BEYOND_BASELINE.iter().any(|group| name.starts_with(group))
 }
 
+/// Whether it means the same for any kind of speech: it is not learnt from the training data, and
+/// does not grow with the length.
+pub(crate) fn is_portable(name: &str) -> bool {
+    match name.split('.').collect::<Vec<_>>()[..] {
+        ["opinion", "audio"] => false,
+        ["opinion" | "repeat", ..] | ["confidence", _] => true,
+        [group, _, unit] => {
+            ["rate", "speech"].contains(&group) && ["words", "letters"].contains(&unit)
+        }
+        _ => false,
+    }
+}
+
 /// Whether a feature is of the text alone, or of the audio alone.
 pub(crate) fn parts_of(name: &str) -> [bool; 2] {
     [OF_TEXT, OF_AUDIO].map(|groups| groups.iter().any(|group| name.starts_with(group)))
@@ -69,6 +85,7 @@ pub(crate) struct Evidence {
     pub words: Vec<String>,
     pub seconds: Option<f32>,
     pub sound: Option<Sound>,
+    opinion: Option<Opinion>,
     confidences: Vec<f32>,
     tags: Vec<String>,
 }
@@ -109,9 +126,24 @@ impl Evidence {
             words: counting.words(&utterance.transcript)?,
             seconds,
             sound,
+            opinion: None,
             confidences: confidences.collect::<Result<_, _>>()?,
             tags: tags.transpose()?.unwrap_or_default(),
         })
+    }
+
+    /// With the opinion of a `listener`, if there is one.
+    pub fn judged(
+        self,
+        (cpu, listener): (Cpu, Option<&Listener>),
+        utterance: &Utterance,
+        samples: Option<&[f32]>,
+    ) -> Result<Self, LineFault> {
+        let both = listener.zip(samples);
+        let opinion = both.map(|(own, samples)| own.opinion(cpu, samples, &utterance.transcript));
+        let opinion =
+            opinion.transpose().map_err(|error| LineFault::Malformed(error.to_string()))?;
+        Ok(Self { opinion, ..self })
     }
 
     /// About how many words were spoken. A loop adds few, since its word triples are not new.
@@ -170,4 +202,17 @@ pub(crate) fn quantiles<const N: usize>(mut values: Vec<f32>, shares: [f32; N]) 
             .copied()
             .unwrap_or(0.0)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lengths_and_what_training_has_taught_are_not_portable() {
+        let portable =
+            ["opinion.word.below.0", "repeat.pairs", "speech.span.words", "confidence.0"];
+        let others =
+            ["opinion.audio", "length.words", "rate.seconds", "lm.words.mean", "confidence.sum.0"];
+        assert_eq!(portable.map(super::is_portable), [true; 4]);
+        assert_eq!(others.map(super::is_portable), [false; 5]);
+    }
 }

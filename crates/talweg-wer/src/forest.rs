@@ -198,9 +198,9 @@ impl Forest {
         stored
     }
 
-    pub fn read(file: &ModelFile, features: usize) -> Result<Self, FileError> {
-        let all_nodes = file.table::<Node>("trees.nodes")?;
-        let (mut nodes, mut rates) = (&all_nodes[..], file.bytes("trees.rates")?);
+    pub fn read(file: &ModelFile, prefix: &str, features: usize) -> Result<Self, FileError> {
+        let all_nodes = file.table::<Node>(&format!("{prefix}nodes"))?;
+        let (mut nodes, mut rates) = (&all_nodes[..], file.bytes(&format!("{prefix}rates"))?);
         let tree = |sizes: &[u32; 2]| {
             let tree = Tree {
                 nodes: nodes.split_off(..sizes[0] as usize)?.into(),
@@ -209,7 +209,7 @@ impl Forest {
             tree.is_sound(features).then_some(tree)
         };
         let trees: Option<Vec<_>> =
-            file.integers("trees.sizes")?.as_chunks().0.iter().map(tree).collect();
+            file.integers(&format!("{prefix}sizes"))?.as_chunks().0.iter().map(tree).collect();
         trees
             .filter(|trees| !trees.is_empty())
             .map(Self)
@@ -218,10 +218,10 @@ impl Forest {
 }
 
 impl StoredForest {
-    pub fn write<'a>(&'a self, writer: &mut ModelWriter<'a>) {
-        writer.table("trees.nodes", &self.whole.nodes);
-        writer.bytes("trees.rates", &self.whole.rates);
-        writer.integers("trees.sizes", &self.sizes);
+    pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
+        writer.table(&format!("{prefix}nodes"), &self.whole.nodes);
+        writer.bytes(&format!("{prefix}rates"), &self.whole.rates);
+        writer.integers(&format!("{prefix}sizes"), &self.sizes);
     }
 }
 

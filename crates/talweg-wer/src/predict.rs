@@ -97,7 +97,8 @@ impl Panel<'_> {
                     heard.as_ref().map(|heard| &heard.1.0),
                     &settings.inputs,
                     settings.counting,
-                )?;
+                )?
+                .judged((cpu, model.listener.as_ref()), utterance, samples)?;
                 let signal = settings
                     .view()
                     .zip(heard.as_ref())

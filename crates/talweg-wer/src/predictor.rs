@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
 use talweg_nn::file::{ModelFile, ModelWriter};
 use talweg_nn::graph::{Builder, GraphError, Pass, softmax};
+use talweg_pretrained::Listener;
 
 use crate::calibration::{Calibration, Trim};
 use crate::describer::{Describer, Example};
@@ -15,10 +16,16 @@ use crate::network::Network;
 use crate::novelty::Novelty;
 use crate::{Architecture, KIND, MOST_RATE, Prediction, Settings, WerError};
 
+const TREES: &str = "trees.";
+const PORTABLE_TREES: &str = "portable.";
+
 pub struct Predictor {
     pub settings: Settings,
     pub(crate) describer: Describer,
+    pub(crate) listener: Option<Listener>,
     pub(crate) forest: Option<Forest>,
+    /// With a speech model: trees that take over where the input is unlike the training data.
+    pub(crate) portable: Option<Forest>,
     pub(crate) networks: Vec<Network>,
     pub(crate) calibration: Calibration,
     pub(crate) novelty: Novelty,
@@ -50,6 +57,9 @@ impl Predictor {
         if !settings.is_sound() {
             return Err(file.damaged("its settings contradict each other").into());
         }
+        file.verify()?;
+        let listener = settings.inputs.encoder.as_ref().map(|own| Listener::read(file, own));
+        let listener = listener.transpose()?;
         let describer = Describer::read(file, features, language_models)?;
         let mut networks = Vec::new();
         for (shape, index) in settings
@@ -65,22 +75,27 @@ impl Predictor {
             )?);
         }
         let names = &describer.columns.names;
-        let forest =
-            settings.arch.has_trees().then(|| Forest::read(file, names.len())).transpose()?;
+        let read = |prefix| Forest::read(file, prefix, names.len());
+        let forest = settings.arch.has_trees().then(|| read(TREES)).transpose()?;
+        let portable = listener.as_ref().map(|_| read(PORTABLE_TREES)).transpose()?;
         let (calibration, novelty) = (Calibration::read(file)?, Novelty::read(file, names)?);
-        Ok(Self { settings, describer, forest, networks, calibration, novelty })
+        Ok(Self { settings, describer, listener, forest, portable, networks, calibration, novelty })
     }
 
     pub(crate) fn save(&self, path: &Path) -> Result<(), WerError> {
-        let forest = self.forest.as_ref().map(Forest::stored);
+        let [forest, portable] =
+            [&self.forest, &self.portable].map(|own| own.as_ref().map(Forest::stored));
         let networks = self
             .networks
             .iter()
             .map(|network| network.weights.values())
             .collect::<Result<Vec<_>, _>>()?;
+        let listener = self.listener.as_ref().map(Listener::stored).transpose()?;
         let mut writer = ModelWriter::default();
+        listener.iter().for_each(|own| own.write(&mut writer));
         let language_models = self.describer.write(&mut writer);
-        forest.iter().for_each(|forest| forest.write(&mut writer));
+        forest.iter().for_each(|forest| forest.write(TREES, &mut writer));
+        portable.iter().for_each(|forest| forest.write(PORTABLE_TREES, &mut writer));
         networks
             .iter()
             .enumerate()
@@ -124,9 +139,11 @@ impl Predictor {
             .iter()
             .map(|output| output.rates.sum_all()?.to_scalar())
             .collect::<Result<Vec<f32>, _>>()?;
-        let vote = self.forest.as_ref().map(|forest| forest.vote(&example.features));
-        let (rate, expected_words) =
-            (blend(&self.settings, vote, mean(&rates)), evidence.plausible_words());
+        let is_unfamiliar = self.novelty.is_unfamiliar(&example.features);
+        let stand_in = stand_in(self.portable.as_ref(), is_unfamiliar, &example.features);
+        let vote = stand_in.or_else(|| Some(self.forest.as_ref()?.vote(&example.features)));
+        let rate = stand_in.map_or(blend(&self.settings, vote, mean(&rates)), |own| own.middle);
+        let expected_words = evidence.plausible_words();
         let (interval, on_dev) = self.calibration.at(rate, expected_words, trim);
         // The dev data has few speakers, and the trees have not seen it: each corrects the other.
         let expected_rate = vote.map_or(on_dev, |vote| on_dev.midpoint(vote.pooled));
@@ -153,7 +170,6 @@ impl Predictor {
                 ..prediction
             };
         }
-        let is_unfamiliar = self.novelty.is_unfamiliar(&example.features);
         let layers = match outputs.into_iter().next() {
             Some(output) => output
                 .layers
@@ -177,6 +193,15 @@ pub(crate) fn blend(settings: &Settings, vote: Option<Vote>, of_networks: f32) -
     });
     (settings.tree_weight * of_trees + (1.0 - settings.tree_weight) * of_networks)
         .clamp(0.0, MOST_RATE)
+}
+
+/// The vote of the `portable` trees, where it takes the place of the others'.
+pub(crate) fn stand_in(
+    portable: Option<&Forest>,
+    is_unfamiliar: [bool; 2],
+    row: &[f32],
+) -> Option<Vote> {
+    portable.filter(|_| is_unfamiliar.contains(&true)).map(|forest| forest.vote(row))
 }
 
 /// The rate and the reason, where no model is needed.

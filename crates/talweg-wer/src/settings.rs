@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use talweg_nn::graph::Schedule;
 use talweg_nn::train::Ending;
+use talweg_pretrained::ListenerSettings;
 
 use crate::Counting;
 
@@ -102,6 +103,9 @@ pub struct Inputs {
     pub confidence: Vec<String>,
     /// The field with a part-of-speech tag for each word.
     pub tags: Option<String>,
+    /// The speech model that gives a second opinion.
+    #[serde(default)]
+    pub encoder: Option<ListenerSettings>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -16,6 +16,7 @@ use talweg_nn::Engine;
 use talweg_nn::graph::{Builder, CourseEvent, StartingWords};
 use talweg_nn::random::generator;
 use talweg_nn::train::{Clock, Ending};
+use talweg_pretrained::{Download, Listener, Source};
 use talweg_text::{Faults, LineReader};
 
 use self::networks::Teaching;
@@ -30,7 +31,7 @@ use crate::features::{Lexicon, Resources, quantiles};
 use crate::forest::Forest;
 use crate::network::Network;
 use crate::novelty::Novelty;
-use crate::predictor::blend;
+use crate::predictor::{blend, stand_in};
 use crate::settings::{Shape, Training};
 use crate::{Architecture, Head, Inputs, Predictor, Settings, Warning, WerError};
 
@@ -50,7 +51,13 @@ enum Purpose {
 /// What training tells its caller along the way.
 pub enum Event<'a> {
     Warning(Warning),
-    Reading { utterances: usize, inputs: &'a Inputs },
+    Download(Download),
+    Reading {
+        utterances: usize,
+        inputs: &'a Inputs,
+    },
+    /// The share of the utterances that a speech model has heard.
+    Listening(f64),
     Course(CourseEvent),
 }
 
@@ -81,7 +88,7 @@ pub fn train(
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, WerError> {
     let clock = &Clock { started: Instant::now(), limit: options.budget.time_limit, stop };
-    let base = options.init.as_deref().map(Predictor::open).transpose()?;
+    let mut base = options.init.as_deref().map(Predictor::open).transpose()?;
     let arch = base
         .as_ref()
         .map(|base| base.settings.arch)
@@ -97,15 +104,27 @@ pub fn train(
             .transpose()?,
     };
     let listed = Listed::read(options, faults)?;
-    let settings = base
+    let mut settings = base
         .as_ref()
         .map_or_else(|| plan(options, arch, &listed), |base| Ok(base.settings.clone()))?;
+    let mut listener = base.as_mut().and_then(|base| base.listener.take());
+    if let Some(name) = &options.encoder {
+        let imported = Listener::import(Source {
+            name,
+            clock,
+            observe: &mut |own| observe(Event::Download(own)),
+        });
+        clock.check_not_stopped()?;
+        let own = listener.insert(imported?);
+        let found = || engine.install(|| listed.language(engine.cpu, own));
+        options.language.clone().or_else(found).map_or(Ok(()), |code| own.set_language(&code))?;
+        settings.inputs.encoder = Some(own.settings.clone());
+    }
     observe(Event::Reading { utterances: listed.count(), inputs: &settings.inputs });
     engine.install(|| {
         let (cpu, seed) = (engine.cpu, options.seed);
-        let checked = listed.hear(&settings, (clock, seed), faults, &mut |warning| {
-            observe(Event::Warning(warning))
-        })?;
+        let listening = (cpu, listener.as_ref());
+        let checked = listed.hear((&settings, listening), (clock, seed), faults, &mut observe)?;
         let mut draft = match base {
             Some(base) => Draft::adapting(cpu, base, checked),
             None => Draft::new((cpu, clock), options, (settings, resources), checked)?,
@@ -116,12 +135,10 @@ pub fn train(
         (draft.settings.tree_weight, draft.settings.training) =
             (f32::from(arch.has_trees()), Training::default());
         let Draft { settings, describer, forest, networks, train, dev } = &mut draft;
-        if arch.has_trees() {
-            *forest = Some(
-                Planting { settings, train, dev, clock, seed }
-                    .forest(&describer.columns.names, forest.take()),
-            );
-        }
+        let (planting, names) =
+            (Planting { settings, train, dev, clock, seed }, &describer.columns.names);
+        *forest = arch.has_trees().then(|| planting.forest(names, forest.take()));
+        let portable = listener.as_ref().map(|_| planting.portable_forest(names));
         clock.check_not_stopped()?;
         let (mut epochs, mut ending) = (Vec::new(), Ending::Finished);
         if !networks.is_empty() {
@@ -137,7 +154,7 @@ pub fn train(
         settings.training.epochs = epochs.iter().sum::<f64>() / epochs.len().max(1) as f64;
         settings.training.ending = Some(ending);
 
-        let trained = draft.finish(cpu)?;
+        let trained = draft.finish(cpu, listener, portable)?;
         trained.model.save(&options.output)?;
         ending.conclude(&options.output)?;
         if trained.model.settings.training.dev_mae > trained.dev_errors[0].1 {
@@ -219,7 +236,12 @@ impl Draft {
     }
 
     /// Weighs trees against networks, and calibrates, on the dev data.
-    fn finish(self, cpu: Cpu) -> Result<Trained, WerError> {
+    fn finish(
+        self,
+        cpu: Cpu,
+        listener: Option<Listener>,
+        portable: Option<Forest>,
+    ) -> Result<Trained, WerError> {
         let Self { mut settings, describer, forest, networks, train, dev } = self;
         let (examples, mut of_networks): (Vec<_>, _) =
             (dev.iter().map(|sample| &sample.example).collect(), vec![0.0; dev.len()]);
@@ -252,7 +274,14 @@ impl Draft {
                 .min_by(|&a, &b| error_at(a).total_cmp(&error_at(b)))
                 .unwrap_or(tree_weight);
         }
-        let rates = rates_at(tree_weight);
+        let [train_rows, dev_rows] = [&train, &dev]
+            .map(|all| all.iter().map(|sample| &sample.example.features[..]).collect::<Vec<_>>());
+        let novelty = Novelty::new(&describer.columns.names, &train_rows, &dev_rows);
+        let mut rates = rates_at(tree_weight);
+        for (rate, row) in rates.iter_mut().zip(dev_rows).filter(|_| portable.is_some()) {
+            let vote = stand_in(portable.as_ref(), novelty.is_unfamiliar(row), row);
+            *rate = vote.map_or(*rate, |own| own.middle);
+        }
         (settings.tree_weight, settings.networks) = (tree_weight, networks.len());
         settings.training = Training {
             utterances: train.len(),
@@ -269,14 +298,18 @@ impl Draft {
             rate: sample.truth.rate,
             words: sample.truth.words,
         });
-        let [train_rows, dev_rows] = [&train, &dev]
-            .map(|all| all.iter().map(|sample| &sample.example.features[..]).collect::<Vec<_>>());
-        let (calibration, novelty) = (
-            Calibration::new(cases.collect()),
-            Novelty::new(&describer.columns.names, &train_rows, &dev_rows),
-        );
+        let calibration = Calibration::new(cases.collect());
         Ok(Trained {
-            model: Predictor { settings, describer, forest, networks, calibration, novelty },
+            model: Predictor {
+                settings,
+                describer,
+                listener,
+                forest,
+                portable,
+                networks,
+                calibration,
+                novelty,
+            },
             dev_errors,
         })
     }

@@ -5,20 +5,26 @@
 //!   → for each clause, the maximum of its states plus their attended mean
 //!   → with the genre, a bidirectional GRU over the passage's clauses → logits
 //! ```
+//!
+//! A pretrained encoder's states take the place of the words' vectors. They are pooled too, beside
+//! the GRU's, so that the encoder need not wait for the GRU to learn.
+
+use std::ops::Range;
 
 use candle_core::Tensor;
 use talweg_kernels::Activation;
 use talweg_nn::graph::{Builder, Directions, Gru, Linear, Pass, Result};
 
-use super::inputs::{GENRE_DIM, Genres, Spelling, Words};
-use super::{Batch, Encoded, Output};
+use super::inputs::{ClauseWords, GENRE_DIM, Genres, Spelling};
+use super::{Batch, Encoded, Output, WordSource};
 use crate::Settings;
 use crate::windows::Reach;
 
-const STRETCH_TOKENS: usize = 80;
+/// Without an encoder, and with one.
+const STRETCH_TOKENS: [usize; 2] = [80, 160];
 
 pub(super) struct Bigru {
-    pub words: Words,
+    pub words: ClauseWords,
     spelling: Spelling,
     over_words: Gru,
     attention: Linear,
@@ -31,16 +37,17 @@ pub(super) struct Bigru {
 impl Bigru {
     pub const REACH: Reach = Reach { size: 96, margin: 4 };
 
-    pub fn new(builder: &mut Builder, settings: &Settings, words: usize) -> Result<Self> {
-        let (recipe, inputs) = (settings.recipe, settings.embedding_dim + Spelling::WIDTH);
+    pub fn new(builder: &mut Builder, settings: &Settings, words: WordSource) -> Result<Self> {
+        let (recipe, inputs) = (settings.recipe, settings.word_width() + Spelling::WIDTH);
         let over_words =
             builder.gru("over_words", [inputs, recipe.units], Directions::Both, recipe.layers)?;
-        let (width, genres) = (over_words.outputs(), Genres::new(builder, settings)?);
+        let width = over_words.outputs() + settings.encoder.as_ref().map_or(0, |own| own.width());
+        let genres = Genres::new(builder, settings)?;
         let sizes = [width + genres.as_ref().map_or(0, |_| GENRE_DIM), recipe.units.div_ceil(2)];
         let over_clauses = builder.gru("over_clauses", sizes, Directions::Both, 1)?;
         let sizes = [width + over_clauses.outputs(), settings.labels.len()];
         Ok(Self {
-            words: Words::new(builder, settings, words)?,
+            words: ClauseWords::new(builder, settings, words)?,
             spelling: Spelling::new(builder, settings)?,
             over_words,
             attention: builder.linear("attention", [width, 1], Activation::Identity)?,
@@ -59,9 +66,14 @@ impl Bigru {
                 .zip(1..)
                 .map(|(token, place)| (token, [place == 1, place == tokens.len()]))
         });
-        let words = self.words.forward(pass, tokens.clone().map(|token| token.0), dropout)?;
-        let x = Tensor::cat(&[words, self.spelling.forward(pass, tokens, dropout)?], 1)?;
-        let states = self.over_words.forward(pass, &x, &stretches(batch), dropout)?;
+        let stretches = self.stretches(batch);
+        let words = self.words.forward(pass, &stretches, dropout)?;
+        let x = Tensor::cat(&[&words, &self.spelling.forward(pass, tokens, dropout)?], 1)?;
+        let sizes = stretches.iter().map(|own| own.iter().map(|clause| clause.tokens.len()).sum());
+        let mut states = self.over_words.forward(pass, &x, &sizes.collect::<Vec<_>>(), dropout)?;
+        if self.has_encoder() {
+            states = Tensor::cat(&[states, words], 1)?;
+        }
 
         let (attended, attention) =
             pass.attend(&states, &self.attention.forward(pass, &states)?, &lengths)?;
@@ -72,21 +84,23 @@ impl Bigru {
         let top = Tensor::cat(&[clauses, pass.dropout(&context, dropout)?], 1)?;
         Ok(Output { logits: self.output.forward(pass, &top)?, attention })
     }
-}
 
-/// The lengths in tokens of runs of whole clauses. Many short runs make better use of a processor
-/// than a few long ones.
-fn stretches(batch: &Batch) -> Vec<usize> {
-    let mut lengths = Vec::new();
-    for passage in &batch.passages {
-        for (index, clause) in batch.run.items[passage.clone()].iter().enumerate() {
-            match lengths.last_mut() {
-                Some(last) if index > 0 && *last + clause.tokens.len() <= STRETCH_TOKENS => {
-                    *last += clause.tokens.len()
-                }
-                _ => lengths.push(clause.tokens.len()),
-            }
-        }
+    fn has_encoder(&self) -> bool {
+        matches!(self.words, ClauseWords::Encoder(_))
     }
-    lengths
+
+    /// Many short runs of whole clauses make better use of a processor than a few long ones.
+    pub fn stretches<'a>(&self, batch: &Batch<'a>) -> Vec<&'a [Encoded]> {
+        let most = STRETCH_TOKENS[usize::from(self.has_encoder())];
+        let of_passage = |passage: &Range<usize>| {
+            let mut length = 0;
+            batch.run.items[passage.clone()].chunk_by(move |clause, next| {
+                length += clause.tokens.len();
+                let fits = length + next.tokens.len() <= most;
+                length = if fits { length } else { 0 };
+                fits
+            })
+        };
+        batch.passages.iter().flat_map(of_passage).collect()
+    }
 }

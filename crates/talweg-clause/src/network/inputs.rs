@@ -1,10 +1,11 @@
 //! Vectors for words, their spelling, and genres.
 
 use candle_core::Tensor;
-use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table};
+use talweg_nn::graph::{Builder, Embedding, Pass, Result, StartingWords, Table};
+use talweg_pretrained::Tuned;
 use talweg_text::Vocabulary;
 
-use super::Batch;
+use super::{Batch, Encoded, WordSource};
 use crate::Settings;
 use talweg_text::words::{AFFIXES, Token};
 
@@ -44,6 +45,49 @@ impl Words {
         );
         let x = (self.table.forward(pass, ids)? * WORD_GAIN)?;
         pass.dropout(&x, dropout)
+    }
+}
+
+/// The vectors of the words of clauses.
+pub(super) enum ClauseWords {
+    Table(Words),
+    Encoder(Tuned),
+}
+
+impl ClauseWords {
+    pub fn new(builder: &mut Builder, settings: &Settings, source: WordSource) -> Result<Self> {
+        Ok(match source {
+            WordSource::Table(words) => Self::Table(Words::new(builder, settings, words)?),
+            WordSource::Encoder(encoder) => {
+                Self::Encoder(Tuned::new(builder, encoder, settings.recipe.learning_rate)?)
+            }
+        })
+    }
+
+    pub fn start_from(&self, words: &StartingWords) -> Result<()> {
+        match self {
+            Self::Table(own) => words.fill(&own.table),
+            Self::Encoder(_) => Ok(()),
+        }
+    }
+
+    /// `[tokens, word_width]`. An encoder reads each of the `stretches` as one text.
+    pub fn forward(
+        &self,
+        pass: &mut Pass,
+        stretches: &[&[Encoded]],
+        dropout: f32,
+    ) -> Result<Tensor> {
+        match self {
+            Self::Table(own) => {
+                let clauses = stretches.iter().copied().flatten();
+                own.forward(pass, clauses.flat_map(|clause| &clause.tokens), dropout)
+            }
+            Self::Encoder(own) => {
+                let texts = stretches.iter().map(|own| own.iter().map(|clause| &clause.pieces));
+                pass.dropout(&own.forward(pass, texts)?, dropout)
+            }
+        }
     }
 }
 

@@ -13,8 +13,8 @@ use candle_core::{Device, Tensor};
 use talweg_kernels::Activation;
 use talweg_nn::graph::{Builder, Directions, Gru, Linear, Pass, Result, last_rows, repeat_rows};
 
-use super::inputs::{GENRE_DIM, Genres, Words};
-use super::{Batch, Output};
+use super::inputs::{ClauseWords, GENRE_DIM, Genres};
+use super::{Batch, Encoded, Output, WordSource};
 use crate::Settings;
 use crate::settings::Family;
 use talweg_text::words::Token;
@@ -90,7 +90,7 @@ struct Labels {
 }
 
 pub(super) struct Paper {
-    pub words: Words,
+    pub words: ClauseWords,
     clause: Encoder,
     /// The nearest first.
     earlier: Vec<Encoder>,
@@ -101,20 +101,15 @@ pub(super) struct Paper {
 }
 
 impl Paper {
-    pub fn new(builder: &mut Builder, settings: &Settings, words: usize) -> Result<Self> {
-        let &Settings { arch, recipe, embedding_dim, .. } = settings;
+    pub fn new(builder: &mut Builder, settings: &Settings, words: WordSource) -> Result<Self> {
+        let (&Settings { arch, recipe, .. }, inputs) = (settings, settings.word_width());
         let (count, attends) = (settings.labels.len(), arch.has_attention());
         let clause =
-            Encoder::new(builder, "clause", [embedding_dim, recipe.units, recipe.layers], attends)?;
+            Encoder::new(builder, "clause", [inputs, recipe.units, recipe.layers], attends)?;
         let earlier = (1..=arch.window)
             .filter(|_| arch.family != Family::ConLab)
             .map(|back| {
-                Encoder::new(
-                    builder,
-                    &format!("earlier.{back}"),
-                    [embedding_dim, recipe.units, 1],
-                    false,
-                )
+                Encoder::new(builder, &format!("earlier.{back}"), [inputs, recipe.units, 1], false)
             })
             .collect::<Result<Vec<_>>>()?;
         let (mut labels, mut genre) = (None, None);
@@ -141,18 +136,21 @@ impl Paper {
         }
         let width = (1 + earlier.len()) * recipe.units + genre.as_ref().map_or(0, |_| GENRE_DIM);
         let output = builder.linear("output", [width, count], Activation::Identity)?;
-        let words = Words::new(builder, settings, words)?;
+        let words = ClauseWords::new(builder, settings, words)?;
         Ok(Self { words, clause, earlier, labels, genre, output, dropout: recipe.dropout })
     }
 
     pub fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
+        let nothing =
+            [Encoded { tokens: vec![Token::NOTHING], pieces: Default::default(), genre: 0 }];
         let mut read = |encoder: &Encoder, back: usize| {
             let clauses = batch.indices().map(|index| match batch.run.places[index] >= back {
-                true => &batch.run.items[index - back].tokens[..],
-                false => &[Token::NOTHING],
+                true => &batch.run.items[index - back..][..1],
+                false => &nothing,
             });
-            let x = self.words.forward(pass, clauses.clone().flatten(), self.dropout)?;
-            encoder.forward(pass, &x, &clauses.map(<[_]>::len).collect::<Vec<_>>(), self.dropout)
+            let x = self.words.forward(pass, &clauses.clone().collect::<Vec<_>>(), self.dropout)?;
+            let lengths: Vec<_> = clauses.map(|own| own[0].tokens.len()).collect();
+            encoder.forward(pass, &x, &lengths, self.dropout)
         };
         let (own, attention) = read(&self.clause, 0)?;
         let mut parts = vec![own];

@@ -7,6 +7,7 @@ use super::*;
 use crate::Recipe;
 use crate::settings::Training;
 
+const WORDS: WordSource = WordSource::Table(5);
 const CLAUSES: [&str; 7] = [
     "The river rose,",
     "and the ferry sank.",
@@ -38,6 +39,7 @@ fn settings(arch: &str, units: usize) -> Settings {
         },
         networks: 1,
         has_segmenter: true,
+        encoder: None,
         training: Training::default(),
     }
 }
@@ -49,7 +51,14 @@ fn builder() -> Builder<'static> {
 fn document() -> Run<Encoded> {
     let mut run = Run::default();
     for text in CLAUSES {
-        run.push(Encoded { tokens: tokens(&Vocabulary::default(), text), genre: 1 }, false);
+        run.push(
+            Encoded {
+                tokens: tokens(&Vocabulary::default(), text),
+                pieces: Pieces::default(),
+                genre: 1,
+            },
+            false,
+        );
     }
     run
 }
@@ -62,7 +71,7 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
     for arch in
         ["bigru+gen", "bow", "loc", "loc-att+gen", "con-tok5+gen", "con-lab5+gen", "con-toklab2"]
     {
-        let network = Network::new(builder(), &settings(arch, 8), 5)?;
+        let network = Network::new(builder(), &settings(arch, 8), WORDS)?;
         check_all_move(arch, &network.weights, |pass| {
             let mut logits = network.forward(pass, batch)?.logits;
             let earlier = |index| (0..3).map(|class| f32::from(class == index % 3)).collect();
@@ -75,7 +84,7 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
 
     let settings = settings("attention-crf", 8);
     let (network, chain) =
-        (Network::new(builder(), &settings, 5)?, Chain::new(builder(), &settings)?);
+        (Network::new(builder(), &settings, WORDS)?, Chain::new(builder(), &settings)?);
     check_all_move("the chain", &chain.weights, |pass| {
         let scores = chain.forward(pass, &network, batch)?.logits;
         chain.crf.loss(pass, &scores, &batch.sizes(), truths())
@@ -92,8 +101,9 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
 /// Stored models depend on these too.
 #[test]
 fn the_sizes_are_the_papers() -> Result<()> {
-    let count =
-        |arch| Result::Ok(Network::new(builder(), &settings(arch, 350), 5)?.weights.parameters());
+    let count = |arch| {
+        Result::Ok(Network::new(builder(), &settings(arch, 350), WORDS)?.weights.parameters())
+    };
     // Each of a GRU's three gates has a bias on its input and one on its state.
     let gru = |inputs: usize, units: usize| 3 * units * (inputs + units + 2);
     let local = 5 * 6 + gru(6, 350) + gru(350, 350) + 351 * 3;

@@ -124,7 +124,7 @@ fn plan(
     };
     let in_context = !options.no_context && !is_sorted;
     if let Some(base) = base {
-        let recipe = recipe::chosen(options, base.arch.family, Some(base.recipe), clauses);
+        let recipe = recipe::chosen(options, base.arch.family, Some(base), clauses);
         let has_segmenter = !options.no_segmenter;
         return Ok(Settings { labels, rest, in_context, recipe, has_segmenter, ..base.clone() });
     }
@@ -148,12 +148,15 @@ fn plan(
         embedding_dim: EMBEDDING_DIM,
         buckets: BUCKETS[0],
         recipe: recipe::chosen(options, arch.family, None, clauses),
-        networks: options.networks.unwrap_or(if arch.family == Family::Bigru {
-            ENSEMBLE_NETWORKS
-        } else {
-            1
-        }),
+        networks: options.networks.unwrap_or(
+            if arch.family == Family::Bigru && options.encoder.is_none() {
+                ENSEMBLE_NETWORKS
+            } else {
+                1
+            },
+        ),
         has_segmenter: !options.no_segmenter,
+        encoder: None,
         training: Training::default(),
     })
 }

@@ -25,6 +25,9 @@ const LEAST_STEPS: f64 = 300.0;
 const MOST_CLAUSES: f64 = 1e6;
 /// Training windows are shorter than those of tagging, so that a batch mixes more documents.
 const LONGEST_PASSAGE: usize = 32;
+/// An encoder learns better from a batch of more documents still.
+const LONGEST_TUNING_PASSAGE: usize = 16;
+const TUNING_EPOCHS: f64 = 4.0;
 /// In tokens.
 const SEGMENTER_WINDOW: usize = 64;
 const SEGMENTER_BATCH: usize = 1536;
@@ -71,7 +74,10 @@ impl<'a> Material<'a> {
         observe: &mut dyn FnMut(Event),
     ) -> Result<(Vec<Part>, f64, Ending)> {
         let (settings, labels) = (&model.settings, model.settings.labels.len());
+        let is_tuned = settings.encoder.as_ref().is_some_and(|own| own.is_tuned());
+        let longest = if is_tuned { LONGEST_TUNING_PASSAGE } else { LONGEST_PASSAGE };
         let usual_epochs = match settings.arch.family {
+            _ if is_tuned => TUNING_EPOCHS,
             Family::Bigru => 12.0,
             Family::Bow => 6.0,
             _ => 5.0,
@@ -80,11 +86,26 @@ impl<'a> Material<'a> {
             jury,
             data: &self.clauses,
             labels,
-            examples: Examples::new(&self.clauses[0], Jury::reach(&jury).size.min(LONGEST_PASSAGE)),
+            examples: Examples {
+                // Frozen layers run once on each window.
+                is_fixed: settings.encoder.as_ref().is_some_and(|own| own.frozen_layers > 0),
+                ..Examples::new(&self.clauses[0], Jury::reach(&jury).size.min(longest))
+            },
         };
         let alone = model.networks.chunks(1).map(|networks| pupil(Jury { networks, chain: None }));
         let (alone, chained): (Vec<_>, _) =
             (alone.collect(), model.chain.as_ref().map(|_| pupil(model.jury())));
+        if let Some(encoder) = &model.encoder {
+            let ([train, dev], network) = (&self.clauses, &model.networks[0]);
+            let checked = dev.run.windows(network.reach()).into_iter().map(|window| window.read);
+            let batches = [
+                Batch { run: &dev.run, passages: checked.collect() },
+                Batch { run: &train.run, passages: alone[0].examples.ranges.clone() },
+            ];
+            let stretches = batches.iter().flat_map(|batch| network.stretches(batch));
+            let texts = stretches.map(|own| own.iter().map(|clause| &clause.pieces));
+            encoder.remember((cpu, &clock), texts)?;
+        }
         let examples = Examples::new(&self.words[0], SEGMENTER_WINDOW);
         let cutting = model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty());
         let cutting = cutting.map(|segmenter| Cutting { segmenter, data: &self.words, examples });
@@ -219,6 +240,8 @@ fn marked_words(model: &Tagger, corpus: &Corpus) -> Marked<Token> {
 struct Examples {
     ranges: Vec<Range<usize>>,
     items: usize,
+    /// If not, each epoch moves them a little.
+    is_fixed: bool,
 }
 
 impl Examples {
@@ -226,7 +249,7 @@ impl Examples {
         let ranges = run.windows(Reach { size, margin: 0 }).into_iter().map(|window| window.kept);
         let ranges: Vec<_> =
             ranges.filter(|range| classes[range.clone()].iter().any(Option::is_some)).collect();
-        Self { items: ranges.iter().map(Range::len).sum(), ranges }
+        Self { items: ranges.iter().map(Range::len).sum(), ranges, is_fixed: false }
     }
 
     fn mean_size(&self) -> f64 {
@@ -236,7 +259,8 @@ impl Examples {
     fn draw<T>(&self, pass: &mut Pass, run: &Run<T>, examples: &[usize]) -> Vec<Range<usize>> {
         let one = |&example: &usize| {
             let range = self.ranges[example].clone();
-            pass.random().map_or(range.clone(), |random| run.shifted(range, random))
+            let random = pass.random().filter(|_| !self.is_fixed);
+            random.map_or(range.clone(), |random| run.shifted(range, random))
         };
         examples.iter().map(one).collect()
     }
@@ -293,6 +317,11 @@ impl Task for Pupil<'_> {
 
     fn least_share(&self) -> usize {
         (8.0 / self.examples.mean_size()).ceil() as usize
+    }
+
+    fn work(&self, example: usize) -> Option<usize> {
+        let clauses = &self.data[0].run.items[self.examples.ranges[example].clone()];
+        Some(clauses.iter().map(|clause| clause.pieces.ids.len()).sum()).filter(|&all| all > 0)
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {

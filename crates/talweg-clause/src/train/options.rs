@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use talweg_nn::graph::Optimizer;
 use talweg_nn::train::{Budget, checkpoint_path, within};
+use talweg_pretrained::EncoderOptions;
 use talweg_text::{LineReader, check_outputs};
 
 use crate::settings::{Family, LAYERS, NETWORKS, UNITS};
@@ -21,6 +22,7 @@ pub struct TrainOptions {
     pub resume: bool,
     pub init: Option<PathBuf>,
     pub vectors: Option<PathBuf>,
+    pub encoder: Option<EncoderOptions>,
 
     pub arch: Option<Architecture>,
     pub one_vs_rest: Option<String>,
@@ -67,14 +69,16 @@ impl TrainOptions {
         );
         let (networks, search) =
             (("--networks", self.networks.is_some()), ("--search", self.search.is_some()));
+        let encoder = ("--encoder", self.encoder.is_some());
         let clashes: [(_, &[_]); 4] = [
             (
                 ("--init", self.init.is_some()),
-                &[("--arch", family.is_some()), vectors, units, layers, networks, search],
+                &[("--arch", family.is_some()), vectors, encoder, units, layers, networks, search],
             ),
             (
                 ("--arch bow", family == Some(Family::Bow)),
                 &[
+                    encoder,
                     units,
                     layers,
                     networks,

@@ -5,8 +5,8 @@ use talweg_nn::graph::Optimizer;
 use talweg_nn::random::generator;
 
 use super::TrainOptions;
-use crate::Recipe;
 use crate::settings::Family;
+use crate::{Recipe, Settings};
 
 /// With fewer clauses, batches shrink so that an epoch keeps this many.
 const LEAST_BATCHES: usize = 16;
@@ -20,22 +20,24 @@ fn learning_rate(family: Family, optimizer: Optimizer) -> f32 {
     }
 }
 
-/// `base` is that of a model to adapt.
+/// `base` is a model to adapt.
 pub(super) fn chosen(
     options: &TrainOptions,
     family: Family,
-    base: Option<Recipe>,
+    base: Option<&Settings>,
     clauses: usize,
 ) -> Recipe {
     let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
+    let has_encoder = options.encoder.is_some() || base.is_some_and(|base| base.encoder.is_some());
     let ([units, layers, batch_size], dropout) = match family {
+        Family::Bigru if has_encoder => ([96, 1, 128], 0.15),
         Family::Bigru => ([96, 1, 256], 0.3),
         Family::Bow => ([96, 1, 100], 0.0),
         _ => ([350, 2, 100], 0.15),
     };
     let usual = Recipe {
-        units: base.map_or(units, |base| base.units),
-        layers: base.map_or(layers, |base| base.layers),
+        units: base.map_or(units, |base| base.recipe.units),
+        layers: base.map_or(layers, |base| base.recipe.layers),
         optimizer,
         learning_rate: learning_rate(family, optimizer),
         l2: 0.0,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use talweg_clause::{ClauseError, Comparison, Corpus, Documents, Evaluation, Tagger};
+use talweg_clause::{BUILT_IN, ClauseError, Comparison, Corpus, Documents, Evaluation, Tagger};
 use talweg_report::Report;
 
 use super::flags::ClauseFlags;
@@ -27,7 +27,7 @@ pub struct Eval {
     #[arg(required = true, value_name = "DATA")]
     data: Vec<PathBuf>,
     /// The model. Name a second to compare it with the first
-    #[arg(short, long = "model", value_name = "MODEL", required = true)]
+    #[arg(short, long = "model", value_name = "MODEL", default_value = BUILT_IN)]
     models: Vec<PathBuf>,
     /// The label for clauses of no type. Figures are given with and without it [default: OTHER]
     #[arg(long, value_name = "LABEL")]

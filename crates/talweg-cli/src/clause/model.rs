@@ -2,11 +2,13 @@
 
 use talweg_clause::{Settings, Tagger};
 
+use crate::encoder::suffix;
 use crate::format::{self, count, percent, printable};
 
-pub fn network(Settings { arch, recipe, .. }: &Settings) -> String {
+pub fn network(Settings { arch, recipe, encoder, .. }: &Settings) -> String {
+    let encoder = suffix(encoder.as_ref());
     match arch.is_recurrent() {
-        true => format!("{arch}, {} × {} units", recipe.layers, recipe.units),
+        true => format!("{arch}, {} × {} units{encoder}", recipe.layers, recipe.units),
         false => arch.to_string(),
     }
 }

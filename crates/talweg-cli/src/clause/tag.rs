@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::styling::{AnsiColor, Style};
 use indexmap::IndexMap;
-use talweg_clause::{TagOptions, Tagged, Tagger};
+use talweg_clause::{BUILT_IN, TagOptions, Tagged, Tagger};
 use unicode_width::UnicodeWidthStr;
 
 use self::page::Page;
@@ -31,6 +31,7 @@ const COLOURS: [AnsiColor; 8] = [
 /// Cut text into clauses and label them, or label records that are clauses already
 #[derive(Args)]
 #[command(after_help = "Examples:
+  talweg clause tag essay.txt
   talweg clause tag -m clause.talweg essay.txt --report essay.html
   talweg clause tag -m clause.talweg clauses.csv --csv > labelled.csv
   talweg clause tag -m clause.talweg documents.jsonl --segment --json")]
@@ -38,8 +39,8 @@ pub struct Tag {
     /// Plain text, or records: JSON Lines, CSV, TSV or XML; - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The model
-    #[arg(short, long, value_name = "MODEL")]
+    /// The model. The default is the one for English that is in the program
+    #[arg(short, long, value_name = "MODEL", default_value = BUILT_IN)]
     model: PathBuf,
     /// Take each record as a whole document, and cut it into clauses
     #[arg(long)]

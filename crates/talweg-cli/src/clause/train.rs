@@ -12,6 +12,7 @@ use talweg_text::source_name;
 pub use self::flags::Train;
 use super::model::{model_rows, network, training_rows};
 use crate::console::Console;
+use crate::encoder::downloading;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration, percent};
@@ -46,6 +47,7 @@ impl Train {
         let result =
             talweg_clause::train(&engine, &options, &mut faults, &stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
+                Event::Download(download) => watch.say(downloading(download)),
                 Event::Starting { clauses, settings } => watch.say(format_args!(
                     "training {}, on {} clauses with {} labels",
                     network(settings),

@@ -2,18 +2,20 @@
 
 use talweg_read::{Architecture, Protocol, Reader, Settings};
 
+use crate::encoder::suffix;
 use crate::format::{self, count, percent, printable};
 
 const MOST_LISTED: usize = 40;
 
-pub fn network(Settings { arch, units, hops, .. }: &Settings) -> String {
-    match arch {
+pub fn network(Settings { arch, units, hops, encoder, .. }: &Settings) -> String {
+    let own = match arch {
         Architecture::Bigru | Architecture::Memory => {
             format!("{arch}, {units} units, {hops} {}", if *hops == 1 { "hop" } else { "hops" })
         }
         Architecture::RNet | Architecture::AttentionSum => format!("{arch}, {units} units"),
         Architecture::Logistic => arch.to_string(),
-    }
+    };
+    own + &suffix(encoder.as_ref())
 }
 
 pub fn training_rows(settings: &Settings) -> Vec<(&'static str, String)> {

@@ -10,8 +10,15 @@ pub fn inputs(inputs: &Inputs) -> String {
         (false, true) => "transcripts and durations",
         (false, false) => "transcripts",
     };
-    let fields: Vec<_> =
-        inputs.confidence.iter().chain(&inputs.tags).map(|field| printable(field)).collect();
+    let opinion = inputs.encoder.as_ref().map(|own| {
+        format!(
+            "the opinion of {} (language {})",
+            own.name,
+            own.language.as_deref().unwrap_or("en")
+        )
+    });
+    let fields = inputs.confidence.iter().chain(&inputs.tags).chain(&opinion);
+    let fields: Vec<_> = fields.map(|field| printable(field)).collect();
     if fields.is_empty() {
         measured.into()
     } else {

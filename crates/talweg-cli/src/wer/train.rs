@@ -13,6 +13,7 @@ use talweg_wer::{Event, Predictor, TrainOptions, Trained};
 pub use self::flags::Train;
 use super::model::{inputs, model_rows};
 use crate::console::Console;
+use crate::encoder::downloading;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{self, count, duration, points};
@@ -45,11 +46,13 @@ impl Train {
         let result =
             talweg_wer::train(&engine, &options, &mut faults, &stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
+                Event::Download(download) => watch.say(downloading(download)),
                 Event::Reading { utterances, inputs: read } => notes.say(format_args!(
                     "reading {} utterances: {}",
                     count(utterances),
                     inputs(read)
                 )),
+                Event::Listening(share) => watch.listen(share),
                 Event::Course(event) => watch.see(event, curve),
             });
         let curves = watch.finish();

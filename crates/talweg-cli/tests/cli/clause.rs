@@ -57,3 +57,34 @@ fn a_tagger_of_format_1_opens_whole() {
     folder.refuses(1, "lm eval -m clause-1.talweg test.txt", "of kind \"clause\"");
     folder.refuses(1, "clause tag -m lm-1.talweg brief.txt", "of kind \"lm\"");
 }
+
+/// These are textbook cases of their types.
+#[test]
+fn english_needs_no_model() {
+    let folder = Folder::new();
+    let tagged = folder.json("clause tag essay.txt");
+    let found: Vec<_> =
+        strings(&tagged, "text").into_iter().zip(strings(&tagged, "predicted_label")).collect();
+    for clause in [
+        ("and the ferry sank.", "EVENT"),
+        ("My grandfather was not surprised.", "STATE"),
+        ("he said.", "REPORT"),
+        ("Who will pay for a new ferry?", "QUESTION"),
+        ("Write to the mayor today.", "IMPERATIVE"),
+    ] {
+        assert!(found.contains(&clause), "{found:?}");
+    }
+    assert!(number(&folder.json("info builtin:en")[0]["bytes"]) <= 8e6);
+    folder.run("clause train klauseln.csv --init builtin:en --steps 2 -o m");
+    assert_eq!(folder.json("info m")[0]["recipe"]["units"], 128);
+}
+
+#[test]
+fn a_compact_copy_tags_as_its_original_does() {
+    let folder = Folder::new();
+    folder.run("clause quantize -m clause-1.talweg -o small");
+    let [before, after] = ["clause-1.talweg", "small"]
+        .map(|model| folder.probabilities(model, folder.clauses()).concat());
+    assert!(before != after && before.iter().zip(after).all(|(a, b)| (a - b).abs() < 0.02));
+    assert!(folder.read("small").len() < folder.read("clause-1.talweg").len());
+}

@@ -3,6 +3,7 @@
 mod clause;
 mod commands;
 mod device;
+mod encoders;
 mod fast;
 mod faults;
 mod filter;

@@ -31,7 +31,7 @@ fn wav(samples: &[i16]) -> Vec<u8> {
 
 impl Folder {
     /// Every transcript is the same, so only the noise tells that half of its words are wrong.
-    fn with_recordings(count: usize) -> Self {
+    pub fn with_recordings(count: usize) -> Self {
         let folder = Self::new();
         let record = |index: usize| {
             let (name, is_noisy) = (format!("{index}.wav"), index % 2 == 1);
@@ -53,7 +53,7 @@ impl Folder {
             .collect()
     }
 
-    fn records(&self, name: &str) -> Vec<Value> {
+    pub fn records(&self, name: &str) -> Vec<Value> {
         self.text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }

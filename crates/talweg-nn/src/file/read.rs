@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use safetensors::{SafeTensorError, SafeTensors};
 use serde::Deserialize;
@@ -48,7 +48,19 @@ impl<T: Pod> Deref for Mapped<T> {
 impl ModelFile {
     /// Checks the header and all tensors, except the weights of a file over 100 MB.
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        let map = map(path)?;
+        Self::of_map(path, map(path)?)
+    }
+
+    /// For a model that the program has inside it. Messages call it `name`.
+    pub fn of_bytes(name: &Path, bytes: &[u8]) -> Result<Self, FileError> {
+        let aligned = MmapMut::map_anon(bytes.len()).and_then(|mut map| {
+            map.copy_from_slice(bytes);
+            map.make_read_only()
+        });
+        Self::of_map(name, aligned.map_err(|source| FileError::Open { path: name.into(), source })?)
+    }
+
+    fn of_map(path: &Path, map: Mmap) -> Result<Self, FileError> {
         let (header_bytes, layout) =
             SafeTensors::read_metadata(&map).map_err(|error| diagnose(path, &map, &error))?;
         let (format_version, content) = read_content(path, &layout)?;

@@ -1,5 +1,6 @@
 //! Writing a model.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io;
@@ -9,19 +10,21 @@ use bytemuck::Pod;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Serialize;
 use serde_json::value::to_raw_value;
-use talweg_kernels::ByteRows;
+use talweg_kernels::{ByteRows, Cpu, Precision};
 use talweg_text::write_file;
 
 use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY, scales_of};
 
 /// Tensor data starts on a cache line.
 const DATA_ALIGNMENT: usize = 64;
+/// Smaller matrices would save little by being quantised.
+const LEAST_QUANTIZED: [usize; 2] = [64, 16];
 
 struct Tensor<'a> {
     name: String,
     dtype: Dtype,
     shape: Vec<usize>,
-    bytes: &'a [u8],
+    bytes: Cow<'a, [u8]>,
 }
 
 /// Gathers borrowed tensors, so that saving copies none of them.
@@ -40,6 +43,24 @@ impl<'a> ModelWriter<'a> {
         self.floats(&scales_of(name), &[scales.len()], scales);
     }
 
+    /// Rounds the large matrices so far to a byte a number. [`super::ModelFile::stored`] reads them.
+    pub fn quantize(&mut self) {
+        let (cpu, mut all_scales) = (Cpu::best(Precision::F32), Vec::new());
+        for tensor in self.tensors.iter_mut().filter(|tensor| tensor.dtype == Dtype::F32) {
+            let &[rows, width] = &tensor.shape[..] else { continue };
+            if rows < LEAST_QUANTIZED[0] || width < LEAST_QUANTIZED[1] {
+                continue;
+            }
+            let (values, mut bytes) = (bytemuck::cast_slice(&tensor.bytes), vec![0; rows * width]);
+            let each = <[f32]>::chunks(values, width).zip(bytes.chunks_mut(width));
+            let scales = each.flat_map(|(row, bytes)| cpu.quantize(row, bytes).to_le_bytes());
+            let (name, shape) = (scales_of(&tensor.name), vec![rows]);
+            all_scales.push(Tensor { name, dtype: Dtype::F32, shape, bytes: scales.collect() });
+            (tensor.dtype, tensor.bytes) = (Dtype::I8, bytemuck::cast_vec(bytes).into());
+        }
+        self.tensors.extend(all_scales);
+    }
+
     pub fn integers(&mut self, name: &str, values: &'a [u32]) {
         self.push(name, Dtype::U32, &[values.len()], bytemuck::cast_slice(values));
     }
@@ -55,7 +76,12 @@ impl<'a> ModelWriter<'a> {
     }
 
     fn push(&mut self, name: &str, dtype: Dtype, shape: &[usize], bytes: &'a [u8]) {
-        self.tensors.push(Tensor { name: name.into(), dtype, shape: shape.into(), bytes });
+        self.tensors.push(Tensor {
+            name: name.into(),
+            dtype,
+            shape: shape.into(),
+            bytes: bytes.into(),
+        });
     }
 
     pub fn save(
@@ -70,12 +96,12 @@ impl<'a> ModelWriter<'a> {
             let header = self.header(kind, settings)?;
             file.write_all(&(header.len() as u64).to_le_bytes())?;
             file.write_all(&header)?;
-            self.tensors.iter().try_for_each(|tensor| file.write_all(tensor.bytes))
+            self.tensors.iter().try_for_each(|tensor| file.write_all(&tensor.bytes))
         })?)
     }
 
     fn header(&self, kind: &str, settings: &impl Serialize) -> io::Result<Vec<u8>> {
-        let checksum = |tensor: &Tensor| (tensor.name.clone(), crc32fast::hash(tensor.bytes));
+        let checksum = |tensor: &Tensor| (tensor.name.clone(), crc32fast::hash(&tensor.bytes));
         let content = to_raw_value(&Content {
             kind: kind.into(),
             checksums: self.tensors.iter().map(checksum).collect(),

@@ -188,8 +188,8 @@ impl Lesson<'_> {
         let (all, size) = (self.task.examples(), self.schedule.batch_size);
         let examples: Vec<_> = (0..size).map(|index| index * all / size).collect();
         let time = || {
-            let (started, share) = (Instant::now(), super::trainer::share(self.task, size));
-            examples.par_chunks(share).try_for_each(|examples| {
+            let (started, shares) = (Instant::now(), super::trainer::shares(self.task, &examples));
+            shares.par_iter().try_for_each(|examples| {
                 let loss = self.task.loss(&mut Pass::training(cpu, generator(0, &[])), examples)?;
                 loss.backward()?;
                 Result::Ok(())
@@ -219,6 +219,10 @@ impl Task for Turn<'_> {
 
     fn least_share(&self) -> usize {
         self.lesson.task.least_share()
+    }
+
+    fn work(&self, example: usize) -> Option<usize> {
+        self.lesson.task.work(example)
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {

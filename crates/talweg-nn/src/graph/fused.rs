@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use candle_core::{
-    CpuStorage, CustomOp2, InplaceOp1, Layout, Result, Shape, Storage, Tensor, bail,
+    CpuStorage, CustomOp2, Device, InplaceOp1, Layout, Result, Shape, Storage, Tensor, bail,
 };
 
 use super::Pass;
@@ -41,6 +41,11 @@ pub(super) fn apply<F: Fused>(
     } else {
         x.apply_op2_no_bwd(weights, &operation)?
     })
+}
+
+/// For a layer that has none.
+pub(super) fn no_weights() -> super::Result<Tensor> {
+    Ok(Tensor::new(&[0f32], &Device::Cpu)?)
 }
 
 /// A layer with enough arithmetic to repay the way to a GPU and back.

@@ -1,7 +1,7 @@
 //! Dense layers, embeddings and the losses on them.
 
 use candle_core::{Device, Tensor, Var};
-use talweg_kernels::{Activation, Cpu};
+use talweg_kernels::{Activation, Cpu, Matrix};
 
 use super::fused::{Fused, Large, Point, apply_large, change, with_slices};
 use super::weights::{Role, Weight};
@@ -148,6 +148,18 @@ impl Embedding {
         let rows = Var::from_vec(rows, (ids.len(), width), &Device::Cpu)?.into_inner();
         pass.lookups.push((self.0.index, ids, rows.clone()));
         Ok(rows)
+    }
+
+    /// `[n, ids]`: the product of each row of `x [n, width]` with the vector of each id. It has no
+    /// gradient.
+    pub fn logits(&self, cpu: Cpu, x: &Tensor) -> Result<Vec<f32>> {
+        let (ids, width) = self.0.tensor.dims2()?;
+        let mut logits = vec![0.0; x.dim(0)? * ids];
+        with_slices(&[&x.contiguous()?, &self.0.tensor], |both| {
+            let [x, table] = [0, 1].map(|at| Matrix::new(both[at], width));
+            cpu.product(&mut logits, x, table.transpose());
+        })?;
+        Ok(logits)
     }
 
     pub(super) fn set_rows<'a>(

@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use talweg_kernels::Cpu;
 
-use super::fused::{Fused, Point, apply, spans};
+use super::fused::{Fused, Point, apply, no_weights, spans};
 use super::{Pass, Result};
 
 impl Pass {
@@ -56,10 +56,6 @@ pub fn last_rows(x: &Tensor, lengths: &[usize]) -> Result<Tensor> {
 /// Row `i` of `x`, `counts[i]` times.
 pub fn repeat_rows(x: &Tensor, counts: &[usize]) -> Result<Tensor> {
     rows(x, counts.iter().enumerate().flat_map(|(row, &count)| std::iter::repeat_n(row, count)))
-}
-
-fn no_weights() -> Result<Tensor> {
-    Ok(Tensor::new(&[0f32], &Device::Cpu)?)
 }
 
 struct WeightedSum {

@@ -31,6 +31,11 @@ pub trait Task: Sync {
         8
     }
 
+    /// The work of an example, in any unit, where that varies enough to leave threads waiting.
+    fn work(&self, _example: usize) -> Option<usize> {
+        None
+    }
+
     fn patience(&self) -> u32 {
         Limits::USUAL_PATIENCE
     }
@@ -236,9 +241,22 @@ impl<'a, T: Task> Trainer<'a, T> {
     }
 }
 
-/// How many of a batch's examples go to each thread of the current pool.
-pub(super) fn share(task: &dyn Task, batch: usize) -> usize {
-    batch.div_ceil(crate::most_shares().min(batch / task.least_share()).max(1))
+/// The examples of a batch for each thread of the current pool.
+pub(super) fn shares(task: &dyn Task, batch: &[usize]) -> Vec<Vec<usize>> {
+    let count = crate::most_shares().min(batch.len() / task.least_share()).max(1);
+    let weighed = batch.iter().map(|&example| Some((task.work(example)?.max(1), example)));
+    let Some(mut weighed) = weighed.collect::<Option<Vec<_>>>() else {
+        return batch.chunks(batch.len().div_ceil(count)).map(Vec::from).collect();
+    };
+    weighed.sort_unstable();
+    let mut shares = vec![(0, Vec::new()); count];
+    for (work, example) in weighed.into_iter().rev() {
+        if let Some(lightest) = shares.iter_mut().min_by_key(|share| share.0) {
+            lightest.0 += work;
+            lightest.1.push(example);
+        }
+    }
+    shares.into_iter().map(|share| share.1).collect()
 }
 
 impl<T: Task> Learner for Trainer<'_, T> {
@@ -250,7 +268,7 @@ impl<T: Task> Learner for Trainer<'_, T> {
             return Ok(Batch { examples: 0, mean_loss: 0.0 });
         }
         let batch = self.batch(state.examples);
-        let run = |(index, examples): (usize, &[usize])| {
+        let run = |(index, examples): (usize, &Vec<usize>)| {
             let mut pass = Pass::training(
                 self.cpu,
                 generator(self.schedule.seed, &[1, state.step, index as u64]),
@@ -258,13 +276,13 @@ impl<T: Task> Learner for Trainer<'_, T> {
             let loss = (self.task.loss(&mut pass, examples)? / batch.len() as f64)?;
             Ok(Share { loss: loss.to_scalar()?, gradients: loss.backward()?, pass })
         };
-        let shares = batch
-            .par_chunks(share(self.task, batch.len()))
+        let shares = shares(self.task, &batch)
+            .par_iter()
             .enumerate()
             .map(run)
             .collect::<Result<Vec<_>>>()?;
         for weight in &self.weights.0 {
-            self.update(weight, &shares, (state.step, rate))?;
+            self.update(weight, &shares, (state.step, rate * weight.pace))?;
         }
         Ok(Batch {
             examples: batch.len() as u64,

@@ -24,6 +24,8 @@ pub(super) struct Weight {
     pub index: usize,
     pub tensor: Tensor,
     pub role: Role,
+    /// A factor on its learning rate.
+    pub pace: f32,
     name: String,
 }
 
@@ -70,6 +72,11 @@ impl Values {
         self.0.iter().map(|(name, _, values)| (name.as_str(), values.as_slice()))
     }
 
+    pub fn push(&mut self, name: String, shape: [usize; 2], values: Vec<f32>) {
+        assert_eq!(values.len(), shape[0] * shape[1]);
+        self.0.push((name, shape.into(), values));
+    }
+
     /// Keeps the tensors whose names are `wanted`.
     pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
         self.0.retain(|own| wanted(&own.0));
@@ -92,6 +99,7 @@ impl Values {
 
 pub struct Builder<'a> {
     source: Source<'a>,
+    pace: f32,
     weights: Weights,
 }
 
@@ -102,11 +110,19 @@ enum Source<'a> {
 
 impl<'a> Builder<'a> {
     pub fn random(random: Generator) -> Self {
-        Self { source: Source::Random(random), weights: Weights::default() }
+        Self { source: Source::Random(random), pace: 1.0, weights: Weights::default() }
     }
 
     pub fn from_file(file: &'a ModelFile, prefix: &str) -> Self {
-        Self { source: Source::File(file, prefix.into()), weights: Weights::default() }
+        Self { source: Source::File(file, prefix.into()), pace: 1.0, weights: Weights::default() }
+    }
+
+    /// The layers that `build` makes learn `pace` times as fast as the others.
+    pub fn at_pace<R>(&mut self, pace: f32, build: impl FnOnce(&mut Self) -> R) -> R {
+        let usual = std::mem::replace(&mut self.pace, pace);
+        let layers = build(self);
+        self.pace = usual;
+        layers
     }
 
     pub fn finish(self) -> Weights {
@@ -129,10 +145,11 @@ impl<'a> Builder<'a> {
                     )
                 })
                 .collect(),
-            Source::File(file, prefix) => file.floats(&format!("{prefix}{name}"), &shape)?.to_vec(),
+            Source::File(file, prefix) => file.stored(&format!("{prefix}{name}"), &shape)?.to_vec(),
         };
         let tensor = Var::from_vec(values, &shape[..], &Device::Cpu)?.into_inner();
-        let weight = Weight { index: self.weights.0.len(), tensor, role, name: name.into() };
+        let (index, pace) = (self.weights.0.len(), self.pace);
+        let weight = Weight { index, tensor, role, pace, name: name.into() };
         self.weights.0.push(weight.clone());
         Ok(weight)
     }

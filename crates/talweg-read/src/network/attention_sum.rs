@@ -15,7 +15,7 @@ pub(super) struct AttentionSum {
 
 impl AttentionSum {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
-        let shape = [plan.settings.embedding_dim, plan.settings.units];
+        let shape = [plan.word_width(), plan.settings.units];
         Ok(Self {
             words: Words::new(builder, plan)?,
             document: builder.gru("document", shape, Directions::Both, 1)?,
@@ -26,15 +26,14 @@ impl AttentionSum {
 
 impl Design for AttentionSum {
     fn words(&self) -> Option<&Embedding> {
-        Some(&self.words.0)
+        self.words.table()
     }
 
     fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
         let (lengths, asked) = (batch.document_lengths(), batch.question_lengths());
-        let words = batch.documents.iter().flat_map(|own| batch.words_of(own));
-        let x = self.words.of(pass, batch, words)?;
+        let x = self.words.of(pass, batch, batch.document_texts())?;
         let states = self.document.forward(pass, &x, &lengths, 0.0)?;
-        let x = self.words.of(pass, batch, batch.questions.concat())?;
+        let x = self.words.of(pass, batch, batch.question_texts())?;
         let questions = final_states(&self.question.forward(pass, &x, &asked, 0.0)?, &asked)?;
         let questions = rows(&questions, batch.question_of.iter().copied())?;
 

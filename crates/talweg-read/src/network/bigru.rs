@@ -1,7 +1,8 @@
 //! The default reader.
 //!
 //! 1. A GRU reads each sentence, and the question: `T [words, 2 · units]`. No other step costs as
-//!    much, and this one is the same for all the questions on a document.
+//!    much, and this one is the same for all the questions on a document. A pretrained encoder gives
+//!    the GRU its words, and adds a projection of them to `T`.
 //! 2. The question attends to the words of each sentence: `s [sentences, units]`.
 //! 3. Each hop is a GRU over the sentences, `u ← GRU([s, s ⊙ u, u])`, where `u` starts as the
 //!    question. So what one hop finds is what the next looks for (as in Seo et al. 2017). An
@@ -40,6 +41,8 @@ pub(super) struct Bigru {
     spelling: Embedding,
     affixes: u32,
     encoder: Gru,
+    /// From a pretrained encoder's states.
+    shortcut: Option<Linear>,
     /// The question, as a query for words and as the first `u`.
     for_words: Linear,
     for_sentences: Linear,
@@ -75,7 +78,7 @@ struct Cloze {
 impl Bigru {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
         let (settings, is_reader) = (plan.settings, plan.role == Role::Reader);
-        let (inputs, wide) = (settings.embedding_dim, 2 * settings.units);
+        let (inputs, wide) = (plan.word_width(), 2 * settings.units);
         let (d, small) = (settings.units.next_multiple_of(2), Table { spread: 0.1, rate: 0.03 });
         let hop = |k| {
             Ok(Hop {
@@ -113,6 +116,10 @@ impl Bigru {
                 Directions::Both,
                 1,
             )?,
+            shortcut: plan
+                .encoder
+                .map(|_| builder.projection("shortcut", [inputs, wide]))
+                .transpose()?,
             for_words: builder.projection("question.words", [2 * wide, wide])?,
             for_sentences: builder.linear("question.sentences", [2 * wide, d], Tanh)?,
             sentence: builder.linear("sentence", [2 * wide + ORDER_DIM, d], Tanh)?,
@@ -143,15 +150,21 @@ impl Bigru {
         });
         let parts = self.spelling.forward(pass, parts.collect())?;
         let spellings = pass.sum(&parts, &vec![3; ids.len()])?;
-        let x = join(&[&self.words.forward(pass, ids, 0.0)?, &spellings])?;
-        let x = pass.dropout(&x, dropout)?;
-        self.encoder.forward(pass, &x, lengths, 0.0)
+        let texts = (0..batch.sentences.len()).map(|at| batch.sentence_text(at));
+        let texts = texts.chain(batch.question_texts()).map(|own| own.pieces);
+        let words = self.words.forward(pass, ids, texts)?;
+        let x = pass.dropout(&join(&[&words, &spellings])?, dropout)?;
+        let t = self.encoder.forward(pass, &x, lengths, 0.0)?;
+        match &self.shortcut {
+            Some(shortcut) => Ok((t + shortcut.forward(pass, &words)?)?),
+            None => Ok(t),
+        }
     }
 }
 
 impl Design for Bigru {
     fn words(&self) -> Option<&Embedding> {
-        Some(&self.words.0)
+        self.words.table()
     }
 
     fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
@@ -215,7 +228,7 @@ impl Design for Bigru {
             scores = (scores + gain)?;
             if let Some(cloze) = &self.cloze {
                 let choices = batch.lists().flatten().map(|&at| &batch.data.choices[at as usize]);
-                let vectors = self.words.forward(pass, choices.map(|own| own.tokens[0].id), 0.0)?;
+                let vectors = self.words.of_choices(pass, &choices.collect::<Vec<_>>())?;
                 let meant = fit(batch, &state, &cloze.meaning.forward(pass, &vectors)?)?;
                 scores =
                     (scores + meant + cloze.features.of_candidates(pass, batch, &mentions)?)?;

@@ -2,21 +2,29 @@
 
 use candle_core::Tensor;
 use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table, last_rows, rows, spans};
-use talweg_text::Vocabulary;
+use talweg_pretrained::{Pieces, Tuned};
 
 use super::{Plan, join};
 use crate::Architecture;
-use crate::batch::Batch;
+use crate::batch::{Batch, Text};
+use crate::encoded::Choice;
 
 /// Word vectors are stored with small numbers, on which a GRU would start slowly.
 const WORD_GAIN: f64 = 2.0;
 /// Of [`order`].
 pub(super) const ORDER_DIM: usize = 8;
 
-pub(super) struct Words(pub Embedding);
+pub(super) enum Words {
+    Table(Embedding),
+    Encoder(Tuned),
+}
 
 impl Words {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
+        if let Some(encoder) = plan.encoder {
+            return Tuned::new(builder, encoder, plan.settings.training.learning_rate)
+                .map(Self::Encoder);
+        }
         // A low rate keeps the words of the training data near those that only the word vectors
         // know. The paper's readers cannot point at a word, and must learn each answer's vector.
         let rate = match plan.settings.arch {
@@ -24,29 +32,51 @@ impl Words {
             _ => 0.008,
         };
         let table = Table { rate, ..Table::default() };
-        Ok(Self(builder.table("words", [plan.words, plan.settings.embedding_dim], table)?))
+        builder.table("words", [plan.words, plan.settings.embedding_dim], table).map(Self::Table)
     }
 
-    /// `[words, embedding_dim]`. Training takes a `hidden` share of them for unknown.
-    pub fn forward(
+    pub fn table(&self) -> Option<&Embedding> {
+        match self {
+            Self::Table(table) => Some(table),
+            Self::Encoder(_) => None,
+        }
+    }
+
+    /// `[words, word_width]`, for the same words as `ids` and as `texts`. An encoder reads each
+    /// text alone.
+    pub fn forward<'a>(
         &self,
         pass: &mut Pass,
         ids: impl IntoIterator<Item = u32>,
-        hidden: f32,
+        texts: impl Iterator<Item = &'a Pieces>,
     ) -> Result<Tensor> {
-        let ids = pass.hide(ids.into_iter().collect(), Vocabulary::UNKNOWN, hidden);
-        Ok((self.0.forward(pass, ids)? * WORD_GAIN)?)
+        match self {
+            Self::Table(table) => {
+                Ok((table.forward(pass, ids.into_iter().collect())? * WORD_GAIN)?)
+            }
+            Self::Encoder(encoder) => encoder.forward(pass, texts.map(std::iter::once)),
+        }
     }
 
-    /// For words of the `batch`, with dropout.
-    pub fn of(
+    /// For texts of the `batch`, with dropout.
+    pub fn of<'a>(
         &self,
         pass: &mut Pass,
         batch: &Batch,
-        words: impl IntoIterator<Item = u32>,
+        texts: impl Iterator<Item = Text<'a>>,
     ) -> Result<Tensor> {
-        let x = self.forward(pass, words.into_iter().map(|word| batch.data.token(word).id), 0.0)?;
+        let texts: Vec<_> = texts.collect();
+        let ids = texts.iter().flat_map(|own| own.words).map(|&word| batch.data.token(word).id);
+        let x = self.forward(pass, ids, texts.iter().map(|own| own.pieces))?;
         pass.dropout(&x, batch.data.settings.dropout)
+    }
+
+    /// `[choices, word_width]`, by the first word of each.
+    pub fn of_choices(&self, pass: &mut Pass, choices: &[&Choice]) -> Result<Tensor> {
+        let ids = choices.iter().flat_map(|own| &own.tokens).map(|token| token.id);
+        let x = self.forward(pass, ids, choices.iter().map(|own| &own.pieces))?;
+        let lengths: Vec<_> = choices.iter().map(|own| own.tokens.len()).collect();
+        rows(&x, spans(&lengths).iter().map(|span| span.start))
     }
 }
 

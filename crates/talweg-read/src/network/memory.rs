@@ -9,8 +9,7 @@ use talweg_nn::graph::{
 use super::head::Head;
 use super::inputs::{ORDER_DIM, Words, final_states, order};
 use super::{Design, Output, Plan};
-use crate::batch::Batch;
-use crate::corpus::Corpus;
+use crate::batch::{Batch, Text};
 
 const WIDTHS: [usize; 4] = [2, 3, 5, 8];
 
@@ -36,7 +35,7 @@ struct Hop {
 impl Memory {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
         let (settings, words) = (plan.settings, Words::new(builder, plan)?);
-        let (inputs, d) = (settings.embedding_dim, settings.units);
+        let (inputs, d) = (plan.word_width(), settings.units);
         let filters = WIDTHS.iter().map(|&width| {
             let layer = builder.text_conv(&format!("F.{width}"), [inputs, settings.filters], width);
             layer.map(TextConv::with_max_pooling)
@@ -63,10 +62,11 @@ impl Memory {
     /// Equations 6 and 7: `[sentences, 4 · filters]`. A short sentence is padded to the widest filter.
     fn sentences(&self, pass: &mut Pass, batch: &Batch) -> Result<Tensor> {
         let lengths: Vec<_> = batch.sentences.iter().map(|own| own.len().max(WIDTHS[3])).collect();
-        let words = batch.sentences.iter().zip(&lengths).flat_map(|(own, &length)| {
-            own.iter().copied().chain(std::iter::repeat(Corpus::NOTHING)).take(length)
+        let texts = lengths.iter().enumerate().flat_map(|(at, &length)| {
+            let padding = std::iter::repeat_n(Text::NOTHING, length - batch.sentences[at].len());
+            [batch.sentence_text(at)].into_iter().chain(padding)
         });
-        let x = self.words.of(pass, batch, words)?;
+        let x = self.words.of(pass, batch, texts)?;
         let features = self.filters.iter().map(|layer| layer.forward(pass, &x, &lengths));
         let features = Tensor::cat(&features.collect::<Result<Vec<_>>>()?, 1)?;
         pass.dropout(&features, batch.data.settings.dropout)
@@ -75,12 +75,12 @@ impl Memory {
 
 impl Design for Memory {
     fn words(&self) -> Option<&Embedding> {
-        Some(&self.words.0)
+        self.words.table()
     }
 
     fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
         let (sentences, lengths) = (self.sentences(pass, batch)?, batch.question_lengths());
-        let x = self.words.of(pass, batch, batch.questions.concat())?;
+        let x = self.words.of(pass, batch, batch.question_texts())?;
         let question = final_states(&self.question.forward(pass, &x, &lengths, 0.0)?, &lengths)?;
         let mut u = rows(&self.b.forward(pass, &question)?, batch.question_of.iter().copied())?;
 

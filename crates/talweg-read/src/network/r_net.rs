@@ -76,7 +76,7 @@ impl Attending {
 
 impl RNet {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
-        let (units, inputs) = (plan.settings.units, plan.settings.embedding_dim + CHARACTER_DIM);
+        let (units, inputs) = (plan.settings.units, plan.word_width() + CHARACTER_DIM);
         Ok(Self {
             words: Words::new(builder, plan)?,
             characters: builder.embedding("characters", [CHARACTERS as usize, CHARACTER_DIM])?,
@@ -89,10 +89,12 @@ impl RNet {
         })
     }
 
-    /// `[words, embedding_dim + CHARACTER_DIM]`
-    fn embed(&self, pass: &mut Pass, batch: &Batch, words: &[u32]) -> Result<Tensor> {
+    /// `[words, word_width + CHARACTER_DIM]`, for the documents and then the questions.
+    fn embed(&self, pass: &mut Pass, batch: &Batch) -> Result<Tensor> {
+        let documents = batch.documents.iter().flat_map(|own| batch.words_of(own));
+        let words = documents.chain(batch.questions.concat());
         let mut distinct = IndexSet::<_, RandomState>::default();
-        let places: Vec<_> = words.iter().map(|&word| distinct.insert_full(word).0).collect();
+        let places: Vec<_> = words.map(|word| distinct.insert_full(word).0).collect();
         let codes = |&word: &u32| {
             let spelling = folded(&batch.data.corpus.spellings[word as usize]) + " ";
             let codes: Vec<_> = spelling.chars().map(|own| own as u32 % CHARACTERS).collect();
@@ -103,23 +105,22 @@ impl RNet {
         let characters = self.characters.forward(pass, codes.concat())?;
         let spellings =
             last_rows(&self.spelling.forward(pass, &characters, &lengths, 0.0)?, &lengths)?;
-        join(&[&self.words.of(pass, batch, words.iter().copied())?, &rows(&spellings, places)?])
+        let texts = batch.document_texts().chain(batch.question_texts());
+        join(&[&self.words.of(pass, batch, texts)?, &rows(&spellings, places)?])
     }
 }
 
 impl Design for RNet {
     fn words(&self) -> Option<&Embedding> {
-        Some(&self.words.0)
+        self.words.table()
     }
 
     fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
-        let documents = batch.documents.iter().flat_map(|own| batch.words_of(own));
-        let words: Vec<_> = documents.chain(batch.questions.concat()).collect();
         let (dropout, sizes) = (
             batch.data.settings.dropout,
             [batch.document_lengths(), batch.question_lengths()].concat(),
         );
-        let x = self.embed(pass, batch, &words)?;
+        let x = self.embed(pass, batch)?;
         let (u, texts) = (self.encoder.forward(pass, &x, &sizes, 0.0)?, spans(&sizes));
 
         let questions = batch.question_of.iter().map(|&at| batch.documents.len() + at);

@@ -39,7 +39,7 @@ fn model(arch: Architecture, is_cloze: bool) -> Reader {
     };
     let mut vocabulary = Vocabulary::default();
     "ann bob rows north south where".split(' ').for_each(|word| _ = vocabulary.add(word));
-    Reader::build(settings, vocabulary, |_| Builder::random(generator(0, &[]))).unwrap()
+    Reader::build(settings, (vocabulary, None), |_| Builder::random(generator(0, &[]))).unwrap()
 }
 
 fn corpus(is_cloze: bool) -> Corpus {

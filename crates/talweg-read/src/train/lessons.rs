@@ -78,6 +78,15 @@ pub(super) fn teach(
     };
     let dev = data.dev.iter().copied().map(Query::clean).collect();
     let material = &Material { data: Encoded::new(model, &data.corpus), bundles, schedule, dev };
+    if let Some(encoder) = &model.encoder {
+        let questions = data.dev.iter().chain(&data.train).map(|&at| &data.corpus.questions[at]);
+        let texts =
+            questions.flat_map(|own| data.corpus.sentences(own.document).iter().chain([&own.text]));
+        encoder.remember(
+            (cpu, &clock),
+            texts.map(|&text| std::iter::once(material.data.pieces(text))),
+        )?;
+    }
     let fresh = |round| start.obfuscator(model, round);
     let pupils = model.networks.iter().zip(0..).map(|(network, index)| {
         let seed = options.seed.wrapping_add(index);
@@ -163,6 +172,17 @@ impl Task for Pupil<'_> {
 
     fn least_share(&self) -> usize {
         self.material.least_share()
+    }
+
+    /// Only an encoder makes it depend so on the document.
+    fn work(&self, example: usize) -> Option<usize> {
+        let Material { data, bundles, .. } = self.material;
+        let lengths = || {
+            bundles[example]
+                .iter()
+                .map(|&at| data.corpus.length(data.corpus.questions[at].document))
+        };
+        data.encoder.filter(|_| self.game.is_none()).and_then(|_| lengths().max())
     }
 
     /// Equation 1.

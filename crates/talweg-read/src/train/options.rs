@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use talweg_nn::train::{Budget, checkpoint_path, within};
+use talweg_pretrained::EncoderOptions;
 use talweg_text::{LineReader, check_outputs};
 
 use crate::settings::{HOPS, NETWORKS, UNITS};
@@ -20,6 +21,7 @@ pub struct TrainOptions {
     pub resume: bool,
     pub init: Option<PathBuf>,
     pub vectors: Option<PathBuf>,
+    pub encoder: Option<EncoderOptions>,
 
     pub protocol: Option<Protocol>,
     pub exact: bool,
@@ -79,6 +81,7 @@ impl TrainOptions {
         let given = [
             ("--arch", self.arch.is_some()),
             ("--vectors", self.vectors.is_some()),
+            ("--encoder", self.encoder.is_some()),
             ("--networks", self.networks.is_some()),
             ("--units", self.units.is_some()),
             ("--hops", self.hops.is_some()),
@@ -91,7 +94,7 @@ impl TrainOptions {
             ("--protocol adversarial", protocol == Protocol::Adversarial),
         ];
         let by_init = if base.is_some() {
-            "--arch,--vectors,--networks,--units,--hops,--filters"
+            "--arch,--vectors,--encoder,--networks,--units,--hops,--filters"
         } else {
             ""
         };
@@ -101,7 +104,7 @@ impl TrainOptions {
             Architecture::RNet => "--filters,--hops",
             Architecture::AttentionSum => "--filters,--hops,--protocol adversarial",
             Architecture::Logistic => {
-                "--filters,--hops,--protocol adversarial,--vectors,--networks,--units,--learning-rate,--l2,--dropout"
+                "--filters,--hops,--protocol adversarial,--vectors,--encoder,--networks,--units,--learning-rate,--l2,--dropout"
             }
         };
         let by_protocol = match protocol {
@@ -113,6 +116,7 @@ impl TrainOptions {
             ("--init".into(), by_init),
             (format!("--arch {arch}"), by_arch),
             (format!("--protocol {protocol}"), by_protocol),
+            ("--encoder".into(), if self.encoder.is_some() { "--vectors" } else { "" }),
         ];
         for (first, barred) in bars {
             if let Some(second) = barred.split(',').find(|&flag| given.contains(&(flag, true))) {

@@ -11,8 +11,10 @@ const EMBEDDING_DIM: usize = 64;
 const CORRUPTED: f32 = 0.3;
 /// A table of hashed features has at most this many numbers.
 const MOST_FEATURE_WEIGHTS: usize = 1 << 23;
+/// An encoder keeps about 300 KB for each word of a batch.
+const ENCODER_BATCH_WORDS: usize = 4000;
 
-/// Completes the `found` settings, which have the data's answers and questions.
+/// Completes the `found` settings, which have the data's answers and questions, and any new encoder.
 pub(super) fn settings(
     options: &TrainOptions,
     base: Option<&Settings>,
@@ -20,8 +22,10 @@ pub(super) fn settings(
     found: Settings,
 ) -> Settings {
     let (arch, questions) = (options.arch(base), data.train.len());
+    let encoder = base.map_or(found.encoder, |base| base.encoder.clone());
     let is_small = data.words() < 500_000;
     let (units, hops, dropout, learning_rate) = match arch {
+        Architecture::Bigru if encoder.is_some() => (64, 2, 0.1, 2e-3),
         Architecture::Bigru => (64, 2, 0.25, 3e-3),
         Architecture::Memory => (64, 4, 0.1, 2e-3),
         Architecture::RNet => (32, 1, 0.1, 1e-2),
@@ -29,6 +33,7 @@ pub(super) fn settings(
     };
     let protocol = options.protocol.unwrap_or_default();
     let networks = match (arch, protocol) {
+        _ if encoder.is_some() => 1,
         (Architecture::Bigru, Protocol::Standard | Protocol::Uniform) => {
             if is_small {
                 5
@@ -52,8 +57,12 @@ pub(super) fn settings(
         networks: options.networks.unwrap_or(networks),
         ..Settings::default()
     };
-    let batch_size = (if questions > 30_000 { 96 } else { 32 }).min(questions.div_ceil(8));
+    let mut batch_size = (if questions > 30_000 { 96 } else { 32 }).min(questions.div_ceil(8));
+    if encoder.is_some() {
+        batch_size = batch_size.min((ENCODER_BATCH_WORDS * questions).div_ceil(data.words()));
+    }
     Settings {
+        encoder,
         is_cloze: found.is_cloze,
         answers: found.answers,
         questions: found.questions,
@@ -80,10 +89,13 @@ pub(super) fn settings(
     }
 }
 
-/// About 20 for a thousand questions, 10 for ten thousand, and 5 for a hundred thousand.
+/// About 20 for a thousand questions, 10 for ten thousand, and 5 for a hundred thousand. An encoder
+/// that is tuned needs a third.
 pub(super) fn epochs(settings: &Settings) -> f64 {
     let Training { questions, protocol, .. } = settings.training;
     let usual = (20.0 * (1000.0 / questions as f64).powf(0.3)).clamp(2.0, 40.0);
+    let is_tuned = settings.encoder.as_ref().is_some_and(|own| own.is_tuned());
+    let usual = if is_tuned { usual / 3.0 } else { usual };
     let epochs = if is_slow_learner(settings) { 3.0 * usual } else { usual };
     // A round teaches the reader four fifths of the data.
     if protocol == Protocol::Adversarial { 1.25 * epochs } else { epochs }

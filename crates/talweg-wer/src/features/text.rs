@@ -7,6 +7,7 @@ use talweg_lm::{EmbeddedSettings, LanguageModel, LmError};
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 
 use super::lexicon::add_shares;
+use super::opinion::{self, Difficulty};
 use super::trust::Trust;
 use super::{Evidence, Features, Lexicon, mean};
 
@@ -28,6 +29,7 @@ pub(crate) struct Statistics {
     letters: LanguageModel,
     tags: LanguageModel,
     trust: Trust,
+    difficulty: Option<Difficulty>,
 }
 
 /// What the user supplies.
@@ -57,6 +59,7 @@ impl Statistics {
             letters: model(5, |lesson| spelt_out(lesson.reference))?,
             tags: model(3, |lesson| lesson.evidence.tags.join(" "))?,
             trust: Trust::learn(lessons),
+            difficulty: Difficulty::learn(lessons),
         })
     }
 
@@ -102,6 +105,10 @@ impl Statistics {
         features.add("trust.sightings", mean(&column(|word| word.sightings.ln_1p())));
         features.add("trust.unseen", mean(&column(|word| f32::from(word.sightings == 0.0))));
         evidence.add_rates(&mut features);
+        if let Some(own) = &evidence.opinion {
+            opinion::describe(own, &mut features);
+            self.difficulty.iter().for_each(|model| features.add("opinion.audio", model.of(own)));
+        }
 
         let mut letters = letters.iter().map(|letter| letter.0);
         let each_word = words.iter().zip(tokens.iter().zip(&standings)).flat_map(
@@ -132,6 +139,7 @@ impl Statistics {
         writer: &mut ModelWriter<'a>,
     ) -> StoredModels {
         self.trust.write(writer);
+        self.difficulty.iter().for_each(|own| own.write(writer));
         if let Some(lexicon) = &resources.lexicon {
             writer.bytes("lexicon", lexicon.text.as_bytes());
         }
@@ -153,6 +161,7 @@ impl Statistics {
             letters: model("lm.letters.", stored.letters)?,
             tags: model("lm.tags.", stored.tags)?,
             trust: Trust::read(file)?,
+            difficulty: Difficulty::read(file)?,
         };
         let lexicon = file
             .bytes("lexicon")

@@ -29,6 +29,9 @@ pub struct TrainOptions {
     pub lexicon: Option<PathBuf>,
     pub language_model: Option<PathBuf>,
     pub vectors: Option<PathBuf>,
+    /// A Whisper model, and the code of the language that it is to expect.
+    pub encoder: Option<String>,
+    pub language: Option<String>,
 
     pub arch: Option<Architecture>,
     pub head: Option<Head>,
@@ -74,6 +77,7 @@ impl TrainOptions {
             ("--tags", self.tags.is_some()),
             ("--lexicon", self.lexicon.is_some()),
             ("--lm", self.language_model.is_some()),
+            ("--encoder", self.encoder.is_some()),
         ]);
         let of_shape = given(&[
             ("--head", self.head.is_some()),
@@ -95,6 +99,11 @@ impl TrainOptions {
             of_vectors.filter(|_| !arch.has_text_network()),
             of_audio.filter(|_| arch.needs_audio()),
         ];
+        if let Some(flag) = of_audio.filter(|_| self.encoder.is_some()) {
+            return Err(WerError::BadOption(format!(
+                "--encoder needs the audio, so leave out {flag}"
+            )));
+        }
         if let Some(flag) = unusable.into_iter().flatten().next() {
             return Err(WerError::BadOption(format!(
                 "{flag} does not go with --arch {}. Leave one of the two out",

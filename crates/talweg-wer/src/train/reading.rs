@@ -1,11 +1,15 @@
 //! The checked utterances, read and heard.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use indexmap::IndexMap;
+use talweg_kernels::Cpu;
 use talweg_nn::folds::hold_out;
+use talweg_pretrained::Listener;
 use talweg_text::{Faults, LineFault};
 
-use super::{Clock, TrainOptions};
+use super::{Clock, Event, TrainOptions};
 use crate::features::{Evidence, Lesson, Sound, signal};
 use crate::hearing::hear;
 use crate::settings::LabelTask;
@@ -22,6 +26,9 @@ const MOST_DEV_UTTERANCES: usize = 2_000;
 const READING_SHARE: f64 = 0.5;
 /// The text that a second of the time limit leaves room to learn from.
 const BYTES_A_SECOND: f64 = 40_000.0;
+/// With a speech model, reading is most of the work.
+const LISTENING_SHARE: f64 = 0.75;
+const UTTERANCES_FOR_LANGUAGE: usize = 24;
 
 pub(super) struct Checked {
     pub name: String,
@@ -68,6 +75,7 @@ impl Listed {
     pub fn inputs(&self, options: &TrainOptions, arch: Architecture) -> Inputs {
         let (records, may_measure) = (&self.parts[0].1, arch.has_trees() && !options.text_only);
         let audio = arch.needs_audio()
+            || options.encoder.is_some()
             || may_measure
                 && !options.no_audio
                 && records.iter().any(|utterance| utterance.file().is_some());
@@ -79,7 +87,24 @@ impl Listed {
             duration,
             confidence: options.confidence.clone(),
             tags: options.tags.clone(),
+            encoder: None,
         }
+    }
+
+    /// The likeliest, over a few training utterances. Runs on the current pool.
+    pub fn language(&self, cpu: Cpu, listener: &Listener) -> Option<String> {
+        let all = &self.parts[0].1;
+        let some = all.iter().step_by(all.len().div_ceil(UTTERANCES_FOR_LANGUAGE).max(1));
+        let shares = |_: &_, samples: Option<&[f32]>| {
+            Ok(listener.language_shares(cpu, samples.unwrap_or_default()).unwrap_or_default())
+        };
+        // Faults in the audio are reported when all of it is read.
+        let heard = hear(&some.cloned().collect::<Vec<_>>(), true, || false, shares);
+        let mut totals = IndexMap::<_, f32>::new();
+        for (code, share) in heard.into_iter().flatten().flatten().flatten() {
+            *totals.entry(code).or_default() += share;
+        }
+        totals.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
     }
 
     pub fn task(&self, field: &str) -> Result<LabelTask, WerError> {
@@ -101,12 +126,16 @@ impl Listed {
     /// The training data and the dev data. Runs on the current pool.
     pub fn hear(
         self,
-        settings: &Settings,
+        (settings, listening): (&Settings, (Cpu, Option<&Listener>)),
         (clock, seed): (&Clock, u64),
         faults: &mut Faults,
-        warn: &mut dyn FnMut(Warning),
+        observe: &mut (dyn FnMut(Event) + Send),
     ) -> Result<[Vec<Checked>; 2], WerError> {
+        let (observe, heard) = (Mutex::new(observe), AtomicUsize::new(0));
+        let tell = |event| _ = observe.lock().map(|mut observe| observe(event));
+        let warn = &mut |warning| tell(Event::Warning(warning));
         let (all, mut left, mut parts) = (self.count(), self.count(), Vec::new());
+        let share = if listening.1.is_some() { LISTENING_SHARE } else { READING_SHARE };
         let most_bytes =
             clock.limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64() * BYTES_A_SECOND);
         let bytes: usize = self
@@ -129,7 +158,7 @@ impl Listed {
             }
             let done = AtomicUsize::new(0);
             let has_no_time = || {
-                clock.has_used(READING_SHARE * (all - left) as f64 / all as f64)
+                clock.has_used(share * (all - left) as f64 / all as f64)
                     && done.load(Ordering::Relaxed) >= 2 * least
             };
             let results = hear(
@@ -137,7 +166,12 @@ impl Listed {
                 settings.inputs.audio,
                 || clock.is_stopped() || has_no_time(),
                 |utterance, samples| {
-                    check(settings, utterance, samples)
+                    if listening.1.is_some() {
+                        tell(Event::Listening(
+                            heard.fetch_add(1, Ordering::Relaxed) as f64 / all as f64,
+                        ));
+                    }
+                    check(settings, listening, utterance, samples)
                         .inspect(|_| _ = done.fetch_add(1, Ordering::Relaxed))
                 },
             );
@@ -175,6 +209,7 @@ impl Listed {
 
 fn check(
     settings: &Settings,
+    listening: (Cpu, Option<&Listener>),
     utterance: &Utterance,
     samples: Option<&[f32]>,
 ) -> Result<Checked, LineFault> {
@@ -192,7 +227,8 @@ fn check(
             heard.as_ref().map(|heard| &heard.0),
             &settings.inputs,
             counting,
-        )?,
+        )?
+        .judged(listening, utterance, samples)?,
         signal: signal.unwrap_or_default(),
         reference: counting.words(&reference)?,
         truth: counting.truth(&reference, &utterance.transcript)?,

@@ -7,7 +7,7 @@ use talweg_nn::random::{Generator, generator};
 
 use super::samples::Sample;
 use super::{Clock, Purpose, mean_error};
-use crate::features::{is_in_baseline, mean, spread};
+use crate::features::{is_in_baseline, is_portable, mean, spread};
 use crate::forest::{Forest, Table, Tree};
 use crate::predictor::blend;
 use crate::{Architecture, Settings};
@@ -15,6 +15,7 @@ use crate::{Architecture, Settings};
 const TREES: usize = 300;
 /// These are grown however late it is.
 const LEAST_TREES: usize = 10;
+const PORTABLE_TREES: usize = 100;
 const TRIAL_TREES: usize = 60;
 /// A feature is kept if the lasso chose it this often. The dev data decides between these.
 const STABILITIES: [f32; 4] = [0.0, 0.1, 0.3, 0.6];
@@ -41,6 +42,8 @@ impl Planting<'_> {
                 ),
                 0.8,
             ),
+            // A speech model may have taken most of the time.
+            _ if self.settings.inputs.encoder.is_some() => ((0..names.len()).collect(), 0.82),
             _ => ((0..names.len()).collect(), 0.65),
         };
         let forest = self.grow(&columns, TREES, time_share);
@@ -48,6 +51,12 @@ impl Planting<'_> {
             Forest(forest.0.iter().cloned().chain(earlier.0.into_iter().take(TREES)).collect())
         });
         both.filter(|both| self.dev_error(both) < self.dev_error(&forest)).unwrap_or(forest)
+    }
+
+    /// For input that is unlike the training data. Runs on the current pool.
+    pub fn portable_forest(&self, names: &[String]) -> Forest {
+        let columns: Vec<_> = (0..names.len()).filter(|&at| is_portable(&names[at])).collect();
+        self.grow(&columns, PORTABLE_TREES, 0.85)
     }
 
     fn grow(&self, columns: &[usize], trees: usize, time_share: f64) -> Forest {

@@ -6,6 +6,7 @@ use clap::Args;
 use talweg_clause::{Architecture, TrainOptions};
 
 use crate::clause::flags::ClauseFlags;
+use crate::encoder::EncoderFlags;
 use crate::error::CliError;
 use crate::flags::DeviceFlag;
 use crate::training::{BudgetFlags, OptimizerName};
@@ -17,6 +18,8 @@ use crate::training::{BudgetFlags, OptimizerName};
 #[derive(Args)]
 #[command(after_help = "Examples:
   talweg clause train clauses.csv -o clause.talweg --vectors glove.txt
+  talweg clause train clauses.csv -o clause.talweg --encoder sentence-transformers/all-MiniLM-L6-v2
+  talweg clause train clauses.csv -o clause.talweg --init builtin:en
   talweg clause train corpus/*.xml -o paper.talweg --arch con-lab5+gen")]
 pub struct Train {
     /// Labelled clauses: JSON Lines, CSV, TSV or the situation entity corpus's XML; - for standard
@@ -49,6 +52,8 @@ pub struct Train {
     pub(super) common: ClauseFlags,
     #[command(flatten)]
     model: ModelFlags,
+    #[command(flatten)]
+    encoder: EncoderFlags,
 }
 
 #[derive(Args)]
@@ -68,7 +73,7 @@ struct ModelFlags {
     /// Read each clause alone, for records that are not running text
     #[arg(long)]
     no_context: bool,
-    /// How many networks to train and average [default: 3 for bigru, or else 1]
+    /// How many networks to train and average [default: 3 for bigru without --encoder, or else 1]
     #[arg(long, value_name = "N")]
     networks: Option<usize>,
     /// First try this many random values of the settings below, but for those that are given
@@ -89,10 +94,11 @@ struct ModelFlags {
     /// The L2 penalty on the weights, embeddings aside [default: 0]
     #[arg(long, value_name = "X")]
     l2: Option<f32>,
-    /// The share of values that training hides [default: 0.3 for bigru, or else 0.15]
+    /// The share of values that training hides [default: 0.3 for bigru without --encoder, or else 0.15]
     #[arg(long, value_name = "X")]
     dropout: Option<f32>,
-    /// Clauses in each step [default: 256 for bigru, or else 100; fewer for little data]
+    /// Clauses in each step [default: 256 for bigru, 128 with --encoder, or else 100; fewer for
+    /// little data]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
 }
@@ -110,6 +116,7 @@ impl Train {
             resume: self.resume,
             init: self.init,
             vectors: self.vectors,
+            encoder: self.encoder.options(),
             arch: model.arch,
             one_vs_rest: model.one_vs_rest,
             no_segmenter: model.no_segmenter,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use talweg_read::{Architecture, Protocol, TrainOptions};
 
+use crate::encoder::EncoderFlags;
 use crate::error::CliError;
 use crate::flags::DeviceFlag;
 use crate::read::flags::ReadFlags;
@@ -17,6 +18,7 @@ use crate::training::BudgetFlags;
 #[derive(Args)]
 #[command(after_help = "Examples:
   talweg read train answered.csv -o read.talweg --vectors glove.txt
+  talweg read train answered.csv -o read.talweg --encoder sentence-transformers/all-MiniLM-L6-v2
   talweg read train CamRest676.json -o paper.talweg --arch memory --protocol adversarial")]
 pub struct Train {
     /// Answered questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest; - for standard input
@@ -53,6 +55,8 @@ pub struct Train {
     protocol: ProtocolFlags,
     #[command(flatten)]
     model: ModelFlags,
+    #[command(flatten)]
+    encoder: EncoderFlags,
 }
 
 #[derive(Args)]
@@ -89,8 +93,8 @@ struct ModelFlags {
     /// The kind of reader [default: bigru]
     #[arg(long, value_enum)]
     arch: Option<ArchName>,
-    /// How many networks to train and average [default: 3 to 5 for bigru, unless adversarial, or
-    /// else 1]
+    /// How many networks to train and average [default: 3 to 5 for bigru, unless adversarial or with
+    /// --encoder, or else 1]
     #[arg(long, value_name = "N")]
     networks: Option<usize>,
     /// The size of a GRU or a memory cell [default: 32 for r-net, or else 64]
@@ -108,7 +112,7 @@ struct ModelFlags {
     /// The L2 penalty on the weights, embeddings aside [default: 0]
     #[arg(long, value_name = "X")]
     l2: Option<f32>,
-    /// The share of values that training hides [default: 0.25 for bigru, or else 0.1]
+    /// The share of values that training hides [default: 0.25 for bigru without --encoder, or else 0.1]
     #[arg(long, value_name = "X")]
     dropout: Option<f32>,
     /// Questions in each step [default: 32; 96 for much data]
@@ -148,6 +152,7 @@ impl Train {
             resume: self.resume,
             init: self.init,
             vectors: self.vectors,
+            encoder: self.encoder.options(),
             protocol: protocol.protocol.map(|name| match name {
                 ProtocolName::Standard => Protocol::Standard,
                 ProtocolName::Uniform => Protocol::Uniform,

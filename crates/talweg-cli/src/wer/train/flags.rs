@@ -18,6 +18,7 @@ use crate::wer::flags::ManifestFlags;
 #[derive(Args)]
 #[command(after_help = "Examples:
   talweg wer train checked.jsonl -o wer.talweg
+  talweg wer train checked.jsonl -o wer.talweg --encoder openai/whisper-base
   talweg wer train checked.jsonl -o wer.talweg --confidence avg_logprob --normalize")]
 pub struct Train {
     /// Where to save the model
@@ -73,6 +74,13 @@ struct EvidenceFlags {
     /// Use the recogniser's own confidence, from these fields, such as avg_logprob
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     confidence: Vec<String>,
+    /// Get a second opinion from a Whisper model, from a folder or downloaded from Hugging Face, such
+    /// as openai/whisper-base. It is copied into the model
+    #[arg(long, value_name = "NAME_OR_FOLDER")]
+    encoder: Option<String>,
+    /// The language that it is to expect, such as en or de [default: what it hears in the data]
+    #[arg(long, value_name = "CODE", requires = "encoder")]
+    language: Option<String>,
     /// Use part-of-speech tags of the transcript, from this field
     #[arg(long, value_name = "FIELD")]
     tags: Option<String>,
@@ -148,6 +156,8 @@ impl Train {
             no_audio: evidence.no_audio,
             text_only: evidence.text_only,
             confidence: evidence.confidence,
+            encoder: evidence.encoder,
+            language: evidence.language,
             tags: evidence.tags,
             lexicon: evidence.lexicon,
             language_model: evidence.lm,

@@ -1,0 +1,43 @@
+//! Prints an encoder's outputs in f32, for `benches/encoder_parity.py`.
+//!
+//! Each line of standard input is a JSON text, or for Whisper `[samples, frames, ids]`.
+
+use std::error::Error;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use serde_json::json;
+use talweg_kernels::{Cpu, Precision};
+use talweg_nn::graph::{Builder, Pass};
+use talweg_nn::random::generator;
+use talweg_nn::train::Clock;
+use talweg_pretrained::{EncoderOptions, Listener, Source, TextEncoder, Tuned};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let name = std::env::args().nth(1).ok_or("name a model")?;
+    let clock = &Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
+    let (source, cpu) =
+        (Source { name: &name, clock, observe: &mut |_| {} }, Cpu::best(Precision::F32));
+    if name.contains("whisper") {
+        let listener = Listener::import(source)?;
+        for line in std::io::stdin().lines() {
+            let (samples, frames, ids): (Vec<f32>, _, _) = serde_json::from_str(&line?)?;
+            let audio = listener.listen(cpu, &samples, frames)?;
+            let logits = listener.logits(cpu, &audio, ids)?;
+            println!("{}", json!({"states": audio.to_vec2::<f32>()?, "logits": logits}));
+        }
+        return Ok(());
+    }
+    let options = EncoderOptions { name: name.clone(), frozen_layers: 1, learning_rate: None };
+    let (encoder, values) = TextEncoder::import(source, &options)?;
+    let mut builder = Builder::random(generator(0, &[]));
+    let tuned = Tuned::new(&mut builder, &encoder, 1.0)?;
+    builder.finish().set(&values)?;
+    for line in std::io::stdin().lines() {
+        let pieces = encoder.cut(&serde_json::from_str::<String>(&line?)?);
+        let states = tuned.forward(&Pass::predicting(cpu), [[&pieces].into_iter()].into_iter())?;
+        let states = states.to_vec2::<f32>()?;
+        println!("{}", json!({"ids": pieces.ids, "starts": pieces.starts(), "states": states}));
+    }
+    Ok(())
+}

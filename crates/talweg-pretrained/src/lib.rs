@@ -1,0 +1,52 @@
+//! Pretrained transformers on talweg's own layers. Internal to talweg: any release may change this
+//! API.
+//!
+//! A [`Source`] is a model of the `transformers` library, in a folder or on a hub. A [`TextEncoder`]
+//! has the part of a BERT that stays fixed, and each network has its own [`Tuned`] layers above
+//! that. A [`Listener`] is Whisper, as a judge of transcripts.
+
+mod block;
+mod error;
+mod hub;
+mod import;
+mod source;
+mod speech;
+mod text;
+
+pub use error::PretrainedError;
+pub use hub::Download;
+pub use source::Source;
+pub use speech::{Listener, ListenerSettings, Opinion, TokenOpinion};
+pub use text::{EncoderOptions, EncoderSettings, Pieces, TextEncoder, Tuned};
+
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_nn::graph::{self, Values, Weights};
+use talweg_text::Subwords;
+
+/// Of the fixed tensors in a model file.
+const PREFIX: &str = "encoder.";
+const TOKENIZER: &str = "encoder.tokenizer";
+
+/// What a model file takes from an encoder, beside its settings.
+pub struct Stored<'a> {
+    values: Values,
+    subwords: &'a Subwords,
+}
+
+impl<'a> Stored<'a> {
+    fn new(weights: &Weights, subwords: &'a Subwords) -> graph::Result<Self> {
+        Ok(Self { values: weights.values()?, subwords })
+    }
+
+    pub fn write(&'a self, writer: &mut ModelWriter<'a>) {
+        self.values.write(PREFIX, writer);
+        writer.bytes(TOKENIZER, self.subwords.as_json().as_bytes());
+    }
+}
+
+/// The tokeniser of a model file, whose ids must be below `pieces`.
+fn stored_subwords(file: &ModelFile, pieces: usize) -> Result<Subwords, FileError> {
+    let subwords = Subwords::from_json(file.bytes(TOKENIZER)?).ok();
+    (subwords.filter(|own| (own.highest_id() as usize) < pieces))
+        .ok_or_else(|| file.damaged("its tokeniser cannot be read"))
+}
