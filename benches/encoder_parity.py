@@ -85,7 +85,8 @@ def text_gaps(name: str) -> dict[str, float]:
 def speech_gaps(name: str, samples: list[float]) -> dict[str, float]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, language="en", task="transcribe")
     ids = tokenizer(" " + TEXTS[0]).input_ids
-    gaps, lengths = {}, {"": min(len(samples) // 320 * 2 + 200, 3000), "padded_": 3000}
+    gaps: dict[str, float] = {}
+    lengths = {"": min(len(samples) // 320 * 2 + 200, 3000), "padded_": 3000}
     outputs = ours(name, [[samples, frames, ids] for frames in lengths.values()])
     for (kind, frames), found in zip(lengths.items(), outputs, strict=True):
         expected = speech_outputs(name, samples, frames, ids)

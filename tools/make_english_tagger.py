@@ -66,8 +66,8 @@ def main(clauses: Path, glove: Path, novels: Path, folder: Path) -> None:
     labelled = folder / "labelled.jsonl"
     if not labelled.exists():
         cutter = model(folder / "cutter.talweg", *train, "--arch", "bow", "--vectors", glove)
-        flags = ["--encoder", ENCODER, "--no-segmenter", "--time-limit", "15m"]
-        label_novels(novels, cutter, model(folder / "teacher.talweg", *train, *flags), labelled)
+        deep = ["--encoder", ENCODER, "--no-segmenter", "--time-limit", "15m"]
+        label_novels(novels, cutter, model(folder / "teacher.talweg", *train, *deep), labelled)
 
     # The pupil learns from both, and then from the corpus alone.
     sizes = ["--arch", "bigru", "--networks", 1, "--units", 128, "--layers", 2, "--vectors", glove]
