@@ -4,18 +4,18 @@ mod data;
 mod lessons;
 mod options;
 mod recipe;
+mod tasks;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use serde::Serialize;
 use talweg_kernels::Cpu;
 use talweg_nn::Engine;
-use talweg_nn::graph::{Builder, CourseEvent, StartingWords, Values};
+use talweg_nn::graph::{Builder, CourseEvent, StartingWords};
 use talweg_nn::random::generator;
 use talweg_nn::train::{Clock, Ending};
-use talweg_pretrained::{Download, Source, TextEncoder};
+use talweg_pretrained::{Download, StartingEncoder};
 use talweg_text::Faults;
 
 use self::data::Data;
@@ -56,8 +56,7 @@ pub struct Trained {
 /// What a new model starts from.
 struct Start<'a> {
     words: StartingWords,
-    /// With the weights of its blocks that learn.
-    encoder: Option<(Arc<TextEncoder>, Values)>,
+    encoder: Option<StartingEncoder>,
     base: Option<&'a Tagger>,
     seed: u64,
 }
@@ -78,13 +77,10 @@ pub fn train(
     let (data, mut settings) = Data::read(options, base_settings, faults, &mut |warning| {
         observe(Event::Warning(warning))
     })?;
-    let encoder = options.encoder.as_ref().map(|own| {
-        let observe = &mut |download| observe(Event::Download(download));
-        TextEncoder::import(Source { name: &own.name, clock: &clock, observe }, own)
-    });
-    clock.check_not_stopped()?;
-    let encoder = encoder.transpose()?;
-    settings.encoder = encoder.as_ref().map(|own| own.0.settings.clone()).or(settings.encoder);
+    let import = |own| StartingEncoder::import(own, &clock, |file| observe(Event::Download(file)));
+    let encoder = options.encoder.as_ref().map(import).transpose()?;
+    settings.encoder =
+        encoder.as_ref().map(|own| own.encoder.settings.clone()).or(settings.encoder);
     let words = match base {
         Some(_) => StartingWords::default(),
         None => data.starting_words(options, &mut settings)?,
@@ -130,13 +126,13 @@ impl Start<'_> {
         let builder = |prefix: &str| {
             Builder::random(generator(self.seed, &[2, crc32fast::hash(prefix.as_bytes()).into()]))
         };
-        let encoder = self.encoder.as_ref().map(|own| own.0.clone());
+        let encoder = self.encoder.as_ref().map(|own| own.encoder.clone());
         let encoder = encoder.or_else(|| self.base?.encoder.clone());
         let model = Tagger::build(settings, (vocabulary, encoder), builder)?;
-        for (network, (_, values)) in model.networks.iter().zip(self.encoder.iter().cycle()) {
-            network.weights.set(values)?;
+        for network in &model.networks {
+            network.start_from(&self.words)?;
+            self.encoder.iter().try_for_each(|own| own.fill(&network.weights))?;
         }
-        model.networks.iter().try_for_each(|network| network.start_from(&self.words))?;
         model.segmenter.iter().try_for_each(|segmenter| segmenter.start_from(&self.words))?;
         for (prefix, weights) in model.parts() {
             for (base, (_, known)) in self

@@ -11,15 +11,14 @@ use talweg_kernels::{Cpu, Precision};
 use talweg_nn::graph::{Builder, Pass};
 use talweg_nn::random::generator;
 use talweg_nn::train::Clock;
-use talweg_pretrained::{EncoderOptions, Listener, Source, TextEncoder, Tuned};
+use talweg_pretrained::{EncoderOptions, Listener, StartingEncoder, Tuned};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let name = std::env::args().nth(1).ok_or("name a model")?;
     let clock = &Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
-    let (source, cpu) =
-        (Source { name: &name, clock, observe: &mut |_| {} }, Cpu::best(Precision::F32));
+    let cpu = Cpu::best(Precision::F32);
     if name.contains("whisper") {
-        let listener = Listener::import(source)?;
+        let listener = Listener::import(&name, clock, drop)?;
         for line in std::io::stdin().lines() {
             let (samples, frames, ids): (Vec<f32>, _, _) = serde_json::from_str(&line?)?;
             let audio = listener.listen(cpu, &samples, frames)?;
@@ -28,13 +27,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         return Ok(());
     }
-    let options = EncoderOptions { name: name.clone(), frozen_layers: 1, learning_rate: None };
-    let (encoder, values) = TextEncoder::import(source, &options)?;
+    let options = EncoderOptions { name, frozen_layers: 1, learning_rate: None };
+    let start = StartingEncoder::import(&options, clock, drop)?;
     let mut builder = Builder::random(generator(0, &[]));
-    let tuned = Tuned::new(&mut builder, &encoder, 1.0)?;
-    builder.finish().set(&values)?;
+    let tuned = Tuned::new(&mut builder, &start.encoder, 1.0)?;
+    start.fill(&builder.finish())?;
     for line in std::io::stdin().lines() {
-        let pieces = encoder.cut(&serde_json::from_str::<String>(&line?)?);
+        let pieces = start.encoder.cut(&serde_json::from_str::<String>(&line?)?);
         let states = tuned.forward(&Pass::predicting(cpu), [[&pieces].into_iter()].into_iter())?;
         let states = states.to_vec2::<f32>()?;
         println!("{}", json!({"ids": pieces.ids, "starts": pieces.starts(), "states": states}));

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use talweg_nn::graph::GraphError;
-use talweg_nn::train::OutOfRange;
+use talweg_nn::train::{OutOfRange, Unfinished};
 use talweg_text::{ErrorKind, TextError, WriteError};
 
 const FROM_A_FOLDER: &str =
@@ -15,6 +15,8 @@ pub enum PretrainedError {
     Graph(#[from] GraphError),
     #[error(transparent)]
     OutOfRange(#[from] OutOfRange),
+    #[error(transparent)]
+    Unfinished(#[from] Unfinished),
     #[error(
         "--encoder {0} is no folder, nor the name of a model such as sentence-transformers/all-MiniLM-L6-v2. Check the path"
     )]
@@ -48,6 +50,7 @@ impl PretrainedError {
         match self {
             Self::Text(error) => error.kind(),
             Self::Graph(error) => error.kind(),
+            Self::Unfinished(error) => error.kind(),
             Self::OutOfRange(_) | Self::Language { .. } => ErrorKind::Usage,
             Self::NoSuchFolder(_) | Self::Offline { .. } | Self::Refused { .. } => {
                 ErrorKind::NotFound

@@ -92,6 +92,7 @@ impl<'a> Hub<'a> {
         fs::create_dir_all(&snapshot).map_err(unwritable)?;
         let mut body = Transfer { body: response.into_body().into_reader(), clock, fault: None };
         let written = write_file(&snapshot.join(file), |out| io::copy(&mut body, out).map(drop));
+        clock.check_not_stopped()?;
         body.fault.map_or(Ok(()), |cause| Err(self.failed(cause)))?;
         written?;
         cached.create_ref(&commit).map_err(unwritable)?;

@@ -1,7 +1,7 @@
 //! Pretrained transformers on talweg's own layers. Internal to talweg: any release may change this
 //! API.
 //!
-//! A [`Source`] is a model of the `transformers` library, in a folder or on a hub. A [`TextEncoder`]
+//! Models come as the `transformers` library saves them, from a folder or a hub. A [`TextEncoder`]
 //! has the part of a BERT that stays fixed, and each network has its own [`Tuned`] layers above
 //! that. A [`Listener`] is Whisper, as a judge of transcripts.
 
@@ -15,9 +15,8 @@ mod text;
 
 pub use error::PretrainedError;
 pub use hub::Download;
-pub use source::Source;
 pub use speech::{Listener, ListenerSettings, Opinion, TokenOpinion};
-pub use text::{EncoderOptions, EncoderSettings, Pieces, TextEncoder, Tuned};
+pub use text::{EncoderOptions, EncoderSettings, Pieces, StartingEncoder, TextEncoder, Tuned};
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::graph::{self, Values, Weights};

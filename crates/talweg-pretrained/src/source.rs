@@ -10,7 +10,7 @@ use crate::hub::{Hub, is_model_name};
 use crate::import::Import;
 use crate::{Download, PretrainedError};
 
-pub struct Source<'a> {
+pub(crate) struct Source<'a> {
     /// Of a folder, or of a model on the hub.
     pub name: &'a str,
     pub clock: &'a Clock<'a>,

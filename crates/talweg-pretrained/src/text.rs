@@ -18,7 +18,7 @@ use talweg_nn::graph::{Builder, Embedding, LayerNorm, Pass, Result, Weights, row
 use talweg_nn::train::Clock;
 use talweg_text::Subwords;
 
-pub use self::bert::EncoderOptions;
+pub use self::bert::{EncoderOptions, StartingEncoder};
 pub use self::pieces::Pieces;
 use self::windows::Windows;
 use crate::block::{Block, Shape, Style};

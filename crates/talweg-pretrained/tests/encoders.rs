@@ -11,7 +11,7 @@ use talweg_nn::graph::{Builder, Pass, Result, Weights, check_all_move};
 use talweg_nn::random::generator;
 use talweg_nn::train::Clock;
 use talweg_nn::twin::{values, variable};
-use talweg_pretrained::{EncoderOptions, Listener, Pieces, Source, TextEncoder, Tuned};
+use talweg_pretrained::{EncoderOptions, Listener, Pieces, StartingEncoder, TextEncoder, Tuned};
 
 static GOING: AtomicBool = AtomicBool::new(false);
 
@@ -29,17 +29,15 @@ fn expected(name: &str) -> (Vec<u32>, Vec<Vec<f32>>) {
 
 fn text_encoder(name: &str, frozen_layers: usize) -> Result<(Arc<TextEncoder>, Tuned, Weights)> {
     let options = EncoderOptions { name: folder(name), frozen_layers, learning_rate: None };
-    let source = Source { name: &options.name, clock: &clock(), observe: &mut |_| {} };
-    let (encoder, start) = TextEncoder::import(source, &options).unwrap();
+    let start = StartingEncoder::import(&options, &clock(), drop).unwrap();
     let mut builder = Builder::random(generator(0, &[]));
-    let (tuned, weights) = (Tuned::new(&mut builder, &encoder, 0.001)?, builder.finish());
-    weights.set(&start)?;
-    Ok((encoder, tuned, weights))
+    let (tuned, weights) = (Tuned::new(&mut builder, &start.encoder, 0.001)?, builder.finish());
+    start.fill(&weights)?;
+    Ok((start.encoder, tuned, weights))
 }
 
 fn listener() -> Listener {
-    Listener::import(Source { name: &folder("whisper"), clock: &clock(), observe: &mut |_| {} })
-        .unwrap()
+    Listener::import(&folder("whisper"), &clock(), drop).unwrap()
 }
 
 fn alone(texts: &[Pieces]) -> impl Iterator<Item = impl Iterator<Item = &Pieces>> {

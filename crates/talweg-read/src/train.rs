@@ -8,15 +8,14 @@ mod recipe;
 mod repertoire;
 mod replay;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use talweg_nn::Engine;
-use talweg_nn::graph::{self, Builder, CourseEvent, StartingWords, Values};
+use talweg_nn::graph::{self, Builder, CourseEvent, StartingWords};
 use talweg_nn::random::generator;
 use talweg_nn::train::Clock;
-use talweg_pretrained::{Download, Source, TextEncoder};
+use talweg_pretrained::{Download, StartingEncoder};
 use talweg_text::Faults;
 
 use self::data::Data;
@@ -41,8 +40,7 @@ pub struct Trained {
 /// What new networks start from.
 struct Start<'a> {
     words: StartingWords,
-    /// With the weights of its blocks that learn.
-    encoder: Option<(Arc<TextEncoder>, Values)>,
+    encoder: Option<StartingEncoder>,
     base: Option<&'a Reader>,
     seed: u64,
 }
@@ -62,14 +60,10 @@ pub fn train(
     options.check(known)?;
     let (data, settings) =
         Data::read(options, known, faults, &mut |own| observe(Event::Warning(own)))?;
-    let encoder = options.encoder.as_ref().map(|own| {
-        let observe = &mut |download| observe(Event::Download(download));
-        TextEncoder::import(Source { name: &own.name, clock: &clock, observe }, own)
-    });
-    clock.check_not_stopped()?;
-    let encoder = encoder.transpose()?;
+    let import = |own| StartingEncoder::import(own, &clock, |file| observe(Event::Download(file)));
+    let encoder = options.encoder.as_ref().map(import).transpose()?;
     let settings =
-        Settings { encoder: encoder.as_ref().map(|own| own.0.settings.clone()), ..settings };
+        Settings { encoder: encoder.as_ref().map(|own| own.encoder.settings.clone()), ..settings };
     let mut settings = recipe::settings(options, known, &data, settings);
     let words = match base {
         Some(_) => StartingWords::default(),
@@ -105,7 +99,7 @@ impl Start<'_> {
         let builder = |prefix: &str| {
             Builder::random(generator(self.seed, &[2, crc32fast::hash(prefix.as_bytes()).into()]))
         };
-        let encoder = self.encoder.as_ref().map(|own| own.0.clone());
+        let encoder = self.encoder.as_ref().map(|own| own.encoder.clone());
         let encoder = encoder.or_else(|| self.base?.encoder.clone());
         let model = Reader::build(settings, (vocabulary, encoder), builder)?;
         model.networks.iter().try_for_each(|network| self.fill(network))?;
@@ -128,6 +122,6 @@ impl Start<'_> {
 
     fn fill(&self, network: &Network) -> graph::Result<()> {
         network.start_from(&self.words)?;
-        self.encoder.iter().try_for_each(|(_, values)| network.weights.set(values))
+        self.encoder.iter().try_for_each(|own| own.fill(&network.weights))
     }
 }

@@ -1,21 +1,16 @@
 //! What each part of a model learns from, and for how long.
 
-use std::ops::Range;
-
-use candle_core::Tensor;
 use talweg_kernels::Cpu;
-use talweg_metrics::Detection;
-use talweg_nn::graph::{
-    Course, Lesson, Optimizer, Pass, Result, Schedule, Task, Weights, cross_entropy,
-};
+use talweg_nn::graph::{Course, Lesson, Optimizer, Result, Schedule, Task, Weights};
 use talweg_nn::train::{Clock, Ending};
 
 use super::data::Data;
+use super::tasks::{Cutting, Examples, Marked, Pupil, accuracy, boundary_f1};
 use super::{Event, TrainOptions};
 use crate::labelling::Jury;
-use crate::network::{Batch, Encoded, Segmenter};
+use crate::network::{Batch, Encoded};
 use crate::settings::{Family, Training};
-use crate::windows::{Reach, Run};
+use crate::windows::Run;
 use crate::{Corpus, Recipe, Tagger};
 use talweg_text::words::{Token, tokens};
 
@@ -39,12 +34,6 @@ pub enum Part {
     Network(usize),
     Chain,
     Segmenter,
-}
-
-/// Items with the class of each, where it has one.
-struct Marked<T> {
-    run: Run<T>,
-    classes: Vec<Option<usize>>,
 }
 
 /// The training data and then the dev data, as the networks read them.
@@ -234,148 +223,4 @@ fn marked_words(model: &Tagger, corpus: &Corpus) -> Marked<Token> {
         }
     }
     marked
-}
-
-/// The windows of the training data that have something to learn from.
-struct Examples {
-    ranges: Vec<Range<usize>>,
-    items: usize,
-    /// If not, each epoch moves them a little.
-    is_fixed: bool,
-}
-
-impl Examples {
-    fn new<T>(Marked { run, classes }: &Marked<T>, size: usize) -> Self {
-        let ranges = run.windows(Reach { size, margin: 0 }).into_iter().map(|window| window.kept);
-        let ranges: Vec<_> =
-            ranges.filter(|range| classes[range.clone()].iter().any(Option::is_some)).collect();
-        Self { items: ranges.iter().map(Range::len).sum(), ranges, is_fixed: false }
-    }
-
-    fn mean_size(&self) -> f64 {
-        self.items as f64 / self.ranges.len() as f64
-    }
-
-    fn draw<T>(&self, pass: &mut Pass, run: &Run<T>, examples: &[usize]) -> Vec<Range<usize>> {
-        let one = |&example: &usize| {
-            let range = self.ranges[example].clone();
-            let random = pass.random().filter(|_| !self.is_fixed);
-            random.map_or(range.clone(), |random| run.shifted(range, random))
-        };
-        examples.iter().map(one).collect()
-    }
-}
-
-/// A dev check goes by the error rate. This much of the log loss breaks the ties of a small dev set.
-fn dev_loss((share_right, log_loss): (f64, f64)) -> f64 {
-    1.0 - share_right + 1e-5 * log_loss
-}
-
-/// With the mean log loss.
-fn accuracy(cpu: Cpu, jury: Jury, dev: &Marked<Encoded>) -> Result<(f64, f64)> {
-    let verdicts = jury.judge_all(cpu, &dev.run)?;
-    let scored = || {
-        verdicts.iter().zip(&dev.classes).filter_map(|(verdict, class)| Some((verdict, (*class)?)))
-    };
-    let right = scored().filter(|(verdict, class)| verdict.class() == *class).count();
-    let loss: f64 =
-        scored().map(|(verdict, class)| -f64::from(verdict.probabilities[class]).ln()).sum();
-    Ok((right as f64 / scored().count() as f64, loss / scored().count() as f64))
-}
-
-/// With the mean log loss.
-fn boundary_f1(cpu: Cpu, segmenter: &Segmenter, dev: &Marked<Token>) -> Result<(f64, f64)> {
-    let odds = segmenter.odds(cpu, &dev.run, &dev.run.windows(Segmenter::REACH))?;
-    let scored = || {
-        odds.iter()
-            .zip(&dev.classes)
-            .filter_map(|(&odds, class)| Some((f64::from(odds), (*class)? == 1)))
-    };
-    let count = |test: fn(&(f64, bool)) -> bool| scored().filter(test).count();
-    let found = Detection::new(
-        count(|own| own.0 > 0.0 && own.1),
-        count(|own| own.1),
-        count(|own| own.0 > 0.0),
-    );
-    let loss: f64 =
-        scored().map(|(odds, starts)| (if starts { -odds } else { odds }).exp().ln_1p()).sum();
-    Ok((found.f1, loss / count(|_| true).max(1) as f64))
-}
-
-/// A network, or the chain above one.
-struct Pupil<'a> {
-    jury: Jury<'a>,
-    data: &'a [Marked<Encoded>; 2],
-    labels: usize,
-    examples: Examples,
-}
-
-impl Task for Pupil<'_> {
-    fn examples(&self) -> usize {
-        self.examples.ranges.len()
-    }
-
-    fn least_share(&self) -> usize {
-        (8.0 / self.examples.mean_size()).ceil() as usize
-    }
-
-    fn work(&self, example: usize) -> Option<usize> {
-        let clauses = &self.data[0].run.items[self.examples.ranges[example].clone()];
-        Some(clauses.iter().map(|clause| clause.pieces.ids.len()).sum()).filter(|&all| all > 0)
-    }
-
-    fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
-        let (Marked { run, classes }, network) = (&self.data[0], &self.jury.networks[0]);
-        let batch = &Batch { run, passages: self.examples.draw(pass, run, examples) };
-        let truths = batch.indices().map(|index| classes[index]);
-        let loss = if let Some(chain) = self.jury.chain {
-            let scores = chain.forward(pass, network, batch)?.logits;
-            chain.crf.loss(pass, &scores, &batch.sizes(), truths)?
-        } else {
-            let gold = |index: usize| {
-                let share = |label| {
-                    classes[index].map_or(1.0 / self.labels as f32, |own| f32::from(own == label))
-                };
-                (0..self.labels).map(share).collect()
-            };
-            let mut logits = network.forward(pass, batch)?.logits;
-            if let Some(more) = network.of_earlier_labels(pass, batch, gold)? {
-                logits = (logits + more)?;
-            }
-            cross_entropy(&logits, truths)?
-        };
-        Ok((loss / self.examples.mean_size())?)
-    }
-
-    fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
-        accuracy(cpu, self.jury, &self.data[1]).map(dev_loss)
-    }
-}
-
-struct Cutting<'a> {
-    segmenter: &'a Segmenter,
-    data: &'a [Marked<Token>; 2],
-    examples: Examples,
-}
-
-impl Task for Cutting<'_> {
-    fn examples(&self) -> usize {
-        self.examples.ranges.len()
-    }
-
-    fn least_share(&self) -> usize {
-        2
-    }
-
-    fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
-        let Marked { run, classes } = &self.data[0];
-        let stretches = self.examples.draw(pass, run, examples);
-        let logits = self.segmenter.forward(pass, run, &stretches)?;
-        let truths = stretches.into_iter().flatten().map(|index| classes[index]);
-        Ok((cross_entropy(&logits, truths)? / self.examples.mean_size())?)
-    }
-
-    fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
-        boundary_f1(cpu, self.segmenter, &self.data[1]).map(dev_loss)
-    }
 }

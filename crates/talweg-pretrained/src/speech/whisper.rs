@@ -5,11 +5,13 @@ use talweg_audio::HOP;
 use talweg_kernels::Cpu;
 use talweg_nn::graph::{self, Builder};
 use talweg_nn::random::generator;
+use talweg_nn::train::Clock;
 
 use super::{Listener, ListenerSettings};
 use crate::block::Shape;
 use crate::import::BlockNames;
-use crate::{PretrainedError, Source};
+use crate::source::Source;
+use crate::{Download, PretrainedError};
 
 const EXAMPLE: &str = "openai/whisper-base";
 /// The size of the vocabulary is what tells the models of English alone.
@@ -50,7 +52,12 @@ struct Config {
 
 impl Listener {
     /// A multilingual model starts with English.
-    pub fn import(mut source: Source) -> Result<Self, PretrainedError> {
+    pub fn import(
+        name: &str,
+        clock: &Clock,
+        mut observe: impl FnMut(Download),
+    ) -> Result<Self, PretrainedError> {
+        let mut source = Source { name, clock, observe: &mut observe };
         let config: Config = source.config(&["whisper"], EXAMPLE)?;
         let (pieces, bands, width) = (config.vocab_size, config.num_mel_bins, config.d_model);
         let (subwords, is_english) = (source.subwords(pieces)?, pieces == ENGLISH_PIECES);

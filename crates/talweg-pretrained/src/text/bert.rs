@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use talweg_nn::graph::{Builder, Values};
+use talweg_nn::graph::{self, Builder, Values, Weights};
 use talweg_nn::random::generator;
-use talweg_nn::train::within;
+use talweg_nn::train::{Clock, within};
 
 use super::{EncoderSettings, Marks, TextEncoder, block_name};
 use crate::block::Shape;
 use crate::import::BlockNames;
-use crate::{PretrainedError, Source};
+use crate::source::Source;
+use crate::{Download, PretrainedError};
 
 const TYPES: [&str; 5] = ["bert", "distilbert", "roberta", "xlm-roberta", "camembert"];
 const EXAMPLE: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -88,12 +89,24 @@ impl Config {
     }
 }
 
-impl TextEncoder {
-    /// Also gives what a network's [`Tuned`](super::Tuned) blocks start from.
+/// An encoder as it was pretrained.
+pub struct StartingEncoder {
+    pub encoder: Arc<TextEncoder>,
+    blocks: Values,
+}
+
+impl StartingEncoder {
+    /// Sets the [`Tuned`](super::Tuned) blocks among a network's `weights`.
+    pub fn fill(&self, weights: &Weights) -> graph::Result<()> {
+        weights.set(&self.blocks)
+    }
+
     pub fn import(
-        mut source: Source,
         options: &EncoderOptions,
-    ) -> Result<(Arc<Self>, Values), PretrainedError> {
+        clock: &Clock,
+        mut observe: impl FnMut(Download),
+    ) -> Result<Self, PretrainedError> {
+        let mut source = Source { name: &options.name, clock, observe: &mut observe };
         within("--encoder-rate", options.learning_rate, 1e-8..=0.1)?;
         let config: Config = source.config(&TYPES, EXAMPLE)?;
         let (shape, pieces) = (config.shape(), config.vocab_size);
@@ -144,9 +157,9 @@ impl TextEncoder {
             marks,
         };
         let mut values = import.into_values();
-        let encoder = Self::build(Builder::random(generator(0, &[])), settings, subwords)?;
+        let encoder = TextEncoder::build(Builder::random(generator(0, &[])), settings, subwords)?;
         encoder.weights.set(&values)?;
         values.retain(|name| name.starts_with("blocks."));
-        Ok((Arc::new(encoder), values))
+        Ok(Self { encoder: Arc::new(encoder), blocks: values })
     }
 }

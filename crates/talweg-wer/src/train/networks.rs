@@ -7,8 +7,8 @@ use talweg_nn::graph::{
 };
 use talweg_nn::train::{Clock, Ending};
 
-use super::samples::Sample;
-use super::{TrainOptions, mean_error};
+use super::TrainOptions;
+use super::samples::{Sample, mean_error};
 use crate::network::Network;
 use crate::{Architecture, Settings};
 

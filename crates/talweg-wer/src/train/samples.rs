@@ -86,6 +86,15 @@ pub(super) fn samples(
     all.into_par_iter().zip(descriptions).map(sample).collect()
 }
 
+pub(super) fn mean_error(samples: &[Sample], rates: &[f32]) -> f64 {
+    samples
+        .iter()
+        .zip(rates)
+        .map(|(sample, rate)| f64::from((sample.truth.rate - rate).abs()))
+        .sum::<f64>()
+        / samples.len() as f64
+}
+
 /// As JSON Lines.
 pub(super) fn save_features(
     path: &Path,

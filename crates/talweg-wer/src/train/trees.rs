@@ -5,8 +5,8 @@ use rand::seq::index;
 use rayon::prelude::*;
 use talweg_nn::random::{Generator, generator};
 
-use super::samples::Sample;
-use super::{Clock, Purpose, mean_error};
+use super::samples::{Sample, mean_error};
+use super::{Clock, Purpose};
 use crate::features::{is_in_baseline, is_portable, mean, spread};
 use crate::forest::{Forest, Table, Tree};
 use crate::predictor::blend;

@@ -1,0 +1,161 @@
+//! A model in the making: from checked utterances to its first weights, and at last its calibration.
+
+use rayon::prelude::*;
+use talweg_kernels::Cpu;
+use talweg_nn::graph::{Builder, StartingWords};
+use talweg_nn::random::generator;
+use talweg_pretrained::Listener;
+
+use super::reading::Checked;
+use super::samples::{Sample, learn_describer, mean_error, samples};
+use super::{Clock, Purpose, TrainOptions, Trained};
+use crate::calibration::{Calibration, Case};
+use crate::describer::Describer;
+use crate::features::{Resources, quantiles};
+use crate::forest::Forest;
+use crate::network::Network;
+use crate::novelty::Novelty;
+use crate::predictor::{blend, stand_in};
+use crate::settings::Training;
+use crate::{Architecture, Predictor, Settings, WerError};
+
+/// The trees' part in the ensemble. The first stands unless another is better on dev data.
+const TREE_WEIGHTS: [f32; 5] = [0.5, 0.25, 0.75, 0.0, 1.0];
+
+pub(super) struct Draft {
+    pub settings: Settings,
+    pub describer: Describer,
+    pub forest: Option<Forest>,
+    pub networks: Vec<Network>,
+    pub train: Vec<Sample>,
+    pub dev: Vec<Sample>,
+}
+
+impl Draft {
+    pub fn new(
+        (cpu, clock): (Cpu, &Clock),
+        options: &TrainOptions,
+        (mut settings, resources): (Settings, Resources),
+        [train, dev]: [Vec<Checked>; 2],
+    ) -> Result<Self, WerError> {
+        let texts = train.iter().map(|checked| checked.evidence.words.iter().map(String::as_str));
+        let words = match settings.arch.has_text_network() {
+            true => StartingWords::new(texts, options.vectors.as_deref(), settings.networks)?,
+            false => StartingWords::default(),
+        };
+        if let Some((shape, dimensions)) = settings.shape.as_mut().zip(words.dimensions()) {
+            shape.embedding_dim = dimensions;
+        }
+        let (describer, descriptions) = learn_describer(
+            (cpu, clock, options.seed),
+            &train,
+            resources,
+            words.vocabulary.clone(),
+        )?;
+        let mut networks = Vec::new();
+        for (shape, index) in settings
+            .shape
+            .iter()
+            .flat_map(|shape| (0..settings.networks as u64).map(move |index| (shape, index)))
+        {
+            let builder =
+                Builder::random(generator(options.seed, &[Purpose::Weights as u64, index]));
+            let network = Network::new(builder, &settings, shape, describer.sizes())?;
+            network.start_from(&words)?;
+            networks.push(network);
+        }
+        let [train, dev] = [(train, Some(descriptions)), (dev, None)].map(|(all, descriptions)| {
+            samples(cpu, &describer, settings.tasks(), all, descriptions)
+        });
+        Ok(Self { settings, describer, forest: None, networks, train, dev })
+    }
+
+    /// The base keeps its statistics, so that its trees and networks still read what they learnt on.
+    pub fn adapting(
+        cpu: Cpu,
+        Predictor { settings, describer, forest, networks, .. }: Predictor,
+        checked: [Vec<Checked>; 2],
+    ) -> Self {
+        let [train, dev] = checked.map(|all| samples(cpu, &describer, settings.tasks(), all, None));
+        Self { settings, describer, forest, networks, train, dev }
+    }
+
+    /// Weighs trees against networks, and calibrates, on the dev data.
+    pub fn finish(
+        self,
+        cpu: Cpu,
+        listener: Option<Listener>,
+        portable: Option<Forest>,
+    ) -> Result<Trained, WerError> {
+        let Self { mut settings, describer, forest, networks, train, dev } = self;
+        let (examples, mut of_networks): (Vec<_>, _) =
+            (dev.iter().map(|sample| &sample.example).collect(), vec![0.0; dev.len()]);
+        for network in &networks {
+            of_networks
+                .iter_mut()
+                .zip(network.rates(cpu, &examples)?)
+                .for_each(|(mean, rate)| *mean += rate / networks.len() as f32);
+        }
+        let votes: Vec<_> = examples
+            .par_iter()
+            .map(|example| forest.as_ref().map(|forest| forest.vote(&example.features)))
+            .collect();
+        let rates_at = |tree_weight| {
+            let settings = Settings { tree_weight, ..settings.clone() };
+            votes
+                .iter()
+                .zip(&of_networks)
+                .map(|(&vote, &rate)| blend(&settings, vote, rate))
+                .collect::<Vec<_>>()
+        };
+        let error_at = |tree_weight| mean_error(&dev, &rates_at(tree_weight));
+        let [median] = quantiles(train.iter().map(|sample| sample.truth.rate).collect(), [0.5]);
+        let (mut dev_errors, mut tree_weight) =
+            (vec![("constant", mean_error(&dev, &vec![median; dev.len()]))], settings.tree_weight);
+        if settings.arch == Architecture::Ensemble {
+            dev_errors.extend([("trees", error_at(1.0)), ("networks", error_at(0.0))]);
+            tree_weight = TREE_WEIGHTS
+                .into_iter()
+                .min_by(|&a, &b| error_at(a).total_cmp(&error_at(b)))
+                .unwrap_or(tree_weight);
+        }
+        let [train_rows, dev_rows] = [&train, &dev]
+            .map(|all| all.iter().map(|sample| &sample.example.features[..]).collect::<Vec<_>>());
+        let novelty = Novelty::new(&describer.columns.names, &train_rows, &dev_rows);
+        let mut rates = rates_at(tree_weight);
+        for (rate, row) in rates.iter_mut().zip(dev_rows).filter(|_| portable.is_some()) {
+            let vote = stand_in(portable.as_ref(), novelty.is_unfamiliar(row), row);
+            *rate = vote.map_or(*rate, |own| own.middle);
+        }
+        (settings.tree_weight, settings.networks) = (tree_weight, networks.len());
+        settings.training = Training {
+            utterances: train.len(),
+            dev_utterances: dev.len(),
+            dev_mae: mean_error(&dev, &rates),
+            ..settings.training
+        };
+
+        let is_all_ruled = dev.iter().all(|sample| sample.is_ruled);
+        let cases = dev.iter().zip(rates).filter(|(sample, _)| is_all_ruled || !sample.is_ruled);
+        let cases = cases.map(|(sample, predicted)| Case {
+            predicted,
+            plausible_words: sample.plausible_words,
+            rate: sample.truth.rate,
+            words: sample.truth.words,
+        });
+        let calibration = Calibration::new(cases.collect());
+        Ok(Trained {
+            model: Predictor {
+                settings,
+                describer,
+                listener,
+                forest,
+                portable,
+                networks,
+                calibration,
+                novelty,
+            },
+            dev_errors,
+        })
+    }
+}
