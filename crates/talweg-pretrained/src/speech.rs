@@ -92,7 +92,7 @@ impl Stack {
 
 pub struct Listener {
     pub settings: ListenerSettings,
-    pub weights: Weights,
+    weights: Weights,
     subwords: Subwords,
     spellings: Spellings,
     spectrum: Spectrum,

@@ -19,7 +19,7 @@ pub(crate) use self::lexicon::Lexicon;
 pub(crate) use self::sound::Sound;
 pub(crate) use self::text::{Lesson, Resources, Statistics, StoredModels, WORD_FEATURES};
 pub(crate) use self::view::{RAW_FRAME, channels, frames, signal};
-use crate::{Counting, Inputs, Utterance};
+use crate::{Settings, Utterance};
 
 /// The groups that TranscRater has no counterpart of.
 const BEYOND_BASELINE: [&str; 4] = ["repeat.", "trust.", "noise.", "speech."];
@@ -93,11 +93,11 @@ pub(crate) struct Evidence {
 impl Evidence {
     pub fn of(
         utterance: &Utterance,
-        sound: Option<&Sound>,
-        inputs: &Inputs,
-        counting: Counting,
+        heard: Option<(&[f32], &Sound)>,
+        Settings { inputs, counting, .. }: &Settings,
+        (cpu, listener): (Cpu, Option<&Listener>),
     ) -> Result<Self, LineFault> {
-        let sound = sound.filter(|_| inputs.audio).cloned();
+        let sound = heard.filter(|_| inputs.audio).map(|(_, sound)| sound.clone());
         let no_duration = || {
             LineFault::Malformed(
                 "the record has no duration. Add one, or use a model trained with --text-only"
@@ -122,28 +122,18 @@ impl Evidence {
             });
             written.map(|tags: String| tags.split_whitespace().map(String::from).collect())
         });
+        let opinion = |(listener, (samples, _)): (&Listener, (&[f32], _))| {
+            let opinion = listener.opinion(cpu, samples, &utterance.transcript);
+            opinion.map_err(|error| LineFault::Malformed(error.to_string()))
+        };
         Ok(Self {
             words: counting.words(&utterance.transcript)?,
             seconds,
             sound,
-            opinion: None,
             confidences: confidences.collect::<Result<_, _>>()?,
             tags: tags.transpose()?.unwrap_or_default(),
+            opinion: listener.zip(heard).map(opinion).transpose()?,
         })
-    }
-
-    /// With the opinion of a `listener`, if there is one.
-    pub fn judged(
-        self,
-        (cpu, listener): (Cpu, Option<&Listener>),
-        utterance: &Utterance,
-        samples: Option<&[f32]>,
-    ) -> Result<Self, LineFault> {
-        let both = listener.zip(samples);
-        let opinion = both.map(|(own, samples)| own.opinion(cpu, samples, &utterance.transcript));
-        let opinion =
-            opinion.transpose().map_err(|error| LineFault::Malformed(error.to_string()))?;
-        Ok(Self { opinion, ..self })
     }
 
     /// About how many words were spoken. A loop adds few, since its word triples are not new.

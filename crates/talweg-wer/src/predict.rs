@@ -92,13 +92,9 @@ impl Panel<'_> {
                 (samples.map(|samples| (samples, Sound::of(samples))), Vec::new());
             for (model, &trim) in self.models.iter().zip(&trims) {
                 let (settings, cpu) = (&model.settings, self.engine.cpu);
-                let evidence = Evidence::of(
-                    utterance,
-                    heard.as_ref().map(|heard| &heard.1.0),
-                    &settings.inputs,
-                    settings.counting,
-                )?
-                .judged((cpu, model.listener.as_ref()), utterance, samples)?;
+                let sound = heard.as_ref().map(|(samples, (sound, _))| (*samples, sound));
+                let evidence =
+                    Evidence::of(utterance, sound, settings, (cpu, model.listener.as_ref()))?;
                 let signal = settings
                     .view()
                     .zip(heard.as_ref())

@@ -159,7 +159,8 @@ impl StartingEncoder {
         let mut values = import.into_values();
         let encoder = TextEncoder::build(Builder::random(generator(0, &[])), settings, subwords)?;
         encoder.weights.set(&values)?;
-        values.retain(|name| name.starts_with("blocks."));
+        let tuned = encoder.settings.frozen_layers..shape.layers;
+        values.retain(|name| tuned.clone().any(|at| name.starts_with(&(block_name(at) + "."))));
         Ok(Self { encoder: Arc::new(encoder), blocks: values })
     }
 }

@@ -150,9 +150,7 @@ impl Bigru {
         });
         let parts = self.spelling.forward(pass, parts.collect())?;
         let spellings = pass.sum(&parts, &vec![3; ids.len()])?;
-        let texts = (0..batch.sentences.len()).map(|at| batch.sentence_text(at));
-        let texts = texts.chain(batch.question_texts()).map(|own| own.pieces);
-        let words = self.words.forward(pass, ids, texts)?;
+        let words = self.words.forward(pass, ids, batch.pieces.iter().map(AsRef::as_ref))?;
         let x = pass.dropout(&join(&[&words, &spellings])?, dropout)?;
         let t = self.encoder.forward(pass, &x, lengths, 0.0)?;
         match &self.shortcut {

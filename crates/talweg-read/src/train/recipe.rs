@@ -23,7 +23,8 @@ pub(super) fn settings(
 ) -> Settings {
     let (arch, questions) = (options.arch(base), data.train.len());
     let encoder = base.map_or(found.encoder, |base| base.encoder.clone());
-    let is_small = data.words() < 500_000;
+    let words = data.words();
+    let is_small = words < 500_000;
     let (units, hops, dropout, learning_rate) = match arch {
         Architecture::Bigru if encoder.is_some() => (64, 2, 0.1, 2e-3),
         Architecture::Bigru => (64, 2, 0.25, 3e-3),
@@ -59,7 +60,7 @@ pub(super) fn settings(
     };
     let mut batch_size = (if questions > 30_000 { 96 } else { 32 }).min(questions.div_ceil(8));
     if encoder.is_some() {
-        batch_size = batch_size.min((ENCODER_BATCH_WORDS * questions).div_ceil(data.words()));
+        batch_size = batch_size.min((ENCODER_BATCH_WORDS * questions).div_ceil(words));
     }
     Settings {
         encoder,

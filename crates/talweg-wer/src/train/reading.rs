@@ -224,11 +224,10 @@ fn check(
         group: utterance.group(),
         evidence: Evidence::of(
             utterance,
-            heard.as_ref().map(|heard| &heard.0),
-            &settings.inputs,
-            counting,
-        )?
-        .judged(listening, utterance, samples)?,
+            samples.zip(heard.as_ref().map(|own| &own.0)),
+            settings,
+            listening,
+        )?,
         signal: signal.unwrap_or_default(),
         reference: counting.words(&reference)?,
         truth: counting.truth(&reference, &utterance.transcript)?,
