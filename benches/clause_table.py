@@ -14,7 +14,7 @@ from harness import report, talweg
 CONTEXTS = [f"con-{kind}{window}+gen" for kind in ("lab", "tok", "toklab") for window in (5, 1)]
 ARCHS = ["bow", "loc", "loc-att", "loc-att+gen", *CONTEXTS, "attention-crf"]
 
-SMALL = ["--units", "128", "--epochs", "8", "--learning-rate", "0.004"]
+SMALL = ["--hidden", "128", "--epochs", "8", "--learning-rate", "0.004"]
 FULL_SIZE = ["loc", "loc-att+gen", "con-lab5+gen"]
 
 

@@ -16,6 +16,7 @@ from wer_tables import without_each_source
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 DEEP = "sentence-transformers/all-MiniLM-L12-v2"
+RETRIEVER = "intfloat/e5-small-v2"
 WHISPER = "openai/whisper-tiny"
 
 
@@ -66,7 +67,7 @@ def sources(data: Path, folder: Path) -> None:
 
 def reviews(data: Path, folder: Path) -> None:
     data, model = data / "reading" / "tripadvisor", folder / "reviews.talweg"
-    train("read", data, "jsonl.gz", model, "--encoder", SMALL, "--time-limit", "30m")
+    train("read", data, "jsonl.gz", model, "--encoder", RETRIEVER, "--freeze", "--time-limit", "30m")
     answering = talweg("read", "eval", "-m", model, data / "test.jsonl.gz", "--masked", 0)
     figures = {key: answering.result[key] for key in ("accuracy", "calibration_error")}
     report("reviews", seconds=answering.seconds, **figures)

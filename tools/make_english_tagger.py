@@ -70,7 +70,7 @@ def main(clauses: Path, glove: Path, novels: Path, folder: Path) -> None:
         label_novels(novels, cutter, model(folder / "teacher.talweg", *train, *deep), labelled)
 
     # The pupil learns from both, and then from the corpus alone.
-    sizes = ["--arch", "bigru", "--networks", 1, "--units", 128, "--layers", 2, "--vectors", glove]
+    sizes = ["--arch", "bigru", "--networks", 1, "--hidden", 128, "--layers", 2, "--vectors", glove]
     pupil = model(folder / "pupil.talweg", *train, labelled, *sizes, "--epochs", 6)
     flags = ["--init", pupil, "--epochs", 4, "--learning-rate", 0.001]
     model(

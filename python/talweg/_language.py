@@ -75,7 +75,7 @@ class LanguageModel(Model):
         dev: Texts | None = None,
         **options: Any,
     ) -> LanguageModel:
-        """Interpolates models, with given `weights` or those that suit the `dev` text best."""
+        """Interpolates models, with given `shares` or those that suit the `dev` text best."""
         return cls._make(["mix"], list(models), output, options | {"dev": lines("dev", dev)})
 
     def score(self, line: str) -> Score:

@@ -27,5 +27,5 @@ class Reader(RecordModel):
         return self._ask("explain", data, options)
 
     def _ask(self, name: str, data: Records, options: Record) -> list[Record]:
-        given = records("data", data, options.get("document_field", "document"))
+        given = records("data", data, options.get("text_field", "document"))
         return self._command(name, [given], options).all()

@@ -114,7 +114,7 @@ def test_every_model_scores_word_by_word_as_it_scores_lines(kind):
 @pytest.mark.parametrize("name", ["lm", "mixed", "recurrent"])
 def test_probabilities_without_a_start_mark_sum_to_one(name):
     ngram = talweg.LanguageModel.train("brief.txt", "brief.arpa", arch="ngram")
-    talweg.LanguageModel.mix(["lm-1.talweg", ngram], "mixed-1.talweg", weights=[0.5, 0.5])
+    talweg.LanguageModel.mix(["lm-1.talweg", ngram], "mixed-1.talweg", shares=[0.5, 0.5])
     model, words = kenlm.Model(f"{name}-1.talweg"), talweg.LanguageModel(f"{name}-1.talweg")
     total = sum(10 ** model.score(word, False, False) for word in words.vocabulary())
     assert total == pytest.approx(1, abs=0.01)

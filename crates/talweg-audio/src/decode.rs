@@ -11,6 +11,7 @@ use symphonia::core::errors::Error;
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::MediaSourceStream;
 
+use crate::wave::with_true_lengths;
 use crate::{AudioError, RATE, resample};
 
 /// The longest utterance.
@@ -40,7 +41,8 @@ impl Recording {
             facts if facts.len() == 0 => return Err(AudioError::Empty),
             _ => {}
         }
-        let stream = MediaSourceStream::new(Box::new(File::open(path)?), Default::default());
+        let stream =
+            MediaSourceStream::new(with_true_lengths(File::open(path)?)?, Default::default());
         let format = symphonia::default::get_probe().probe(
             &Default::default(),
             stream,

@@ -7,6 +7,7 @@ mod decode;
 mod pitch;
 mod resample;
 mod spectrum;
+mod wave;
 
 use std::io;
 

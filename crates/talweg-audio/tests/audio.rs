@@ -68,6 +68,42 @@ fn every_format_gives_the_same_stretches() {
 }
 
 #[test]
+fn a_wav_file_with_wrong_lengths_or_trailing_tags_is_read_whole() {
+    let (whole, claiming) = (wav(16_000), u32::to_le_bytes);
+    let (expected, data) = (read(&whole, 0.0, None).unwrap(), whole.len() as u32 - 44);
+    let lengths = [
+        (0, 0),
+        (36, 0),
+        (4036, 4000),
+        (0, data),
+        (data, data),
+        (data + 36, 4000),
+        (u32::MAX, u32::MAX),
+        (0x7fff_f024, 0x7fff_f000),
+    ];
+    for (of_file, of_data) in lengths {
+        let parts =
+            [&whole[..4], &claiming(of_file), &whole[8..40], &claiming(of_data), &whole[44..]];
+        assert!(read(&parts.concat(), 0.0, None).unwrap() == expected, "{of_file} {of_data}");
+    }
+    for tag in [[*b"LIST", claiming(4000)], [*b"ID3\x04", [0; 4]]] {
+        let tagged = [&whole[..], tag.as_flattened(), &[7; 4000]].concat();
+        assert!(read(&tagged, 0.0, None).unwrap() == expected);
+    }
+}
+
+#[test]
+fn stereo_of_24_bits_at_48_khz_is_the_same_sound() {
+    let sample = |index: u32| (8_388_607.0 * sweep(f64::from(index / 2) / 48_000.0)) as i32;
+    let data: Vec<_> = (0..192_000).flat_map(|at| sample(at).to_le_bytes()[..3].to_vec()).collect();
+    let format = [16, 0x0002_0001, 48_000, 288_000, 0x0018_0006].map(u32::to_le_bytes).concat();
+    let [all, own] = [data.len() as u32 + 36, data.len() as u32].map(u32::to_le_bytes);
+    let bytes = [b"RIFF", &all[..], b"WAVEfmt ", &format, b"data", &own, &data].concat();
+    let samples = read(&bytes, 0.0, None).unwrap();
+    assert!(samples.len() == 2 * RATE && error(&samples, 0.0) < 0.03);
+}
+
+#[test]
 fn each_fault_is_told_apart() {
     let message = |bytes: &[u8], duration| read(bytes, 0.0, duration).unwrap_err().to_string();
     let (whole, bytes) = (wav(16_000), |extension| std::fs::read(tone(extension)).unwrap());

@@ -162,9 +162,9 @@ impl<'a> Clauses<'a> {
         if document.is_none() && last_document.is_some() {
             (document, genre) = (last_document.clone(), genre.or(last_genre.clone()));
         }
-        let key = |genre: &Option<String>| genre.as_deref().map(talweg_text::names::key);
+        let key = |name: &Option<String>| name.as_deref().map(talweg_text::names::key);
         let starts_document = is_first
-            || document != last_document
+            || document != last_document && key(&document) != key(&last_document)
             || document.is_none() && key(&genre) != key(&last_genre);
         Ok(Clause { record, source: self.source.clone(), text, document, genre, starts_document })
     }

@@ -121,9 +121,8 @@ impl<E, F: FnMut(Tagged) -> Result<(), E>> Labeller<'_, F> {
                     ..Clause::default()
                 });
                 // A line that was skipped would put all later offsets out, so faults end the run.
-                while let Some(line) = reader.next_line()? {
+                while let Some(line) = reader.next_line_as_written()? {
                     cutter.feed(line, emit)?;
-                    cutter.feed(reader.line_end(), emit)?;
                 }
             } else {
                 let mut documents = Clauses::new((reader, format), &options.input)?;

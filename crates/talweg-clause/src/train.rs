@@ -61,7 +61,7 @@ struct Start<'a> {
     seed: u64,
 }
 
-/// Trains a model and saves it to `options.output`. Setting `stop` ends the run early, with the best
+/// Trains a model and saves it to `options.run.output`. Setting `stop` ends the run early, with the best
 /// model so far and a checkpoint saved.
 pub fn train(
     engine: &Engine,
@@ -70,9 +70,9 @@ pub fn train(
     stop: &AtomicBool,
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, ClauseError> {
-    let clock = Clock { started: Instant::now(), limit: options.budget.time_limit, stop };
-    options.check()?;
-    let base = options.init.as_deref().map(Tagger::open).transpose()?;
+    let clock = options.run.start_clock(stop);
+    let _claim = options.check()?;
+    let base = options.run.init.as_deref().map(Tagger::open).transpose()?;
     let base_settings = base.as_ref().map(|base| &base.settings);
     let (data, mut settings) = Data::read(options, base_settings, faults, &mut |warning| {
         observe(Event::Warning(warning))
@@ -86,7 +86,7 @@ pub fn train(
         None => data.starting_words(options, &mut settings)?,
     };
     observe(Event::Starting { clauses: data.train.labels().count(), settings: &settings });
-    let start = Start { words, encoder, base: base.as_ref(), seed: options.seed };
+    let start = Start { words, encoder, base: base.as_ref(), seed: options.run.seed };
     engine.install(|| {
         let (cpu, mut model) = (engine.cpu, start.model(settings.clone())?);
         let material = Material::new(&model, &data, options);
@@ -110,8 +110,9 @@ pub fn train(
             (model.networks.len(), model.segmenter.is_some());
         model.settings.training =
             Training { epochs, ending: Some(ending), ..material.measure(cpu, &model)? };
-        model.save(&options.output, false)?;
-        ending.conclude(&options.output)?;
+        ending.keep_previous(&options.run.output)?;
+        model.save(&options.run.output, false)?;
+        ending.conclude(&options.run.output)?;
         let constant_accuracy = data.constant_accuracy();
         if model.settings.training.dev_accuracy <= constant_accuracy {
             observe(Event::Warning(Warning::NothingLearnt));
@@ -183,7 +184,7 @@ fn search(
         let own_clock = Clock { started: Instant::now(), limit, ..clock };
         material.teach((cpu, own_clock), &model, &mut |_| {})?;
         // No run can go on from a trial's checkpoint.
-        Ending::Finished.conclude(&options.output)?;
+        Ending::Finished.conclude(&options.run.output)?;
         clock.check_not_stopped()?;
         let trial = Trial { recipe, dev_accuracy: material.measure(cpu, &model)?.dev_accuracy };
         observe(Event::Trial(&trial));

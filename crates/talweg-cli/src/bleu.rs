@@ -9,7 +9,7 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::BleuTokenizerName;
 use crate::format::count;
-use crate::pairing::{Paired, PairingFlags};
+use crate::pairing::{Paired, PairingFlags, warn_of_decomposed};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -48,6 +48,7 @@ impl Score {
     fn run(self, console: &mut Console) -> Result<(), CliError> {
         let Paired { hypotheses, references } =
             self.pairing.read(&self.references, Some(&self.hypothesis), console.notes)?;
+        warn_of_decomposed(console.notes, [&references[0], &hypotheses.texts]);
         let tokenizer = BleuTokenizer::from(self.tokenize);
         let split = |text: &String| {
             tokenizer.split(&if self.lowercase { text.to_lowercase() } else { text.clone() })

@@ -2,13 +2,14 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
 use crate::error::{CliError, INTERRUPTED};
+use crate::format::harmless;
 use crate::models::{Models, OpenModel};
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -28,6 +29,7 @@ pub struct Console {
     pub notes: Notes,
     pub models: Models,
     out: BufWriter<Box<dyn Write + Send + Sync>>,
+    is_terminal: bool,
     /// The caller's, if there is one.
     stop: Option<Arc<AtomicBool>>,
 }
@@ -39,6 +41,7 @@ impl Console {
             notes: Notes { quiet, on_warning: None },
             models: Models::default(),
             out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout())),
+            is_terminal: io::stdout().is_terminal(),
             stop: None,
         }
     }
@@ -49,6 +52,7 @@ impl Console {
             notes: Notes { quiet, on_warning: Some(caller.on_warning) },
             models: Models(caller.models),
             out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(caller.output)),
+            is_terminal: false,
             stop: Some(caller.stop),
         }
     }
@@ -79,13 +83,24 @@ impl Console {
         Ok(writeln!(self.out, "{text}")?)
     }
 
+    /// Text that passes through: unchanged for a file or a pipe, but unable to steer a terminal.
+    pub fn users_line(&mut self, text: &str) -> Result<(), CliError> {
+        self.line(if self.is_terminal { harmless(text) } else { text.into() })
+    }
+
     /// Whole lines that were printed elsewhere.
     pub fn write(&mut self, text: &[u8]) -> Result<(), CliError> {
         self.go_on()?;
+        if self.is_terminal {
+            return Ok(write!(self.out, "{}", harmless(&String::from_utf8_lossy(text)))?);
+        }
         Ok(self.out.write_all(text)?)
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<(), CliError> {
+        if self.is_terminal {
+            return self.users_line(&serde_json::to_string(value).map_err(io::Error::from)?);
+        }
         serde_json::to_writer(&mut self.out, value).map_err(io::Error::from)?;
         self.line("")
     }
@@ -100,7 +115,8 @@ impl Console {
             return self.json_line(value);
         }
         let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
-        rows.iter().try_for_each(|(label, text)| self.line(format_args!("{label:width$}  {text}")))
+        rows.iter()
+            .try_for_each(|(label, text)| self.line(harmless(&format!("{label:width$}  {text}"))))
     }
 
     pub fn flush(&mut self) -> Result<(), CliError> {
@@ -118,7 +134,7 @@ impl Notes {
     pub fn say(self, text: impl Display) {
         if !self.quiet {
             // A closed standard error is no reason to give up the work.
-            let _ = writeln!(io::stderr(), "{text}");
+            let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
         }
     }
 

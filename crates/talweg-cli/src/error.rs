@@ -15,6 +15,8 @@ use talweg_text::{ErrorKind, TextError, WriteError};
 use talweg_tm::TmError;
 use talweg_wer::WerError;
 
+use crate::format::harmless;
+
 /// What shells report for a program ended by Ctrl-C.
 pub const INTERRUPTED: u8 = 130;
 
@@ -110,7 +112,7 @@ impl CliError {
             _ => ("error", 1),
         };
         // With standard error closed too, the status is all that can be said.
-        let _ = writeln!(io::stderr(), "{label}: {self}");
+        let _ = writeln!(io::stderr(), "{label}: {}", harmless(&self.to_string()));
         status
     }
 }

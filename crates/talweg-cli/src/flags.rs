@@ -1,7 +1,7 @@
 //! Flags that several commands share.
 
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroUsize, ParseIntError};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, ValueEnum};
@@ -225,6 +225,11 @@ impl From<BleuTokenizerName> for BleuTokenizer {
             BleuTokenizerName::Char => Self::Char,
         }
     }
+}
+
+/// For `--top`, where 0 means all.
+pub fn parse_top(text: &str) -> Result<usize, ParseIntError> {
+    text.parse().map(|top| if top == 0 { usize::MAX } else { top })
 }
 
 /// Standard input can be read once.

@@ -28,7 +28,21 @@ pub fn duration(time: Duration) -> String {
 
 /// A word with its control characters escaped, so that it cannot steer a terminal.
 pub fn printable(word: &str) -> Cow<'_, str> {
-    if word.contains(char::is_control) { word.escape_debug().collect() } else { word.into() }
+    escaped(word, char::is_control)
+}
+
+/// Like [`printable`] for whole lines, which keep their tabs and line ends. JSON stays JSON.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    escaped(text, |own| own.is_control() && !matches!(own, '\t' | '\n'))
+}
+
+fn escaped(text: &str, is_unsafe: fn(char) -> bool) -> Cow<'_, str> {
+    let shown = |own| match own {
+        _ if !is_unsafe(own) => own.to_string(),
+        '\t' | '\n' => own.escape_debug().to_string(),
+        _ => format!("\\u{:04x}", u32::from(own)),
+    };
+    if text.contains(is_unsafe) { text.chars().map(shown).collect() } else { text.into() }
 }
 
 pub fn network(shape: &Shape) -> String {

@@ -61,11 +61,7 @@ impl Info {
         }
         match LanguageModel::open(&self.model) {
             Err(LmError::File(FileError::OtherKind { .. })) => {
-                let file = ModelFile::open(&self.model)?;
-                if self.verify {
-                    file.verify()?;
-                }
-                self.show_other(console, &file)
+                self.show_other(console, &ModelFile::open(&self.model)?)
             }
             opened => {
                 let model = opened?;
@@ -107,6 +103,10 @@ impl Info {
                 self.show(console, ["read", "reader"], Some(file), &model.settings, rows.concat())
             }
             talweg_tm::KIND => {
+                // The other kinds here are checked whole on opening.
+                if self.verify {
+                    file.verify()?;
+                }
                 let model = TranslationModel::open(&self.model)?;
                 let facts = TranslationFacts {
                     settings: model.settings,

@@ -155,6 +155,22 @@ mod tests {
         }
     }
 
+    fn flags(command: &clap::Command) -> Vec<&clap::Arg> {
+        let own = command.get_arguments().filter(|flag| flag.get_long().is_some());
+        own.chain(command.get_subcommands().flat_map(flags)).collect()
+    }
+
+    #[test]
+    fn a_flag_takes_the_same_kind_of_value_in_every_command() {
+        let command = Cli::command();
+        let (all, own_choices) = (flags(&command), ["arch", "format"].map(Some));
+        for flag in all.iter().filter(|flag| !own_choices.contains(&flag.get_long())) {
+            let kind = |flag: &clap::Arg| (flag.get_value_parser().type_id(), flag.get_short());
+            let mut alike = all.iter().filter(|other| other.get_long() == flag.get_long());
+            assert!(alike.all(|other| kind(other) == kind(flag)), "{:?}", flag.get_long());
+        }
+    }
+
     #[test]
     fn every_command_has_an_example_that_it_accepts() {
         check_examples(&Cli::command(), "talweg");

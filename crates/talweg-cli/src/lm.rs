@@ -118,6 +118,13 @@ impl Scoring {
 
 fn warn_after_reading(notes: Notes, text: &Path, faults: &Faults, totals: &Totals) {
     warn_of_skipped_lines(notes, text, faults);
+    if totals.untidy_lines > 0 {
+        notes.warn(format_args!(
+            "{} has no-break spaces or decomposed accents, which an ARPA model does not normalise, as \
+             in KenLM. `lm import --tokenizer whitespace` makes a model that does",
+            source_name(text)
+        ));
+    }
     if let Some(warning) =
         Warning::about_unknown_words(&source_name(text), totals.oovs, totals.tokens)
     {

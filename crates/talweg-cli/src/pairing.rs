@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use talweg_metrics::is_decomposed;
 use talweg_text::{
-    HYPOTHESIS_FIELDS, Layout, LineReader, REFERENCE_FIELDS, Transcripts, looks_like_id,
+    HYPOTHESIS_FIELDS, Layout, LineReader, REFERENCE_FIELDS, Transcripts, field_names,
+    looks_like_id,
 };
 
 use crate::console::Notes;
@@ -48,10 +50,8 @@ impl PairingFlags {
         check_one_stdin(
             &references.iter().map(PathBuf::as_path).chain(hypotheses).collect::<Vec<_>>(),
         )?;
-        let reference_fields =
-            self.ref_field.as_deref().map_or(REFERENCE_FIELDS.to_vec(), |name| vec![name]);
-        let mut fields =
-            self.hyp_field.as_deref().map_or(HYPOTHESIS_FIELDS.to_vec(), |name| vec![name]);
+        let reference_fields = field_names(&self.ref_field, &REFERENCE_FIELDS);
+        let mut fields = field_names(&self.hyp_field, &HYPOTHESIS_FIELDS);
         let (reader, layout) = self.open(hypotheses.unwrap_or(&references[0]))?;
         let paired = if hypotheses.is_some() {
             fields.extend(self.hyp_field.is_none().then_some("text"));
@@ -106,6 +106,18 @@ impl PairingFlags {
             hypotheses.texts.len(),
             hypotheses.ids.as_deref(),
         )?)
+    }
+}
+
+/// The metrics compare characters as their peers do, so both sides must write accents alike.
+pub fn warn_of_decomposed<'a>(notes: Notes, sides: [impl IntoIterator<Item = &'a String>; 2]) {
+    let [references, hypotheses] =
+        sides.map(|texts| texts.into_iter().any(|text| is_decomposed(text)));
+    if references != hypotheses {
+        notes.warn(format_args!(
+            "only the {} have decomposed accents, which do not match composed ones. Convert them, as with: uconv -x nfc",
+            if references { "references" } else { "hypotheses" }
+        ));
     }
 }
 

@@ -19,6 +19,7 @@ use crate::console::{Console, Notes};
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, FastFlag, PrecisionFlag, check_one_stdin};
 use crate::format::count;
+use crate::pairing::warn_of_decomposed;
 use crate::wer::warn_of_joined_words;
 
 #[derive(Subcommand)]
@@ -131,6 +132,7 @@ impl ListFlags {
         };
 
         let list = NbestList::read(&self.list, self.encoding.encoding, fields)?;
+        check_outputs(&outputs, list.archives())?;
         let read_source =
             |path: &PathBuf| References::read_source(path, self.encoding.encoding, &list);
         let sources = source.map(read_source).transpose()?.unwrap_or_default();
@@ -154,8 +156,11 @@ impl ListFlags {
         if self.references.is_empty() {
             return Ok(Input { list, sources, models, marking: None });
         }
+        let hypotheses: Vec<_> = list.hypotheses().map(|hypothesis| &hypothesis.text).collect();
+        if !judge.normalize {
+            warn_of_decomposed(notes, [references.0[0].iter().collect(), hypotheses.clone()]);
+        }
         if judge.metric == Metric::Wer && !judge.normalize {
-            let hypotheses = list.hypotheses().map(|hypothesis| &hypothesis.text);
             warn_of_joined_words(notes, references.0[0].iter().chain(hypotheses));
         }
         let judged = engine.install(|| judge.judge(&list, &references))?;

@@ -39,5 +39,5 @@ fn row(cells: impl Iterator<Item = String>, console: &mut Console) -> Result<(),
     csv::Writer::from_writer(&mut bytes)
         .write_record(cells.map(harmless))
         .map_err(io::Error::from)?;
-    console.line(String::from_utf8_lossy(&bytes).trim_end_matches('\n'))
+    console.users_line(String::from_utf8_lossy(&bytes).trim_end_matches('\n'))
 }

@@ -1,22 +1,28 @@
-//! What every `train` command shares: its limits, and the showing of progress.
+//! What every `train` command shares: its flags, its end, and the showing of progress.
 
 use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
+use talweg_nn::Engine;
 use talweg_nn::graph::Optimizer;
-use talweg_nn::train::Budget;
+use talweg_nn::train::{Budget, Ending, RunOptions, checkpoint_path, previous_path};
 use talweg_text::check_outputs;
 
 use crate::console::Notes;
 use crate::error::CliError;
+use crate::flags::{DeviceFlag, PrecisionFlag};
 
 const BAR_LENGTH: u64 = 1000;
 
 #[derive(Args)]
-pub struct BudgetFlags {
+pub struct RunFlags {
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
     /// End the whole command within this time, such as 90s, 5m or 2h
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time_limit: Option<Duration>,
@@ -26,19 +32,43 @@ pub struct BudgetFlags {
     /// Train on at most this many batches
     #[arg(long, value_name = "N")]
     steps: Option<u64>,
+    /// Go on from the checkpoint of an interrupted run
+    #[arg(long)]
+    resume: bool,
+    /// Adapt this trained model to the data, whose words, labels or answers may be new
+    #[arg(long, value_name = "MODEL")]
+    init: Option<PathBuf>,
+    /// The seed of all randomness [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Write an HTML report with the learning curves
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    precision: PrecisionFlag,
+    #[command(flatten)]
+    device: DeviceFlag,
 }
 
-impl BudgetFlags {
+impl RunFlags {
+    pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
+        self.device.engine(&self.precision, threads)
+    }
+
     /// A report takes its time from the limit too.
-    pub fn budget(&self, has_report: bool) -> Budget {
-        let shorter = |limit: Duration| {
-            if has_report && limit.as_secs() > 0 {
-                limit - Duration::from_millis(200)
-            } else {
-                limit
-            }
+    pub fn options(&self) -> RunOptions {
+        let shorter = |limit: Duration| match self.report.is_some() && limit.as_secs() > 0 {
+            true => limit - Duration::from_millis(200),
+            false => limit,
         };
-        Budget { time_limit: self.time_limit.map(shorter), epochs: self.epochs, steps: self.steps }
+        let time_limit = self.time_limit.map(shorter);
+        RunOptions {
+            output: self.output.clone(),
+            budget: Budget { time_limit, epochs: self.epochs, steps: self.steps },
+            seed: self.seed.unwrap_or(0),
+            resume: self.resume,
+            init: self.init.clone(),
+        }
     }
 }
 
@@ -65,17 +95,29 @@ fn parse_time(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(with_unit).map_err(|_| "write a time such as 90s, 5m or 1h30m".into())
 }
 
-/// Fails now if the report cannot be written beside the other `outputs`.
+/// Fails now if the report cannot be written beside the `model` and the `further` outputs.
 pub fn check_report(
-    report: Option<&PathBuf>,
-    outputs: Vec<PathBuf>,
-    inputs: &[&Path],
+    report: Option<&Path>,
+    (model, further): (&Path, Option<&Path>),
+    inputs: &[impl AsRef<Path>],
 ) -> Result<(), CliError> {
-    let Some(report) = report else { return Ok(()) };
-    Ok(check_outputs(
-        &outputs.iter().chain([report]).map(PathBuf::as_path).collect::<Vec<_>>(),
-        inputs,
-    )?)
+    let (Some(report), checkpoint) = (report, checkpoint_path(model)) else { return Ok(()) };
+    Ok(check_outputs(&[&[model, &checkpoint, report], further.as_slice()].concat(), inputs)?)
+}
+
+/// The end of a command that has saved its `model` and `printed` its results, or failed to.
+pub fn conclude(
+    (ending, model): (Option<Ending>, &Path),
+    printed: Result<(), CliError>,
+    notes: Notes,
+) -> Result<(), CliError> {
+    let previous = previous_path(model);
+    if ending != Some(Ending::Interrupted) {
+        return printed;
+    } else if previous.exists() {
+        notes.say(format_args!("the earlier model is kept as {}", previous.display()));
+    }
+    Err(CliError::Interrupted(model.into()))
 }
 
 /// A bar on a terminal, and otherwise a line now and then.

@@ -25,7 +25,7 @@ pub struct Watch {
     meter: Meter,
     curves: Vec<Series>,
     checks: usize,
-    /// Of the audio that has been heard.
+    /// Of the preparation that is done.
     fifths: u32,
 }
 
@@ -44,16 +44,18 @@ impl Watch {
         self.notes.say(text);
     }
 
-    pub fn listen(&mut self, share: f64) {
+    /// A long step before the training, such as "listening".
+    pub fn prepare(&mut self, doing: &str, share: f64) {
         let is_next = 5.0 * share >= f64::from(self.fifths + 1);
         self.fifths += u32::from(is_next);
         let left = || self.started.elapsed().mul_f64((1.0 - share) / share.max(0.01));
-        self.meter.show(share, is_next, || format!("listening, {} left", duration(left())));
+        self.meter.show(share, is_next, || format!("{doing}, {} left", duration(left())));
     }
 
     pub fn see(&mut self, event: CourseEvent, curve: impl Fn(usize) -> Curve) {
         match event {
             CourseEvent::Warning(warning) => self.warn(warning),
+            CourseEvent::Encoding(share) => self.prepare("encoding", share),
             CourseEvent::Expecting(time) => {
                 let time = duration(self.started.elapsed() + time);
                 self.say(format_args!("expected time: about {time}"));

@@ -64,7 +64,7 @@ pub enum LmError {
     )]
     TooLarge(usize),
     #[error(
-        "{0} was trained on other text, or with another --dev, --init, --weights or way of \
+        "{0} was trained on other text, or with another --dev, --init, --shares or way of \
          cutting words. Add --resume to the first command, or leave it out to start afresh"
     )]
     OtherCorpus(PathBuf),
@@ -164,7 +164,7 @@ pub enum Warning {
     TokenizerLost,
     #[error(
         "{name} is small for its weight, so training ends after {epochs:.0} passes over it, with \
-         {:.0}% of all the text unseen. To use more, lower its share in --weights",
+         {:.0}% of all the text unseen. To use more, lower its share in --shares",
         100.0 * unseen
     )]
     SmallForItsWeight { name: String, epochs: f64, unseen: f64 },

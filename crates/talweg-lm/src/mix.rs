@@ -82,10 +82,10 @@ pub fn mix(
     Ok(mixed)
 }
 
-/// `--weights`, scaled to sum to 1. There must be one for each of `count` things of this `kind`.
+/// `--shares`, scaled to sum to 1. There must be one for each of `count` things of this `kind`.
 pub(crate) fn shares(weights: &[f64], count: usize, kind: &str) -> Result<Vec<f64>, LmError> {
     if weights.len() != count || !weights.iter().all(|weight| (1e-9..=1e9).contains(weight)) {
-        let advice = format!("--weights needs a number above 0 for each {kind}: {count} in all");
+        let advice = format!("--shares needs a number above 0 for each {kind}: {count} in all");
         return Err(LmError::BadOption(advice));
     }
     let total: f64 = weights.iter().sum();

@@ -162,9 +162,14 @@ impl LanguageModel {
         Ok(is_lost.then_some(Warning::TokenizerLost))
     }
 
-    /// Every word with its probability of following the start of a sentence, the likeliest first.
+    /// The `top` words likeliest to follow the start of a sentence, or all for 0, the likeliest first.
     /// Also the words of `start` that are out of vocabulary.
-    pub fn next_words(&self, engine: &Engine, start: &str) -> (Vec<NextWord<'_>>, Vec<String>) {
+    pub fn next_words(
+        &self,
+        engine: &Engine,
+        start: &str,
+        top: usize,
+    ) -> (Vec<NextWord<'_>>, Vec<String>) {
         let (mut ids, mut unknown) = (Vec::new(), Vec::new());
         self.lexicon.cutter.cut(start, |token| {
             let (id, is_oov) = self.lexicon.look_up(token);
@@ -179,6 +184,7 @@ impl LanguageModel {
         let words = self.lexicon.vocabulary.words().zip(probabilities);
         let mut words: Vec<_> = words.map(|(word, prob)| NextWord { word, prob }).collect();
         words.sort_by(|a, b| b.prob.total_cmp(&a.prob));
+        words.truncate(if top == 0 { usize::MAX } else { top });
         (words, unknown)
     }
 }

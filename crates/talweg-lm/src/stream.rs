@@ -18,6 +18,8 @@ pub struct Totals {
     pub log10_prob: f64,
     pub tokens: u64,
     pub oovs: u64,
+    /// Those with an OOV, and spaces or accents that the model does not normalise.
+    pub untidy_lines: u64,
     oov_log10_prob: f64,
     /// The tokens before words were cut into sub-words.
     uncut_tokens: u64,
@@ -43,6 +45,7 @@ impl Totals {
         self.log10_prob += other.log10_prob;
         self.tokens += other.tokens;
         self.oovs += other.oovs;
+        self.untidy_lines += other.untidy_lines;
         self.oov_log10_prob += other.oov_log10_prob;
     }
 }
@@ -186,7 +189,7 @@ impl LanguageModel {
                         tokens: 1,
                         oovs,
                         oov_log10_prob,
-                        uncut_tokens: 0,
+                        ..Totals::default()
                     });
                 }
             }
@@ -204,6 +207,8 @@ impl LanguageModel {
             line.spellings.push_str(if let Token::Word(word) = token { word } else { END_MARK });
             line.spellings.push('\n');
         });
+        let is_untidy = self.lexicon.cutter.tokenizer.leaves_untidy(text);
+        line.totals.untidy_lines = u64::from(is_untidy && line.tokens.iter().any(|token| token.1));
         line
     }
 }

@@ -25,7 +25,7 @@ mod unknown;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use talweg_nn::train::Progress;
+use talweg_nn::train::{Progress, claim};
 
 use self::adapt::Base;
 use self::corpus::Corpus;
@@ -88,10 +88,13 @@ pub fn train(
     stop: &AtomicBool,
     observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
+    options.check_for_network()?;
+    let _claim = claim(&options.output, &[], &options.inputs())?;
     train_in(&Alone, engine, options, stop, observe)
 }
 
-/// [`train`], for a network that is a part of the `host`'s model.
+/// [`train`], for a network that is a part of the `host`'s model. The host checks the options, and
+/// claims the output.
 pub fn train_in(
     host: &dyn Host,
     engine: &Engine,
@@ -100,7 +103,6 @@ pub fn train_in(
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
     let started = Instant::now();
-    options.check_for_network()?;
     let deadline = options.time_limit.map(|limit| started + limit);
     // Driving the steps from inside the pool spares each one a hand-over between threads.
     engine.install(|| {

@@ -35,6 +35,11 @@ pub fn has_joined_words(text: &str) -> bool {
         && Unit::Word.split(text).iter().any(|word| word.contains(is_space))
 }
 
+/// Whether it has letters that look like others and are not, such as `e` with a separate accent.
+pub fn is_decomposed(text: &str) -> bool {
+    !unicode_normalization::is_nfc(text)
+}
+
 /// Lower case and NFC, without punctuation, and with single spaces.
 pub fn normalize(text: &str) -> String {
     static PUNCTUATION: LazyLock<Regex> =

@@ -17,7 +17,7 @@ pub use bleu::{Bleu, BleuReferences, BleuTokenizer};
 pub use bootstrap::{Comparison, paired_bootstrap};
 pub use classes::{Confusion, Detection, mcnemar};
 pub use correlation::{kendall, pearson, spearman};
-pub use error_rate::{ErrorCounts, Unit, has_joined_words, normalize};
+pub use error_rate::{ErrorCounts, Unit, has_joined_words, is_decomposed, normalize};
 pub use tally::{Metric, Tally};
 pub use wilcoxon::wilcoxon;
 

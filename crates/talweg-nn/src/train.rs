@@ -2,6 +2,7 @@
 //! A task supplies a [`Learner`], and the loop knows nothing else about it.
 
 mod budget;
+mod files;
 mod schedule;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-pub use budget::{Budget, Clock, OutOfRange, Unfinished, checkpoint_path, within};
+pub use budget::{Budget, Clock, OutOfRange, RunOptions, Unfinished, saving_time, within};
+pub use files::{checkpoint_path, claim, previous_path};
 pub use schedule::{Limits, RunState};
 
 /// Checkpoints are at least this far apart, and take at most a hundredth of the time.

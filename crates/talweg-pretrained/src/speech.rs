@@ -92,7 +92,7 @@ impl Stack {
 
 pub struct Listener {
     pub settings: ListenerSettings,
-    weights: Weights,
+    pub weights: Weights,
     subwords: Subwords,
     spellings: Spellings,
     spectrum: Spectrum,

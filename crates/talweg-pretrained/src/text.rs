@@ -3,6 +3,7 @@
 //! The embeddings and any frozen blocks are fixed, and all the networks of a model share them.
 
 mod bert;
+mod memory;
 mod pieces;
 mod windows;
 
@@ -19,6 +20,7 @@ use talweg_nn::train::Clock;
 use talweg_text::Subwords;
 
 pub use self::bert::{EncoderOptions, StartingEncoder};
+use self::memory::Kept;
 pub use self::pieces::Pieces;
 use self::windows::Windows;
 use crate::block::{Block, Shape, Style};
@@ -26,10 +28,11 @@ use crate::{PREFIX, Stored, stored_subwords};
 
 /// Longer windows cost more, and sentence encoders were not trained on them.
 const LONGEST_WINDOW: usize = 256;
-/// For the states of the frozen blocks.
-const MOST_REMEMBERED_BYTES: usize = 2 << 30;
-const REMEMBERING_TIME_SHARE: f64 = 0.5;
+/// What is not remembered is computed in every epoch, so stopping sooner would leave even less time.
+const REMEMBERING_TIME_SHARE: f64 = 0.7;
 const PIECES_AT_ONCE: usize = 2048;
+/// For each thread, between two reports of progress.
+const GROUPS_AT_ONCE: usize = 32;
 
 /// It is part of stored formats.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,8 +83,7 @@ pub struct TextEncoder {
     positions: Embedding,
     norm: LayerNorm,
     frozen: Vec<Block>,
-    /// What the fixed layers make of windows that training will meet again and again.
-    remembered: OnceLock<HashMap<Vec<u32>, Tensor>>,
+    remembered: OnceLock<HashMap<Vec<u32>, Kept>>,
 }
 
 fn block_name(index: usize) -> String {
@@ -139,25 +141,37 @@ impl TextEncoder {
         &self,
         (cpu, clock): (Cpu, &Clock),
         sequences: impl Iterator<Item = impl Iterator<Item = &'a Pieces>>,
+        mut progress: impl FnMut(f64),
     ) -> Result<()> {
         if self.frozen.is_empty() || self.remembered.get().is_some() {
             return Ok(());
         }
         let (windows, mut pieces) = (self.windows(sequences).ids, 0);
-        let most = MOST_REMEMBERED_BYTES / (size_of::<f32>() * self.settings.width());
+        let most = memory::MOST_BYTES / self.settings.width();
+        let is_exact = windows.iter().map(Vec::len).sum::<usize>() <= most / size_of::<f32>();
+        let keep = |own| if is_exact { Ok(Kept::Exact(own)) } else { Kept::rounded(cpu, &own) };
         let placed = windows.iter().map(|own| {
             pieces += own.len();
             (pieces, &own[..])
         });
         let placed: Vec<_> = placed.take_while(|own| own.0 <= most).collect();
-        let groups = placed.par_chunk_by(|a, b| a.0 / PIECES_AT_ONCE == b.0 / PIECES_AT_ONCE);
-        let has_time = |_: &_| !clock.is_stopped() && !clock.has_used(REMEMBERING_TIME_SHARE);
-        let found = groups.filter(has_time).map(|group| {
-            let windows: Vec<_> = group.iter().map(|own| own.1).collect();
-            let states = each_window(&self.compute(cpu, &windows)?, &windows)?;
-            Ok(windows.into_iter().map(Vec::from).zip(states))
-        });
-        _ = self.remembered.set(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+        let groups: Vec<_> =
+            placed.chunk_by(|a, b| a.0 / PIECES_AT_ONCE == b.0 / PIECES_AT_ONCE).collect();
+        let has_time = || !clock.is_stopped() && !clock.has_used(REMEMBERING_TIME_SHARE);
+        let mut remembered = HashMap::default();
+        for groups in
+            groups.chunks(GROUPS_AT_ONCE * rayon::current_num_threads()).filter(|_| has_time())
+        {
+            let found = groups.par_iter().filter(|_| has_time()).map(|group| {
+                let windows: Vec<_> = group.iter().map(|own| own.1).collect();
+                let states = each_window(&self.compute(cpu, &windows)?, &windows)?;
+                let kept = states.into_iter().map(keep).collect::<Result<Vec<_>>>()?;
+                Ok(windows.into_iter().map(Vec::from).zip(kept))
+            });
+            remembered.extend(found.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            progress(remembered.len() as f64 / placed.len() as f64);
+        }
+        _ = self.remembered.set(remembered);
         Ok(())
     }
 
@@ -180,8 +194,10 @@ impl TextEncoder {
             true => Vec::new().into_iter(),
             false => each_window(&self.compute(cpu, &new)?, &new)?.into_iter(),
         };
-        let states = |&own: &&[u32]| remembered.get(own).cloned().or_else(|| computed.next());
-        Ok(Tensor::cat(&windows.iter().filter_map(states).collect::<Vec<_>>(), 0)?)
+        let states = |&own: &&[u32]| {
+            remembered.get(own).map(Kept::states).or_else(|| computed.next().map(Ok))
+        };
+        Ok(Tensor::cat(&windows.iter().filter_map(states).collect::<Result<Vec<_>>>()?, 0)?)
     }
 }
 

@@ -86,7 +86,7 @@ fn remembered_states_are_those_that_would_be_computed() -> Result<()> {
     let texts =
         ["Wer kam?", "", &"Der Fluss steigt. ".repeat(30), "Wer kam?"].map(|own| encoder.cut(own));
     let before = tuned.forward(&Pass::predicting(cpu), alone(&texts))?;
-    encoder.remember((cpu, &clock()), alone(&texts[1..3]))?;
+    encoder.remember((cpu, &clock()), alone(&texts[1..3]), |_| {})?;
     assert_eq!(before.dim(0)?, 3 + 1 + 120 + 3);
     assert_near(&values(&tuned.forward(&Pass::predicting(cpu), alone(&texts))?), &values(&before));
     Ok(())

@@ -132,9 +132,8 @@ impl LanguageModel {
     }
 
     fn next_words(&self, py: Python, start: &str, top: usize) -> PyResult<Vec<(&str, f64)>> {
-        let words = self.detached(py, |engine| self.model.next_words(engine, start).0)?;
-        let most = if top == 0 { usize::MAX } else { top };
-        Ok(words.into_iter().take(most).map(|own| (own.word, own.prob)).collect())
+        let words = self.detached(py, |engine| self.model.next_words(engine, start, top).0)?;
+        Ok(words.into_iter().map(|own| (own.word, own.prob)).collect())
     }
 
     fn vectors<'py>(

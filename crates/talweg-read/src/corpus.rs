@@ -107,7 +107,7 @@ impl Corpus {
             text: add("the question", &item.question)?,
             answer: answer.map(|own| add("the answer", own)).transpose()?,
             document: self.documents.insert_full(sentences.into()).0 as u32,
-            doc: item.doc.clone(),
+            doc: item.doc.as_deref().map(talweg_text::names::key),
         };
         self.questions.push(question);
         Ok(())

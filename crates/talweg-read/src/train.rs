@@ -9,12 +9,10 @@ mod repertoire;
 mod replay;
 
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use talweg_nn::Engine;
 use talweg_nn::graph::{self, Builder, CourseEvent, StartingWords};
 use talweg_nn::random::generator;
-use talweg_nn::train::Clock;
 use talweg_pretrained::{Download, StartingEncoder};
 use talweg_text::Faults;
 
@@ -45,7 +43,7 @@ struct Start<'a> {
     seed: u64,
 }
 
-/// Trains a model and saves it to `options.output`. Setting `stop` ends the run early, with the best
+/// Trains a model and saves it to `options.run.output`. Setting `stop` ends the run early, with the best
 /// model so far and a checkpoint saved.
 pub fn train(
     engine: &Engine,
@@ -54,10 +52,10 @@ pub fn train(
     stop: &AtomicBool,
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, ReadError> {
-    let clock = Clock { started: Instant::now(), limit: options.budget.time_limit, stop };
-    let base = options.init.as_deref().map(Reader::open).transpose()?;
+    let clock = options.run.start_clock(stop);
+    let base = options.run.init.as_deref().map(Reader::open).transpose()?;
     let known = base.as_ref().map(|base| &base.settings);
-    options.check(known)?;
+    let _claim = options.check(known)?;
     let (data, settings) =
         Data::read(options, known, faults, &mut |own| observe(Event::Warning(own)))?;
     let import = |own| StartingEncoder::import(own, &clock, |file| observe(Event::Download(file)));
@@ -71,7 +69,7 @@ pub fn train(
     };
     settings.embedding_dim = words.dimensions().unwrap_or(settings.embedding_dim);
     observe(Event::Starting(&settings));
-    let start = Start { words, encoder, base: base.as_ref(), seed: options.seed };
+    let start = Start { words, encoder, base: base.as_ref(), seed: options.run.seed };
     engine.install(|| {
         let mut model = start.model(settings)?;
         clock.check_not_stopped()?;
@@ -79,8 +77,9 @@ pub fn train(
             lessons::teach((engine.cpu, clock), (&model, &start), &data, options, &mut observe)?;
         model.networks.truncate(taught.settings.networks);
         (model.settings, model.obfuscator) = (taught.settings, taught.obfuscator);
-        model.save(&options.output)?;
-        taught.ending.conclude(&options.output)?;
+        taught.ending.keep_previous(&options.run.output)?;
+        model.save(&options.run.output)?;
+        taught.ending.conclude(&options.run.output)?;
 
         let (training, constant_accuracy) = (&model.settings.training, data.constant_accuracy());
         if training.protocol == Protocol::Adversarial && model.obfuscator.is_none() {

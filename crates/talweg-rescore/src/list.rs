@@ -142,6 +142,11 @@ impl NbestList {
             .map(|pair| pair[0] + 1)
     }
 
+    /// The files of a Kaldi folder that were read.
+    pub fn archives(&self) -> &[PathBuf] {
+        if let Format::Kaldi(archives) = &self.format { archives } else { &[] }
+    }
+
     /// Fails now, if [`NbestList::write`] would fail, or destroy another output or an input.
     pub fn check_output(
         &self,

@@ -60,6 +60,12 @@ pub enum LineFault {
         MAX_LINE_BYTES >> 20
     )]
     TooLong,
+    #[error(
+        "the line is longer than the limit of {} MiB. Put each record on a line of its own, as \
+         `jq -c '.[]'` does for an array",
+        MAX_LINE_BYTES >> 20
+    )]
+    TooLongForJson,
     #[error("lines end in a carriage return alone. Save the file with LF or CRLF line ends")]
     CarriageReturns,
     #[error(

@@ -4,6 +4,7 @@
 //! A [`LineReader`] turns a file into lines and a [`RecordReader`] those into records. A
 //! [`Tokenizer`] turns a line into [`Token`]s, and a [`Vocabulary`] turns words into ids.
 
+mod claim;
 mod error;
 mod error_kind;
 mod faults;
@@ -19,10 +20,14 @@ mod vocabulary;
 mod word_pairs;
 pub mod words;
 
+pub use claim::Claim;
 pub use error::{LineFault, TextError};
 pub use error_kind::ErrorKind;
 pub use faults::{Faults, OnError};
-pub use output::{WriteError, check_outputs, folder_of, format_extension, write_file, write_text};
+pub use output::{
+    WriteError, check_outputs, folder_of, format_extension, temporary_beside, write_file,
+    write_text,
+};
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
 pub use records::{Layout, Record, RecordReader, field_names};
 pub use subwords::Subwords;

@@ -16,6 +16,16 @@ pub fn position(names: &[String], name: &str) -> Option<usize> {
     })
 }
 
+/// Gives each name the spelling in which it first came.
+#[derive(Default)]
+pub struct Spellings(IndexMap<String, String>);
+
+impl Spellings {
+    pub fn usual(&mut self, name: &str) -> String {
+        self.0.entry(key(name)).or_insert_with(|| name.into()).clone()
+    }
+}
+
 pub fn list(names: &[String]) -> String {
     names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ")
 }

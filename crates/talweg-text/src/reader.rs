@@ -15,6 +15,7 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 /// The limit for a file of settings, which is read whole.
 pub(crate) const MAX_WHOLE_BYTES: u64 = 256 << 20;
 
+pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
 const BUFFER_BYTES: usize = 1 << 16;
 
 type Bytes = Box<dyn Read + Send>;
@@ -47,7 +48,8 @@ pub fn source_name(path: &Path) -> String {
     if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
 }
 
-/// Yields the lines of a text without their line ends, and changes nothing else.
+/// Yields the lines of a text without their line ends, and without the byte-order marks that joining
+/// files leaves at their starts. It changes nothing else.
 pub struct LineReader {
     name: String,
     encoding: Encoding,
@@ -129,12 +131,10 @@ impl LineReader {
         self.line_number
     }
 
-    /// What [`LineReader::next_line`] left off the end of the line last read.
-    pub fn line_end(&self) -> &'static str {
-        ["\r\n", "\n", "\r"]
-            .into_iter()
-            .find(|end| self.line.ends_with(end.as_bytes()))
-            .unwrap_or("")
+    /// [`LineReader::next_line`] with nothing left off, for offsets that lead back to the text.
+    pub fn next_line_as_written(&mut self) -> Result<Option<&str>, TextError> {
+        let has_line = self.next_line()?.is_some();
+        Ok(str::from_utf8(&self.line).ok().filter(|_| has_line))
     }
 
     /// Whether the next line has yet to arrive, as when someone types or awaits each answer.
@@ -180,7 +180,7 @@ impl LineReader {
 
     /// The error for a last line that does not follow its file's format.
     pub fn malformed(&self, fault: impl Into<String>) -> TextError {
-        LineFault::Malformed(fault.into()).at(&self.name, self.line_number)
+        LineFault::Malformed(fault.into()).at(&self.name, self.line_number.max(1))
     }
 
     fn unreadable(&self, source: io::Error) -> TextError {
@@ -216,7 +216,7 @@ impl LineReader {
         if self.line_number == 1 && ended.is_none() && text.contains('\r') {
             return Err(LineFault::CarriageReturns);
         }
-        Ok(text)
+        Ok(text.trim_start_matches(BYTE_ORDER_MARK))
     }
 }
 

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::reader::BYTE_ORDER_MARK;
 use crate::{END_MARK, START_MARK, UNKNOWN_WORD};
-
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Where a line is cut.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,13 +53,21 @@ impl Tokenizer {
         emit(Token::End);
     }
 
+    /// Whether `line` has spaces or accents that only [`Splitting::Ascii`] takes as they are.
+    pub fn leaves_untidy(&self, line: &str) -> bool {
+        let is_odd_space = |own: char| own.is_whitespace() && !own.is_ascii();
+        self.splitting == Splitting::Ascii
+            && !line.is_ascii()
+            && (line.contains(is_odd_space) || !is_nfc(line))
+    }
+
     fn normalize<'a>(&self, line: &'a str) -> Cow<'a, str> {
         let mut line = Cow::Borrowed(line);
         // Prose is lower-cased later, since capitals show where its sentences start.
         if self.lowercase && self.splitting != Splitting::Unicode {
             line = line.to_lowercase().into();
         }
-        // Joined files leave byte-order marks in the middle.
+        // A file that is joined to one without a last newline leaves its mark inside a line.
         let is_left_alone = line.is_ascii() || self.splitting == Splitting::Ascii;
         if !is_left_alone && (line.contains(BYTE_ORDER_MARK) || !is_nfc(&line)) {
             line = line.chars().filter(|&c| c != BYTE_ORDER_MARK).nfc().collect::<String>().into();

@@ -3,6 +3,7 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
+use crate::reader::BYTE_ORDER_MARK;
 use crate::{Encoding, LineFault, LineReader, TextError, WriteError, write_text};
 
 const MOST_DIMENSIONS: usize = 4096;
@@ -79,10 +80,12 @@ impl WordVectors {
         wanted: &mut impl FnMut(&str) -> bool,
     ) -> Result<usize, TextError> {
         let mut found = 0;
-        while let Some(line) = reader.next_line()? {
-            // A word may hold any space but an ASCII one.
+        while let Some(line) = reader.next_line_as_written()? {
+            // A word may hold any space but an ASCII one, and fastText has a byte-order mark as a word.
             let mut fields = line.split_ascii_whitespace();
             let Some(word) = fields.next() else { continue };
+            let word =
+                word.strip_prefix(BYTE_ORDER_MARK).filter(|rest| !rest.is_empty()).unwrap_or(word);
             found += 1;
             let is_wanted = wanted(word);
             if !is_wanted && self.dimensions > 0 {

@@ -17,7 +17,7 @@ impl WordPair {
     pub fn read_all(mut reader: LineReader) -> Result<Vec<Self>, TextError> {
         let (mut pairs, mut headings) = (Vec::new(), 0);
         while let Some(line) = reader.next_line()? {
-            let line = line.trim_matches(|own: char| own.is_whitespace() || own == '\u{feff}');
+            let line = line.trim();
             if line.starts_with('#') || !line.contains(char::is_alphanumeric) {
                 continue;
             }

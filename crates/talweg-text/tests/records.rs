@@ -74,11 +74,11 @@ fn bad_outputs_are_found_before_any_work() {
     let [new, old, absent] = ["new", "old", "absent/new"].map(|name| folder.path().join(name));
     std::fs::write(&old, "").unwrap();
     assert!(check_outputs(&[&new], &[&old]).is_ok());
-    assert!(matches!(check_outputs(&[&absent], &[]), Err(WriteError::MissingFolder { .. })));
-    assert!(matches!(check_outputs(&[folder.path()], &[]), Err(WriteError::NotAFile(_))));
-    assert!(matches!(check_outputs(&[Path::new("-")], &[]), Err(WriteError::NotAFile(_))));
+    assert!(matches!(check_outputs(&[&absent], &[&old]), Err(WriteError::MissingFolder { .. })));
+    assert!(matches!(check_outputs(&[folder.path()], &[&old]), Err(WriteError::NotAFile(_))));
+    assert!(matches!(check_outputs(&[Path::new("-")], &[&old]), Err(WriteError::NotAFile(_))));
     assert!(matches!(check_outputs(&[&old], &[&old]), Err(WriteError::IsInput(_))));
-    assert!(matches!(check_outputs(&[&new, &new], &[]), Err(WriteError::Twice(_))));
+    assert!(matches!(check_outputs(&[&new, &new], &[&old]), Err(WriteError::Twice(_))));
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 

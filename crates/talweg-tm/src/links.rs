@@ -29,9 +29,7 @@ impl Links {
                 if is_swapped { "target" } else { "source" }
             ))
         };
-        let links = text.split(|own: char| own.is_whitespace() || own == '\u{feff}');
-        let mut links =
-            links.filter(|own| !own.is_empty()).map(link).collect::<Result<Vec<_>, _>>()?;
+        let mut links = text.split_whitespace().map(link).collect::<Result<Vec<_>, _>>()?;
         links.sort_unstable();
         links.dedup();
         Ok(Self(links))

@@ -9,8 +9,8 @@ use std::time::Instant;
 
 use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained};
 use talweg_nn::file::{FileError, ModelWriter};
-use talweg_nn::train::Clock;
-use talweg_text::{Faults, LineReader, Splitting, check_outputs, folder_of, source_name};
+use talweg_nn::train::{Clock, claim};
+use talweg_text::{Faults, LineReader, Splitting, folder_of, source_name, temporary_beside};
 use tempfile::NamedTempFile;
 
 use self::preparation::{Preparation, fill_links};
@@ -70,6 +70,7 @@ pub fn train(
 ) -> Result<Trained, TmError> {
     let clock = Clock { started: Instant::now(), limit: options.network.time_limit, stop };
     let (mut settings, mut aligner) = options.start()?;
+    let _claim = claim(&options.network.output, &[], &options.inputs())?;
     let mut run = Preparation { options, clock, faults, observe: &mut observe };
     let (text, dev) = engine.install(|| {
         let mut dev =
@@ -133,7 +134,6 @@ impl TrainOptions {
         let texts = self.data.paths().into_iter().map(Path::to_owned).collect();
         talweg_lm::TrainOptions { texts, ..network.clone() }.check_for_network()?;
         inputs.iter().try_for_each(|path| LineReader::check(path))?;
-        check_outputs(&[&network.output, &network.checkpoint_path()], &inputs)?;
         let Some(path) = &network.init else {
             let tokenizer = network.tokenizer();
             return Ok((
@@ -162,10 +162,8 @@ impl TrainOptions {
 
 /// The network's text, in a temporary file beside the `model`.
 fn spool(units: Units, pairs: &[Pair], model: &Path) -> Result<NamedTempFile, LmError> {
-    let folder = folder_of(model);
+    let (folder, file) = (folder_of(model), temporary_beside(model)?);
     let write = || {
-        let file =
-            tempfile::Builder::new().prefix(".talweg-").suffix(".tmp").tempfile_in(folder)?;
         let mut out = BufWriter::new(file);
         for (pair, links) in pairs.iter().filter_map(|pair| Some((pair, pair.links.as_ref()?))) {
             writeln!(out, "{}", units.line(&pair.words(), links))?;

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_metrics::{Confusion, kendall, pearson, wilcoxon};
 use talweg_text::Faults;
+use talweg_text::names::Spellings;
 
 use crate::predictor::Judgement;
 use crate::truth::{Truth, blank_references, pooled};
@@ -77,9 +78,13 @@ impl Panel<'_> {
         fields: &[String],
         faults: &mut Faults,
     ) -> Result<Evaluation, WerError> {
-        let tasks =
-            self.models.iter().flat_map(|model| model.settings.tasks()).map(|task| &task.field);
-        let fields: Vec<_> = fields.iter().chain(tasks).collect();
+        let tasks = || self.models.iter().flat_map(|model| model.settings.tasks());
+        let fields: Vec<_> = fields.iter().chain(tasks().map(|task| &task.field)).collect();
+        let mut spellings = IndexMap::<String, Spellings>::new();
+        for task in tasks() {
+            let own = spellings.entry(task.field.clone()).or_default();
+            task.classes.iter().for_each(|class| _ = own.usual(class));
+        }
         let mark = |utterance: &Utterance, mut judgements: Vec<Judgement>| {
             let truth = self.models[0]
                 .settings
@@ -107,7 +112,10 @@ impl Panel<'_> {
             layer: Default::default(),
             stride: 1,
         };
-        all.warnings = self.judge(utterances, faults, mark, |_, (marked, (name, row))| {
+        all.warnings = self.judge(utterances, faults, mark, |_, (mut marked, (name, row))| {
+            for (field, label) in &mut marked.labels {
+                *label = spellings.entry(field.clone()).or_default().usual(label);
+            }
             if all.marked.len().is_multiple_of(all.stride) {
                 all.layer.0 = name;
                 all.layer.1.push(row);

@@ -35,6 +35,11 @@ pub struct InputOptions {
     pub kaldi_transcripts: Option<PathBuf>,
 }
 
+/// The `inputs`, each Kaldi folder with its files, so that no output takes the place of one.
+pub fn files_of<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+    inputs.into_iter().flat_map(|path| kaldi::files(path).chain([path.clone()])).collect()
+}
+
 pub struct Utterances {
     /// For messages.
     pub name: String,

@@ -25,7 +25,7 @@ mod truth;
 
 pub use error::{Warning, WerError};
 pub use evaluation::{Evaluation, Figures, Marked};
-pub use input::{InputOptions, Utterance, Utterances};
+pub use input::{InputOptions, Utterance, Utterances, files_of};
 pub use predict::{Panel, Prediction};
 pub use predictor::Predictor;
 pub use probe::{FieldProbe, LayerProbe, ProbeOptions};

@@ -15,6 +15,7 @@ use talweg_nn::graph::{
 use talweg_nn::random::generator;
 use talweg_nn::train::{Limits, RunState, run};
 use talweg_text::Faults;
+use talweg_text::names::Spellings;
 
 use crate::predictor::Judgement;
 use crate::train::MOST_CLASSES;
@@ -76,6 +77,7 @@ impl Panel<'_> {
         faults: &mut Faults,
         mut warn: impl FnMut(Warning),
     ) -> Result<Vec<FieldProbe>, WerError> {
+        let mut spellings: Vec<_> = options.fields.iter().map(|_| Spellings::default()).collect();
         let mut read = |utterances: &mut Utterances| {
             let see = |utterance: &Utterance, mut judgements: Vec<Judgement>| {
                 let labels = options.fields.iter().map(|field| utterance.label(field)).collect();
@@ -86,7 +88,10 @@ impl Panel<'_> {
                 })
             };
             let mut all = Vec::new();
-            let keep = |_, seen| {
+            let keep = |_, mut seen: Seen| {
+                for (label, spellings) in seen.labels.iter_mut().zip(&mut spellings) {
+                    *label = label.as_deref().map(|name| spellings.usual(name));
+                }
                 all.push(seen);
                 Ok::<_, WerError>(())
             };

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
+use talweg_text::names::Spellings;
 
 use crate::{MOST_RATE, Prediction, Utterance};
 
@@ -33,7 +34,7 @@ pub struct Summary {
     pub all: Estimate,
     /// Of the predicted rates.
     pub histogram: [u64; BINS],
-    groups: IndexMap<String, IndexMap<Option<String>, Estimate>>,
+    groups: IndexMap<String, (Spellings, IndexMap<Option<String>, Estimate>)>,
     worst: Vec<(Utterance, Prediction)>,
     most_worst: usize,
 }
@@ -45,7 +46,7 @@ pub fn bin(rate: f32) -> usize {
 impl Summary {
     /// It groups by each of `fields`, and keeps this many of the `worst` utterances.
     pub fn new(fields: &[String], worst: usize) -> Self {
-        let groups = fields.iter().map(|field| (field.clone(), IndexMap::new())).collect();
+        let groups = fields.iter().map(|field| (field.clone(), Default::default())).collect();
         Self {
             all: Estimate::default(),
             histogram: [0; BINS],
@@ -58,8 +59,9 @@ impl Summary {
     pub fn add(&mut self, utterance: Utterance, prediction: Prediction) {
         self.all.add(&prediction);
         self.histogram[bin(prediction.rate)] += 1;
-        for (field, groups) in &mut self.groups {
-            groups.entry(utterance.label(field)).or_default().add(&prediction);
+        for (field, (spellings, groups)) in &mut self.groups {
+            let name = utterance.label(field).map(|name| spellings.usual(&name));
+            groups.entry(name).or_default().add(&prediction);
         }
         self.worst.push((utterance, prediction));
         if self.worst.len() / 2 > self.most_worst {
@@ -69,7 +71,7 @@ impl Summary {
 
     /// For each field its groups, worst first. Utterances without the field are the group `None`.
     pub fn groups(&self) -> impl Iterator<Item = (&str, Vec<(Option<&str>, Estimate)>)> {
-        self.groups.iter().map(|(field, groups)| {
+        self.groups.iter().map(|(field, (_, groups))| {
             let mut groups: Vec<_> =
                 groups.iter().map(|(name, estimate)| (name.as_deref(), *estimate)).collect();
             groups.sort_by(|a, b| b.1.estimated_wer.total_cmp(&a.1.estimated_wer));

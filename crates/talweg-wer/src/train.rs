@@ -8,7 +8,6 @@ mod samples;
 mod trees;
 
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use talweg_lm::LanguageModel;
 use talweg_nn::Engine;
@@ -58,7 +57,7 @@ pub struct Trained {
     pub dev_errors: Vec<(&'static str, f64)>,
 }
 
-/// Trains a model and saves it to `options.output`. Setting `stop` ends the run early, with the best
+/// Trains a model and saves it to `options.run.output`. Setting `stop` ends the run early, with the best
 /// model so far and a checkpoint saved.
 pub fn train(
     engine: &Engine,
@@ -67,14 +66,14 @@ pub fn train(
     stop: &AtomicBool,
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, WerError> {
-    let clock = &Clock { started: Instant::now(), limit: options.budget.time_limit, stop };
-    let mut base = options.init.as_deref().map(Predictor::open).transpose()?;
+    let clock = &options.run.start_clock(stop);
+    let mut base = options.run.init.as_deref().map(Predictor::open).transpose()?;
     let arch = base
         .as_ref()
         .map(|base| base.settings.arch)
         .or(options.arch)
         .unwrap_or(Architecture::Ensemble);
-    options.check(arch)?;
+    let _claim = options.check(arch)?;
     let resources = Resources {
         language_model: options.language_model.as_deref().map(LanguageModel::open).transpose()?,
         lexicon: options
@@ -83,6 +82,7 @@ pub fn train(
             .map(|path| Lexicon::read(LineReader::open(path, options.input.encoding)?))
             .transpose()?,
     };
+    resources.language_model.iter().try_for_each(LanguageModel::verify)?;
     let listed = Listed::read(options, faults)?;
     let mut settings = base
         .as_ref()
@@ -97,7 +97,7 @@ pub fn train(
     }
     observe(Event::Reading { utterances: listed.count(), inputs: &settings.inputs });
     engine.install(|| {
-        let (cpu, seed) = (engine.cpu, options.seed);
+        let (cpu, seed) = (engine.cpu, options.run.seed);
         let listening = (cpu, listener.as_ref());
         let checked = listed.hear((&settings, listening), (clock, seed), faults, &mut observe)?;
         let mut draft = match base {
@@ -117,7 +117,8 @@ pub fn train(
         clock.check_not_stopped()?;
         let (mut epochs, mut ending) = (Vec::new(), Ending::Finished);
         if !networks.is_empty() {
-            (epochs, ending) = Teaching { options, settings, train, dev }.run(
+            let fixed = listener.as_ref().map(|own| &own.weights);
+            (epochs, ending) = Teaching { options, settings, train, dev, fixed }.run(
                 cpu,
                 networks,
                 *clock,
@@ -130,8 +131,9 @@ pub fn train(
         settings.training.ending = Some(ending);
 
         let trained = draft.finish(cpu, listener, portable)?;
-        trained.model.save(&options.output)?;
-        ending.conclude(&options.output)?;
+        ending.keep_previous(&options.run.output)?;
+        trained.model.save(&options.run.output)?;
+        ending.conclude(&options.run.output)?;
         if trained.model.settings.training.dev_mae > trained.dev_errors[0].1 {
             observe(Event::Warning(Warning::NothingLearnt));
         }

@@ -136,8 +136,7 @@ impl LanguageModel {
 
     /// The `top` likeliest words after the start of a sentence, the likeliest first. 0 lists all.
     pub fn next_words(&self, start: &str, top: usize) -> Vec<NextWord> {
-        let words = self.model.next_words(&self.engine, start).0.into_iter();
-        let words = words.take(if top == 0 { usize::MAX } else { top });
+        let words = self.model.next_words(&self.engine, start, top).0.into_iter();
         words.map(|own| NextWord { word: own.word.into(), prob: own.prob }).collect()
     }
 }

@@ -47,7 +47,7 @@ impl Data {
             Some(path) => {
                 (all, Corpus::labelled(std::slice::from_ref(path), &options.input, faults)?)
             }
-            None => hold_out(all, settings.in_context, options.seed),
+            None => hold_out(all, settings.in_context, options.run.seed),
         };
         let classes = [train.classes(&settings, faults)?, dev.classes(&settings, faults)?];
         if classes[1].iter().all(Option::is_none) {

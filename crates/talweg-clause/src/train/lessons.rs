@@ -1,7 +1,7 @@
 //! What each part of a model learns from, and for how long.
 
 use talweg_kernels::Cpu;
-use talweg_nn::graph::{Course, Lesson, Optimizer, Result, Schedule, Task, Weights};
+use talweg_nn::graph::{Course, CourseEvent, Lesson, Optimizer, Result, Schedule, Task, Weights};
 use talweg_nn::train::{Clock, Ending};
 
 use super::data::Data;
@@ -93,7 +93,8 @@ impl<'a> Material<'a> {
             ];
             let stretches = batches.iter().flat_map(|batch| network.stretches(batch));
             let texts = stretches.map(|own| own.iter().map(|clause| &clause.pieces));
-            encoder.remember((cpu, &clock), texts)?;
+            let progress = |share| observe(Event::Course(CourseEvent::Encoding(share), &[]));
+            encoder.remember((cpu, &clock), texts, progress)?;
         }
         let examples = Examples::new(&self.words[0], SEGMENTER_WINDOW);
         let cutting = model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty());
@@ -134,9 +135,9 @@ impl<'a> Material<'a> {
             lessons.insert(1, (Part::Chain, lesson));
         }
         let (mut parts, lessons): (Vec<_>, _) = lessons.into_iter().unzip();
-        let (fingerprint, resume) = (self.fingerprint(model), self.options.resume);
-        let course =
-            Course { cpu, lessons, clock, model: &self.options.output, fingerprint, resume };
+        let (fingerprint, fixed) =
+            (self.fingerprint(model), model.encoder.as_ref().map(|own| &own.weights));
+        let course = Course { cpu, lessons, clock, run: &self.options.run, fixed, fingerprint };
         let (epochs, ending) = course.run(&mut |event| observe(Event::Course(event, &parts)))?;
         parts.truncate(epochs.len());
         Ok((parts, epochs[0], ending))
@@ -166,9 +167,9 @@ impl<'a> Material<'a> {
                 weight_decay: 0.05,
                 l2: recipe.l2,
                 batch_size,
-                seed: self.options.seed.wrapping_add(index as u64),
+                seed: self.options.run.seed.wrapping_add(index as u64),
             },
-            steps: self.options.budget.steps_for(count, batch_size, epochs),
+            steps: self.options.run.budget.steps_for(count, batch_size, epochs),
             dev_examples: count * dev_clauses / clauses,
             is_optional: index > 0,
         }
@@ -176,8 +177,9 @@ impl<'a> Material<'a> {
 
     fn fingerprint(&self, model: &Tagger) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
-        hasher
-            .update(&serde_json::to_vec(&(&model.settings, self.options.seed)).unwrap_or_default());
+        hasher.update(
+            &serde_json::to_vec(&(&model.settings, self.options.run.seed)).unwrap_or_default(),
+        );
         for Marked { run, classes } in &self.clauses {
             hasher.update(&serde_json::to_vec(&(classes, &run.places)).unwrap_or_default());
             run.items
@@ -199,7 +201,7 @@ impl<'a> Material<'a> {
             dev_clauses,
             dev_accuracy: accuracy(cpu, model.jury(), &self.clauses[1])?.0,
             dev_boundary_f1: boundaries.transpose()?.map(|found| found.0),
-            seed: self.options.seed,
+            seed: self.options.run.seed,
             ..Training::default()
         })
     }

@@ -3,24 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use talweg_nn::graph::Optimizer;
-use talweg_nn::train::{Budget, checkpoint_path, within};
+use talweg_nn::train::{RunOptions, claim, within};
 use talweg_pretrained::EncoderOptions;
-use talweg_text::{LineReader, check_outputs};
+use talweg_text::{Claim, LineReader};
 
 use crate::settings::{Family, LAYERS, NETWORKS, UNITS};
 use crate::{Architecture, ClauseError, InputOptions};
 
-/// What is left out is fitted to the data, or taken from the model of `init`.
+/// What is left out is fitted to the data, or taken from the model that is adapted.
 #[derive(Clone, Debug, Default)]
 pub struct TrainOptions {
     pub data: Vec<PathBuf>,
     pub dev: Option<PathBuf>,
-    pub output: PathBuf,
     pub input: InputOptions,
-    pub budget: Budget,
-    pub seed: u64,
-    pub resume: bool,
-    pub init: Option<PathBuf>,
+    pub run: RunOptions,
     pub vectors: Option<PathBuf>,
     pub encoder: Option<EncoderOptions>,
 
@@ -43,19 +39,15 @@ pub struct TrainOptions {
 
 impl TrainOptions {
     pub fn inputs(&self) -> Vec<&Path> {
-        let others = [&self.dev, &self.vectors, &self.init].into_iter().flatten();
+        let others = [&self.dev, &self.vectors, &self.run.init].into_iter().flatten();
         self.data.iter().chain(others).map(PathBuf::as_path).collect()
     }
 
-    pub fn outputs(&self) -> Vec<PathBuf> {
-        vec![self.output.clone(), checkpoint_path(&self.output)]
-    }
-
-    pub(super) fn check(&self) -> Result<(), ClauseError> {
-        self.budget.check()?;
+    pub(super) fn check(&self) -> Result<Claim, ClauseError> {
+        self.run.budget.check()?;
         within("--networks", self.networks, NETWORKS)?;
         within("--search", self.search, 2..=1000)?;
-        within("--units", self.units, UNITS)?;
+        within("--hidden", self.units, UNITS)?;
         within("--layers", self.layers, LAYERS)?;
         within("--learning-rate", self.learning_rate, 1e-8..=100.0)?;
         within("--l2", self.l2, 0.0..=10.0)?;
@@ -64,7 +56,7 @@ impl TrainOptions {
         let family = self.arch.map(|arch| arch.family);
         let (vectors, units, layers) = (
             ("--vectors", self.vectors.is_some()),
-            ("--units", self.units.is_some()),
+            ("--hidden", self.units.is_some()),
             ("--layers", self.layers.is_some()),
         );
         let (networks, search) =
@@ -72,7 +64,7 @@ impl TrainOptions {
         let encoder = ("--encoder", self.encoder.is_some());
         let clashes: [(_, &[_]); 4] = [
             (
-                ("--init", self.init.is_some()),
+                ("--init", self.run.init.is_some()),
                 &[("--arch", family.is_some()), vectors, encoder, units, layers, networks, search],
             ),
             (
@@ -90,7 +82,7 @@ impl TrainOptions {
                 ],
             ),
             (("--arch attention-crf", family == Some(Family::AttentionCrf)), &[networks]),
-            (("--resume", self.resume), &[search]),
+            (("--resume", self.run.resume), &[search]),
         ];
         for ((first, _), others) in clashes.into_iter().filter(|clash| clash.0.1) {
             if let Some((second, _)) = others.iter().find(|other| other.1) {
@@ -104,9 +96,6 @@ impl TrainOptions {
             .chain(&self.dev)
             .chain(&self.vectors)
             .try_for_each(|path| LineReader::check(path))?;
-        Ok(check_outputs(
-            &self.outputs().iter().map(PathBuf::as_path).collect::<Vec<_>>(),
-            &self.inputs(),
-        )?)
+        Ok(claim(&self.run.output, &[], &self.inputs())?)
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn chosen(
 
 /// Near `usual`, in all that `options` leave open.
 pub(super) fn drawn(options: &TrainOptions, usual: Recipe, trial: usize) -> Recipe {
-    let random = &mut generator(options.seed, &[3, trial as u64]);
+    let random = &mut generator(options.run.seed, &[3, trial as u64]);
     let mut scaled = |value: f32, most: f32| value * most.powf(random.random_range(-1.0..1.0));
     let two_digits = |value: f32| format!("{value:.1e}").parse().unwrap_or(value);
     let recipe = Recipe {

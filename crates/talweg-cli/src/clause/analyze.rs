@@ -10,6 +10,7 @@ use talweg_report::{Chart, HeatMap, Marks, Report, Series};
 use super::flags::ClauseFlags;
 use crate::console::Console;
 use crate::error::CliError;
+use crate::flags::parse_top;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, group_name, percent};
 use crate::table::Table;
@@ -35,9 +36,9 @@ pub struct Analyze {
     /// The field with a part of speech for each word [default: tags or pos]
     #[arg(long, value_name = "FIELD", requires = "model")]
     tags: Option<String>,
-    /// The length of each list of words or label n-grams
-    #[arg(long, value_name = "N", default_value = "8")]
-    top: NonZeroUsize,
+    /// The length of each list of words or label n-grams; 0 lists them all
+    #[arg(long, value_name = "K", default_value_t = 8, value_parser = parse_top)]
+    top: usize,
     #[command(flatten)]
     common: ClauseFlags,
 }
@@ -50,7 +51,7 @@ impl Analyze {
             (common.precision.engine(threads)?, common.input.on_error.faults(notes));
         let model = self.model.as_deref().map(Tagger::open).transpose()?;
         let corpus = Corpus::of_any_labels(&self.data, &input, &mut faults)?;
-        let options = AnalysisOptions { tags_field: self.tags.as_deref(), top: self.top.get() };
+        let options = AnalysisOptions { tags_field: self.tags.as_deref(), top: self.top };
         let analysis = Analysis::new(&engine, model.as_ref(), &corpus, &options)?;
         warn_of_skipped(notes, &faults);
         analysis.warnings.iter().for_each(|warning| notes.warn(warning));

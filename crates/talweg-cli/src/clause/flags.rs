@@ -63,28 +63,37 @@ enum FormatName {
 }
 
 impl ClauseFlags {
-    /// Checks that the report would harm none of the files that the command reads.
     pub fn options<'a>(
         &self,
         read: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<InputOptions, CliError> {
-        let (read, input): (Vec<&Path>, _) =
-            (read.into_iter().map(PathBuf::as_path).collect(), &self.input);
+        self.input.options(read, self.report.as_deref())
+    }
+}
+
+impl InputFlags {
+    /// Checks that the `report` would harm none of the files that the command reads.
+    pub fn options<'a>(
+        &self,
+        read: impl IntoIterator<Item = &'a PathBuf>,
+        report: Option<&Path>,
+    ) -> Result<InputOptions, CliError> {
+        let read: Vec<&Path> = read.into_iter().map(PathBuf::as_path).collect();
         check_one_stdin(&read)?;
-        check_outputs(self.report.as_deref().as_slice(), &read)?;
+        check_outputs(report.as_slice(), &read)?;
         Ok(InputOptions {
-            encoding: input.encoding.encoding,
-            format: input.format.map(|name| match name {
+            encoding: self.encoding.encoding,
+            format: self.format.map(|name| match name {
                 FormatName::Text => Format::Records(Layout::Lines),
                 FormatName::Json => Format::Records(Layout::Json),
                 FormatName::Csv => Format::Records(Layout::Table),
                 FormatName::Xml => Format::Xml,
             }),
-            text_field: input.text_field.clone(),
-            label_field: input.label_field.clone(),
-            document_field: input.doc_field.clone(),
-            genre_field: input.genre_field.clone(),
-            genre: input.genre.clone(),
+            text_field: self.text_field.clone(),
+            label_field: self.label_field.clone(),
+            document_field: self.doc_field.clone(),
+            genre_field: self.genre_field.clone(),
+            genre: self.genre.clone(),
         })
     }
 }

@@ -17,7 +17,7 @@ use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration, percent};
 use crate::table::Table;
-use crate::training::check_report;
+use crate::training::{check_report, conclude};
 use crate::watch::{Curve, Watch};
 
 #[derive(Serialize)]
@@ -38,11 +38,10 @@ struct Outcome<'a> {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) =
-            (self.device.engine(&self.common.precision, threads)?, self.common.report.clone());
-        let (mut faults, options) =
-            (self.common.input.on_error.faults(notes), self.into_options()?);
-        check_report(report.as_ref(), options.outputs(), &options.inputs())?;
+        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (mut faults, options) = (self.input.on_error.faults(notes), self.into_options()?);
+        let output = options.run.output.as_path();
+        check_report(report.as_deref(), (output, None), &options.inputs())?;
         let mut watch = Watch::new(notes, started);
         let result =
             talweg_clause::train(&engine, &options, &mut faults, &stop, |event| match event {
@@ -68,10 +67,7 @@ impl Train {
         let (training, mut rows) = (&model.settings.training, training_rows(&model.settings));
         rows.splice(
             ..0,
-            [
-                ("model", options.output.display().to_string()),
-                ("time", duration(started.elapsed())),
-            ],
+            [("model", output.display().to_string()), ("time", duration(started.elapsed()))],
         );
         let search = (!trials.is_empty()).then(|| search_table(&trials));
         if let Some(path) = report {
@@ -99,10 +95,7 @@ impl Train {
         let printed = console
             .record(&outcome, &rows)
             .and_then(|()| search.map_or(Ok(()), |table| table.print(console)));
-        match training.ending {
-            Some(Ending::Interrupted) => Err(CliError::Interrupted(options.output)),
-            _ => printed,
-        }
+        conclude((training.ending, output), printed, notes)
     }
 }
 
@@ -118,7 +111,7 @@ fn curve(part: Part) -> Curve {
 
 fn flags_of(Trial { recipe, .. }: &Trial) -> String {
     format!(
-        "--units {} --layers {} --learning-rate {} --l2 {} --dropout {} --batch-size {}",
+        "--hidden {} --layers {} --learning-rate {} --l2 {} --dropout {} --batch-size {}",
         recipe.units,
         recipe.layers,
         recipe.learning_rate,

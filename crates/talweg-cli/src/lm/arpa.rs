@@ -17,6 +17,7 @@ use crate::lm::model::show_saved;
 /// An ARPA file does not say how its text was cut into words. The flags here can.
 #[derive(Args)]
 #[command(after_help = "Example:\n  talweg lm import 5gram.arpa.gz -o 5gram.talweg")]
+#[command(mut_arg("tokenizer", |arg| arg.help("How lines are cut into words [default: at ASCII spaces, with no normalisation, as in KenLM]")))]
 pub struct Import {
     /// The ARPA file: plain, gzip, xz or zstd
     arpa: PathBuf,

@@ -46,7 +46,7 @@ pub struct Filter {
     #[arg(long, value_name = "X", requires = "against", allow_negative_numbers = true, value_parser = parse_bound)]
     max_difference: Option<f32>,
     /// The field of a record that holds its text
-    #[arg(long, default_value = "text", value_name = "NAME")]
+    #[arg(long, default_value = "text", value_name = "NAME", alias = "text-field")]
     field: String,
     /// The documents' format [default: by the file's name and first line]
     #[arg(long, value_enum)]
@@ -113,7 +113,7 @@ impl Filter {
                 console.notes.warn("the input is read as plain lines, which have no --field. If it has records, name its --format");
             }
             if is_plain && !console.json {
-                return console.line(text);
+                return console.users_line(&text);
             }
             record.set("perplexity", &figures.perplexity);
             if against.is_some() {

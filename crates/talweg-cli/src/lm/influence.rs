@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use talweg_report::{Chart, Marks, Report, Series};
+use talweg_text::check_outputs;
 use talweg_text::source_name;
 
 use super::model::model_rows;
@@ -11,7 +12,6 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{count, percent};
 use crate::table::Table;
-use crate::training::check_report;
 
 /// The longest bar in a terminal.
 const BAR: f64 = 40.0;
@@ -38,7 +38,7 @@ pub struct Influence {
 impl Influence {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (scoring, notes) = (&self.scoring, console.notes);
-        check_report(self.report.as_ref(), Vec::new(), &[&scoring.model, &scoring.text])?;
+        check_outputs(self.report.as_deref().as_slice(), &[&scoring.model, &scoring.text])?;
         let ((model, engine, reader), mut faults) =
             (scoring.open(threads)?, scoring.on_error.faults(notes));
         let found = model.influence(&engine, reader, &mut faults)?;

@@ -19,11 +19,11 @@ pub struct Mix {
     #[arg(required = true, num_args = 2.., value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// Text like that which the mixture will score, and which no model was trained on
-    #[arg(long, value_name = "TEXT", required_unless_present = "weights")]
+    #[arg(long, value_name = "TEXT", required_unless_present = "shares")]
     dev: Option<PathBuf>,
-    /// Take these weights instead of fitting them, such as 0.7,0.3
-    #[arg(long, value_name = "W,W", value_delimiter = ',')]
-    weights: Option<Vec<f64>>,
+    /// Each model's share of the mixture, such as 0.7,0.3 [default: fitted on --dev]
+    #[arg(long, value_name = "X,X", value_delimiter = ',')]
+    shares: Option<Vec<f64>>,
     /// Where to save the mixture, which holds all of its models
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
@@ -35,7 +35,7 @@ pub struct Mix {
 
 impl Mix {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let Self { models, dev, weights, output, encoding, precision } = self;
+        let Self { models, dev, shares: weights, output, encoding, precision } = self;
         let options = MixOptions { models, dev, weights, encoding: encoding.encoding, output };
         let mixed =
             mix(&precision.engine(threads)?, &options, |warning| console.notes.warn(warning))?;

@@ -29,13 +29,10 @@ impl Next {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let model = LanguageModel::open(&self.model)?;
         let engine = self.precision.engine(threads)?;
-        let (mut words, unknown) = model.next_words(&engine, &self.words.join(" "));
+        let (words, unknown) = model.next_words(&engine, &self.words.join(" "), self.top);
         if !unknown.is_empty() {
             let unknown = unknown.join(" ");
             console.notes.warn(format_args!("out of vocabulary: {}", printable(&unknown)));
-        }
-        if self.top > 0 {
-            words.truncate(self.top);
         }
         for next in words {
             if console.json {

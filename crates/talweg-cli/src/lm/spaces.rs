@@ -13,6 +13,7 @@ use talweg_text::{LineReader, WordPair, check_outputs, format_extension, source_
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::EncodingFlag;
+use crate::flags::parse_top;
 use crate::format::{count, percent, printable};
 
 #[derive(Args)]
@@ -102,7 +103,7 @@ pub struct Neighbors {
     #[arg(required = true, value_name = "WORD")]
     words: Vec<String>,
     /// How many neighbours to list for each; 0 lists them all
-    #[arg(long, default_value_t = 10, value_name = "K")]
+    #[arg(long, default_value_t = 10, value_name = "K", value_parser = parse_top)]
     top: usize,
 }
 
@@ -123,9 +124,7 @@ impl Neighbors {
                 unknown.push(format!("{query:?}"));
                 continue;
             };
-            for neighbor in
-                neighbors.into_iter().take(if self.top > 0 { self.top } else { usize::MAX })
-            {
+            for neighbor in neighbors.into_iter().take(self.top) {
                 if console.json {
                     console.json_line(&NeighborRow { query, neighbor })?;
                 } else {

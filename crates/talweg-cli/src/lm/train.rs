@@ -15,7 +15,7 @@ use talweg_lm::{Engine, Facts, LanguageModel, TrainOptions, TrainedNgram};
 pub use self::conclusion::NetworkRun;
 pub use self::flags::Train;
 pub use self::progress::ProgressView;
-pub use self::shared_flags::{NetworkFlags, RunFlags};
+pub use self::shared_flags::NetworkFlags;
 use super::model::model_rows;
 use crate::console::Console;
 use crate::error::CliError;
@@ -42,14 +42,10 @@ impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let started = Instant::now();
         let stop = console.stop_on_ctrl_c()?;
-        let (engine, is_ngram, report) = (
-            self.run.device.engine(&self.run.precision, threads)?,
-            self.is_ngram(),
-            self.run.report.clone(),
-        );
+        let (engine, is_ngram, report) =
+            (self.run.engine(threads)?, self.is_ngram(), self.run.report.clone());
         let options = self.into_options();
-        let outputs = vec![options.output.clone(), options.checkpoint_path()];
-        check_report(report.as_ref(), outputs, &options.inputs())?;
+        check_report(report.as_deref(), (&options.output, None), &options.inputs())?;
         let run = Run { engine, options, report: report.as_deref(), started, stop: &stop };
         if is_ngram { run.train_ngram(console) } else { run.train_network(console) }
     }

@@ -37,7 +37,7 @@ impl Eval {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (notes, common) = (console.notes, &self.common);
         let options =
-            common.options(self.data.iter().chain([&self.model]), self.report.as_ref())?;
+            common.input.options(self.data.iter().chain([&self.model]), self.report.as_ref())?;
         let input = Input { paths: self.data, document: None, options };
         let (engine, model) =
             (common.precision.engine(threads)?, console.models.open::<Reader>(&self.model)?);

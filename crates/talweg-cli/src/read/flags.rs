@@ -21,8 +21,8 @@ pub struct ReadFlags {
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
     /// The field with the document's text [default: document]
-    #[arg(long, value_name = "NAME", aliases = ["field", "text-field"])]
-    document_field: Option<String>,
+    #[arg(long, value_name = "NAME", alias = "field")]
+    text_field: Option<String>,
     /// The field with the question [default: question]
     #[arg(long, value_name = "NAME")]
     question_field: Option<String>,
@@ -71,31 +71,30 @@ enum SlotsName {
     State,
 }
 
-impl ReadFlags {
+impl InputFlags {
     /// Checks that the `report` would harm none of the files that the command reads.
     pub fn options<'a>(
         &self,
         read: impl IntoIterator<Item = &'a PathBuf>,
         report: Option<&PathBuf>,
     ) -> Result<InputOptions, CliError> {
-        let (read, input): (Vec<&Path>, _) =
-            (read.into_iter().map(PathBuf::as_path).collect(), &self.input);
+        let read: Vec<&Path> = read.into_iter().map(PathBuf::as_path).collect();
         check_one_stdin(&read)?;
         check_outputs(report.map(PathBuf::as_path).as_slice(), &read)?;
         Ok(InputOptions {
-            encoding: input.encoding.encoding,
-            format: input.format.map(|name| match name {
+            encoding: self.encoding.encoding,
+            format: self.format.map(|name| match name {
                 FormatName::Text => Format::Records(Layout::Lines),
                 FormatName::Json => Format::Records(Layout::Json),
                 FormatName::Csv => Format::Records(Layout::Table),
                 FormatName::Babi => Format::Numbered,
             }),
-            document_field: input.document_field.clone(),
-            question_field: input.question_field.clone(),
-            answer_field: input.answer_field.clone(),
-            candidates_field: input.candidates_field.clone(),
-            doc_field: input.doc_field.clone(),
-            slots: match input.slots {
+            document_field: self.text_field.clone(),
+            question_field: self.question_field.clone(),
+            answer_field: self.answer_field.clone(),
+            candidates_field: self.candidates_field.clone(),
+            doc_field: self.doc_field.clone(),
+            slots: match self.slots {
                 SlotsName::Goal => Slots::Goal,
                 SlotsName::State => Slots::State,
             },
@@ -146,7 +145,7 @@ impl Asking {
         let options = InputOptions {
             questions: self.question.clone(),
             candidates: self.candidates.clone(),
-            ..common.options(self.data.iter().chain([&self.model]), report)?
+            ..common.input.options(self.data.iter().chain([&self.model]), report)?
         };
         Ok(Input { paths: self.data.clone(), document: self.document.clone(), options })
     }

@@ -16,7 +16,7 @@ use crate::encoder::downloading;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration};
-use crate::training::check_report;
+use crate::training::{check_report, conclude};
 use crate::watch::{Curve, Watch};
 
 #[derive(Serialize)]
@@ -36,11 +36,10 @@ struct Outcome {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) =
-            (self.device.engine(&self.common.precision, threads)?, self.report.clone());
-        let (mut faults, options) =
-            (self.common.input.on_error.faults(notes), self.into_options()?);
-        check_report(report.as_ref(), options.outputs(), &options.inputs())?;
+        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (mut faults, options) = (self.input.on_error.faults(notes), self.into_options()?);
+        let output = options.run.output.as_path();
+        check_report(report.as_deref(), (output, None), &options.inputs())?;
         let mut watch = Watch::new(notes, started);
         let curve =
             |lesson: usize| Curve { name: format!("network {}", lesson + 1), measure: "dev loss" };
@@ -64,10 +63,8 @@ impl Train {
 
         let Trained { model, constant_accuracy } = result?;
         let training = &model.settings.training;
-        let mut rows = vec![
-            ("model", options.output.display().to_string()),
-            ("time", duration(started.elapsed())),
-        ];
+        let mut rows =
+            vec![("model", output.display().to_string()), ("time", duration(started.elapsed()))];
         rows.extend(training_rows(&model.settings));
         if let Some(path) = report {
             let mut files: Vec<_> =
@@ -92,9 +89,6 @@ impl Train {
             seconds: started.elapsed().as_secs_f64(),
         };
         let printed = console.record(&outcome, &rows);
-        match training.ending {
-            Some(Ending::Interrupted) => Err(CliError::Interrupted(options.output)),
-            _ => printed,
-        }
+        conclude((training.ending, output), printed, notes)
     }
 }

@@ -50,8 +50,8 @@ impl Apply {
                 (&hypotheses[choice].text, dot(&weights, &hypotheses[choice].features));
             match (console.json, self.ids) {
                 (true, _) => console.json_line(&Row { id, text, rank: choice + 1, score }),
-                (false, true) => console.line(format!("{id} {text}").trim_end()),
-                (false, false) => console.line(text),
+                (false, true) => console.users_line(format!("{id} {text}").trim_end()),
+                (false, false) => console.users_line(text),
             }?;
         }
         console.flush()?;

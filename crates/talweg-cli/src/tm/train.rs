@@ -11,8 +11,8 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::{WordFlags, check_one_stdin, warn_of_skipped};
 use crate::format::count;
-use crate::lm::train::{NetworkFlags, NetworkRun, ProgressView, RunFlags};
-use crate::training::check_report;
+use crate::lm::train::{NetworkFlags, NetworkRun, ProgressView};
+use crate::training::{RunFlags, check_report};
 
 /// Train a translation model on sentence pairs, for rescoring and for ranking pairs
 ///
@@ -58,16 +58,11 @@ enum UnitsName {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) =
-            (self.run.device.engine(&self.run.precision, threads)?, self.run.report.clone());
+        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
         let (mut faults, options) = (self.pairs.on_error.faults(notes), self.into_options());
         let TrainOptions { data, dev, network, .. } = &options;
         check_one_stdin(&options.inputs())?;
-        check_report(
-            report.as_ref(),
-            vec![network.output.clone(), network.checkpoint_path()],
-            &options.inputs(),
-        )?;
+        check_report(report.as_deref(), (&network.output, None), &options.inputs())?;
 
         let mut view = ProgressView::new(notes);
         let result = talweg_tm::train(&engine, &options, &mut faults, &stop, |event| match event {
@@ -123,7 +118,7 @@ impl Train {
                 lowercase: self.words.lowercase,
                 min_count: self.min_count,
                 order: self.order,
-                ..self.run.into_options(self.network)
+                ..self.network.into_options(&self.run)
             },
         }
     }

@@ -1,13 +1,13 @@
 //! Flags that the commands on manifests share.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 use talweg_nn::Engine;
 use talweg_text::{Faults, check_outputs};
-use talweg_wer::{InputOptions, Panel, Predictor, Utterances};
+use talweg_wer::{InputOptions, Panel, Predictor, Utterances, files_of};
 
 use crate::console::Console;
 use crate::error::CliError;
@@ -105,16 +105,8 @@ impl UsingFlags {
         console: &Console,
     ) -> Result<Opened, CliError> {
         let utterances = Utterances::open(&self.input.manifests, &self.input.options(other)?)?;
-        let inputs: Vec<&Path> = self
-            .input
-            .manifests
-            .iter()
-            .chain(models)
-            .chain(other)
-            .chain(&self.input.hyp)
-            .map(PathBuf::as_path)
-            .collect();
-        check_outputs(self.report.as_deref().as_slice(), &inputs)?;
+        let inputs = self.input.manifests.iter().chain(models).chain(other).chain(&self.input.hyp);
+        check_outputs(self.report.as_deref().as_slice(), &files_of(inputs))?;
         let models =
             models.iter().map(|path| console.models.open(path)).collect::<Result<_, _>>()?;
         Ok(Opened {

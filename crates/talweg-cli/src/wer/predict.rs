@@ -14,6 +14,7 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, group_name, percent};
+use crate::sheet::Sheet;
 use crate::table::Table;
 
 const USUAL_WORST: usize = 20;
@@ -41,6 +42,9 @@ pub struct Predict {
     /// List this many of the worst; 0 lists all [default: 20]
     #[arg(long, value_name = "N")]
     worst: Option<usize>,
+    /// Print the results as CSV
+    #[arg(long, conflicts_with_all = ["json", "summary", "by", "worst"])]
+    csv: bool,
     #[command(flatten)]
     interval: IntervalFlag,
     #[command(flatten)]
@@ -72,10 +76,12 @@ impl Predict {
         fields.extend((prints_summary || self.using.report.is_some()).then(|| "file".into()));
         let most =
             Some(self.worst.unwrap_or(USUAL_WORST)).filter(|&most| most > 0).unwrap_or(usize::MAX);
-        let mut summary = Summary::new(&fields, most);
+        let (mut summary, mut sheet) = (Summary::new(&fields, most), Sheet::default());
         let (panel, utterances, faults) = opened.parts(self.interval.interval);
         let warnings = panel.predict(utterances, faults, |utterance, prediction| {
-            if !prints_summary {
+            if self.csv {
+                sheet.write(&with_prediction(&utterance, &prediction), console)?;
+            } else if !prints_summary {
                 console.json_line(&with_prediction(&utterance, &prediction))?;
             }
             summary.add(utterance, prediction);

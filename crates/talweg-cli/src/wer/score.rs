@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{count, printable};
-use crate::pairing::{Paired, PairingFlags};
+use crate::pairing::{Paired, PairingFlags, warn_of_decomposed};
 
 const VIEW_WIDTH: usize = 100;
 
@@ -19,7 +19,7 @@ const VIEW_WIDTH: usize = 100;
 /// count, as in jiwer, unless you add --normalize.
 #[derive(Args)]
 #[command(after_help = "Examples:
-  talweg wer score ref.txt hyp.txt --alignment
+  talweg wer score ref.txt hyp.txt --show-errors
   talweg wer score manifest.json")]
 pub struct Score {
     /// The references, or one file of records with both references and hypotheses
@@ -36,7 +36,7 @@ pub struct Score {
     normalize: bool,
     /// Show each utterance with its errors
     #[arg(long)]
-    alignment: bool,
+    show_errors: bool,
     #[command(flatten)]
     pairing: PairingFlags,
 }
@@ -68,6 +68,7 @@ impl Score {
         if self.normalize {
             references.iter_mut().chain(&mut hypotheses).for_each(|text| *text = normalize(text));
         }
+        warn_of_decomposed(console.notes, [&*references, &hypotheses]);
         if !self.characters {
             super::warn_of_joined_words(console.notes, references.iter().chain(&hypotheses));
         }
@@ -76,7 +77,7 @@ impl Score {
         for (index, (reference, hypothesis)) in references.iter().zip(&hypotheses).enumerate() {
             let alignment = align(&unit.split(reference), &unit.split(hypothesis))?;
             counts.add(&alignment);
-            if self.alignment {
+            if self.show_errors {
                 let id =
                     ids.as_ref().map_or_else(|| (index + 1).to_string(), |ids| ids[index].clone());
                 let counts = ErrorCounts::of(&alignment);
@@ -99,7 +100,7 @@ impl Score {
                 wer: counts.rate(),
                 counts,
                 unit,
-                utterances: self.alignment.then_some(utterances),
+                utterances: self.show_errors.then_some(utterances),
             },
             &rows,
         )

@@ -17,7 +17,7 @@ use crate::encoder::downloading;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{self, count, duration, points};
-use crate::training::check_report;
+use crate::training::{check_report, conclude};
 use crate::watch::{Curve, Curves, Watch};
 
 #[derive(Serialize)]
@@ -35,13 +35,14 @@ struct Outcome {
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report, mut faults) = (
-            self.device.engine(&self.precision, threads)?,
-            self.report.clone(),
-            self.input.on_error.faults(notes),
-        );
-        let options = self.into_options()?;
-        check_report(report.as_ref(), options.outputs(), &options.inputs())?;
+        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (mut faults, options) = (self.input.on_error.faults(notes), self.into_options()?);
+        let output = options.run.output.as_path();
+        check_report(
+            report.as_deref(),
+            (output, options.save_features.as_deref()),
+            &options.inputs(),
+        )?;
         let mut watch = Watch::new(notes, started);
         let result =
             talweg_wer::train(&engine, &options, &mut faults, &stop, |event| match event {
@@ -52,7 +53,7 @@ impl Train {
                     count(utterances),
                     inputs(read)
                 )),
-                Event::Listening(share) => watch.listen(share),
+                Event::Listening(share) => watch.prepare("listening", share),
                 Event::Course(event) => watch.see(event, curve),
             });
         let curves = watch.finish();
@@ -63,7 +64,7 @@ impl Train {
         let others: Vec<_> =
             dev_errors.iter().map(|(name, error)| format!("{name} {}", points(*error))).collect();
         let rows = [
-            ("model", options.output.display().to_string()),
+            ("model", output.display().to_string()),
             (
                 "training",
                 format!(
@@ -96,10 +97,7 @@ impl Train {
             seconds: started.elapsed().as_secs_f64(),
         };
         let printed = console.record(&outcome, &rows);
-        match training.ending {
-            Some(Ending::Interrupted) => Err(CliError::Interrupted(options.output)),
-            _ => printed,
-        }
+        conclude((training.ending, output), printed, notes)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{Folder, lines, number, strings};
 
 /// Flags for a model that need not be good.
-const SMALL: &str = "--units 8 --steps 20 --networks 1";
+const SMALL: &str = "--hidden 8 --steps 20 --networks 1";
 
 fn record(doc: &str, genre: &str, label: &str, text: &str) -> Value {
     json!({"doc": doc, "genre": genre, "label": label, "text": text})

@@ -50,7 +50,7 @@ fn models_of_format_1_with_encoders_open_whole() {
 fn a_tagger_learns_on_an_encoder_and_then_needs_it_no_more() {
     let folder = Folder::new().with_encoder("bert");
     let train =
-        "clause train klauseln.csv --dev klauseln.csv --no-segmenter --encoder bert --units 8";
+        "clause train klauseln.csv --dev klauseln.csv --no-segmenter --encoder bert --hidden 8";
     for (model, flags) in
         [("tuned", ""), ("frozen", " --freeze"), ("paper", " --freeze=1 --arch con-tok1")]
     {
@@ -85,7 +85,7 @@ fn a_reader_sees_the_end_of_a_sentence_that_is_longer_than_a_window() {
     };
     folder.write("long.jsonl", lines((0..40).map(record)));
     folder.run(
-        "read train long.jsonl -o m --encoder roberta --units 8 --steps 200 --learning-rate 0.01",
+        "read train long.jsonl -o m --encoder roberta --hidden 8 --steps 200 --learning-rate 0.01",
     );
     assert_eq!(folder.json("read eval -m m long.jsonl --masked 0")[0]["accuracy"], 1.0);
 }
@@ -93,7 +93,7 @@ fn a_reader_sees_the_end_of_a_sentence_that_is_longer_than_a_window() {
 #[test]
 fn each_reader_and_the_adversarial_game_work_on_an_encoder() {
     let folder = Folder::new().with_encoder("distilbert");
-    let train = "read train bookings.jsonl -o m --encoder distilbert --units 8";
+    let train = "read train bookings.jsonl -o m --encoder distilbert --hidden 8";
     for flags in
         ["--arch memory --freeze", "--arch r-net", "--arch attention-sum", "--protocol adversarial"]
     {

@@ -7,14 +7,20 @@ mod encoders;
 mod fast;
 mod faults;
 mod filter;
+#[cfg(unix)]
+mod manual;
 mod metrics;
+#[cfg(unix)]
+mod mishaps;
 mod models;
 mod networks;
 mod read;
 mod rescore;
 #[cfg(unix)]
 mod signals;
+mod stored;
 mod translation;
+mod untidy;
 mod wer;
 
 use std::fs;

@@ -16,7 +16,7 @@ fn plain_kaldi_and_manifest_files_give_the_same_error_rate() {
     {
         assert_eq!(folder.json(&format!("wer score {files}"))[0], expected, "{files}");
     }
-    let view = folder.run("wer score ref.txt hyp.txt --alignment");
+    let view = folder.run("wer score ref.txt hyp.txt --show-errors");
     assert!(
         view.contains("3: 1 wrong of 3\n  ref  by the mill\n  hyp  by *   mill\n          D\n"),
         "{view}"

@@ -40,9 +40,9 @@ fn a_model_lends_its_sub_words_and_mixes_only_with_its_like() {
     let folder = Folder::new();
     folder.run("lm train train.txt -o a --arch ngram --bpe 400");
     folder.run("lm train test.txt -o b.arpa --arch ngram --subwords a");
-    folder.run("lm mix a b.arpa --weights 1,1 -o mixed");
+    folder.run("lm mix a b.arpa --shares 1,1 -o mixed");
     folder.run("lm train test.txt -o words.arpa --arch ngram");
-    folder.refuses(1, "lm mix a words.arpa --weights 1,1 -o mixed", "different tokens");
+    folder.refuses(1, "lm mix a words.arpa --shares 1,1 -o mixed", "different tokens");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn weights_that_leave_most_text_unseen_draw_a_warning() {
     let folder = Folder::new();
     folder.write("small.txt", "the ferry left\n");
     let notes = |weights| {
-        folder.ends_with(0, &format!("lm train train.txt small.txt -o m --weights {weights}")).1
+        folder.ends_with(0, &format!("lm train train.txt small.txt -o m --shares {weights}")).1
     };
     assert!(notes("1,1").contains("small.txt is small for its weight"));
     assert!(!notes("100,1").contains("for its weight"));

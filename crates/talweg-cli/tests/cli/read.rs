@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{Folder, lines, number, scatter, strings};
 
 /// Flags for a model that need not be good.
-const SMALL: &str = "--units 8 --steps 20 --networks 1";
+const SMALL: &str = "--hidden 8 --steps 20 --networks 1";
 
 impl Folder {
     fn bookings(&self) -> Vec<Value> {

@@ -1,16 +1,26 @@
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use crate::{Folder, number};
 
 impl Folder {
-    /// Sends Ctrl-C to a training run once it has said `cue`.
-    pub fn interrupt(&self, arguments: &str, cue: &str) {
+    /// Sends a signal to a training run once it has said `cue`. Gives it, and its further messages.
+    pub fn signal(
+        &self,
+        signal: &str,
+        arguments: &str,
+        cue: &str,
+    ) -> (Child, impl Iterator<Item = String> + use<>) {
         let mut command = self.command(arguments);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut notes = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         notes.find(|line| line.contains(cue)).unwrap();
-        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+        Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap();
+        (child, notes)
+    }
+
+    pub fn interrupt(&self, arguments: &str, cue: &str) {
+        let (mut child, notes) = self.signal("-INT", arguments, cue);
         assert!(notes.last().unwrap().contains("--resume"));
         assert_eq!(child.wait().unwrap().code(), Some(130));
     }
@@ -52,4 +62,6 @@ fn kill_9_while_saving_leaves_the_old_model_whole() {
     };
     assert!((0..20).any(was_killed_in_time));
     assert!(folder.read("m") == old);
+    folder.run("lm train train.txt -o m --steps 1");
+    assert!(!is_saving());
 }

@@ -141,7 +141,7 @@ fn summaries_and_measures_follow_from_the_records() {
     sorted.sort_by(|a, b| number(&b["predicted_wer"]).total_cmp(&number(&a["predicted_wer"])));
     assert_eq!(summary["worst"].as_array().unwrap()[..], sorted[..3]);
 
-    let scored = &folder.json("wer score checked.jsonl --alignment")[0];
+    let scored = &folder.json("wer score checked.jsonl --show-errors")[0];
     let errors = all
         .iter()
         .zip(scored["utterances"].as_array().unwrap())

@@ -19,6 +19,8 @@ pub(super) const NEVER: f32 = -99.0;
 const CAPITAL_UNKNOWN: &str = "<UNK>";
 /// SRILM allows any comment before the data.
 const MOST_LINES_BEFORE_DATA: u64 = 200;
+/// Far beyond any compression. Tables are sized by the header, which must not be able to fill memory.
+const MOST_NGRAMS_A_BYTE: u64 = 10;
 
 /// `None` if the file is no ARPA file at all.
 pub(crate) fn read_arpa(
@@ -30,6 +32,14 @@ pub(crate) fn read_arpa(
         return Ok(None);
     }
     let claimed = read_counts(&mut reader)?;
+    let size = path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| facts.len());
+    let most = size.map_or(u64::MAX, |size| size.saturating_mul(MOST_NGRAMS_A_BYTE));
+    if let Some(count) = claimed.iter().find(|&&count| count > most) {
+        let fault = format!(
+            "the header promises {count} n-grams, and the file is far too small for them. Is it cut off?"
+        );
+        return Err(reader.malformed(fault).into());
+    }
     let mut file = Sections {
         reader,
         claimed,

@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use talweg_nn::train::claim;
+
 use super::corpus::Corpus;
 use super::reading::{Reading, Text};
 use super::{Event, TrainOptions};
@@ -33,6 +35,7 @@ pub fn train_ngram(
     let order = options.order.unwrap_or(DEFAULT_ORDER);
     options.check_for_ngram()?.map(Event::Warning).map(&mut observe);
     let prune = thresholds(&options.prune, order)?;
+    let _claim = claim(&options.output, &[], &options.inputs())?;
     engine.install(|| {
         let arpa_factor = if is_arpa_name(&options.output) { 2.0 } else { 1.0 };
         let seconds_per_token = SECONDS_PER_TOKEN_AND_ORDER * order as f64 * arpa_factor;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use talweg_nn::train::{Budget, checkpoint_path, within};
-use talweg_text::{Encoding, LineReader, Splitting, Tokenizer, check_outputs};
+use talweg_text::{Encoding, LineReader, Splitting, Tokenizer};
 
 use crate::shape::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
 use crate::{
@@ -208,7 +208,7 @@ impl TrainOptions {
     pub(super) fn check_for_ngram(&self) -> Result<Option<Warning>, LmError> {
         within("--order", self.order, 1..=MOST_ORDER)?;
         if self.init.is_some() || self.weights.is_some() {
-            let advice = "--init and --weights are for networks. Train an n-gram model on each text, and join them with `lm mix`";
+            let advice = "--init and --shares are for networks. Train an n-gram model on each text, and join them with `lm mix`";
             return Err(LmError::BadOption(advice.into()));
         }
         self.check_ranges()?;
@@ -280,7 +280,6 @@ impl TrainOptions {
         {
             return Err(LmError::BadOption("name one text or more, and - only once".into()));
         }
-        inputs.iter().try_for_each(|path| LineReader::check(path))?;
-        Ok(check_outputs(&[&self.output, &self.checkpoint_path()], &inputs)?)
+        Ok(inputs.iter().try_for_each(|path| LineReader::check(path))?)
     }
 }

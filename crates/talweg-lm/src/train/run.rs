@@ -116,6 +116,7 @@ impl Run<'_> {
 
         learner.settings = learner.settings_at(&state);
         learner.settings.training.ending = Some(outcome.ending);
+        outcome.ending.keep_previous(&self.options.output)?;
         learner.save_model(&self.options.output, &final_dev)?;
         let summary = learner.settings.training.clone();
         match outcome.ending {
@@ -193,15 +194,13 @@ impl Run<'_> {
 }
 
 /// The time to set aside for the last dev figure, whose tokens would take `training_seconds` to
-/// train on, and for saving to a slow disk. Scoring is about three times as fast as training.
+/// train on, and for saving. Scoring is about three times as fast as training.
 fn closing_time(training_seconds: f64, learner: &LmLearner) -> Duration {
-    const BYTES_PER_SECOND: f64 = 80e6;
     let network @ Parameters { shape, .. } = &learner.snapshot.current;
     let mut weights = network.count() * size_of::<f32>();
     if shape.self_normalized {
         weights += Precomputed::size_in_bytes(shape, network.words());
     }
-    let saving =
-        (weights + learner.backoff.map_or(0, Backoff::size_in_bytes)) as f64 / BYTES_PER_SECOND;
-    Duration::from_secs_f64(0.15 + 0.7 * training_seconds + saving)
+    let saving = train::saving_time(weights + learner.backoff.map_or(0, Backoff::size_in_bytes));
+    Duration::from_secs_f64(0.15 + 0.7 * training_seconds) + saving
 }

@@ -68,7 +68,7 @@ fn a_malformed_line_is_named_with_its_cause() {
         ("ngram 2=3", "ngram 2=three", "line 3: expected `ngram 2=COUNT`"),
         ("ngram 2=3", "ngram 2=4", "line 18: the header promises 4 2-grams, and there are 3"),
         ("ngram 2=3", "ngram 2=2", "line 16: expected `\\3-grams:`"),
-        ("ngram 2=3", "ngram 2=99999999999", "do not fit in memory"),
+        ("ngram 2=3", "ngram 2=99999999999", "far too small for them"),
         ("-0.7\ta", "0.7\ta", "line 9: \"0.7\" is not a log probability"),
         ("-0.7\ta", "nan\ta", "line 9: \"nan\" is not a log probability"),
         ("-0.9\tc", "-0.9\tb", "line 11: \"b\" is listed twice"),

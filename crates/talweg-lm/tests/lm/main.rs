@@ -66,7 +66,12 @@ fn ngram(folder: &Path, name: &str, text: &str, (order, prune): (usize, &[u32]))
 }
 
 fn next_words(model: &LanguageModel, start: &str) -> HashMap<String, f64> {
-    model.next_words(&engine(1), start).0.iter().map(|next| (next.word.into(), next.prob)).collect()
+    model
+        .next_words(&engine(1), start, 0)
+        .0
+        .iter()
+        .map(|next| (next.word.into(), next.prob))
+        .collect()
 }
 
 /// The log10 probabilities of each line's tokens, and the totals.

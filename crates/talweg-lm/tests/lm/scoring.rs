@@ -12,7 +12,7 @@ fn probabilities_sum_to_one_and_match_the_scores() {
         let model =
             trained(&TrainOptions { classes, tree_depth, ..small_run(folder.path().join("m")) });
         for start in ["", "the river", "no such wörds"] {
-            let (words, _) = model.next_words(&engine(1), start);
+            let (words, _) = model.next_words(&engine(1), start, 0);
             assert_eq!(words.len(), model.describe().vocabulary_size);
             assert!(words.iter().all(|next| next.prob > 0.0));
             assert!((words.iter().map(|next| next.prob).sum::<f64>() - 1.0).abs() < 1e-5);

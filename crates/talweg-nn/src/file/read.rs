@@ -98,6 +98,10 @@ impl ModelFile {
             let (path, found) = (self.path.clone(), self.kind().into());
             return Err(FileError::OtherKind { path, found, wanted: kind });
         }
+        self.settings_of_any_kind()
+    }
+
+    pub(crate) fn settings_of_any_kind<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         serde_json::from_str(self.content.settings.get())
             .map_err(|error| self.damaged(format!("its settings cannot be read ({error})")))
     }

@@ -1,6 +1,6 @@
 //! Training a model's networks one after another, within one time limit and with one checkpoint.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use candle_core::Tensor;
@@ -11,10 +11,12 @@ use talweg_kernels::Cpu;
 use super::{GraphError, Pass, Result, Schedule, Task, TaskState, Trainer, TrainerState, Weights};
 use crate::file::{ModelFile, ModelWriter};
 use crate::random::generator;
-use crate::train::{Clock, Ending, Limits, Progress, RunState, checkpoint_path, run};
+use crate::train::{
+    Clock, Ending, Limits, Progress, RunOptions, RunState, checkpoint_path, run, saving_time,
+};
 
 const CHECKPOINT_KIND: &str = "checkpoint";
-/// For saving the model.
+/// Beside the time for writing the weights.
 const CLOSING: Duration = Duration::from_millis(400);
 
 /// One network's training.
@@ -33,15 +35,17 @@ pub struct Course<'a> {
     pub cpu: Cpu,
     pub lessons: Vec<Lesson<'a>>,
     pub clock: Clock<'a>,
-    /// The checkpoint lies beside it.
-    pub model: &'a Path,
+    pub run: &'a RunOptions,
+    /// The model's weights that no lesson trains, which take time to save too.
+    pub fixed: Option<&'a Weights>,
     /// Of the data and settings, which a resumed run must share.
     pub fingerprint: u32,
-    pub resume: bool,
 }
 
 pub enum CourseEvent {
     Warning(CourseWarning),
+    /// The share of the data that frozen layers have read, before any lesson.
+    Encoding(f64),
     /// Once, before the first lesson.
     Expecting(Duration),
     Progress {
@@ -85,8 +89,12 @@ impl Course<'_> {
         let costs = costs.collect::<Result<Vec<_>>>()?;
         let seconds = |index: usize| self.lessons[index].steps as f64 * costs[index].step;
         let checks = Duration::from_secs_f64(costs.iter().map(|cost| cost.dev_check).sum());
+        let weights = self.lessons.iter().map(|lesson| lesson.weights).chain(self.fixed);
+        let saving =
+            saving_time(weights.map(Weights::parameters).sum::<usize>() * size_of::<f32>());
         // The caller measures the finished model, and the time of that is only a guess.
-        let (end, lessons) = (self.clock.deadline(CLOSING + 2 * checks), self.lessons.len());
+        let (end, lessons) =
+            (self.clock.deadline(CLOSING + saving + 2 * checks), self.lessons.len());
         let left = || end.map(|end| (end - Instant::now()).as_secs_f64());
         let expected = (finished.len()..lessons).map(seconds).sum::<f64>()
             - steps_done as f64 * costs[finished.len()].step;
@@ -140,8 +148,8 @@ impl Course<'_> {
         &self,
         observe: &mut dyn FnMut(CourseEvent),
     ) -> Result<Option<(ModelFile, Checkpoint)>> {
-        let path = checkpoint_path(self.model);
-        let warning = match (self.resume, path.exists()) {
+        let path = checkpoint_path(&self.run.output);
+        let warning = match (self.run.resume, path.exists()) {
             (true, true) => return self.restore(path).map(Some),
             (true, false) => CourseWarning::NothingToResume(path),
             (false, true) => CourseWarning::ReplacingCheckpoint(path),
@@ -238,7 +246,7 @@ impl Task for Turn<'_> {
     }
 
     fn save_checkpoint(&self, trainer: &TrainerState, state: &RunState) -> Result<()> {
-        let Course { lessons, fingerprint, model, .. } = self.course;
+        let Course { lessons, fingerprint, run, .. } = self.course;
         let done = lessons[..self.finished.len()].iter().map(|lesson| lesson.weights.values());
         let states = lessons[..=self.finished.len()].iter().map(|lesson| lesson.task.state());
         let states = states.collect::<Result<Vec<_>>>()?;
@@ -257,6 +265,6 @@ impl Task for Turn<'_> {
             finished: self.finished.into(),
             state: state.clone(),
         };
-        Ok(writer.save(&checkpoint_path(model), CHECKPOINT_KIND, &checkpoint)?)
+        Ok(writer.save(&checkpoint_path(&run.output), CHECKPOINT_KIND, &checkpoint)?)
     }
 }

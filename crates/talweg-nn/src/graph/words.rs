@@ -4,6 +4,7 @@ use std::path::Path;
 
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
+use talweg_text::words::folded;
 use talweg_text::{TextError, Vocabulary, WordVectors};
 
 use super::{Embedding, Result};
@@ -37,12 +38,12 @@ impl StartingWords {
         // Files list frequent words first, so the first spelling of a word is its usual one.
         let mut seen = HashSet::default();
         let mut vectors = WordVectors::read(path, |word| {
-            let word = word.to_lowercase();
+            let word = folded(word);
             (counts.contains_key(word.as_str()) || seen.len() < MOST_FURTHER_WORDS)
                 && !word.contains('\n')
                 && seen.insert(word)
         })?;
-        vectors.words.iter_mut().for_each(|word| *word = word.to_lowercase());
+        vectors.words.iter_mut().for_each(|word| *word = folded(word));
         if !vectors.words.iter().any(|word| counts.contains_key(word.as_str())) {
             return Err(TextError::NoWordsInCommon(path.display().to_string()));
         }

@@ -2,12 +2,10 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use talweg_text::ErrorKind;
-
-use super::Ending;
 
 /// A run ends at the first of these that it meets.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,6 +37,29 @@ impl Budget {
         let given = self.steps.into_iter().chain(self.epochs.map(steps_of)).min();
         given.unwrap_or(steps_of(usual_epochs))
     }
+}
+
+/// What every kind of training is told, beside its data and its model's settings.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub output: PathBuf,
+    pub budget: Budget,
+    pub seed: u64,
+    pub resume: bool,
+    /// The model to adapt.
+    pub init: Option<PathBuf>,
+}
+
+impl RunOptions {
+    pub fn start_clock<'a>(&self, stop: &'a AtomicBool) -> Clock<'a> {
+        Clock { started: Instant::now(), limit: self.budget.time_limit, stop }
+    }
+}
+
+/// To a slow disk.
+pub fn saving_time(bytes: usize) -> Duration {
+    const BYTES_PER_SECOND: f64 = 80e6;
+    Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND)
 }
 
 /// The time limit of a command that has started, and the flag that ends it early.
@@ -87,19 +108,6 @@ impl Unfinished {
     }
 }
 
-impl Ending {
-    /// What is left to do once the `model` is saved.
-    pub fn conclude(self, model: &Path) -> Result<(), Unfinished> {
-        match self {
-            Self::Diverged => return Err(Unfinished::Diverged(model.into())),
-            Self::Interrupted => {}
-            // Most runs never wrote one, and one that cannot be removed does no harm.
-            Self::Finished | Self::EarlyStop => _ = std::fs::remove_file(checkpoint_path(model)),
-        }
-        Ok(())
-    }
-}
-
 /// Checks the value of a `flag`, if it is given.
 pub fn within<T: PartialOrd + Display>(
     flag: &str,
@@ -114,10 +122,4 @@ pub fn within<T: PartialOrd + Display>(
         ))),
         None => Ok(()),
     }
-}
-
-pub fn checkpoint_path(model: &Path) -> PathBuf {
-    let mut path = model.as_os_str().to_owned();
-    path.push(".checkpoint");
-    path.into()
 }

@@ -33,7 +33,7 @@ impl Numbered {
 
     pub fn next_record(&mut self) -> Result<Option<Record>, TextError> {
         while let Some(line) = self.reader.next_line()? {
-            let line = line.trim_start_matches(['\u{feff}', ' ']).to_owned();
+            let line = line.trim_start_matches(' ').to_owned();
             if line.trim().is_empty() {
                 continue;
             }

@@ -86,7 +86,7 @@ impl Data {
             return Err(ReadError::Answers { name, found, most: MOST_ANSWERS });
         }
         let (train, dev) =
-            dev.map_or_else(|| split(&corpus, &all, options.seed), |dev| (all.clone(), dev.0));
+            dev.map_or_else(|| split(&corpus, &all, options.run.seed), |dev| (all.clone(), dev.0));
         let data = Self { corpus, train, dev };
         let unanswered = (unanswered > 0).then_some(Warning::Unanswered(unanswered));
         let few = (all.len() < FEW_QUESTIONS && base.is_none())

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use talweg_kernels::Cpu;
 use talweg_nn::graph::{
-    Course, Lesson, Optimizer, Pass, Result, Schedule, Task, TaskState, cross_entropy,
+    Course, CourseEvent, Lesson, Optimizer, Pass, Result, Schedule, Task, TaskState, cross_entropy,
 };
 use talweg_nn::train::{Clock, Ending};
 
@@ -74,7 +74,7 @@ pub(super) fn teach(
         weight_decay: WEIGHT_DECAY,
         l2: training.l2,
         batch_size: (training.batch_size * bundles.len()).div_ceil(training.questions),
-        seed: options.seed,
+        seed: options.run.seed,
     };
     let dev = data.dev.iter().copied().map(Query::clean).collect();
     let material = &Material { data: Encoded::new(model, &data.corpus), bundles, schedule, dev };
@@ -85,11 +85,12 @@ pub(super) fn teach(
         encoder.remember(
             (cpu, &clock),
             texts.map(|&text| std::iter::once(material.data.pieces(text))),
+            |share| observe(Event::Course(CourseEvent::Encoding(share))),
         )?;
     }
     let fresh = |round| start.obfuscator(model, round);
     let pupils = model.networks.iter().zip(0..).map(|(network, index)| {
-        let seed = options.seed.wrapping_add(index);
+        let seed = options.run.seed.wrapping_add(index);
         let game = (training.protocol == Protocol::Adversarial)
             .then(|| Game::new(material, (network, &fresh), clock, seed));
         Ok(Pupil { material, network, game: game.transpose()?, seed, patience: options.patience })
@@ -99,7 +100,7 @@ pub(super) fn teach(
         task: pupil,
         weights: &pupil.network.weights,
         schedule: Schedule { seed: pupil.seed, ..schedule },
-        steps: options.budget.steps_for(
+        steps: options.run.budget.steps_for(
             pupil.examples(),
             schedule.batch_size,
             recipe::epochs(&model.settings),
@@ -108,8 +109,8 @@ pub(super) fn teach(
         is_optional: index > 0,
     });
     let (lessons, fingerprint) = (lessons.collect(), fingerprint(model, data));
-    let course =
-        Course { cpu, lessons, clock, model: &options.output, fingerprint, resume: options.resume };
+    let fixed = model.encoder.as_ref().map(|own| &own.weights);
+    let course = Course { cpu, lessons, clock, run: &options.run, fixed, fingerprint };
     let (epochs, ending) = course.run(&mut |event| observe(Event::Course(event)))?;
 
     let jury = Jury { networks: &model.networks[..epochs.len()], temperature: 1.0 };

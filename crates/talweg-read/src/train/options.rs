@@ -2,24 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use talweg_nn::train::{Budget, checkpoint_path, within};
+use talweg_nn::train::{RunOptions, claim, within};
 use talweg_pretrained::EncoderOptions;
-use talweg_text::{LineReader, check_outputs};
+use talweg_text::{Claim, LineReader};
 
 use crate::settings::{HOPS, NETWORKS, UNITS};
 use crate::{Architecture, InputOptions, Protocol, ReadError, Settings};
 
-/// What is left out is fitted to the data, or taken from the model of `init`.
+/// What is left out is fitted to the data, or taken from the model that is adapted.
 #[derive(Clone, Debug, Default)]
 pub struct TrainOptions {
     pub data: Vec<PathBuf>,
     pub dev: Option<PathBuf>,
-    pub output: PathBuf,
     pub input: InputOptions,
-    pub budget: Budget,
-    pub seed: u64,
-    pub resume: bool,
-    pub init: Option<PathBuf>,
+    pub run: RunOptions,
     pub vectors: Option<PathBuf>,
     pub encoder: Option<EncoderOptions>,
 
@@ -41,12 +37,8 @@ pub struct TrainOptions {
 
 impl TrainOptions {
     pub fn inputs(&self) -> Vec<&Path> {
-        let others = [&self.dev, &self.vectors, &self.init].into_iter().flatten();
+        let others = [&self.dev, &self.vectors, &self.run.init].into_iter().flatten();
         self.data.iter().chain(others).map(PathBuf::as_path).collect()
-    }
-
-    pub fn outputs(&self) -> Vec<PathBuf> {
-        vec![self.output.clone(), checkpoint_path(&self.output)]
     }
 
     /// `base` is the model to adapt.
@@ -54,10 +46,10 @@ impl TrainOptions {
         base.map(|base| base.arch).or(self.arch).unwrap_or_default()
     }
 
-    pub(super) fn check(&self, base: Option<&Settings>) -> Result<(), ReadError> {
-        self.budget.check()?;
+    pub(super) fn check(&self, base: Option<&Settings>) -> Result<Claim, ReadError> {
+        self.run.budget.check()?;
         within("--networks", self.networks, NETWORKS)?;
-        within("--units", self.units, UNITS)?;
+        within("--hidden", self.units, UNITS)?;
         within("--filters", self.filters, UNITS)?;
         within("--hops", self.hops, HOPS)?;
         within("--corrupted", self.corrupted, 0.0..=1.0)?;
@@ -69,11 +61,7 @@ impl TrainOptions {
         self.check_clashes(base)?;
         let texts = self.data.iter().chain(&self.dev).chain(&self.vectors);
         texts.map(PathBuf::as_path).try_for_each(LineReader::check)?;
-        let outputs = self.outputs();
-        Ok(check_outputs(
-            &outputs.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
-            &self.inputs(),
-        )?)
+        Ok(claim(&self.run.output, &[], &self.inputs())?)
     }
 
     fn check_clashes(&self, base: Option<&Settings>) -> Result<(), ReadError> {
@@ -83,7 +71,7 @@ impl TrainOptions {
             ("--vectors", self.vectors.is_some()),
             ("--encoder", self.encoder.is_some()),
             ("--networks", self.networks.is_some()),
-            ("--units", self.units.is_some()),
+            ("--hidden", self.units.is_some()),
             ("--hops", self.hops.is_some()),
             ("--filters", self.filters.is_some()),
             ("--learning-rate", self.learning_rate.is_some()),
@@ -94,7 +82,7 @@ impl TrainOptions {
             ("--protocol adversarial", protocol == Protocol::Adversarial),
         ];
         let by_init = if base.is_some() {
-            "--arch,--vectors,--encoder,--networks,--units,--hops,--filters"
+            "--arch,--vectors,--encoder,--networks,--hidden,--hops,--filters"
         } else {
             ""
         };
@@ -104,7 +92,7 @@ impl TrainOptions {
             Architecture::RNet => "--filters,--hops",
             Architecture::AttentionSum => "--filters,--hops,--protocol adversarial",
             Architecture::Logistic => {
-                "--filters,--hops,--protocol adversarial,--vectors,--encoder,--networks,--units,--learning-rate,--l2,--dropout"
+                "--filters,--hops,--protocol adversarial,--vectors,--encoder,--networks,--hidden,--learning-rate,--l2,--dropout"
             }
         };
         let by_protocol = match protocol {

@@ -11,7 +11,7 @@ const EMBEDDING_DIM: usize = 64;
 const CORRUPTED: f32 = 0.3;
 /// A table of hashed features has at most this many numbers.
 const MOST_FEATURE_WEIGHTS: usize = 1 << 23;
-/// An encoder keeps about 300 KB for each word of a batch.
+/// An encoder that is tuned keeps about 300 KB for each word of a batch.
 const ENCODER_BATCH_WORDS: usize = 4000;
 
 /// Completes the `found` settings, which have the data's answers and questions, and any new encoder.
@@ -23,7 +23,7 @@ pub(super) fn settings(
 ) -> Settings {
     let (arch, questions) = (options.arch(base), data.train.len());
     let encoder = base.map_or(found.encoder, |base| base.encoder.clone());
-    let words = data.words();
+    let (words, is_tuned) = (data.words(), encoder.as_ref().is_some_and(|own| own.is_tuned()));
     let is_small = words < 500_000;
     let (units, hops, dropout, learning_rate) = match arch {
         Architecture::Bigru if encoder.is_some() => (64, 2, 0.1, 2e-3),
@@ -34,7 +34,7 @@ pub(super) fn settings(
     };
     let protocol = options.protocol.unwrap_or_default();
     let networks = match (arch, protocol) {
-        _ if encoder.is_some() => 1,
+        _ if is_tuned => 1,
         (Architecture::Bigru, Protocol::Standard | Protocol::Uniform) => {
             if is_small {
                 5
@@ -59,7 +59,7 @@ pub(super) fn settings(
         ..Settings::default()
     };
     let mut batch_size = (if questions > 30_000 { 96 } else { 32 }).min(questions.div_ceil(8));
-    if encoder.is_some() {
+    if is_tuned {
         batch_size = batch_size.min((ENCODER_BATCH_WORDS * questions).div_ceil(words));
     }
     Settings {
@@ -81,7 +81,7 @@ pub(super) fn settings(
             learning_rate: options.learning_rate.unwrap_or(learning_rate),
             l2: options.l2.unwrap_or(0.0),
             batch_size: options.batch_size.unwrap_or(batch_size),
-            seed: options.seed,
+            seed: options.run.seed,
             questions,
             dev_questions: data.dev.len(),
             ..Training::default()

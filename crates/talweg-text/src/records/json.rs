@@ -74,8 +74,8 @@ impl JsonRecords {
                 self.used += 1;
             }
             (self.text, self.used) = (String::new(), 0);
-            match self.reader.next_line()? {
-                Some(line) => self.text.push_str(line.trim_start_matches('\u{feff}')),
+            match self.reader.next_line().map_err(with_advice_for_json)? {
+                Some(line) => self.text.push_str(line),
                 None => return Ok(false),
             }
         }
@@ -97,6 +97,16 @@ impl JsonRecords {
             }
         }
         Ok(())
+    }
+}
+
+/// A whole array on one line is what `json.dump` writes by default.
+fn with_advice_for_json(error: TextError) -> TextError {
+    match error {
+        TextError::Line { name, line, fault: LineFault::TooLong } => {
+            LineFault::TooLongForJson.at(&name, line)
+        }
+        other => other,
     }
 }
 

@@ -51,7 +51,8 @@ impl Lexicon {
                 .filter(|bare| !bare.is_empty())
                 .unwrap_or(phone)
         });
-        let (word, phones) = (word.to_lowercase(), phones.collect::<Vec<_>>().join(" "));
+        let (word, phones) =
+            (talweg_text::words::folded(word), phones.collect::<Vec<_>>().join(" "));
         let is_well_formed = !phones.is_empty();
         // CMUdict numbers further pronunciations, as in read(2).
         if is_well_formed && !word.ends_with(')') && !self.contains(&word) {

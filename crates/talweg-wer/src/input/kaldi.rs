@@ -1,6 +1,6 @@
 //! A Kaldi data folder: `wav.scp`, `segments`, `text`, `utt2spk`, and the recogniser's transcripts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -13,12 +13,20 @@ use crate::WerError;
 /// For each id, its line's number and the rest of that line.
 type Table = IndexMap<String, (u64, String)>;
 
+const TRANSCRIPTS: [&str; 2] = ["hyp", "hyp.txt"];
+
+/// Those that [`read`] may open.
+pub(super) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let names = ["wav.scp", "segments", "text", "utt2spk"].into_iter().chain(TRANSCRIPTS);
+    names.map(|name| folder.join(name)).filter(|path| path.exists())
+}
+
 /// In the order of the transcripts, whose lines messages name.
 pub(super) fn read(
     folder: &Path,
     options: &InputOptions,
 ) -> Result<Vec<Result<Utterance, TextError>>, WerError> {
-    let own = ["hyp", "hyp.txt"].iter().map(|name| folder.join(name)).find(|path| path.exists());
+    let own = TRANSCRIPTS.iter().map(|name| folder.join(name)).find(|path| path.exists());
     let Some(path) = options.kaldi_transcripts.clone().or(own) else {
         let is_kaldi = ["wav.scp", "text"].iter().any(|name| folder.join(name).exists());
         return Err(if is_kaldi { WerError::NoHypotheses } else { WerError::NotKaldi }(

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use talweg_text::{
-    HYPOTHESIS_FIELDS, LineFault, REFERENCE_FIELDS, Record, TextError, id_of, source_name,
+    HYPOTHESIS_FIELDS, LineFault, REFERENCE_FIELDS, Record, TextError, field_names, id_of,
+    source_name,
 };
 
 use super::InputOptions;
@@ -40,16 +41,12 @@ impl Origin {
     }
 
     pub fn transcript_fields(&self) -> Vec<&str> {
-        names(&self.options.transcript_field, &HYPOTHESIS_FIELDS)
+        field_names(&self.options.transcript_field, &HYPOTHESIS_FIELDS)
     }
 
     pub fn fault(&self, line: u64, fault: LineFault) -> TextError {
         fault.at(&source_name(&self.path), line)
     }
-}
-
-fn names<'a>(given: &'a Option<String>, usual: &[&'a str]) -> Vec<&'a str> {
-    given.as_deref().map_or(usual.into(), |name| vec![name])
 }
 
 #[derive(Clone)]
@@ -92,7 +89,7 @@ impl Utterance {
         self.record
             .label(&[self
                 .record
-                .find_filled(&names(&self.origin.options.audio_field, &AUDIO_FIELDS))?])
+                .find_filled(&field_names(&self.origin.options.audio_field, &AUDIO_FIELDS))?])
             .ok()
     }
 
@@ -111,11 +108,12 @@ impl Utterance {
 
     /// Utterances of one group are alike, so they stay together when some are held out.
     pub(crate) fn group(&self) -> Option<String> {
-        self.label("speaker").or_else(|| self.label("speaker_id")).or_else(|| self.file())
+        let speaker = self.label("speaker").or_else(|| self.label("speaker_id"));
+        speaker.as_deref().map(talweg_text::names::key).or_else(|| self.file())
     }
 
     pub(crate) fn reference(&self) -> Result<String, LineFault> {
-        text(&self.record, &names(&self.origin.options.reference_field, &REFERENCE_FIELDS))
+        text(&self.record, &field_names(&self.origin.options.reference_field, &REFERENCE_FIELDS))
     }
 
     pub fn is_segment(&self) -> bool {

@@ -47,7 +47,7 @@ impl Draft {
             shape.embedding_dim = dimensions;
         }
         let (describer, descriptions) = learn_describer(
-            (cpu, clock, options.seed),
+            (cpu, clock, options.run.seed),
             &train,
             resources,
             words.vocabulary.clone(),
@@ -59,7 +59,7 @@ impl Draft {
             .flat_map(|shape| (0..settings.networks as u64).map(move |index| (shape, index)))
         {
             let builder =
-                Builder::random(generator(options.seed, &[Purpose::Weights as u64, index]));
+                Builder::random(generator(options.run.seed, &[Purpose::Weights as u64, index]));
             let network = Network::new(builder, &settings, shape, describer.sizes())?;
             network.start_from(&words)?;
             networks.push(network);

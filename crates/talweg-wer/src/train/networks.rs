@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use talweg_kernels::Cpu;
 use talweg_nn::graph::{
-    self, Course, CourseEvent, Lesson, Optimizer, Pass, Schedule, Task, cross_entropy,
+    self, Course, CourseEvent, Lesson, Optimizer, Pass, Schedule, Task, Weights, cross_entropy,
 };
 use talweg_nn::train::{Clock, Ending};
 
@@ -35,7 +35,7 @@ pub(super) fn schedule(options: &TrainOptions, arch: Architecture) -> Schedule {
         weight_decay,
         l2: 0.0,
         batch_size: options.batch_size.unwrap_or(32),
-        seed: options.seed,
+        seed: options.run.seed,
     }
 }
 
@@ -44,6 +44,8 @@ pub(super) struct Teaching<'a> {
     pub settings: &'a Settings,
     pub train: &'a [Sample],
     pub dev: &'a [Sample],
+    /// Of the speech model, if there is one.
+    pub fixed: Option<&'a Weights>,
 }
 
 struct Pupil<'a> {
@@ -73,13 +75,13 @@ impl Teaching<'_> {
             task: pupil,
             weights: &pupil.network.weights,
             schedule: Schedule { seed: schedule.seed.wrapping_add(index), ..schedule },
-            steps: self.options.budget.steps_for(size, schedule.batch_size, usual_epochs),
+            steps: self.options.run.budget.steps_for(size, schedule.batch_size, usual_epochs),
             dev_examples: self.dev.len(),
             is_optional: index > 0,
         });
-        let (model, resume) = (&self.options.output, self.options.resume);
         let (lessons, fingerprint) = (lessons.collect(), self.fingerprint());
-        Course { cpu, lessons, clock, model, fingerprint, resume }.run(observe)
+        Course { cpu, lessons, clock, run: &self.options.run, fixed: self.fixed, fingerprint }
+            .run(observe)
     }
 
     fn fingerprint(&self) -> u32 {
@@ -88,7 +90,7 @@ impl Teaching<'_> {
             &serde_json::to_vec(&(
                 self.settings,
                 schedule(self.options, self.settings.arch).batch_size,
-                self.options.seed,
+                self.options.run.seed,
             ))
             .unwrap_or_default(),
         );

@@ -1,25 +1,21 @@
 //! What `wer train` is asked to do, and whether that can be done.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use talweg_nn::graph::Optimizer;
-use talweg_nn::train::{Budget, checkpoint_path, within};
-use talweg_text::{LineReader, check_outputs};
+use talweg_nn::train::{RunOptions, claim, within};
+use talweg_text::{Claim, LineReader};
 
-use crate::{Architecture, Counting, Head, InputOptions, WerError};
+use crate::{Architecture, Counting, Head, InputOptions, WerError, files_of};
 
-/// What is left out is fitted to the data, or taken from the model of `init`.
+/// What is left out is fitted to the data, or taken from the model that is adapted.
 #[derive(Clone, Debug, Default)]
 pub struct TrainOptions {
     pub manifests: Vec<PathBuf>,
     pub dev: Option<PathBuf>,
-    pub output: PathBuf,
     pub input: InputOptions,
     pub counting: Counting,
-    pub budget: Budget,
-    pub seed: u64,
-    pub resume: bool,
-    pub init: Option<PathBuf>,
+    pub run: RunOptions,
 
     pub no_audio: bool,
     /// No durations either.
@@ -46,27 +42,20 @@ pub struct TrainOptions {
 }
 
 impl TrainOptions {
-    pub fn inputs(&self) -> Vec<&Path> {
+    pub fn inputs(&self) -> Vec<PathBuf> {
         let others = [
             &self.dev,
             &self.input.kaldi_transcripts,
             &self.lexicon,
             &self.language_model,
             &self.vectors,
-            &self.init,
+            &self.run.init,
         ];
-        self.manifests.iter().chain(others.into_iter().flatten()).map(PathBuf::as_path).collect()
+        files_of(self.manifests.iter().chain(others.into_iter().flatten()))
     }
 
-    pub fn outputs(&self) -> Vec<PathBuf> {
-        [self.output.clone(), checkpoint_path(&self.output)]
-            .into_iter()
-            .chain(self.save_features.clone())
-            .collect()
-    }
-
-    pub(super) fn check(&self, arch: Architecture) -> Result<(), WerError> {
-        self.budget.check()?;
+    pub(super) fn check(&self, arch: Architecture) -> Result<Claim, WerError> {
+        self.run.budget.check()?;
         within("--networks", self.networks, 1..=100)?;
         within("--learning-rate", self.learning_rate, 1e-8..=100.0)?;
         within("--batch-size", self.batch_size, 2..=4096)?;
@@ -85,8 +74,8 @@ impl TrainOptions {
             ("--networks", self.networks.is_some()),
         ]);
         let of_steps = given(&[
-            ("--epochs", self.budget.epochs.is_some()),
-            ("--steps", self.budget.steps.is_some()),
+            ("--epochs", self.run.budget.epochs.is_some()),
+            ("--steps", self.run.budget.steps.is_some()),
             ("--optimizer", self.optimizer.is_some()),
             ("--learning-rate", self.learning_rate.is_some()),
             ("--batch-size", self.batch_size.is_some()),
@@ -120,7 +109,7 @@ impl TrainOptions {
             .or(of_audio)
             .or(of_vectors)
             .or(of_counting)
-            .filter(|_| self.init.is_some())
+            .filter(|_| self.run.init.is_some())
         {
             return Err(WerError::BadOption(format!(
                 "the model of --init keeps its inputs and its shape, so leave out {flag}"
@@ -130,9 +119,6 @@ impl TrainOptions {
             .into_iter()
             .flatten()
             .try_for_each(|path| LineReader::check(path))?;
-        Ok(check_outputs(
-            &self.outputs().iter().map(PathBuf::as_path).collect::<Vec<_>>(),
-            &self.inputs(),
-        )?)
+        Ok(claim(&self.run.output, self.save_features.as_deref().as_slice(), &self.inputs())?)
     }
 }

@@ -108,12 +108,12 @@ impl Listed {
     }
 
     pub fn task(&self, field: &str) -> Result<LabelTask, WerError> {
-        let classes: std::collections::BTreeSet<_> =
+        let labels: Vec<_> =
             self.parts[0].1.iter().filter_map(|utterance| utterance.label(field)).collect();
+        let mut classes = talweg_text::names::distinct(&labels);
+        classes.sort();
         match classes.len() {
-            2..=MOST_CLASSES => {
-                Ok(LabelTask { field: field.into(), classes: classes.into_iter().collect() })
-            }
+            2..=MOST_CLASSES => Ok(LabelTask { field: field.into(), classes }),
             found => Err(WerError::Classes {
                 field: field.into(),
                 found,

@@ -72,7 +72,7 @@ pub(super) fn samples(
     let descriptions = descriptions.unwrap_or_else(|| all.par_iter().map(describe).collect());
     let sample = |(Checked { name, evidence, signal, truth, labels, .. }, description)| {
         let class = |(task, label): (&LabelTask, Option<String>)| {
-            task.classes.iter().position(|class| Some(class) == label.as_ref())
+            talweg_text::names::position(&task.classes, label.as_ref()?)
         };
         Sample {
             name,

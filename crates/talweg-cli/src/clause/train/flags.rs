@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use talweg_clause::{Architecture, TrainOptions};
 
-use crate::clause::flags::ClauseFlags;
+use crate::clause::flags::InputFlags;
 use crate::encoder::EncoderFlags;
 use crate::error::CliError;
-use crate::flags::DeviceFlag;
-use crate::training::{BudgetFlags, OptimizerName};
+use crate::training::{OptimizerName, RunFlags};
 
 /// Learn to cut text into clauses and to label them, from labelled clauses
 ///
@@ -26,9 +25,6 @@ pub struct Train {
     /// input
     #[arg(required = true, value_name = "DATA")]
     data: Vec<PathBuf>,
-    /// Where to save the model
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
     /// Clauses on which to choose the best model [default: held-out documents]
     #[arg(long, value_name = "DATA")]
     dev: Option<PathBuf>,
@@ -36,20 +32,9 @@ pub struct Train {
     #[arg(long, value_name = "FILE")]
     vectors: Option<PathBuf>,
     #[command(flatten)]
-    budget: BudgetFlags,
+    pub(super) run: RunFlags,
     #[command(flatten)]
-    pub(super) device: DeviceFlag,
-    /// Go on from the checkpoint of an interrupted run
-    #[arg(long)]
-    resume: bool,
-    /// Adapt this trained model to the clauses, whose labels may be others
-    #[arg(long, value_name = "MODEL")]
-    init: Option<PathBuf>,
-    /// The seed of all randomness
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    #[command(flatten)]
-    pub(super) common: ClauseFlags,
+    pub(super) input: InputFlags,
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
@@ -81,7 +66,7 @@ struct ModelFlags {
     search: Option<usize>,
     /// The size of a GRU [default: 96 for bigru, or else 350]
     #[arg(long, value_name = "N")]
-    units: Option<usize>,
+    hidden: Option<usize>,
     /// Its layers [default: 1 for bigru, or else 2]
     #[arg(long, value_name = "N")]
     layers: Option<usize>,
@@ -105,16 +90,12 @@ struct ModelFlags {
 
 impl Train {
     pub(super) fn into_options(self) -> Result<TrainOptions, CliError> {
-        let Self { model, common, .. } = self;
+        let Self { model, input, .. } = self;
         Ok(TrainOptions {
-            input: common.options(self.data.iter().chain(&self.dev).chain(&self.vectors))?,
+            input: input.options(self.data.iter().chain(&self.dev).chain(&self.vectors), None)?,
             data: self.data,
             dev: self.dev,
-            output: self.output,
-            budget: self.budget.budget(common.report.is_some()),
-            seed: self.seed,
-            resume: self.resume,
-            init: self.init,
+            run: self.run.options(),
             vectors: self.vectors,
             encoder: self.encoder.options(),
             arch: model.arch,
@@ -123,7 +104,7 @@ impl Train {
             no_context: model.no_context,
             networks: model.networks,
             search: model.search,
-            units: model.units,
+            units: model.hidden,
             layers: model.layers,
             optimizer: model.optimizer.map(Into::into),
             learning_rate: model.learning_rate,

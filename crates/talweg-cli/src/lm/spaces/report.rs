@@ -36,14 +36,19 @@ pub fn of_words(
     let shortlist = Branch { title: format!("shortlist, {}", shortlist.title), ..shortlist };
     report
         .heading("Class tree")
-        .text(format!(
-            "The first softmax chooses a word of the shortlist, or one of {} classes. The most frequent \
-             classes and words come first. Open a class to see more of it.",
-            count(root.classes.len())
-        ))
+        .text(match root.classes.len() {
+            0 => "There are no classes, as one softmax chooses among all of these words.".into(),
+            classes => format!(
+                "The first softmax chooses a word of the shortlist, or one of {} classes. The most \
+                 frequent classes and words come first. Open a class to see more of it.",
+                count(classes)
+            ),
+        })
         .tree([shortlist].into_iter().chain(branches(&root.classes)).collect())
         .heading("Model")
-        .facts(&[vec![("file", path.display().to_string())], model_rows(&model.describe())].concat());
+        .facts(
+            &[vec![("file", path.display().to_string())], model_rows(&model.describe())].concat(),
+        );
     Ok(report)
 }
 

@@ -12,6 +12,7 @@ use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{self, count, duration};
 use crate::lm::model::{Rows, fast_error_row};
+use crate::training::conclude;
 
 pub struct NetworkRun<'a> {
     pub engine: &'a Engine,
@@ -80,9 +81,6 @@ impl NetworkRun<'_> {
         rows.extend(summary.fast_error.map(fast_error_row));
         write_report(&rows)?;
         let printed = console.record(&result, &rows);
-        match summary.ending {
-            Some(Ending::Interrupted) => Err(CliError::Interrupted(self.output.into())),
-            _ => printed,
-        }
+        conclude((summary.ending, self.output), printed, console.notes)
     }
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use talweg_lm::{Architecture, Cell, Initialization, OutputLayer, SubwordSource, TrainOptions};
 
-use super::{NetworkFlags, RunFlags};
+use super::NetworkFlags;
 use crate::flags::{EncodingFlag, TokenizerFlags};
+use crate::training::RunFlags;
 
 /// Train a language model on text
 ///
@@ -20,8 +21,8 @@ pub struct Train {
     #[arg(required = true, value_name = "TEXT")]
     texts: Vec<PathBuf>,
     /// Each text's share of the training examples, such as 1,3 [default: by their sizes]
-    #[arg(long, value_name = "W,W", value_delimiter = ',')]
-    weights: Option<Vec<f64>>,
+    #[arg(long, value_name = "X,X", value_delimiter = ',')]
+    shares: Option<Vec<f64>>,
     /// Text on which to choose the best model [default: a held-out part of TEXT]
     #[arg(long, value_name = "TEXT")]
     dev: Option<PathBuf>,
@@ -155,7 +156,7 @@ impl Train {
         let Self { text, model, .. } = self;
         TrainOptions {
             texts: self.texts,
-            weights: self.weights,
+            weights: self.shares,
             dev: self.dev,
             encoding: text.encoding.encoding,
             splitting: text.tokenizer.words.splitting(),
@@ -194,7 +195,7 @@ impl Train {
                 InitializationName::Reinit => Initialization::Reinit,
                 InitializationName::Iterative => Initialization::Iterative,
             }),
-            ..self.run.into_options(self.network)
+            ..self.network.into_options(&self.run)
         }
     }
 }

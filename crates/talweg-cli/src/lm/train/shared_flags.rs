@@ -1,37 +1,10 @@
 //! The flags that `lm train` and `tm train` share.
 
-use std::path::PathBuf;
-
 use clap::{Args, ValueEnum};
 use talweg_lm::{Nonlinearity, TrainOptions, TreeKind};
+use talweg_nn::train::RunOptions;
 
-use crate::flags::{DeviceFlag, PrecisionFlag};
-use crate::training::BudgetFlags;
-
-#[derive(Args)]
-pub struct RunFlags {
-    /// Where to save the model
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
-    #[command(flatten)]
-    budget: BudgetFlags,
-    /// Go on from the checkpoint of an interrupted run, or train a finished model further
-    #[arg(long)]
-    resume: bool,
-    /// Adapt this trained model to the text, whose new words it learns
-    #[arg(long, value_name = "MODEL")]
-    init: Option<PathBuf>,
-    /// Write an HTML report with the learning curve
-    #[arg(long, value_name = "FILE.html")]
-    pub report: Option<PathBuf>,
-    /// The seed of all randomness [default: 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    #[command(flatten)]
-    pub precision: PrecisionFlag,
-    #[command(flatten)]
-    pub device: DeviceFlag,
-}
+use crate::training::RunFlags;
 
 #[derive(Args)]
 #[command(next_help_heading = "Network")]
@@ -100,33 +73,34 @@ enum TreeName {
     Frequency,
 }
 
-impl RunFlags {
-    pub fn into_options(self, network: NetworkFlags) -> TrainOptions {
-        let (budget, optimizer) = (self.budget.budget(self.report.is_some()), network.optimizer);
+impl NetworkFlags {
+    pub fn into_options(self, run: &RunFlags) -> TrainOptions {
+        let (RunOptions { output, budget, resume, init, .. }, optimizer) =
+            (run.options(), self.optimizer);
         TrainOptions {
-            output: self.output,
+            output,
             time_limit: budget.time_limit,
             epochs: budget.epochs,
             steps: budget.steps,
-            seed: self.seed,
-            resume: self.resume,
-            init: self.init,
-            embedding_dim: network.embedding_dim,
-            no_taper: network.no_taper,
-            hidden: network.hidden,
-            activation: network.activation.map(|name| match name {
+            seed: run.seed,
+            resume,
+            init,
+            embedding_dim: self.embedding_dim,
+            no_taper: self.no_taper,
+            hidden: self.hidden,
+            activation: self.activation.map(|name| match name {
                 ActivationName::SquaredRelu => Nonlinearity::SquaredRelu,
                 ActivationName::Relu => Nonlinearity::Relu,
                 ActivationName::Tanh => Nonlinearity::Tanh,
             }),
-            output_dim: network.output_dim,
-            shortlist: network.shortlist,
-            classes: network.classes,
-            tree: network.tree.map(|name| match name {
+            output_dim: self.output_dim,
+            shortlist: self.shortlist,
+            classes: self.classes,
+            tree: self.tree.map(|name| match name {
                 TreeName::Learnt => TreeKind::Learnt,
                 TreeName::Frequency => TreeKind::Frequency,
             }),
-            tree_depth: network.tree_depth,
+            tree_depth: self.tree_depth,
             batch_size: optimizer.batch_size,
             learning_rate: optimizer.learning_rate,
             dropout: optimizer.dropout,

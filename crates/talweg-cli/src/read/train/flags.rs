@@ -7,9 +7,8 @@ use talweg_read::{Architecture, Protocol, TrainOptions};
 
 use crate::encoder::EncoderFlags;
 use crate::error::CliError;
-use crate::flags::DeviceFlag;
-use crate::read::flags::ReadFlags;
-use crate::training::BudgetFlags;
+use crate::read::flags::InputFlags;
+use crate::training::RunFlags;
 
 /// Learn to answer questions on documents, from answered ones
 ///
@@ -24,9 +23,6 @@ pub struct Train {
     /// Answered questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest; - for standard input
     #[arg(required = true, value_name = "DATA")]
     data: Vec<PathBuf>,
-    /// Where to save the model
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
     /// Questions on which to choose the best model and calibrate it [default: held-out documents]
     #[arg(long, value_name = "DATA")]
     dev: Option<PathBuf>,
@@ -34,23 +30,9 @@ pub struct Train {
     #[arg(long, value_name = "FILE")]
     vectors: Option<PathBuf>,
     #[command(flatten)]
-    budget: BudgetFlags,
+    pub(super) run: RunFlags,
     #[command(flatten)]
-    pub(super) device: DeviceFlag,
-    /// Go on from the checkpoint of an interrupted run
-    #[arg(long)]
-    resume: bool,
-    /// Adapt this trained model to the questions, whose answers may be new
-    #[arg(long, value_name = "MODEL")]
-    init: Option<PathBuf>,
-    /// The seed of all randomness
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// Write an HTML report
-    #[arg(long, value_name = "FILE.html")]
-    pub(super) report: Option<PathBuf>,
-    #[command(flatten)]
-    pub(super) common: ReadFlags,
+    pub(super) input: InputFlags,
     #[command(flatten)]
     protocol: ProtocolFlags,
     #[command(flatten)]
@@ -93,13 +75,13 @@ struct ModelFlags {
     /// The kind of reader [default: bigru]
     #[arg(long, value_enum)]
     arch: Option<ArchName>,
-    /// How many networks to train and average [default: 3 to 5 for bigru, unless adversarial or with
-    /// --encoder, or else 1]
+    /// How many networks to train and average [default: 3 to 5 for bigru, unless adversarial or
+    /// tuning an encoder, or else 1]
     #[arg(long, value_name = "N")]
     networks: Option<usize>,
     /// The size of a GRU or a memory cell [default: 32 for r-net, or else 64]
     #[arg(long, value_name = "N")]
-    units: Option<usize>,
+    hidden: Option<usize>,
     /// Passes over the sentences [default: 2 for bigru, 4 for memory]
     #[arg(long, value_name = "K")]
     hops: Option<usize>,
@@ -140,17 +122,13 @@ enum ArchName {
 
 impl Train {
     pub(super) fn into_options(self) -> Result<TrainOptions, CliError> {
-        let Self { model, protocol, common, report, .. } = self;
+        let Self { model, protocol, input, .. } = self;
         let read = self.data.iter().chain(&self.dev).chain(&self.vectors);
         Ok(TrainOptions {
-            input: common.options(read, report.as_ref())?,
+            input: input.options(read, None)?,
             data: self.data,
             dev: self.dev,
-            output: self.output,
-            budget: self.budget.budget(report.is_some()),
-            seed: self.seed,
-            resume: self.resume,
-            init: self.init,
+            run: self.run.options(),
             vectors: self.vectors,
             encoder: self.encoder.options(),
             protocol: protocol.protocol.map(|name| match name {
@@ -169,7 +147,7 @@ impl Train {
                 ArchName::Logistic => Architecture::Logistic,
             }),
             networks: model.networks,
-            units: model.units,
+            units: model.hidden,
             hops: model.hops,
             filters: model.filters,
             learning_rate: model.learning_rate,

@@ -7,8 +7,7 @@ use clap::{Args, ValueEnum};
 use talweg_wer::{Architecture, Counting, Head, TrainOptions};
 
 use crate::error::CliError;
-use crate::flags::{DeviceFlag, PrecisionFlag};
-use crate::training::{BudgetFlags, OptimizerName};
+use crate::training::{OptimizerName, RunFlags};
 use crate::wer::flags::ManifestFlags;
 
 /// Learn to predict a recogniser's error rate, from transcripts that have been checked
@@ -18,12 +17,9 @@ use crate::wer::flags::ManifestFlags;
 #[derive(Args)]
 #[command(after_help = "Examples:
   talweg wer train checked.jsonl -o wer.talweg
-  talweg wer train checked.jsonl -o wer.talweg --encoder openai/whisper-base
+  talweg wer train checked.jsonl -o wer.talweg --encoder openai/whisper-tiny
   talweg wer train checked.jsonl -o wer.talweg --confidence avg_logprob --normalize")]
 pub struct Train {
-    /// Where to save the model
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
     /// Records on which to choose the best model and calibrate it [default: held-out speakers]
     #[arg(long, value_name = "MANIFEST")]
     dev: Option<PathBuf>,
@@ -34,26 +30,10 @@ pub struct Train {
     #[arg(long)]
     characters: bool,
     #[command(flatten)]
-    budget: BudgetFlags,
-    #[command(flatten)]
-    pub(super) device: DeviceFlag,
-    /// Go on from the checkpoint of an interrupted run
-    #[arg(long)]
-    resume: bool,
-    /// Adapt this trained model to the records
-    #[arg(long, value_name = "MODEL")]
-    init: Option<PathBuf>,
-    /// Write an HTML report with the learning curves
-    #[arg(long, value_name = "FILE.html")]
-    pub(super) report: Option<PathBuf>,
+    pub(super) run: RunFlags,
     /// Write each utterance's explicit features, as JSON Lines
     #[arg(long, value_name = "FILE")]
     save_features: Option<PathBuf>,
-    /// The seed of all randomness
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    #[command(flatten)]
-    pub(super) precision: PrecisionFlag,
     #[command(flatten)]
     pub(super) input: ManifestFlags,
     #[command(flatten)]
@@ -75,7 +55,7 @@ struct EvidenceFlags {
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     confidence: Vec<String>,
     /// Get a second opinion from a Whisper model, from a folder or downloaded from Hugging Face, such
-    /// as openai/whisper-base. It is copied into the model
+    /// as openai/whisper-tiny. It is copied into the model
     #[arg(long, value_name = "NAME_OR_FOLDER")]
     encoder: Option<String>,
     /// The language that it is to expect, such as en or de [default: what it hears in the data]
@@ -147,12 +127,8 @@ impl Train {
             input: self.input.options(self.dev.as_ref())?,
             manifests: self.input.manifests,
             dev: self.dev,
-            output: self.output,
             counting: Counting { characters: self.characters, normalize: self.normalize },
-            budget: self.budget.budget(self.report.is_some()),
-            seed: self.seed,
-            resume: self.resume,
-            init: self.init,
+            run: self.run.options(),
             no_audio: evidence.no_audio,
             text_only: evidence.text_only,
             confidence: evidence.confidence,

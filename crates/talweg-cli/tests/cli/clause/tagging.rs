@@ -33,7 +33,7 @@ fn a_label_depends_on_its_own_document_alone_and_never_on_gold_labels() {
     let start = clauses.iter().position(|clause| clause["doc"] != clauses[0]["doc"]).unwrap();
     for arch in ["bigru+gen", "con-tok5", "con-lab5+gen", "attention-crf"] {
         folder.run(&format!(
-            "clause train klauseln.csv -o m --units 8 --steps 20 --no-segmenter --arch {arch}"
+            "clause train klauseln.csv -o m --hidden 8 --steps 20 --no-segmenter --arch {arch}"
         ));
         let whole = folder.probabilities("m", clauses.clone());
         let unlabelled = clauses[start..]

@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn a_german_sample_teaches_its_own_labels_and_boundaries() {
     let folder = Folder::new();
-    let trained = &folder.json("clause train klauseln.csv -o m --units 48 --networks 1")[0];
+    let trained = &folder.json("clause train klauseln.csv -o m --hidden 48 --networks 1")[0];
     assert!(
         number(&trained["dev_accuracy"]) > number(&trained["constant_accuracy"]) + 0.2,
         "{trained}"
@@ -39,7 +39,7 @@ fn context_models_read_the_clause_before_and_local_ones_cannot() {
         ("loc-att", 0.75),
         ("bow", 0.75),
     ] {
-        let sizes = if arch == "bow" { "" } else { " --units 16 --learning-rate 0.02" };
+        let sizes = if arch == "bow" { "" } else { " --hidden 16 --learning-rate 0.02" };
         folder.run(&format!("clause train pairs.jsonl --dev pairs.jsonl -o m --no-segmenter --steps 150 --arch {arch}{sizes}"));
         assert_eq!(folder.json("clause eval -m m pairs.jsonl")[0]["accuracy"], expected, "{arch}");
     }
@@ -90,7 +90,7 @@ fn a_model_adapts_to_other_labels() {
 #[test]
 fn an_interrupted_run_resumes_to_the_same_bytes() {
     let (folder, train) =
-        (Folder::new(), "clause train klauseln.csv --units 16 --networks 5 --steps 200 -o");
+        (Folder::new(), "clause train klauseln.csv --hidden 16 --networks 5 --steps 200 -o");
     folder.interrupt(&format!("{train} m"), "segmenter  epoch");
     assert_eq!(folder.json("info m")[0]["training"]["ending"], "interrupted");
     folder.run(&format!("{train} m --resume"));

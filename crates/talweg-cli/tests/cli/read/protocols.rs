@@ -28,7 +28,7 @@ fn the_obfuscator_learns_to_find_a_planted_key_word() {
     folder.write("new.jsonl", lines((1000..1050).map(planted)));
     for flags in ["bigru", "r-net", "memory --filters 8", "memory --filters 8 --exact"] {
         let trained = &folder.json(&format!(
-            "read train train.jsonl -o m --protocol adversarial --units 16 --epochs 12 --patience 99 --arch {flags}"
+            "read train train.jsonl -o m --protocol adversarial --hidden 16 --epochs 12 --patience 99 --arch {flags}"
         ))[0];
         let count = |key| number(&trained["attacks"][key]);
         let chosen = count("chosen_fooled") / count("chosen");
@@ -47,7 +47,7 @@ fn masking_costs_what_the_key_word_is_worth() {
     let folder = Folder::new();
     folder.write("train.jsonl", lines((0..400).map(planted)));
     folder.write("new.jsonl", lines((1000..1200).map(planted)));
-    folder.run("read train train.jsonl -o m --protocol uniform --units 16 --networks 1");
+    folder.run("read train train.jsonl -o m --protocol uniform --hidden 16 --networks 1");
     let masking = &folder.json("read eval -m m new.jsonl")[0]["masking"];
     let [clean, random, worst] = ["clean", "random", "worst_case"].map(|key| number(&masking[key]));
     assert!(clean == 1.0 && (worst - 0.25).abs() < 0.1, "{masking}");
@@ -59,7 +59,7 @@ fn masking_costs_what_the_key_word_is_worth() {
 fn an_interrupted_game_resumes_to_the_same_bytes() {
     let folder = Folder::new();
     let train =
-        "read train bookings.jsonl --protocol adversarial --units 8 --networks 2 --epochs 16 -o";
+        "read train bookings.jsonl --protocol adversarial --hidden 8 --networks 2 --epochs 16 -o";
     folder.interrupt(&format!("{train} m"), "epoch 5");
     folder.run(&format!("{train} m --resume"));
     folder.run(&format!("{train} whole"));

@@ -50,7 +50,7 @@ fn cloze_readers_choose_candidates_that_they_never_saw() {
     folder.write("train.txt", (0..400).map(question).collect::<String>());
     folder.write("new.txt", (400..450).map(question).collect::<String>());
     for arch in ["attention-sum", "bigru"] {
-        folder.run(&format!("read train train.txt -o m --units 16 --networks 1 --arch {arch}"));
+        folder.run(&format!("read train train.txt -o m --hidden 16 --networks 1 --arch {arch}"));
         assert!(number(&folder.json("read eval -m m new.txt")[0]["accuracy"]) > 0.95, "{arch}");
     }
     folder.refuses(1, "read answer -m m bookings.jsonl", "this has none");
