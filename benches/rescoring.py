@@ -72,7 +72,7 @@ def translation(data: Path, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["speech", "translation"])
-    parser.add_argument("data", type=Path, help="see docs/benchmarks.md")
+    parser.add_argument("data", type=Path, help="see docs/benchmarks-lm.md")
     parser.add_argument("folder", type=Path, help="where to save texts, models and weights")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
