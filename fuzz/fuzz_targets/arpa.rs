@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = talweg_fuzz::arpa(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    talweg_fuzz::arpa(bytes);
+});

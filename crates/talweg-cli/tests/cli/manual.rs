@@ -76,7 +76,7 @@ fn every_command_that_is_shown_runs() {
 
 #[test]
 fn every_flag_that_is_named_exists() {
-    let of_other_programs = ["--features", "--locked", "--path"];
+    let of_other_programs = ["--features", "--locked", "--path", "--release"];
     let known = Folder::new().run("completions bash");
     let known: Vec<_> = known.split([' ', '"']).chain(of_other_programs).collect();
     for (path, page) in pages().filter(|(path, _)| !path.ends_with("ray.md")) {

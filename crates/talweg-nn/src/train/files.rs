@@ -68,9 +68,10 @@ impl Ending {
     }
 }
 
-/// Every task stores it so. A translation model has it in its network.
+/// Every task stores it so, in its settings or in one part of them.
 fn ending_of(model: &Path) -> Option<Ending> {
     let settings: Value = ModelFile::open(model).ok()?.settings_of_any_kind().ok()?;
-    let ending = settings.get("network").unwrap_or(&settings).pointer("/training/ending")?;
+    let mut parts = std::iter::once(&settings).chain(settings.as_object()?.values());
+    let ending = parts.find_map(|part| part.pointer("/training/ending"))?;
     serde_json::from_value(ending.clone()).ok()
 }

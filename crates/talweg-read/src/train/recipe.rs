@@ -26,7 +26,8 @@ pub(super) fn settings(
     let (words, is_tuned) = (data.words(), encoder.as_ref().is_some_and(|own| own.is_tuned()));
     let is_small = words < 500_000;
     let (units, hops, dropout, learning_rate) = match arch {
-        Architecture::Bigru if encoder.is_some() => (64, 2, 0.1, 2e-3),
+        Architecture::Bigru if is_tuned => (64, 2, 0.1, 2e-3),
+        Architecture::Bigru if encoder.is_some() => (64, 2, 0.1, 1e-3),
         Architecture::Bigru => (64, 2, 0.25, 3e-3),
         Architecture::Memory => (64, 4, 0.1, 2e-3),
         Architecture::RNet => (32, 1, 0.1, 1e-2),

@@ -88,7 +88,7 @@ struct ModelFlags {
     /// The memory network's filters of each width [default: 32]
     #[arg(long, value_name = "N")]
     filters: Option<usize>,
-    /// The peak learning rate [default: 0.002 to 0.01, by --arch]
+    /// The peak learning rate [default: 0.001 to 0.01, by --arch and --encoder]
     #[arg(long, value_name = "X")]
     learning_rate: Option<f32>,
     /// The L2 penalty on the weights, embeddings aside [default: 0]
