@@ -67,7 +67,8 @@ def sources(data: Path, folder: Path) -> None:
 
 def reviews(data: Path, folder: Path) -> None:
     data, model = data / "reading" / "tripadvisor", folder / "reviews.talweg"
-    train("read", data, "jsonl.gz", model, "--encoder", RETRIEVER, "--freeze", "--time-limit", "30m")
+    flags = ["--encoder", RETRIEVER, "--freeze", "--time-limit", "30m"]
+    train("read", data, "jsonl.gz", model, *flags)
     answering = talweg("read", "eval", "-m", model, data / "test.jsonl.gz", "--masked", 0)
     figures = {key: answering.result[key] for key in ("accuracy", "calibration_error")}
     report("reviews", seconds=answering.seconds, **figures)
