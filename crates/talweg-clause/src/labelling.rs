@@ -80,11 +80,14 @@ impl Jury<'_> {
                 .partition_point(|window| window.kept.start < first.kept.start + CLAUSES_AT_ONCE);
             groups.extend(rest.split_off(..count));
         }
-        let of_network = |network| {
-            let found = groups.par_iter().map(|group| self.opinions(cpu, network, run, group));
-            Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten())
+        let of_group = |group: &&[Window]| {
+            let pass = &mut Pass::predicting(cpu);
+            self.networks.iter().map(|network| self.opinions(pass, network, run, group)).collect()
         };
-        let mut opinions = self.networks.iter().map(of_network).collect::<Result<Vec<_>>>()?;
+        let mut opinions = vec![VecDeque::new(); self.networks.len()];
+        for group in groups.par_iter().map(of_group).collect::<Result<Vec<Vec<_>>>>()? {
+            opinions.iter_mut().zip(group).for_each(|(all, own)| all.extend(own));
+        }
 
         let verdict = |index: usize| {
             let (mut sum, share) = (
@@ -94,7 +97,7 @@ impl Jury<'_> {
             let batch = Batch { run, passages: std::iter::once(index..index + 1).collect() };
             let earlier = |other: usize| history[history.len() + other - index].clone();
             for (network, (mut logits, attention)) in
-                self.networks.iter().zip(opinions.iter_mut().flat_map(Iterator::next))
+                self.networks.iter().zip(opinions.iter_mut().flat_map(VecDeque::pop_front))
             {
                 if let Some(more) =
                     network.of_earlier_labels(&mut Pass::predicting(cpu), &batch, earlier)?
@@ -118,14 +121,13 @@ impl Jury<'_> {
 
     fn opinions(
         &self,
-        cpu: Cpu,
+        pass: &mut Pass,
         network: &Network,
         run: &Run<Encoded>,
         windows: &[Window],
     ) -> Result<Vec<Opinion>> {
         let batch =
             &Batch { run, passages: windows.iter().map(|window| window.read.clone()).collect() };
-        let pass = &mut Pass::predicting(cpu);
         let (logits, attention) = match self.chain {
             Some(chain) => {
                 let output = chain.forward(pass, network, batch)?;

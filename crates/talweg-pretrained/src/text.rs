@@ -236,12 +236,13 @@ impl Tuned {
     /// together, and a sequence that comes twice is read once.
     pub fn forward<'a>(
         &self,
-        pass: &Pass,
+        pass: &mut Pass,
         sequences: impl Iterator<Item = impl Iterator<Item = &'a Pieces>>,
     ) -> Result<Tensor> {
         let Windows { ids, rows: of_words } = self.encoder.windows(sequences);
         let windows: Vec<_> = ids.iter().map(Vec::as_slice).collect();
-        let (x, lengths) = (self.encoder.recall(pass.cpu, &windows)?, lengths(&windows));
+        let (cpu, lengths) = (pass.cpu, lengths(&windows));
+        let x = pass.once(&windows, || self.encoder.recall(cpu, &windows))?;
         let x =
             self.blocks.iter().try_fold(x, |x, block| block.forward(pass, x, &lengths, None))?;
         rows(&x, of_words)

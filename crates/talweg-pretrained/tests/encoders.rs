@@ -65,7 +65,7 @@ fn each_family_gives_the_librarys_states_however_much_is_frozen() -> Result<()> 
         assert_eq!((&text[0].ids, text[0].starts().len()), (&ids, 4));
         let firsts = text[0].starts().iter().flat_map(|&start| states[start as usize].clone());
         for cpu in Cpu::available() {
-            let found = tuned.forward(&Pass::predicting(cpu.in_f32()), alone(&text))?;
+            let found = tuned.forward(&mut Pass::predicting(cpu.in_f32()), alone(&text))?;
             assert_near(&values(&found), &firsts.clone().collect::<Vec<_>>());
         }
     }
@@ -85,10 +85,24 @@ fn remembered_states_are_those_that_would_be_computed() -> Result<()> {
     let (cpu, (encoder, tuned, _)) = (Cpu::best(Precision::F32), text_encoder("bert", 1)?);
     let texts =
         ["Wer kam?", "", &"Der Fluss steigt. ".repeat(30), "Wer kam?"].map(|own| encoder.cut(own));
-    let before = tuned.forward(&Pass::predicting(cpu), alone(&texts))?;
+    let before = tuned.forward(&mut Pass::predicting(cpu), alone(&texts))?;
     encoder.remember((cpu, &clock()), alone(&texts[1..3]), |_| {})?;
     assert_eq!(before.dim(0)?, 3 + 1 + 120 + 3);
-    assert_near(&values(&tuned.forward(&Pass::predicting(cpu), alone(&texts))?), &values(&before));
+    assert_near(
+        &values(&tuned.forward(&mut Pass::predicting(cpu), alone(&texts))?),
+        &values(&before),
+    );
+    Ok(())
+}
+
+#[test]
+fn a_shared_pass_gives_each_text_its_own_states() -> Result<()> {
+    let (cpu, (encoder, tuned, _)) = (Cpu::best(Precision::F32), text_encoder("bert", 1)?);
+    let shared = &mut Pass::predicting(cpu);
+    for text in ["Wer kam?", "kam Wer?", "Wer kam?"].map(|own| [encoder.cut(own)]) {
+        let expected = tuned.forward(&mut Pass::predicting(cpu), alone(&text))?;
+        assert_eq!(values(&tuned.forward(shared, alone(&text))?), values(&expected));
+    }
     Ok(())
 }
 

@@ -86,8 +86,9 @@ impl<'a> Jury<'a> {
             total.resize(values.len(), 0.0);
             cpu.add_scaled(total, share, values);
         };
+        let pass = &mut Pass::predicting(cpu);
         for network in self.networks {
-            let output = network.forward(&mut Pass::predicting(cpu), batch)?;
+            let output = network.forward(pass, batch)?;
             let scores = output.scores.to_vec2::<f32>()?.into_iter();
             for ((verdict, query), mut scores) in verdicts.iter_mut().zip(batch.queries).zip(scores)
             {

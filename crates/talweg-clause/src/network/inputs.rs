@@ -85,7 +85,8 @@ impl ClauseWords {
             }
             Self::Encoder(own) => {
                 let texts = stretches.iter().map(|own| own.iter().map(|clause| &clause.pieces));
-                pass.dropout(&own.forward(pass, texts)?, dropout)
+                let states = own.forward(pass, texts)?;
+                pass.dropout(&states, dropout)
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One run of a network over a few examples, on one thread.
+//! One run of a network, or of all of a model's, over a few examples, on one thread.
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,11 +19,14 @@ pub struct Pass {
     pub(super) lookups: Vec<(usize, Vec<u32>, Tensor)>,
     /// For each statistic: its index, and its value in this pass.
     pub(super) statistics: Vec<(usize, Arc<OnceLock<Vec<f32>>>)>,
+    /// What [`Pass::once`] has been given, and found.
+    fixed: Vec<(Vec<Vec<u32>>, Tensor)>,
 }
 
 impl Pass {
     pub fn predicting(cpu: Cpu) -> Self {
-        Self { cpu, random: None, device: None, lookups: Vec::new(), statistics: Vec::new() }
+        let (lookups, statistics, fixed) = Default::default();
+        Self { cpu, random: None, device: None, lookups, statistics, fixed }
     }
 
     /// On the device of the current pool.
@@ -38,6 +41,21 @@ impl Pass {
     /// For noise that belongs to training alone.
     pub fn random(&mut self) -> Option<&mut Generator> {
         self.random.as_mut()
+    }
+
+    /// The states of `texts` after the layers that a model's networks share. Only the first network to
+    /// ask for them has to `compute` them.
+    pub fn once(
+        &mut self,
+        texts: &[&[u32]],
+        compute: impl FnOnce() -> Result<Tensor>,
+    ) -> Result<Tensor> {
+        if let Some((_, states)) = self.fixed.iter().find(|known| known.0 == texts) {
+            return Ok(states.clone());
+        }
+        let states = compute()?;
+        self.fixed.push((texts.iter().map(|&own| own.into()).collect(), states.clone()));
+        Ok(states)
     }
 
     /// In training, a `share` of the ids become `unknown`, so that the network can do without them.
