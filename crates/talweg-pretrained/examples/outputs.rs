@@ -34,7 +34,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     start.fill(&builder.finish())?;
     for line in std::io::stdin().lines() {
         let pieces = start.encoder.cut(&serde_json::from_str::<String>(&line?)?);
-        let states = tuned.forward(&Pass::predicting(cpu), [[&pieces].into_iter()].into_iter())?;
+        let states =
+            tuned.forward(&mut Pass::predicting(cpu), [[&pieces].into_iter()].into_iter())?;
         let states = states.to_vec2::<f32>()?;
         println!("{}", json!({"ids": pieces.ids, "starts": pieces.starts(), "states": states}));
     }
