@@ -1,6 +1,7 @@
-"""Trains with default settings under a time limit, and gives test perplexity and peak memory."""
+"""Trains with default settings under a time limit, and measures that alone and with a 5-gram."""
 
 import argparse
+import tempfile
 from pathlib import Path
 
 from harness import report, talweg
@@ -17,6 +18,12 @@ def main() -> None:
     training = talweg("lm", "train", train, "--dev", dev, "-o", arguments.model, *limit)
     report("training", peak_megabytes=training.peak_megabytes, **training.result)
     report("test", **talweg("lm", "eval", "-m", arguments.model, test).result)
+    with tempfile.TemporaryDirectory() as folder:
+        counts, mixed = Path(folder, "5gram.talweg"), Path(folder, "mixed.talweg")
+        talweg("lm", "train", train, "-o", counts, "--arch", "ngram")
+        report("mixing", **talweg("lm", "mix", arguments.model, counts, "--dev", dev, "-o", mixed).result)
+        for model in (counts, mixed):
+            report(model.stem, **talweg("lm", "eval", "-m", model, test).result)
 
 
 if __name__ == "__main__":

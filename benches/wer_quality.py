@@ -2,7 +2,8 @@
 
 usage: wer_quality.py DATA FOLDER
 
-DATA has the manifests train.jsonl, dev.jsonl and test.jsonl. Models are kept in FOLDER.
+DATA has the manifests train.jsonl, dev.jsonl, test.jsonl and test_wav2vec2.jsonl, and
+text_only/earnings21-google-{train,dev,test}.jsonl. Models are kept in FOLDER.
 """
 
 import json
@@ -37,6 +38,16 @@ def scikit_learn(data: Path, folder: Path) -> None:
     report("scikit-learn", mae=float(np.abs(predicted - y[~is_train]).mean()))
 
 
+def other_data(data: Path, folder: Path) -> None:
+    train, dev, test = (
+        data / "text_only" / f"earnings21-google-{part}.jsonl" for part in ("train", "dev", "test")
+    )
+    talweg("wer", "train", train, "--dev", dev, "-o", folder / "earnings.talweg")
+    for name, other in (("default", data / "test_wav2vec2.jsonl"), ("earnings", test), ("no-audio", test)):
+        figures = talweg("wer", "eval", "-m", folder / f"{name}.talweg", other).result
+        report(f"{name} on {other.stem}", **figures)
+
+
 def main(data: Path, folder: Path) -> None:
     test = data / "test.jsonl"
     for name, flags in (MODELS | {"trees": ["--arch", "trees"]}).items():
@@ -45,6 +56,7 @@ def main(data: Path, folder: Path) -> None:
         figures = talweg("wer", "eval", "-m", model, test).result
         report(name, seconds=training.seconds, megabytes=training.peak_megabytes, **figures)
     scikit_learn(data, folder)
+    other_data(data, folder)
 
     lines = test.read_text(encoding="utf-8").splitlines()
     audio_seconds = sum(json.loads(line)["duration"] for line in lines)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use talweg_nn::file::FileError;
-use talweg_nn::train::OutOfRange;
+use talweg_nn::train::{OutOfRange, Unfinished};
 use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -86,8 +86,8 @@ pub enum LmError {
     NotFast(PathBuf),
     #[error("the GPU failed: {0}. Try a smaller --batch-size, or leave out --device")]
     Device(#[from] candle_core::Error),
-    #[error("interrupted before training began, so nothing was saved")]
-    InterruptedEarly,
+    #[error(transparent)]
+    Unfinished(#[from] Unfinished),
     #[error(
         "training diverged at step {step}. The best model so far, with dev perplexity \
          {perplexity:.1}, is saved as {path}. Train again with --learning-rate {advised_rate}"
@@ -103,7 +103,7 @@ impl LmError {
             Self::Write(error) => error.kind(),
             Self::BadOption(_) => ErrorKind::Usage,
             Self::Spool { .. } => ErrorKind::Io,
-            Self::InterruptedEarly => ErrorKind::Interrupted,
+            Self::Unfinished(error) => error.kind(),
             Self::EmptyText { .. }
             | Self::ForeignDev { .. }
             | Self::NoFrequentWord { .. }
@@ -134,8 +134,8 @@ pub enum Warning {
     )]
     ManyUnknownWords { name: String, rate: f64 },
     #[error(
-        "--time-limit leaves no time to read on, so the text after line {line} of {name} is not \
-         used. Allow more time"
+        "--time-limit left no time to read on, so the text after line {line} of {name} is not \
+         used. To use it all, train afresh with more time"
     )]
     ReadingCutShort { name: String, line: u64 },
     #[error("training did not improve on word frequencies alone. Give it more text or more time")]

@@ -2,7 +2,7 @@
 //! default, and none may be renamed.
 
 use serde::{Deserialize, Serialize};
-use talweg_nn::train::{Ending, RunState};
+use talweg_nn::train::{Cuts, Ending, RunState};
 use talweg_text::Tokenizer;
 
 use crate::lexicon::Lexicon;
@@ -56,6 +56,8 @@ pub(crate) struct Settings {
     pub shape: Shape,
     pub recipe: Recipe,
     pub training: TrainingSummary,
+    #[serde(default, skip_serializing_if = "Cuts::is_empty")]
+    pub cuts: Cuts,
     /// Of the n-gram model behind a shortlist.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backoff: Option<NgramSettings>,

@@ -25,7 +25,7 @@ mod unknown;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use talweg_nn::train::{Progress, claim};
+use talweg_nn::train::{Clock, Progress, claim};
 
 use self::adapt::Base;
 use self::corpus::Corpus;
@@ -102,12 +102,11 @@ pub fn train_in(
     stop: &AtomicBool,
     mut observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
-    let started = Instant::now();
-    let deadline = options.time_limit.map(|limit| started + limit);
+    let clock = Clock { started: Instant::now(), limit: options.time_limit, stop };
     // Driving the steps from inside the pool spares each one a hand-over between threads.
     engine.install(|| {
         let warn = &mut |warning| observe(Event::Warning(warning));
-        let earlier = if options.resume { EarlierRun::find(host, options)? } else { None };
+        let earlier = EarlierRun::find(host, options)?;
         if options.resume && earlier.is_none() {
             warn(Warning::NothingToResume(options.checkpoint_path()));
         } else if !options.resume && options.checkpoint_path().exists() {
@@ -120,9 +119,9 @@ pub fn train_in(
         let has_backoff = options.output_layer == Some(OutputLayer::Shortlist);
         let reading = Reading {
             options,
-            time: options.time_limit.map(|limit| limit / 2),
+            clock,
+            cuts: earlier.as_ref().map(EarlierRun::cuts).unwrap_or_default(),
             seconds_per_token: if has_backoff { ngram::BACKOFF_SECONDS_PER_TOKEN } else { 0.0 },
-            stop,
             warn,
         };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
@@ -132,7 +131,7 @@ pub fn train_in(
             options,
             corpus: &corpus,
             speed: Speed::measure(engine, options.time_limit),
-            deadline,
+            deadline: clock.deadline(Duration::ZERO),
         };
         let start = match earlier {
             Some(earlier) => earlier.restore(options, &corpus)?,

@@ -2,6 +2,7 @@
 //! A task supplies a [`Learner`], and the loop knows nothing else about it.
 
 mod budget;
+mod cuts;
 mod files;
 mod schedule;
 
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 pub use budget::{Budget, Clock, OutOfRange, RunOptions, Unfinished, saving_time, within};
+pub use cuts::Cuts;
 pub use files::{checkpoint_path, claim, previous_path};
 pub use schedule::{Limits, RunState};
 

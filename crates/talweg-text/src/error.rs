@@ -66,6 +66,11 @@ pub enum LineFault {
         MAX_LINE_BYTES >> 20
     )]
     TooLongForJson,
+    #[error(
+        "a record is still open here, past the limit of {} MiB. Look for a missing }} above",
+        MAX_LINE_BYTES >> 20
+    )]
+    UnclosedRecord,
     #[error("lines end in a carriage return alone. Save the file with LF or CRLF line ends")]
     CarriageReturns,
     #[error(

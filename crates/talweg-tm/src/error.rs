@@ -42,6 +42,9 @@ impl TmError {
 pub enum Warning {
     #[error("{0} of the pairs have an empty side, and are left out")]
     EmptySides(usize),
-    #[error("--time-limit leaves time for the first {0} pairs alone. Allow more time")]
+    #[error(
+        "--time-limit left time for the first {0} pairs alone. To use them all, train afresh with \
+         more time"
+    )]
     CutShort(usize),
 }

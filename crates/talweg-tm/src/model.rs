@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use talweg_lm::{EmbeddedSettings, Engine, LanguageModel};
 use talweg_nn::file::{FileError, ModelFile};
+use talweg_nn::train::Cuts;
 use talweg_text::Tokenizer;
 
 use crate::aligner::Aligner;
@@ -28,6 +29,8 @@ pub struct Settings {
 pub(crate) struct Header {
     #[serde(flatten)]
     pub settings: Settings,
+    #[serde(default, skip_serializing_if = "Cuts::is_empty")]
+    pub cuts: Cuts,
     pub network: EmbeddedSettings,
 }
 
@@ -57,7 +60,7 @@ pub struct PairScore {
 impl TranslationModel {
     pub fn open(path: &Path) -> Result<Self, FileError> {
         let file = ModelFile::open(path)?;
-        let Header { settings, network } = file.settings(KIND)?;
+        let Header { settings, network, .. } = file.settings(KIND)?;
         let aligner = Aligner::read(&file)?;
         Ok(Self { settings, aligner, network: LanguageModel::hosted_in(file, network)? })
     }

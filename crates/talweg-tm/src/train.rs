@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained};
-use talweg_nn::file::{FileError, ModelWriter};
-use talweg_nn::train::{Clock, claim};
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_nn::train::{Clock, Cuts, claim};
 use talweg_text::{Faults, LineReader, Splitting, folder_of, source_name, temporary_beside};
 use tempfile::NamedTempFile;
 
@@ -40,6 +40,7 @@ pub enum Event<'a> {
 /// All of a model but its network.
 struct Parts {
     settings: Settings,
+    cuts: Cuts,
     aligner: Aligner,
     links: StoredLinks,
 }
@@ -56,7 +57,11 @@ impl Host for Parts {
         network: EmbeddedSettings,
     ) -> Result<(), FileError> {
         self.aligner.write(&self.links, &mut writer);
-        writer.save(path, KIND, &Header { settings: self.settings, network })
+        writer.save(
+            path,
+            KIND,
+            &Header { settings: self.settings, cuts: self.cuts.clone(), network },
+        )
     }
 }
 
@@ -71,11 +76,18 @@ pub fn train(
     let clock = Clock { started: Instant::now(), limit: options.network.time_limit, stop };
     let (mut settings, mut aligner) = options.start()?;
     let _claim = claim(&options.network.output, &[], &options.inputs())?;
-    let mut run = Preparation { options, clock, faults, observe: &mut observe };
+    let mut cuts = match options.network.to_resume() {
+        Some(path) => ModelFile::open(&path)?.settings::<Header>(KIND)?.cuts.to_repeat(),
+        None => Cuts::default(),
+    };
+    let mut run = Preparation { options, clock, cuts: &mut cuts, faults, observe: &mut observe };
     let (text, dev) = engine.install(|| {
-        let mut dev =
-            options.dev.as_ref().map(|files| run.read(files, settings.tokenizer)).transpose()?;
-        let mut pairs = run.read(&options.data, settings.tokenizer)?;
+        let mut dev = options
+            .dev
+            .as_ref()
+            .map(|files| run.read("dev", files, settings.tokenizer))
+            .transpose()?;
+        let mut pairs = run.read("pairs", &options.data, settings.tokenizer)?;
         if options.data.alignment.is_none() {
             run.learn_links(&aligner, &mut pairs)?;
         }
@@ -99,7 +111,7 @@ pub fn train(
             .map(|limit| limit.saturating_sub(clock.started.elapsed()).max(limit / 4)),
         ..options.network.clone()
     };
-    let parts = Parts { settings, links: aligner.stored_links(), aligner };
+    let parts = Parts { settings, cuts, links: aligner.stored_links(), aligner };
     // The network knows the files by their temporary names.
     let name = || options.dev.as_ref().map(|files| source_name(&files.source)).unwrap_or_default();
     let trained = talweg_lm::train_in(&parts, engine, &network, stop, |event| {

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 
 use talweg_lm::LanguageModel;
 use talweg_nn::Engine;
-use talweg_nn::graph::CourseEvent;
+use talweg_nn::graph::{Course, CourseEvent};
 use talweg_nn::train::{Clock, Ending};
 use talweg_pretrained::{Download, Listener};
 use talweg_text::{Faults, LineReader};
@@ -84,6 +84,7 @@ pub fn train(
     };
     resources.language_model.iter().try_for_each(LanguageModel::verify)?;
     let listed = Listed::read(options, faults)?;
+    let used_before = Course::records_used_before(&options.run, listed.count())?;
     let mut settings = base
         .as_ref()
         .map_or_else(|| plan(options, arch, &listed), |base| Ok(base.settings.clone()))?;
@@ -99,7 +100,12 @@ pub fn train(
     engine.install(|| {
         let (cpu, seed) = (engine.cpu, options.run.seed);
         let listening = (cpu, listener.as_ref());
-        let checked = listed.hear((&settings, listening), (clock, seed), faults, &mut observe)?;
+        let (checked, records_used) = listed.hear(
+            (&settings, listening),
+            (clock, seed, used_before.as_deref()),
+            faults,
+            &mut observe,
+        )?;
         let mut draft = match base {
             Some(base) => Draft::adapting(cpu, base, checked),
             None => Draft::new((cpu, clock), options, (settings, resources), checked)?,
@@ -117,13 +123,9 @@ pub fn train(
         clock.check_not_stopped()?;
         let (mut epochs, mut ending) = (Vec::new(), Ending::Finished);
         if !networks.is_empty() {
-            let fixed = listener.as_ref().map(|own| &own.weights);
-            (epochs, ending) = Teaching { options, settings, train, dev, fixed }.run(
-                cpu,
-                networks,
-                *clock,
-                &mut |event| observe(Event::Course(event)),
-            )?;
+            let (fixed, records_used) = (listener.as_ref().map(|own| &own.weights), &records_used);
+            (epochs, ending) = Teaching { options, settings, train, dev, records_used, fixed }
+                .run(cpu, networks, *clock, &mut |event| observe(Event::Course(event)))?;
             networks.truncate(epochs.len());
             settings.training.schedule = Some(networks::schedule(options, arch));
         }

@@ -137,7 +137,15 @@ impl<'a> Material<'a> {
         let (mut parts, lessons): (Vec<_>, _) = lessons.into_iter().unzip();
         let (fingerprint, fixed) =
             (self.fingerprint(model), model.encoder.as_ref().map(|own| &own.weights));
-        let course = Course { cpu, lessons, clock, run: &self.options.run, fixed, fingerprint };
+        let course = Course {
+            cpu,
+            lessons,
+            clock,
+            run: &self.options.run,
+            fixed,
+            fingerprint,
+            records_used: &[],
+        };
         let (epochs, ending) = course.run(&mut |event| observe(Event::Course(event, &parts)))?;
         parts.truncate(epochs.len());
         Ok((parts, epochs[0], ending))

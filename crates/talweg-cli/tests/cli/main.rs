@@ -17,6 +17,8 @@ mod networks;
 mod read;
 mod rescore;
 #[cfg(unix)]
+mod resuming;
+#[cfg(unix)]
 mod signals;
 mod stored;
 mod translation;

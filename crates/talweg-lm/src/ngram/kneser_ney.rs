@@ -9,6 +9,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use talweg_nn::train::Unfinished;
+
 use super::count::{Counter, Level};
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Estimation, Ngram, NgramSettings};
@@ -46,7 +48,7 @@ pub(crate) fn estimate(
     let mut fallbacks = Vec::new();
     for (order, &threshold) in (1..).zip(prune) {
         if stop.load(Ordering::Relaxed) {
-            return Err(LmError::InterruptedEarly);
+            return Err(Unfinished::InterruptedEarly.into());
         }
         let above = (order < prune.len()).then(|| counter.next_level());
         let counts = adjusted_counts(&level, above.as_ref());

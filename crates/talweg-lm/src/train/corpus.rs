@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use talweg_nn::train::Cuts;
 use talweg_text::{Vocabulary, source_name};
 
 use super::id_file::IdFile;
@@ -31,6 +32,7 @@ pub(super) struct Corpus {
     pub train_tokens: usize,
     /// By which `--resume` knows it.
     pub checksum: u32,
+    pub cuts: Cuts,
     ids: IdFile,
 }
 
@@ -84,6 +86,7 @@ impl Corpus {
             train_tokens: sources.iter().map(|source| source.per_epoch as usize).sum(),
             dev: DevText::default(),
             checksum: 0,
+            cuts: Cuts::default(),
             lexicon,
             given,
             sources,
@@ -99,7 +102,7 @@ impl Corpus {
                 corpus.use_held_out(reading.warn)?;
             }
         }
-        Ok(corpus)
+        Ok(Self { cuts: reading.cuts, ..corpus })
     }
 
     /// How many different tokens of the text `words` of training see.

@@ -1,9 +1,9 @@
 //! N-gram models of text files: for `lm train --arch ngram`, and behind a shortlist.
 
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use talweg_nn::train::claim;
+use talweg_nn::train::{Clock, Cuts, claim};
 
 use super::corpus::Corpus;
 use super::reading::{Reading, Text};
@@ -39,10 +39,10 @@ pub fn train_ngram(
     engine.install(|| {
         let arpa_factor = if is_arpa_name(&options.output) { 2.0 } else { 1.0 };
         let seconds_per_token = SECONDS_PER_TOKEN_AND_ORDER * order as f64 * arpa_factor;
-        // A slower machine must end in time too.
-        let time = options.time_limit.map(|limit| limit / 2);
+        let clock = Clock { started: Instant::now(), limit: options.time_limit, stop };
         let warn = &mut |warning| observe(Event::Warning(warning));
-        let mut reading = Reading { options, time, seconds_per_token, stop, warn };
+        let mut reading =
+            Reading { options, clock, cuts: Cuts::default(), seconds_per_token, warn };
         let Text { mut lexicon, ids: file, .. } = reading.text(None)?;
         let dev = options.dev.as_ref().map(|path| reading.dev(path, &lexicon)).transpose()?;
         check_memory(file.tokens)?;

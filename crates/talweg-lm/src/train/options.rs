@@ -84,6 +84,12 @@ impl TrainOptions {
         checkpoint_path(&self.output)
     }
 
+    /// What `--resume` goes on from: the checkpoint, or else the model.
+    pub fn to_resume(&self) -> Option<PathBuf> {
+        let paths = [self.checkpoint_path(), self.output.clone()];
+        paths.into_iter().find(|path| self.resume && path.exists())
+    }
+
     pub fn tokenizer(&self) -> Tokenizer {
         Tokenizer { splitting: self.splitting.unwrap_or_default(), lowercase: self.lowercase }
     }

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rayon::prelude::*;
+use talweg_nn::train::{Clock, Cuts};
 use talweg_text::{END_MARK, LineReader, Subwords, Token, Vocabulary, folder_of, source_name};
 
 use super::id_file::IdFile;
@@ -17,14 +17,17 @@ use crate::{LmError, SOURCE_MARK, Warning, open_subwords};
 const LEAST_USEFUL_TOKENS: u64 = 2_000;
 /// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
 const BLOCK_BYTES: usize = 1 << 18;
+/// The shares of the time limit that the text and the dev text may take.
+const TEXT_SHARE: f64 = 0.5;
+const DEV_SHARE: f64 = 0.125;
 
-/// Reading ends early, in an error at `stop` and with a warning when its `time` is up.
+/// Reading ends early, in an error if it is stopped and with a warning when its time is up.
 pub(super) struct Reading<'a> {
     pub options: &'a TrainOptions,
-    pub time: Option<Duration>,
-    /// The time that each token read will need later, which counts against `time` too.
+    pub clock: Clock<'a>,
+    pub cuts: Cuts,
+    /// The time that each token read will need later, which counts against the limit too.
     pub seconds_per_token: f64,
-    pub stop: &'a AtomicBool,
     pub warn: &'a mut dyn FnMut(Warning),
 }
 
@@ -50,7 +53,7 @@ struct Draft {
 impl Reading<'_> {
     /// The words of `base` keep their ids.
     pub fn text(&mut self, base: Option<&Lexicon>) -> Result<Text, LmError> {
-        let (options, started) = (self.options, Instant::now());
+        let (options, clock) = (self.options, self.clock);
         let mut lexicon = base.cloned().unwrap_or_default();
         if base.is_none() {
             lexicon.cutter.tokenizer = options.tokenizer();
@@ -65,14 +68,15 @@ impl Reading<'_> {
         let mut draft = Draft::new(lexicon.vocabulary.clone(), options)?;
         for (path, turn) in options.texts.iter().zip(1..) {
             // Each file has its part of the time, and what those before it left over.
-            let part = f64::from(turn) / options.texts.len() as f64;
-            let (time, before, cost) = (self.time, draft.ids.tokens, self.seconds_per_token);
+            let share = TEXT_SHARE * f64::from(turn) / options.texts.len() as f64;
+            let (before, cost) = (draft.ids.tokens, self.seconds_per_token);
             let is_late = |tokens: u64| {
-                let needed = started.elapsed().as_secs_f64() + (before + tokens) as f64 * cost;
-                time.is_some_and(|time| needed > part * time.as_secs_f64())
+                let needed =
+                    clock.started.elapsed().as_secs_f64() + (before + tokens) as f64 * cost;
+                clock.limit.is_some_and(|limit| needed > share * limit.as_secs_f64())
             };
             let mut ids = Vec::new();
-            self.tokens(path, &lexicon.cutter, is_late, |token| {
+            self.tokens((&format!("text {turn}"), path), &lexicon.cutter, is_late, |token| {
                 ids.push(if let Token::Word(word) = token {
                     draft.vocabulary.add(word)
                 } else {
@@ -100,9 +104,10 @@ impl Reading<'_> {
     }
 
     pub fn dev(&mut self, path: &Path, lexicon: &Lexicon) -> Result<DevText, LmError> {
-        let (mut dev, time, started) = (DevText::default(), self.time, Instant::now());
-        let is_late = |_| time.is_some_and(|time| started.elapsed() > time / 4);
-        self.tokens(path, &lexicon.cutter, is_late, |token| {
+        let (mut dev, clock) =
+            (DevText::default(), Clock { started: Instant::now(), ..self.clock });
+        let is_late = |_| clock.has_used(DEV_SHARE);
+        self.tokens(("dev", path), &lexicon.cutter, is_late, |token| {
             dev.push(lexicon.look_up(token));
             Ok(())
         })?;
@@ -113,7 +118,7 @@ impl Reading<'_> {
     /// `is_late` is asked now and then, with the number of tokens so far.
     fn tokens(
         &mut self,
-        path: &Path,
+        (stage, path): (&str, &Path),
         cutter: &Cutter,
         is_late: impl Fn(u64) -> bool,
         mut emit: impl FnMut(Token) -> Result<(), LmError>,
@@ -125,9 +130,7 @@ impl Reading<'_> {
             while bytes < BLOCK_BYTES
                 && let Some(line) = reader.next_line()?
             {
-                if self.stop.load(Ordering::Relaxed) {
-                    return Err(LmError::InterruptedEarly);
-                }
+                self.clock.check_not_stopped()?;
                 bytes += line.len() + 1;
                 lines.push(line.to_owned());
             }
@@ -147,7 +150,7 @@ impl Reading<'_> {
             if bytes < BLOCK_BYTES {
                 return Ok(());
             }
-            if is_late(tokens) {
+            if self.cuts.ends((stage, tokens), &self.clock, is_late(tokens))? {
                 let (name, line) = (reader.name().into(), reader.line_number());
                 (self.warn)(Warning::ReadingCutShort { name, line });
                 return Ok(());

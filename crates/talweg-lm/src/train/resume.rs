@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use talweg_nn::file::ModelFile;
-use talweg_nn::train::{Ending, RunState};
+use talweg_nn::train::{Cuts, Ending, RunState};
 
 use super::TrainOptions;
 use super::corpus::Corpus;
@@ -23,10 +23,9 @@ pub(super) struct EarlierRun {
 }
 
 impl EarlierRun {
-    /// Opens the checkpoint, or else the model, and checks that the options do not contradict it.
+    /// Opens it, if there is one to resume, and checks that the options do not contradict it.
     pub fn find(host: &dyn Host, options: &TrainOptions) -> Result<Option<Self>, LmError> {
-        let paths = [options.checkpoint_path(), options.output.clone()];
-        let Some(path) = paths.into_iter().find(|path| path.exists()) else {
+        let Some(path) = options.to_resume() else {
             return Ok(None);
         };
         let model = host.open(&path)?;
@@ -54,6 +53,10 @@ impl EarlierRun {
             )));
         }
         Ok(Some(Self { path, file, settings, cutter }))
+    }
+
+    pub fn cuts(&self) -> Cuts {
+        self.settings.cuts.to_repeat()
     }
 
     /// The run as it stood, under the new limits and rates of `options`.

@@ -71,6 +71,7 @@ impl Run<'_> {
                 train_tokens: corpus.train_tokens as u64,
                 ..TrainingSummary::default()
             },
+            cuts: corpus.cuts.clone(),
             backoff: None,
             checkpoint: None,
         };

@@ -16,6 +16,7 @@ use crate::train::{
 };
 
 const CHECKPOINT_KIND: &str = "checkpoint";
+const RECORDS_USED: &str = "records_used";
 /// Beside the time for writing the weights.
 const CLOSING: Duration = Duration::from_millis(400);
 
@@ -40,6 +41,8 @@ pub struct Course<'a> {
     pub fixed: Option<&'a Weights>,
     /// Of the data and settings, which a resumed run must share.
     pub fingerprint: u32,
+    /// If a time limit can leave records out: a byte for each, which is 1 if it is used.
+    pub records_used: &'a [u8],
 }
 
 pub enum CourseEvent {
@@ -78,6 +81,18 @@ struct Cost {
 }
 
 impl Course<'_> {
+    /// Those of the run that is being resumed, if there is one. It must have had `all` records.
+    pub fn records_used_before(run: &RunOptions, all: usize) -> Result<Option<Vec<u8>>> {
+        let path = checkpoint_path(&run.output);
+        if !run.resume || !path.exists() {
+            return Ok(None);
+        }
+        let file = ModelFile::open(&path)?;
+        file.settings::<Checkpoint>(CHECKPOINT_KIND)?;
+        let used = file.bytes(RECORDS_USED)?;
+        if used.len() == all { Ok(Some(used.into())) } else { Err(GraphError::OtherRun(path)) }
+    }
+
     /// Returns the epochs of each lesson that had its turn, and why the last ended. Runs on the
     /// current pool.
     pub fn run(&self, observe: &mut dyn FnMut(CourseEvent)) -> Result<(Vec<f64>, Ending)> {
@@ -246,7 +261,7 @@ impl Task for Turn<'_> {
     }
 
     fn save_checkpoint(&self, trainer: &TrainerState, state: &RunState) -> Result<()> {
-        let Course { lessons, fingerprint, run, .. } = self.course;
+        let Course { lessons, fingerprint, records_used, run, .. } = self.course;
         let done = lessons[..self.finished.len()].iter().map(|lesson| lesson.weights.values());
         let states = lessons[..=self.finished.len()].iter().map(|lesson| lesson.task.state());
         let states = states.collect::<Result<Vec<_>>>()?;
@@ -259,6 +274,7 @@ impl Task for Turn<'_> {
             writer.bytes(&task_prefix(index), bytes);
             values.write(&task_prefix(index), &mut writer);
         }
+        writer.bytes(RECORDS_USED, records_used);
         trainer.write(&mut writer);
         let checkpoint = Checkpoint {
             fingerprint: *fingerprint,

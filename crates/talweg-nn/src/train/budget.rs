@@ -87,12 +87,22 @@ impl Clock<'_> {
     pub fn check_not_stopped(&self) -> Result<(), Unfinished> {
         if self.is_stopped() { Err(Unfinished::InterruptedEarly) } else { Ok(()) }
     }
+
+    /// A resumed run cannot leave data out, so it gives up when reading has taken its time.
+    pub fn check_time_to_resume(&self) -> Result<(), Unfinished> {
+        if self.has_used(0.9) { Err(Unfinished::NoTimeToResume) } else { Ok(()) }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unfinished {
     #[error("interrupted before there was a model to save")]
     InterruptedEarly,
+    #[error(
+        "--time-limit is too short to read all that the earlier run did, which --resume needs. \
+         Nothing has changed. Allow more time"
+    )]
+    NoTimeToResume,
     #[error(
         "training diverged. The best model so far is saved as {0}. Try a lower --learning-rate"
     )]
@@ -103,7 +113,7 @@ impl Unfinished {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::InterruptedEarly => ErrorKind::Interrupted,
-            Self::Diverged(_) => ErrorKind::Run,
+            Self::NoTimeToResume | Self::Diverged(_) => ErrorKind::Run,
         }
     }
 }

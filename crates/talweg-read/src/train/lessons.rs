@@ -110,7 +110,8 @@ pub(super) fn teach(
     });
     let (lessons, fingerprint) = (lessons.collect(), fingerprint(model, data));
     let fixed = model.encoder.as_ref().map(|own| &own.weights);
-    let course = Course { cpu, lessons, clock, run: &options.run, fixed, fingerprint };
+    let course =
+        Course { cpu, lessons, clock, run: &options.run, fixed, fingerprint, records_used: &[] };
     let (epochs, ending) = course.run(&mut |event| observe(Event::Course(event)))?;
 
     let jury = Jury { networks: &model.networks[..epochs.len()], temperature: 1.0 };

@@ -93,7 +93,8 @@ impl JsonRecords {
             depth = depth_after(line, depth);
             self.text.extend([" ", line.trim()]);
             if self.text.len() - self.used > MAX_LINE_BYTES {
-                return Err(LineFault::TooLong.at(self.reader.name(), self.reader.line_number()));
+                let (name, line) = (self.reader.name(), self.reader.line_number());
+                return Err(LineFault::UnclosedRecord.at(name, line));
             }
         }
         Ok(())

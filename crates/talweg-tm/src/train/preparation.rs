@@ -2,14 +2,14 @@
 
 use rayon::prelude::*;
 use talweg_lm::LmError;
-use talweg_nn::train::Clock;
+use talweg_nn::train::{Clock, Cuts};
 use talweg_text::{Faults, Tokenizer, source_name};
 
 use super::{Event, TrainOptions};
 use crate::aligner::{Aligner, ROUNDS};
 use crate::{Pair, PairFiles, PairReader, TmError, Warning};
 
-/// The clock is read after this many.
+/// No stage is cut before it has done this many.
 const PAIRS_AT_ONCE: usize = 512;
 /// An aligner learns from about this many pairs at most, evenly spaced.
 const MOST_PAIRS_TO_LEARN: usize = 200_000;
@@ -21,21 +21,24 @@ const ALIGNING: f64 = 0.45;
 pub(super) struct Preparation<'a, F> {
     pub options: &'a TrainOptions,
     pub clock: Clock<'a>,
+    pub cuts: &'a mut Cuts,
     pub faults: &'a mut Faults,
     pub observe: F,
 }
 
 impl<F: FnMut(Event)> Preparation<'_, F> {
-    /// Whether work must end at this `share` of the time limit.
-    fn is_late(&self, share: f64) -> Result<bool, LmError> {
-        if self.clock.is_stopped() {
-            Err(LmError::InterruptedEarly)
-        } else {
-            Ok(self.clock.has_used(share))
-        }
+    /// Whether a `stage` that may last until this `share` of the time limit ends after these `pairs`.
+    fn ends(&mut self, stage: &str, pairs: usize, share: f64) -> Result<bool, LmError> {
+        let is_late = pairs >= PAIRS_AT_ONCE && self.clock.has_used(share);
+        Ok(self.cuts.ends((stage, pairs as u64), &self.clock, is_late)?)
     }
 
-    pub fn read(&mut self, files: &PairFiles, tokenizer: Tokenizer) -> Result<Vec<Pair>, TmError> {
+    pub fn read(
+        &mut self,
+        stage: &str,
+        files: &PairFiles,
+        tokenizer: Tokenizer,
+    ) -> Result<Vec<Pair>, TmError> {
         let mut reader = PairReader::open(files, self.options.network.encoding, tokenizer)?;
         let (mut pairs, mut one_sided) = (Vec::new(), 0);
         while let Some(pair) = reader.next_pair(self.faults)? {
@@ -44,7 +47,7 @@ impl<F: FnMut(Event)> Preparation<'_, F> {
                 [0, _] | [_, 0] => one_sided += 1,
                 _ => pairs.push(pair),
             }
-            if self.is_late(READING)? && pairs.len() >= PAIRS_AT_ONCE {
+            if self.ends(stage, pairs.len(), READING)? {
                 (self.observe)(Event::Warning(Warning::CutShort(pairs.len())));
                 break;
             }
@@ -66,18 +69,17 @@ impl<F: FnMut(Event)> Preparation<'_, F> {
         let mut aligner = base.clone();
         for round in 0..ROUNDS {
             let mut next = base.clone();
-            for some in sample.chunks(PAIRS_AT_ONCE) {
+            let share = READING + (LEARNING - READING) * (round + 1) as f64 / ROUNDS as f64;
+            for (some, turn) in sample.chunks(PAIRS_AT_ONCE).zip(1..) {
                 aligner.expect(some, round, &mut next);
-                if self
-                    .is_late(READING + (LEARNING - READING) * (round + 1) as f64 / ROUNDS as f64)?
-                {
+                if self.ends(&format!("round {round}"), turn * PAIRS_AT_ONCE, share)? {
                     break;
                 }
             }
             aligner = next;
         }
         let mut done = 0;
-        while done < pairs.len() && (done == 0 || !self.is_late(ALIGNING)?) {
+        while done < pairs.len() && !self.ends("links", done, ALIGNING)? {
             let end = pairs.len().min(done + PAIRS_AT_ONCE);
             fill_links(&aligner, &mut pairs[std::mem::replace(&mut done, end)..end]);
         }

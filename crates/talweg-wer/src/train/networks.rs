@@ -44,6 +44,7 @@ pub(super) struct Teaching<'a> {
     pub settings: &'a Settings,
     pub train: &'a [Sample],
     pub dev: &'a [Sample],
+    pub records_used: &'a [u8],
     /// Of the speech model, if there is one.
     pub fixed: Option<&'a Weights>,
 }
@@ -80,7 +81,8 @@ impl Teaching<'_> {
             is_optional: index > 0,
         });
         let (lessons, fingerprint) = (lessons.collect(), self.fingerprint());
-        Course { cpu, lessons, clock, run: &self.options.run, fixed: self.fixed, fingerprint }
+        let Self { options, fixed, records_used, .. } = *self;
+        Course { cpu, lessons, clock, run: &options.run, fixed, fingerprint, records_used }
             .run(observe)
     }
 

@@ -123,18 +123,20 @@ impl Listed {
         }
     }
 
-    /// The training data and the dev data. Runs on the current pool.
+    /// The training data and the dev data, and [which records](talweg_nn::graph::Course::records_used)
+    /// they have. A resumed run takes those that were `used_before`. Runs on the current pool.
     pub fn hear(
         self,
         (settings, listening): (&Settings, (Cpu, Option<&Listener>)),
-        (clock, seed): (&Clock, u64),
+        (clock, seed, used_before): (&Clock, u64, Option<&[u8]>),
         faults: &mut Faults,
         observe: &mut (dyn FnMut(Event) + Send),
-    ) -> Result<[Vec<Checked>; 2], WerError> {
+    ) -> Result<([Vec<Checked>; 2], Vec<u8>), WerError> {
         let (observe, heard) = (Mutex::new(observe), AtomicUsize::new(0));
         let tell = |event| _ = observe.lock().map(|mut observe| observe(event));
         let warn = &mut |warning| tell(Event::Warning(warning));
         let (all, mut left, mut parts) = (self.count(), self.count(), Vec::new());
+        let mut used = vec![0; all];
         let share = if listening.1.is_some() { LISTENING_SHARE } else { READING_SHARE };
         let most_bytes =
             clock.limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64() * BYTES_A_SECOND);
@@ -145,11 +147,17 @@ impl Listed {
             .map(|utterance| utterance.transcript.len())
             .sum();
         for ((name, utterances), least) in self.parts.into_iter().zip([LEAST_UTTERANCES, 2]) {
+            let first = all - left;
             left -= utterances.len();
             let stride = ((bytes as f64 / most_bytes).ceil() as usize)
                 .min(utterances.len() / FEW_UTTERANCES)
                 .max(1);
-            let utterances: Vec<_> = utterances.into_iter().step_by(stride).collect();
+            let is_wanted = |(place, _): &(usize, _)| match used_before {
+                Some(used) => used[*place] == 1,
+                None => (place - first) % stride == 0,
+            };
+            let (places, utterances): (Vec<_>, Vec<_>) =
+                (first..).zip(utterances).filter(is_wanted).unzip();
             // A wrong field is found before hours of audio are decoded.
             if let Some((first, Err(fault))) =
                 utterances.first().map(|first| (first, first.reference()))
@@ -157,9 +165,12 @@ impl Listed {
                 faults.silenced().skip(first.fault(fault))?;
             }
             let done = AtomicUsize::new(0);
-            let has_no_time = || {
-                clock.has_used(share * (all - left) as f64 / all as f64)
-                    && done.load(Ordering::Relaxed) >= 2 * least
+            let has_no_time = || match used_before {
+                Some(_) => clock.check_time_to_resume().is_err(),
+                None => {
+                    clock.has_used(share * (all - left) as f64 / all as f64)
+                        && done.load(Ordering::Relaxed) >= 2 * least
+                }
             };
             let results = hear(
                 &utterances,
@@ -176,8 +187,12 @@ impl Listed {
                 },
             );
             clock.check_not_stopped()?;
+            if used_before.is_some() {
+                clock.check_time_to_resume()?;
+            }
             let mut checked = Vec::new();
-            for (utterance, result) in utterances.iter().zip(results) {
+            for ((place, utterance), result) in places.into_iter().zip(&utterances).zip(results) {
+                used[place] = u8::from(result.is_some());
                 match result.transpose() {
                     Ok(found) => checked.extend(found),
                     Err(fault) => faults.skip(utterance.fault(fault))?,
@@ -203,7 +218,7 @@ impl Listed {
             None => hold_out(train, |checked| checked.group.as_deref(), folds, seed),
         };
         let stride = dev.len().div_ceil(MOST_DEV_UTTERANCES * 5 / 4);
-        Ok([train, dev.into_iter().step_by(stride).collect()])
+        Ok(([train, dev.into_iter().step_by(stride).collect()], used))
     }
 }
 
