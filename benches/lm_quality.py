@@ -21,7 +21,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         counts, mixed = Path(folder, "5gram.talweg"), Path(folder, "mixed.talweg")
         talweg("lm", "train", train, "-o", counts, "--arch", "ngram")
-        report("mixing", **talweg("lm", "mix", arguments.model, counts, "--dev", dev, "-o", mixed).result)
+        report(
+            "mixing",
+            **talweg("lm", "mix", arguments.model, counts, "--dev", dev, "-o", mixed).result,
+        )
         for model in (counts, mixed):
             report(model.stem, **talweg("lm", "eval", "-m", model, test).result)
 

@@ -43,7 +43,11 @@ def other_data(data: Path, folder: Path) -> None:
         data / "text_only" / f"earnings21-google-{part}.jsonl" for part in ("train", "dev", "test")
     )
     talweg("wer", "train", train, "--dev", dev, "-o", folder / "earnings.talweg")
-    for name, other in (("default", data / "test_wav2vec2.jsonl"), ("earnings", test), ("no-audio", test)):
+    for name, other in (
+        ("default", data / "test_wav2vec2.jsonl"),
+        ("earnings", test),
+        ("no-audio", test),
+    ):
         figures = talweg("wer", "eval", "-m", folder / f"{name}.talweg", other).result
         report(f"{name} on {other.stem}", **figures)
 
