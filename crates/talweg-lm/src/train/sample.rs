@@ -125,6 +125,9 @@ fn blocks(tokens: u64, mut stretch: Range<u64>, (seed, source): (u64, u64)) -> V
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::AtomicBool;
+    use std::time::Instant;
+
+    use talweg_nn::train::{Clock, Cuts};
 
     use super::*;
     use crate::TrainOptions;
@@ -142,17 +145,9 @@ mod tests {
         let texts = [("a", 1_000), ("b", 10_000)].map(file).to_vec();
         let (dev, output) = ((!hold_out).then(|| texts[0].clone()), folder.path().join("m"));
         let options = &TrainOptions { texts, dev, output, weights, ..TrainOptions::default() };
-        Corpus::read(
-            Reading {
-                options,
-                time: None,
-                seconds_per_token: 0.0,
-                stop: &AtomicBool::new(false),
-                warn: &mut drop,
-            },
-            None,
-        )
-        .unwrap()
+        let clock = Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
+        let (cuts, warn) = (Cuts::default(), &mut drop);
+        Corpus::read(Reading { options, clock, cuts, seconds_per_token: 0.0, warn }, None).unwrap()
     }
 
     /// How often each id is a target in `epochs`, with samples of at most 2,500 tokens.
