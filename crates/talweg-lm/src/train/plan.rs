@@ -53,6 +53,8 @@ const SIZES: [Size; 8] = [
 const WORDS_PER_WEIGHT: f64 = 30.0;
 /// Beyond this many dense weights for each token that is seen, regularisation cannot keep up.
 const WEIGHTS_PER_TOKEN: f64 = 0.6;
+/// A network that trains on more words than this for each dense weight is too small to overfit more.
+const OVERFITTING_WORDS_PER_WEIGHT: f64 = 120.0;
 /// With time to spare, a run still ends after this many epochs.
 const MOST_EPOCHS: f64 = 40.0;
 /// Even a few lines need this many words of training to be learnt.
@@ -145,7 +147,7 @@ pub(super) fn asked_steps(options: &TrainOptions, tokens: f64, batch_size: usize
 }
 
 /// Far words tell less than near ones, so they give less of their embedding. At the same cost,
-/// that lowers perplexity by about 3%.
+/// that lowers perplexity.
 fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize> {
     const EIGHTHS: [usize; 5] = [8, 6, 4, 2, 1];
     let eighths = |position: usize| if no_taper { 8 } else { EIGHTHS[position.min(4)] };
@@ -235,7 +237,9 @@ fn recipe(
         .unwrap_or((most_words / recipe.batch_size as f64).ceil() as u64);
 
     // Text seen once cannot be overfitted, and each doubling of the epochs needs more protection.
-    let doublings = (words / tokens).log2().clamp(0.0, 5.0) as f32;
+    let weights = shape.weights(root_edges(&recipe, corpus)) as f64;
+    let epochs = words.min(OVERFITTING_WORDS_PER_WEIGHT * weights) / tokens;
+    let doublings = epochs.log2().clamp(0.0, 5.0) as f32;
     recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);
     if shape.self_normalized {
         recipe.normalizer_weight = options.normalizer_weight.unwrap_or(NORMALIZER_WEIGHT);

@@ -210,3 +210,23 @@ fn each_kind_of_run_learns_and_resumes_to_the_same_bytes() {
         assert!(resumed == fs::read(&options.output).unwrap(), "{options:?}");
     }
 }
+
+#[test]
+fn a_network_too_small_to_overfit_gets_no_dropout_from_more_epochs() {
+    let folder = tempfile::tempdir().unwrap();
+    let dropout = |size| {
+        let model = trained(&TrainOptions {
+            embedding_dim: Some(size),
+            hidden: Some(vec![size]),
+            output_dim: Some(size),
+            steps: None,
+            epochs: Some(4.0),
+            dropout: None,
+            ..small_run(folder.path().join("m"))
+        });
+        let Facts::Network(facts) = model.describe().facts else { panic!() };
+        facts.recipe.dropout
+    };
+    // Four epochs are two doublings, half of one past the start of dropout.
+    assert_eq!([dropout(2), dropout(32)], [0.0, 0.085 * 0.5]);
+}
