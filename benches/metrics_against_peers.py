@@ -24,7 +24,8 @@ def agrees(references: list[list[str]], hypotheses: list[str], folder: Path) -> 
         pairs += [(ours[key], theirs[key]) for key in ("substitutions", "deletions", "insertions")]
         pairs.append((ours["wer"], theirs["cer" if flags else "wer"]))
     for name in ("13a", "none", "char"):
-        ours = talweg("bleu", "score", *paths, "--tokenize", name).result["bleu"]
+        flags = ["--format", "text", "--tokenize", name]
+        ours = talweg("bleu", "score", *paths, *flags).result["bleu"]
         pairs.append((ours, sacrebleu.corpus_bleu(hypotheses, references, tokenize=name).score))
     return all(abs(ours - theirs) < 1e-6 for ours, theirs in pairs)
 
