@@ -1,8 +1,9 @@
-"""The peer of `clause train --encoder`: the same encoder, fine-tuned in PyTorch with bfloat16.
+"""The peer of `clause train --encoder`: the same encoder, fine-tuned in PyTorch.
 
 usage: torch_clause.py DATA ENCODER EPOCHS
 
-It prints the seconds of each epoch. THREADS is the number of threads.
+It prints the seconds of each epoch, at the faster of f32 and bfloat16. THREADS is the number of
+threads.
 """
 
 import gzip
@@ -33,10 +34,10 @@ class Tagger(nn.Module):
         self.genre, self.out = nn.Embedding(genres, 10), nn.Linear(width + 256, labels)
         self.context = nn.GRU(width + 10, 128, batch_first=True, bidirectional=True)
 
-    def forward(self, batch: list[Run]) -> torch.Tensor:
+    def forward(self, batch: list[Run], bf16: bool) -> torch.Tensor:
         ids = [torch.tensor([id for clause in run for id in clause["ids"]]) for run in batch]
         x = nn.utils.rnn.pad_sequence(ids, batch_first=True)
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
             states = self.encoder(x, attention_mask=x != 0).last_hidden_state.float()
         pooled = []
         for run, row in zip(batch, states, strict=True):
@@ -60,6 +61,17 @@ def runs(clauses: Run) -> list[Run]:
     return found
 
 
+def is_bf16_faster(model: Tagger, batch: list[Run]) -> bool:
+    """A processor that lacks it emulates it, many times slower than f32."""
+
+    def seconds(bf16: bool) -> float:
+        started = time.perf_counter()
+        model(batch, bf16).sum().backward()
+        return time.perf_counter() - started
+
+    return min(seconds(True) for _ in range(3)) < min(seconds(False) for _ in range(3))
+
+
 def main(data: Path, name: str, epochs: int) -> None:
     torch.set_num_threads(int(os.environ.get("THREADS", 1)))
     torch.manual_seed(0)
@@ -76,6 +88,7 @@ def main(data: Path, name: str, epochs: int) -> None:
             labels.index(clause["label"]),
         )
     train, model = runs(clauses), Tagger(name, len(genres), len(labels)).train()
+    bf16 = is_bf16_faster(model, train[:BATCH])
     top = nn.ModuleList([model.genre, model.context, model.out])
     groups = [(model.encoder, 1.5e-4), (top, 2e-3)]
     optimiser = torch.optim.AdamW(
@@ -92,10 +105,10 @@ def main(data: Path, name: str, epochs: int) -> None:
             batch = train[start : start + BATCH]
             truths = torch.tensor([clause["label"] for run in batch for clause in run])
             optimiser.zero_grad()
-            functional.cross_entropy(model(batch), truths).backward()
+            functional.cross_entropy(model(batch, bf16), truths).backward()
             optimiser.step()
             schedule.step()
-        print(json.dumps({"seconds": time.perf_counter() - started}), flush=True)
+        print(json.dumps({"seconds": time.perf_counter() - started, "bf16": bf16}), flush=True)
 
 
 if __name__ == "__main__":
