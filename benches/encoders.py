@@ -6,8 +6,10 @@ DATA has the folders clauses, speech and reading. Models are kept in FOLDER. The
 clauses, epoch, english, wer, sources and reviews. `epoch` needs torch and transformers.
 """
 
+import gzip
 import json
 import sys
+from itertools import islice
 from pathlib import Path
 
 from clause_quality import labels, tagging
@@ -33,9 +35,15 @@ def clauses(data: Path, folder: Path) -> None:
 
 
 def epoch(data: Path, folder: Path) -> None:
-    """Ours is the whole command. The peer's is its loop alone."""
+    """Ours is the whole command. The peer's is its loop alone, which checks no dev data."""
     flags = ["--encoder", SMALL, "--no-segmenter", "--epochs", 1, "--threads", 2]
     train("clause", data / "clauses", "jsonl.gz", folder / "epoch.talweg", *flags)
+    few, model = folder / "few.jsonl", folder / "epoch.talweg"
+    with gzip.open(data / "clauses" / "dev.jsonl.gz") as lines:
+        few.write_bytes(b"".join(islice(lines, 20)))
+    texts = [data / "clauses" / "train.jsonl.gz", "--dev", few]
+    training = talweg("clause", "train", *texts, "-o", model, *flags).result
+    report("epoch with 20 dev clauses", seconds=training["seconds"], epochs=training["epochs"])
     peer = [sys.executable, Path(__file__).with_name("torch_clause.py"), data / "clauses", SMALL, 1]
     report("peer's epoch", **run(*peer, environment=PEER_ENVIRONMENT | {"THREADS": "2"}).result)
 
