@@ -7,7 +7,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -61,9 +61,21 @@ def lines(name: str, value: Any) -> Input:
             for number, text in enumerate(texts, 1):
                 if not isinstance(text, str):
                     raise DataError(f"`{name}`, item {number}: expected a str, not {type(text)}")
-                out.write(text.rstrip("\r\n").replace("\r", " ").replace("\n", " ") + "\n")
+                out.write(_one_line(text) + "\n")
 
     return Input(name, value, ".txt", write)
+
+
+def texts(name: str, value: Any, options: Record) -> Input:
+    """For a command that takes lines or records. A `str` is a line, even if it looks like JSON."""
+    if options.get("format") in ("text", "plain"):
+        return lines(name, value)
+    given = records(name, value, options.get("field") or "text")
+
+    def write(items: Iterator[Any], path: Path) -> None:
+        given.write((_one_line(own) if isinstance(own, str) else own for own in items), path)
+
+    return replace(given, write=write)
 
 
 def whole_text(name: str, text: str) -> Input:
@@ -104,6 +116,10 @@ def vectors(value: Any) -> Input:
 
     is_file = value is None or isinstance(value, str | os.PathLike)
     return Input("vectors", value if is_file else (), ".bin", write)
+
+
+def _one_line(text: str) -> str:
+    return text.rstrip("\r\n").replace("\r", " ").replace("\n", " ")
 
 
 def _names_file(item: object) -> bool:

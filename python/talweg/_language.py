@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from talweg import _native
 from talweg._command import Command
-from talweg._inputs import PathName, Record, Records, Texts, lines, records
+from talweg._inputs import PathName, Record, Records, records, texts
 from talweg._model import Model
 from talweg.errors import UsageError
 
@@ -57,14 +57,15 @@ class LanguageModel(Model):
 
     @classmethod
     def train(
-        cls, text: Texts, output: PathName, *, dev: Texts | None = None, **options: Any
+        cls, text: Records, output: PathName, *, dev: Records | None = None, **options: Any
     ) -> LanguageModel:
-        """Trains on sentences, and saves the model as `output`. See `talweg lm train --help`.
+        """Trains, and saves the model as `output`. See `talweg lm train --help`.
 
+        `text` is a file, a folder, records, or strings that each count as a line of a file.
         Ctrl-C saves the best model so far and raises `KeyboardInterrupt`; `resume=True` goes on.
         """
-        options["dev"] = lines("dev", dev)
-        return cls._make(["train"], [lines("text", text)], output, options)
+        options["dev"] = texts("dev", dev, options)
+        return cls._make(["train"], [texts("text", text, options)], output, options)
 
     @classmethod
     def mix(
@@ -72,11 +73,12 @@ class LanguageModel(Model):
         models: Sequence[PathName],
         output: PathName,
         *,
-        dev: Texts | None = None,
+        dev: Records | None = None,
         **options: Any,
     ) -> LanguageModel:
         """Interpolates models, with given `shares` or those that suit the `dev` text best."""
-        return cls._make(["mix"], list(models), output, options | {"dev": lines("dev", dev)})
+        options["dev"] = texts("dev", dev, options)
+        return cls._make(["mix"], list(models), output, options)
 
     def score(self, line: str) -> Score:
         """Scores one line. For many, `score_batch` is several times as fast."""
@@ -88,7 +90,7 @@ class LanguageModel(Model):
         return self._score_all(lines, as_documents=False)
 
     def score_documents(self, documents: Iterable[str]) -> np.recarray[Any, Any]:
-        """Like `score_batch`, but pools each text over its lines, as `filter` does."""
+        """Like `score_batch`, but with the perplexity by which `filter` ranks each text."""
         return self._score_all(documents, as_documents=True)
 
     def score_words(self, line: str) -> list[WordScore]:
@@ -101,9 +103,9 @@ class LanguageModel(Model):
             raise UsageError(f"`top` must be 0 or more, not {top}")
         return self._native.next_words(start, top)
 
-    def evaluate(self, text: Texts, **options: Any) -> Record:
+    def evaluate(self, text: Records, **options: Any) -> Record:
         """The `perplexity` of a text, and more. It reads the model's file, and is always exact."""
-        return self._command("eval", [lines("text", text)], options).one()
+        return self._command("eval", [texts("text", text, options)], options).one()
 
     def filter(
         self, documents: Records, *, against: PathName | None = None, **options: Any
@@ -148,13 +150,13 @@ class LanguageModel(Model):
             command.models = [self._shared, against._shared]
         return command
 
-    def _score_all(self, texts: Iterable[str], as_documents: bool) -> np.recarray[Any, Any]:
+    def _score_all(self, given: Iterable[str], as_documents: bool) -> np.recarray[Any, Any]:
         import numpy as np
 
-        if isinstance(texts, str | bytes | os.PathLike):
+        if isinstance(given, str | bytes | os.PathLike):
             raise UsageError("give a list or another iterable of texts, such as an open file")
         room = CHARACTERS_PER_THREAD * (self._settings["threads"] or os.cpu_count() or 1)
-        rest, rows, count = iter(texts), bytearray(), 64
+        rest, rows, count = iter(given), bytearray(), 64
         while block := list(itertools.islice(rest, count)):
             rows += self._native.score_batch(block, as_documents)
             count = min(8 * count, room * len(block) // (sum(map(len, block)) + len(block)) + 1)

@@ -7,6 +7,7 @@ gets the sum of its pieces' scores.
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -80,7 +81,8 @@ class Model:
     def perplexity(self, sentence: str | bytes) -> float:
         """For each word and the end mark, however many tokens the model has for them."""
         words = len(_text(sentence).encode().split()) + 1
-        return float(10.0 ** (-self.score(sentence) / words))
+        # A long unknown word could take it past the largest float.
+        return float(10.0 ** min(-self.score(sentence) / words, sys.float_info.max_10_exp))
 
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True

@@ -36,6 +36,17 @@ def test_texts_and_files_train_the_commands_model():
         assert model.training["dev_perplexity"] == model.info()["training"]["dev_perplexity"]
 
 
+def test_a_string_is_a_line_whatever_it_looks_like():
+    texts = ['{"text": "not a record"}', *lines("prose.txt"), "It rose.\nIt\r\nfell.\n"]
+    Path("raw.txt").write_text("\n".join([*texts[:-1], "It rose. It fell."]))
+    printed("lm train raw.txt --format text -o cli.talweg --arch ngram")
+    rows = [{"body": text} for text in texts]
+    for given, options in ((texts, {}), (texts, {"format": "text"}), (rows, {"field": "body"})):
+        model = LanguageModel.train(given, "own.talweg", arch="ngram", **options)
+        assert same_bytes(model, "cli.talweg")
+    assert model.info()["tokenizer"]["splitting"] == "unicode"
+
+
 def test_a_mixture_is_better_than_its_parts():
     network = LanguageModel.train("train.txt", "a.talweg", time_limit=timedelta(seconds=1))
     ngram = LanguageModel.train("train.txt", "b.arpa", arch="ngram", order=2)

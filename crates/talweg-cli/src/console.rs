@@ -63,11 +63,12 @@ impl Console {
             return Ok(stop.clone());
         }
         let stop = Arc::new(AtomicBool::new(false));
-        let handlers = stop.clone();
+        let (handlers, notes) = (stop.clone(), self.notes);
         ctrlc::set_handler(move || {
             if handlers.swap(true, Ordering::Relaxed) {
                 std::process::exit(INTERRUPTED.into());
             }
+            notes.say("stopping. A second Ctrl-C does not wait for the model to be saved");
         })?;
         Ok(stop)
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ColorChoice, ValueEnum};
 use talweg_lm::{Device, Engine, LanguageModel, Precision};
 use talweg_metrics::BleuTokenizer;
-use talweg_text::{Encoding, Faults, Layout, OnError, Splitting};
+use talweg_text::{Encoding, Faults, Layout, OnError, Splitting, TextFormat};
 
 use crate::console::Notes;
 use crate::error::CliError;
@@ -118,6 +118,28 @@ pub struct EncodingFlag {
 }
 
 #[derive(Args)]
+pub struct FormatFlags {
+    /// The field of a record that holds its text [default: text]
+    #[arg(long, value_name = "NAME", alias = "text-field")]
+    field: Option<String>,
+    /// The text's format [default: by each file's name and first line]
+    #[arg(long, value_enum)]
+    format: Option<LayoutName>,
+    #[command(flatten)]
+    encoding: EncodingFlag,
+}
+
+impl FormatFlags {
+    pub fn format(&self) -> TextFormat {
+        TextFormat {
+            encoding: self.encoding.encoding,
+            layout: self.format.map(Into::into),
+            field: self.field.clone(),
+        }
+    }
+}
+
+#[derive(Args)]
 pub struct OnErrorFlag {
     /// What to do at a line that cannot be read
     #[arg(long, value_enum, default_value = "stop")]
@@ -150,8 +172,8 @@ impl OnErrorFlag {
 
 #[derive(Args)]
 pub struct WordFlags {
-    /// How lines are cut into words: whitespace for tokenised text, unicode for raw prose
-    /// [default: whitespace]
+    /// How lines are cut into words: whitespace for tokenised text, unicode for raw text
+    /// [default: as the text needs]
     #[arg(long, value_enum)]
     tokenizer: Option<TokenizerName>,
     /// Turn all text to lower case, whenever the model reads any

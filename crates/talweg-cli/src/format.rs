@@ -1,6 +1,7 @@
 //! Values as people like to read them.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::time::Duration;
 
 use indicatif::HumanCount;
@@ -18,6 +19,22 @@ pub fn points(fraction: f64) -> String {
 
 pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
+}
+
+/// That of gibberish may have hundreds of digits, so a large one is written as 1.2e34.
+pub fn perplexity(value: f64, decimals: usize) -> impl fmt::Display {
+    struct Perplexity(f64, usize);
+    impl fmt::Display for Perplexity {
+        fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            let Self(value, decimals) = *self;
+            if value < 1e9 {
+                write!(out, "{value:.decimals$}")
+            } else {
+                write!(out, "{value:.decimals$e}")
+            }
+        }
+    }
+    Perplexity(value.min(1e308), decimals)
 }
 
 /// To the nearest second, as `--time-limit` takes it.

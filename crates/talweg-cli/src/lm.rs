@@ -16,12 +16,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use talweg_lm::{Engine, LanguageModel, LineScore, Reach, Totals, Warning};
-use talweg_text::{Faults, LineReader, source_name};
+use talweg_lm::{Engine, LanguageModel, Reach, Totals, Warning};
+use talweg_text::{DocumentReader, Faults, source_name};
 
 use crate::console::{Console, Notes};
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, OnErrorFlag, PrecisionFlag};
+use crate::flags::{FormatFlags, OnErrorFlag, PrecisionFlag};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -68,10 +68,10 @@ struct Scoring {
     /// The model, or an ARPA file
     #[arg(short, long)]
     model: PathBuf,
-    /// The text, a sentence on each line: a file (plain, gzip, xz or zstd), or - for standard input
+    /// The text, as lines, JSON Lines, CSV or TSV: a file, a folder, or - for standard input
     text: PathBuf,
     #[command(flatten)]
-    encoding: EncodingFlag,
+    format: FormatFlags,
     #[command(flatten)]
     on_error: OnErrorFlag,
     #[command(flatten)]
@@ -85,34 +85,20 @@ struct ReachFlag {
     across_lines: bool,
 }
 
-struct Scored {
-    totals: Totals,
-    skipped_lines: u64,
-    has_subwords: bool,
+impl ReachFlag {
+    fn reach(&self) -> Reach {
+        if self.across_lines { Reach::Document } else { Reach::Line }
+    }
 }
 
 impl Scoring {
     fn open(
         &self,
         threads: Option<NonZeroUsize>,
-    ) -> Result<(LanguageModel, Engine, LineReader), CliError> {
-        LineReader::check(&self.text)?;
+    ) -> Result<(LanguageModel, Engine, DocumentReader), CliError> {
+        DocumentReader::check(&self.text)?;
         let (model, engine) = (LanguageModel::open(&self.model)?, self.precision.engine(threads)?);
-        Ok((model, engine, LineReader::open(&self.text, self.encoding.encoding)?))
-    }
-
-    fn run(
-        &self,
-        (model, engine, reader): (&LanguageModel, &Engine, LineReader),
-        reach: &ReachFlag,
-        notes: Notes,
-        each_block: impl FnMut(&[LineScore]) -> Result<(), CliError>,
-    ) -> Result<Scored, CliError> {
-        let reach = if reach.across_lines { Reach::Document } else { Reach::Line };
-        let mut faults = self.on_error.faults(notes);
-        let totals = model.score_lines(engine, (reader, reach), &mut faults, each_block)?;
-        warn_after_reading(notes, &self.text, &faults, &totals);
-        Ok(Scored { totals, skipped_lines: faults.skipped, has_subwords: model.has_subwords() })
+        Ok((model, engine, DocumentReader::open(&self.text, &self.format.format())?))
     }
 }
 

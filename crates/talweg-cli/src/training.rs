@@ -132,11 +132,26 @@ impl Meter {
     }
 
     pub fn show(&mut self, fraction: f64, is_worth_a_line: bool, text: impl Fn() -> String) {
+        let text = || format!("{:3.0}%  {}", 100.0 * fraction, text());
+        self.draw("{wide_bar} {msg}", fraction, is_worth_a_line, text);
+    }
+
+    /// For work whose length is not known. [`Meter::clear`] must follow, before a bar is shown.
+    pub fn show_endless(&mut self, is_worth_a_line: bool, text: impl Fn() -> String) {
+        self.draw("{msg}", 0.0, is_worth_a_line, text);
+    }
+
+    fn draw(
+        &mut self,
+        template: &str,
+        fraction: f64,
+        is_worth_a_line: bool,
+        text: impl Fn() -> String,
+    ) {
         if self.bar.is_none() && !self.notes.quiet && io::stderr().is_terminal() {
-            let style = ProgressStyle::with_template("{wide_bar} {msg}");
+            let style = ProgressStyle::with_template(template);
             self.bar = style.ok().map(|style| ProgressBar::new(BAR_LENGTH).with_style(style));
         }
-        let text = || format!("{:3.0}%  {}", 100.0 * fraction, text());
         match &self.bar {
             Some(bar) => {
                 bar.set_position((fraction * BAR_LENGTH as f64) as u64);

@@ -12,7 +12,7 @@ use crate::lexicon::Lexicon;
 use crate::ngram::estimate;
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
-use crate::{LanguageModel, LmError, Reach};
+use crate::{LanguageModel, LmError, Oovs, TokenScore};
 
 /// What the other model's header must keep.
 #[derive(Serialize, Deserialize)]
@@ -72,29 +72,22 @@ impl LanguageModel {
             &AtomicBool::new(false),
             &mut |_| {},
         )?;
-        Ok(Self { lexicon, scorer: Scorer::Ngram(ngram), file: None })
+        Ok(Self::new(lexicon, Scorer::Ngram(ngram)))
     }
 
     /// For each token of `line`, end marks included: its natural-log probability in context, that
-    /// without context, and whether it is out of vocabulary.
+    /// without context, and whether it is out of vocabulary. No OOV pays for its spelling.
     pub fn score_tokens(&self, cpu: Cpu, line: &str) -> Vec<(f32, f32, bool)> {
-        self.score_tokens_of(cpu, &[line])
+        let line = self.score_lines(cpu, &[line], Oovs::Pooled).remove(0);
+        line.tokens
+            .iter()
+            .map(|own| (own.log_prob, self.without_context(own), own.is_oov))
+            .collect()
     }
 
-    /// The same for several lines, one after another. Runs on the current pool.
-    pub fn score_tokens_of(&self, cpu: Cpu, lines: &[&str]) -> Vec<(f32, f32, bool)> {
-        let mut tokens = Vec::new();
-        for line in lines {
-            self.lexicon.cutter.cut(line, |token| tokens.push(self.lexicon.look_up(token)));
-        }
-        let ids: Vec<_> = tokens.iter().map(|token| token.0).collect();
-        let scores = self.scorer.log_probabilities((cpu, Reach::Line), &ids);
-        let alone = |id: u32| self.lexicon.unigrams[id as usize].ln();
-        tokens
-            .into_iter()
-            .zip(scores)
-            .map(|((id, is_oov), score)| (score, alone(id), is_oov))
-            .collect()
+    /// The natural log of the token's frequency.
+    pub fn without_context(&self, token: &TokenScore) -> f32 {
+        self.lexicon.unigrams[token.id as usize].ln()
     }
 
     pub fn embed<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> EmbeddedSettings {

@@ -17,7 +17,7 @@ pub enum LmError {
     /// A setting is out of range, or at odds with another.
     #[error("{0}")]
     BadOption(String),
-    #[error("{name} is empty: it has no words. Give a text with one sentence on each line")]
+    #[error("{name} is empty: it has no words. Give a text, or name the --field that has it")]
     EmptyText { name: String },
     #[error("the dev text {name} shares no word with the training text. Use text of the same kind")]
     ForeignDev { name: String },
@@ -128,8 +128,7 @@ pub enum Warning {
     NoDevText,
     #[error(
         "{:.1}% of the tokens in {name} are out of vocabulary (OOV). Check that it has the \
-         language, letter case and tokenisation of the training text; for raw prose, train with \
-         --tokenizer unicode",
+         language, letter case and tokenisation of the training text",
         100.0 * rate
     )]
     ManyUnknownWords { name: String, rate: f64 },
@@ -144,6 +143,10 @@ pub enum Warning {
         "training did not improve on the model of --init. Try more text, or a lower --learning-rate"
     )]
     NothingGained,
+    #[error(
+        "further training did not improve the model, which keeps its weights. More text would help"
+    )]
+    NothingAdded,
     #[error("there is nothing at {0} to resume, so training starts from the beginning")]
     NothingToResume(PathBuf),
     #[error("{0} is from an unfinished run, and will be replaced. To go on with it, add --resume")]

@@ -5,11 +5,11 @@
 
 use std::f32::consts::{LN_10, LOG10_E};
 
-use talweg_text::{END_MARK, START_MARK, Vocabulary};
+use talweg_text::{END_MARK, START_MARK, Token, UNKNOWN_WORD, Vocabulary};
 
 use crate::contexts::LEAD_IN;
 use crate::scorer::Scorer;
-use crate::{Engine, LanguageModel, Reach};
+use crate::{Engine, LanguageModel, Oovs, Reach};
 
 /// The last tokens, as many as the model reads. The default has none, not even the start mark.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,12 +51,20 @@ impl LanguageModel {
         let mut steps = Vec::with_capacity(words.len());
         for stretch in words.split_inclusive(|&word| word == START_MARK || word == END_MARK) {
             let (ids, mut ends) = (&mut history.0, Vec::with_capacity(stretch.len()));
-            let from = ids.len();
+            let (from, mut oovs) = (ids.len(), Vec::new());
             for word in stretch {
-                self.push_ids(word, ids[..] == [Vocabulary::END], ids);
+                oovs.extend(self.push_ids(word, ids[..] == [Vocabulary::END], ids));
                 ends.push(ids.len());
             }
-            let (scores, mut start) = (self.scorer.continuation(engine, ids, from), from);
+            let (mut scores, mut start) = (self.scorer.continuation(engine, ids, from), from);
+            if self.usual_oovs() == Oovs::Spelt && !oovs.is_empty() {
+                let words: Vec<_> = oovs.iter().map(|oov| oov.1.as_str()).collect();
+                for (oov, spelling) in
+                    oovs.iter().zip(engine.install(|| self.lexicon.spell(&words)))
+                {
+                    scores[oov.0 - from].0 += spelling;
+                }
+            }
             steps.extend(ends.into_iter().map(|end| {
                 let own = &scores[start - from..end - from];
                 WordStep {
@@ -75,15 +83,29 @@ impl LanguageModel {
         steps
     }
 
-    fn push_ids(&self, word: &str, starts_sentence: bool, ids: &mut Vec<u32>) {
+    /// Returns the OOVs among the word's tokens, each with its place in `ids`.
+    fn push_ids(
+        &self,
+        word: &str,
+        starts_sentence: bool,
+        ids: &mut Vec<u32>,
+    ) -> Vec<(usize, String)> {
+        let mut oovs = Vec::new();
+        let mut push = |token: Token| {
+            let (id, is_oov) = self.lexicon.look_up(token);
+            if let (Token::Word(spelling), true) = (token, is_oov) {
+                oovs.push((ids.len(), spelling.into()));
+            }
+            ids.push(id);
+        };
         if word == END_MARK {
-            ids.push(Vocabulary::END);
+            push(Token::End);
         } else if word.is_empty() || word.contains(|own: char| own.is_ascii_whitespace()) {
-            ids.push(Vocabulary::UNKNOWN);
+            push(Token::Word(UNKNOWN_WORD));
         } else {
-            let lexicon = &self.lexicon;
-            lexicon.cutter.cut_word(word, starts_sentence, |own| ids.push(lexicon.look_up(own).0));
+            self.lexicon.cutter.cut_word(word, starts_sentence, push);
         }
+        oovs
     }
 }
 

@@ -4,12 +4,12 @@ use rayon::prelude::*;
 use serde::Serialize;
 use talweg_kernels::Cpu;
 use talweg_nn::gather_windows;
-use talweg_text::{Faults, LineReader, Vocabulary};
+use talweg_text::{DocumentReader, Faults, Vocabulary};
 
+use crate::blocks::Block;
 use crate::network::MaxPooling;
 use crate::neural::Neural;
-use crate::stream::read_block;
-use crate::{Architecture, Engine, LanguageModel, LmError};
+use crate::{Architecture, Engine, LanguageModel, LmError, Reach};
 
 const WINDOWS_AT_ONCE: usize = 256;
 
@@ -27,18 +27,18 @@ impl LanguageModel {
     pub fn influence(
         &self,
         engine: &Engine,
-        mut reader: LineReader,
+        mut reader: DocumentReader,
         faults: &mut Faults,
     ) -> Result<Influence, LmError> {
         let is_feedforward = |own: &&Neural| own.settings.shape.arch == Architecture::Feedforward;
         let network = self.network().filter(is_feedforward).ok_or(LmError::NoPlaces)?;
         let (places, name) = (network.parameters.windows().length, reader.name().to_owned());
         let (mut tokens, mut wins, mut has_more) = (0, vec![0; places], true);
-        let mut next = || Ok(reader.next_line()?.map(|line| (line.to_owned(), line.len())));
         while has_more {
-            let ((lines, more), mut ids) = (read_block(engine, faults, &mut next), Vec::new());
-            has_more = more?;
-            for line in lines {
+            let (block, mut ids) =
+                (Block::read::<LmError>(&mut reader, faults, || Ok(()))?, Vec::new());
+            has_more = !block.is_last;
+            for line in block.lines(self.lexicon.cutter.tokenizer, Reach::Line) {
                 self.lexicon.cutter.cut(&line, |token| ids.push(self.lexicon.look_up(token).0));
             }
             let is_full = |&at: &usize| !ids[at - places..at].contains(&Vocabulary::END);

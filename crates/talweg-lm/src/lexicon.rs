@@ -6,7 +6,9 @@ use std::borrow::Cow;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_text::{END_MARK, Subwords, Token, Tokenizer, Vocabulary};
 
+use crate::derived::Derived;
 use crate::settings::{Header, ScorerSettings};
+use crate::spelling::Spelling;
 
 /// In a text of two sides, it starts each token of the source. Alone, it is that side's unknown word.
 pub const SOURCE_MARK: &str = "s:";
@@ -65,6 +67,7 @@ pub(crate) struct Lexicon {
     /// Each id's share of all tokens.
     pub unigrams: Vec<f32>,
     pub two_sided: bool,
+    pub spelling: Derived<Spelling>,
 }
 
 impl Lexicon {
@@ -76,6 +79,14 @@ impl Lexicon {
                 Some(id) => (id, id == Vocabulary::UNKNOWN && !self.literal_unknown),
                 None => (self.unknown_like(word), true),
             },
+        }
+    }
+
+    /// The natural-log probability of each unknown word's spelling. Runs on the current pool.
+    pub fn spell(&self, words: &[&str]) -> Vec<f32> {
+        match words {
+            [] => Vec::new(),
+            _ => self.spelling.get(|| Spelling::of(&self.vocabulary)).log_probabilities(words),
         }
     }
 
@@ -107,6 +118,7 @@ impl Lexicon {
             literal_unknown: header.literal_unknown,
             unigrams,
             two_sided,
+            spelling: Derived::default(),
         })
     }
 

@@ -2,9 +2,11 @@
 //! change this API.
 //!
 //! [`train`], [`train_ngram`] and [`mix`] make model files, [`LanguageModel`] opens one, and
-//! [`LanguageModel::score_lines`] and [`Filter`] stream text through it.
+//! [`LanguageModel::score_each`] and [`Filter`] stream text through it.
 
+mod blocks;
 mod contexts;
+mod derived;
 mod dev;
 mod embedded;
 mod error;
@@ -26,12 +28,14 @@ mod scorer;
 mod settings;
 mod shape;
 mod spaces;
+mod spelling;
 mod stream;
+mod totals;
 mod train;
 
 pub use embedded::{EmbeddedSettings, Host};
 pub use error::{LmError, Warning};
-pub use filter::{Contrast, Criteria, Document, Documents, Figures, Filter, Filtered};
+pub use filter::{Criteria, Figures, Filter, Filtered};
 pub use history::{History, WordStep};
 pub use influence::Influence;
 pub use lexicon::SOURCE_MARK;
@@ -45,9 +49,10 @@ pub use score::Reach;
 pub use settings::{Initialization, OutputLayer, Recipe, TrainingSummary, TreeKind};
 pub use shape::{Architecture, Nonlinearity, Shape};
 pub use spaces::{Agreement, Neighbor, Space, WordClass, WordSpace};
-pub use stream::{LineScore, Totals, WordScore};
+pub use stream::Oovs;
 pub use talweg_kernels::Precision;
 pub use talweg_nn::{Cell, Device, Engine};
+pub use totals::{LineScore, TokenScore, Totals, WordScore, perplexity};
 pub use train::{
     Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_in,
     train_ngram,

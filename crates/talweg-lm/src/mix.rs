@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use serde::Serialize;
-use talweg_text::{Encoding, LineReader, Splitting, Vocabulary, check_outputs};
+use talweg_text::{
+    DocumentReader, Faults, Splitting, TextFormat, Vocabulary, check_outputs, files_of,
+};
 
+use crate::blocks::Block;
 use crate::lexicon::{Cutter, Lexicon};
 use crate::mixture::{Component, Mixture};
 use crate::scorer::Scorer;
@@ -17,7 +20,7 @@ pub struct MixOptions {
     pub dev: Option<PathBuf>,
     /// One for each model, in place of fitted ones.
     pub weights: Option<Vec<f64>>,
-    pub encoding: Encoding,
+    pub format: TextFormat,
     pub output: PathBuf,
 }
 
@@ -42,12 +45,12 @@ pub fn mix(
         .as_deref()
         .map(|weights| shares(weights, paths.len(), "model"))
         .transpose()?;
-    let inputs: Vec<_> = paths.iter().chain(dev).map(PathBuf::as_path).collect();
-    check_outputs(&[output], &inputs)?;
+    let dev_files = dev.as_deref().map(files_of).transpose()?.unwrap_or_default();
+    check_outputs(&[output], &[&paths[..], &dev_files].concat())?;
     if crate::is_arpa_name(output) {
         return Err(LmError::NoArpaForm);
     }
-    let dev = dev.as_ref().map(|path| LineReader::open(path, options.encoding)).transpose()?;
+    let dev = dev.as_ref().map(|path| DocumentReader::open(path, &options.format)).transpose()?;
     let models =
         paths.iter().map(|path| LanguageModel::open(path)).collect::<Result<Vec<_>, _>>()?;
     models.iter().try_for_each(LanguageModel::verify)?;
@@ -77,8 +80,7 @@ pub fn mix(
         weights,
         vocabulary_size: lexicon.vocabulary.size(),
     };
-    LanguageModel { lexicon, scorer: Scorer::Mixture(Mixture { components }), file: None }
-        .save(output)?;
+    LanguageModel::new(lexicon, Scorer::Mixture(Mixture { components })).save(output)?;
     Ok(mixed)
 }
 
@@ -140,12 +142,16 @@ fn dev_probabilities(
     engine: &Engine,
     lexicon: &Lexicon,
     components: &[Component],
-    mut reader: LineReader,
+    mut reader: DocumentReader,
     warn: impl FnOnce(Warning),
 ) -> Result<Vec<Vec<f64>>, LmError> {
-    let mut dev = crate::dev::DevText::default();
-    while let Some(line) = reader.next_line()? {
-        lexicon.cutter.cut(line, |token| dev.push(lexicon.look_up(token)));
+    let (mut dev, mut is_last) = (crate::dev::DevText::default(), false);
+    while !is_last {
+        let block = Block::read::<LmError>(&mut reader, &mut Faults::default(), || Ok(()))?;
+        for line in block.lines(lexicon.cutter.tokenizer, Reach::Line) {
+            lexicon.cutter.cut(&line, |token| dev.push(lexicon.look_up(token)));
+        }
+        is_last = block.is_last;
     }
     dev.check(reader.name())?.map(warn);
     let column = |component: &Component| {

@@ -11,18 +11,21 @@ use talweg_text::{
 };
 
 pub use self::description::{ComponentFacts, Description, Facts, NeuralFacts};
+use crate::derived::Derived;
+use crate::filter::Conventions;
 use crate::lexicon::{Cutter, Lexicon};
 use crate::neural::Neural;
 use crate::ngram::{read_arpa, write_arpa};
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
-use crate::{Engine, LmError, Warning};
+use crate::{Engine, LmError, Oovs, Warning};
 
 pub struct LanguageModel {
     pub(crate) lexicon: Lexicon,
     pub(crate) scorer: Scorer,
     /// `None` for an ARPA file, and for a model not yet saved.
     pub(crate) file: Option<ModelFile>,
+    pub(crate) conventions: Derived<Conventions>,
 }
 
 #[derive(Debug, Serialize)]
@@ -49,6 +52,10 @@ pub fn open_subwords(path: &Path) -> Result<Subwords, LmError> {
 }
 
 impl LanguageModel {
+    pub(crate) fn new(lexicon: Lexicon, scorer: Scorer) -> Self {
+        Self { lexicon, scorer, file: None, conventions: Derived::default() }
+    }
+
     /// Opens a talweg model or an ARPA file.
     pub fn open(path: &Path) -> Result<Self, LmError> {
         match ModelFile::open(path) {
@@ -69,11 +76,11 @@ impl LanguageModel {
     /// `None` if it is no ARPA file.
     pub fn open_arpa(path: &Path, encoding: Encoding) -> Result<Option<Self>, LmError> {
         Ok(read_arpa(path, encoding)?.map(|(vocabulary, ngram)| {
-            let tokenizer = Tokenizer { splitting: Splitting::Ascii, lowercase: false };
+            let tokenizer = Tokenizer::new(Splitting::Ascii, false);
             let cutter = Cutter { tokenizer, subwords: None };
             let lexicon =
                 Lexicon { cutter, vocabulary, unigrams: ngram.unigrams(), ..Lexicon::default() };
-            Self { lexicon, scorer: Scorer::Ngram(ngram), file: None }
+            Self::new(lexicon, Scorer::Ngram(ngram))
         }))
     }
 
@@ -85,11 +92,16 @@ impl LanguageModel {
     pub(crate) fn read(file: &ModelFile, prefix: &str, header: Header) -> Result<Self, FileError> {
         let lexicon = Lexicon::read(file, prefix, &header)?;
         let scorer = Scorer::read(file, prefix, header.scorer, lexicon.vocabulary.size())?;
-        Ok(Self { lexicon, scorer, file: None })
+        Ok(Self::new(lexicon, scorer))
     }
 
     pub(crate) fn network(&self) -> Option<&Neural> {
         if let Scorer::Neural(network) = &self.scorer { Some(network) } else { None }
+    }
+
+    /// An n-gram model keeps KenLM's numbers, on which its users' thresholds and weights rest.
+    pub fn usual_oovs(&self) -> Oovs {
+        if matches!(self.scorer, Scorer::Ngram(_)) { Oovs::Pooled } else { Oovs::Spelt }
     }
 
     pub fn file(&self) -> Option<&ModelFile> {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use talweg_kernels::Activation;
 use talweg_nn::Cell;
 
+use crate::Reach;
+
 pub(crate) const MOST_ORDER: usize = 256;
 pub(crate) const MOST_UNITS: usize = 1 << 14;
 pub(crate) const MOST_LAYERS: usize = 16;
@@ -70,6 +72,10 @@ impl Shape {
         let places = self.context_dims.len();
         (self.arch != Architecture::Recurrent)
             .then_some(1 + if self.two_sided { places / 2 } else { places })
+    }
+
+    pub(crate) fn reach(&self) -> Reach {
+        if self.across_lines { Reach::Document } else { Reach::Line }
     }
 
     pub(crate) fn embedding_dim(&self) -> usize {

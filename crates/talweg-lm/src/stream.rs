@@ -1,151 +1,105 @@
 //! Scoring a text of any length, a block of lines at a time.
 
-use std::f64::consts::LOG10_E;
-
 use rayon::prelude::*;
-use serde::Serialize;
-use talweg_text::{END_MARK, Faults, LineReader, TextError, Token};
+use talweg_kernels::Cpu;
+use talweg_text::{Document, DocumentReader, Faults};
 
+use crate::blocks::{BLOCK_BYTES, Block, is_blank, lines_of};
 use crate::contexts::LEAD_IN;
-use crate::{Engine, LanguageModel, LmError, Reach};
+use crate::{Engine, LanguageModel, LineScore, LmError, Reach, Totals};
 
-/// Enough text for each thread to have a few dozen tasks.
-const BLOCK_BYTES_PER_THREAD: usize = 1 << 18;
+const TEXTS_AT_ONCE: usize = 50_000;
 
-/// Sums over tokens, counted as KenLM counts them: the words, and an end mark for each sentence.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Totals {
-    pub log10_prob: f64,
-    pub tokens: u64,
-    pub oovs: u64,
-    /// Those with an OOV, and spaces or accents that the model does not normalise.
-    pub untidy_lines: u64,
-    oov_log10_prob: f64,
-    /// The tokens before words were cut into sub-words.
-    uncut_tokens: u64,
+/// What an unknown word costs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Oovs {
+    /// The probability of `<unk>`, which is that of all unknown words together, as in KenLM.
+    Pooled,
+    /// That, times the probability of its spelling.
+    Spelt,
 }
 
-impl Totals {
-    pub fn perplexity(&self) -> f64 {
-        10f64.powf(-self.log10_prob / self.tokens as f64)
-    }
-
-    /// Leaves out the unknown words' own scores. The words after them still count.
-    pub fn perplexity_without_oovs(&self) -> f64 {
-        10f64.powf((self.oov_log10_prob - self.log10_prob) / (self.tokens - self.oovs) as f64)
-    }
-
-    /// Unlike perplexity, it can be compared between models that cut words differently.
-    pub fn log10_prob_per_word(&self) -> f64 {
-        self.log10_prob / self.uncut_tokens as f64
-    }
-
-    pub fn add(&mut self, other: Self) {
-        self.uncut_tokens += other.uncut_tokens;
-        self.log10_prob += other.log10_prob;
-        self.tokens += other.tokens;
-        self.oovs += other.oovs;
-        self.untidy_lines += other.untidy_lines;
-        self.oov_log10_prob += other.oov_log10_prob;
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct WordScore<'a> {
-    pub word: &'a str,
-    pub log10_prob: f64,
-    pub oov: bool,
-}
-
-/// A scored line.
-#[derive(Default)]
-pub struct LineScore {
-    /// Its place in the input, from 1.
-    pub number: u64,
-    pub totals: Totals,
-    /// The tokens, each followed by a newline.
-    spellings: String,
-    /// For each token: its id, whether it is an OOV, and its natural-log probability.
-    tokens: Vec<(u32, bool, f32)>,
-}
-
-impl LineScore {
-    /// The tokens as the model saw them, `</s>` last.
-    pub fn words(&self) -> impl Iterator<Item = WordScore<'_>> {
-        self.spellings.split('\n').zip(&self.tokens).map(|(word, &(_, oov, score))| WordScore {
-            word,
-            log10_prob: f64::from(score) * LOG10_E,
-            oov,
-        })
-    }
+/// Scores blocks of lines, one after another.
+struct BlockScorer<'a> {
+    model: &'a LanguageModel,
+    cpu: Cpu,
+    reach: Reach,
+    oovs: Oovs,
+    /// The end of the text so far, if the `reach` needs it.
+    ids: Vec<u32>,
 }
 
 impl LanguageModel {
-    /// Scores the lines, and hands them to `each_block` in order. Returns the totals.
-    pub fn score_lines<E: From<LmError>>(
+    /// Gives each document a score, and hands them to `each_block` in order. Returns the totals.
+    pub fn score_each<E: From<LmError>>(
         &self,
         engine: &Engine,
-        (mut reader, reach): (LineReader, Reach),
+        (mut reader, reach): (DocumentReader, Reach),
         faults: &mut Faults,
-        mut each_block: impl FnMut(&[LineScore]) -> Result<(), E>,
+        mut each_block: impl FnMut(&[Document], &[LineScore]) -> Result<(), E>,
     ) -> Result<Totals, E> {
-        if reach == Reach::Document && !self.scorer.reads_across_lines() {
-            let advice = "--across-lines needs a model that was trained with --arch recurrent --across-lines";
-            return Err(LmError::BadOption(advice.into()).into());
-        }
-        let (mut totals, mut before) = (Totals::default(), Vec::new());
-        let mut next = || {
-            let Some(text) = reader.next_line()?.map(String::from) else { return Ok(None) };
-            // A block ends when the input pauses, so a program that writes a line and waits gets
-            // its answer.
-            let bytes = if reader.is_drained() { usize::MAX } else { text.len() };
-            Ok(Some(((reader.line_number(), text), bytes)))
-        };
+        let (mut scorer, mut totals) = (self.block_scorer(engine, reach)?, Totals::default());
         loop {
-            let (lines, has_more) = read_block(engine, faults, &mut next);
-            let texts: Vec<_> = lines.iter().map(|line| line.1.as_str()).collect();
-            let mut scores = self.score_block((engine, reach), &mut before, &texts);
-            for (score, line) in scores.iter_mut().zip(&lines) {
-                score.number = line.0;
-                totals.add(score.totals);
-            }
-            // The lines before a fault are still answered.
-            each_block(&scores)?;
+            let (documents, has_more) = read_block(engine, faults, &mut reader);
+            let scores = engine.install(|| scorer.score_documents(&documents));
+            scores.iter().for_each(|score| totals.add(score.totals));
+            // The documents before a fault are still answered.
+            each_block(&documents, &scores)?;
             if !has_more? {
                 return Ok(totals);
             }
         }
     }
 
+    /// The totals of a whole text, which is read as in training. `go_on` may end that.
+    pub fn evaluate<E: From<LmError>>(
+        &self,
+        engine: &Engine,
+        (mut reader, reach): (DocumentReader, Reach),
+        faults: &mut Faults,
+        go_on: impl Fn() -> Result<(), E>,
+    ) -> Result<Totals, E> {
+        let (mut scorer, mut totals) = (self.block_scorer(engine, reach)?, Totals::default());
+        let (mut blocks, mut is_last) = (Vec::new(), false);
+        while !is_last {
+            let block = Block::read(&mut reader, faults, &go_on)?;
+            is_last = block.is_last;
+            blocks.push(block);
+            if is_last || blocks.len() == engine.threads() {
+                let tokenizer = self.lexicon.cutter.tokenizer;
+                let lines: Vec<_> =
+                    blocks.iter().flat_map(|own| own.lines(tokenizer, reach)).collect();
+                engine
+                    .install(|| scorer.score(&lines))
+                    .iter()
+                    .for_each(|own| totals.add(own.totals));
+                blocks.clear();
+            }
+        }
+        match totals.tokens {
+            0 => Err(LmError::EmptyText { name: reader.name().into() }.into()),
+            _ => Ok(totals),
+        }
+    }
+
     /// The totals of each text, scored as a line. What neighbours share is computed once.
-    pub fn score_texts(&self, engine: &Engine, texts: &[&str]) -> Vec<Totals> {
-        const TEXTS_AT_ONCE: usize = 50_000;
-        let score = |texts| self.score_block((engine, Reach::Line), &mut Vec::new(), texts);
+    pub fn score_texts(&self, engine: &Engine, texts: &[&str], oovs: Oovs) -> Vec<Totals> {
+        let score = |texts| engine.install(|| self.score_lines(engine.cpu, texts, oovs));
         texts.chunks(TEXTS_AT_ONCE).flat_map(score).map(|line| line.totals).collect()
     }
 
-    /// The sums over each document's lines. Blank ones, as between paragraphs, are passed over.
-    pub fn score_documents(&self, engine: &Engine, documents: &[&str]) -> Vec<Totals> {
-        let (mut lines, mut counts) = (Vec::new(), Vec::new());
-        for document in documents {
-            let before = lines.len();
-            lines.extend(document.lines().filter(|line| !line.trim().is_empty()));
-            if lines.len() == before {
-                lines.push("");
-            }
-            counts.push(lines.len() - before);
-        }
-        let mut scores = self.score_texts(engine, &lines).into_iter();
-        let pool = |count| {
-            let mut totals = Totals::default();
-            scores.by_ref().take(count).for_each(|line| totals.add(line));
-            totals
-        };
-        counts.into_iter().map(pool).collect()
+    pub fn score_line(&self, engine: &Engine, text: &str) -> LineScore {
+        engine.install(|| self.score_lines(engine.cpu, &[text], self.usual_oovs())).remove(0)
     }
 
-    pub fn score_line(&self, engine: &Engine, text: &str) -> LineScore {
-        self.score_block((engine, Reach::Line), &mut Vec::new(), &[text]).remove(0)
+    /// Each on its own. Runs on the current pool.
+    pub fn score_lines(
+        &self,
+        cpu: Cpu,
+        lines: &[impl AsRef<str> + Sync],
+        oovs: Oovs,
+    ) -> Vec<LineScore> {
+        BlockScorer { model: self, cpu, reach: Reach::Line, oovs, ids: Vec::new() }.score(lines)
     }
 
     /// The natural-log probability of each text by the frequencies of its tokens alone.
@@ -163,76 +117,91 @@ impl LanguageModel {
         engine.install(|| texts.par_iter().map(score).collect())
     }
 
-    /// `ids` has the end of the text so far, if the `reach` needs it, and gets that of this block.
-    fn score_block(
-        &self,
-        (engine, reach): (&Engine, Reach),
-        ids: &mut Vec<u32>,
-        texts: &[&str],
-    ) -> Vec<LineScore> {
-        engine.install(|| {
-            let mut lines: Vec<_> = texts.par_iter().map(|text| self.tokenize(text)).collect();
-            let earlier = ids.len();
-            ids.extend(lines.iter().flat_map(|line| &line.tokens).map(|token| token.0));
-            let mut scores =
-                self.scorer.log_probabilities((engine.cpu, reach), ids).into_iter().skip(earlier);
-            // Two more tell whether the lead-in starts after an empty line.
-            let kept = if reach == Reach::Document { LEAD_IN + 2 } else { 0 };
-            ids.drain(..ids.len().saturating_sub(kept));
-            for line in &mut lines {
-                for ((_, is_oov, slot), score) in line.tokens.iter_mut().zip(&mut scores) {
-                    *slot = score;
-                    let log10_prob = f64::from(score) * LOG10_E;
-                    let (oovs, oov_log10_prob) = if *is_oov { (1, log10_prob) } else { (0, 0.0) };
-                    line.totals.add(Totals {
-                        log10_prob,
-                        tokens: 1,
-                        oovs,
-                        oov_log10_prob,
-                        ..Totals::default()
-                    });
-                }
-            }
-            lines
+    fn block_scorer(&self, engine: &Engine, reach: Reach) -> Result<BlockScorer<'_>, LmError> {
+        if reach == Reach::Document && !self.scorer.reads_across_lines() {
+            let advice = "--across-lines needs a model that was trained with --arch recurrent --across-lines";
+            return Err(LmError::BadOption(advice.into()));
+        }
+        Ok(BlockScorer {
+            model: self,
+            cpu: engine.cpu,
+            reach,
+            oovs: self.usual_oovs(),
+            ids: Vec::new(),
         })
-    }
-
-    fn tokenize(&self, text: &str) -> LineScore {
-        let mut line = LineScore::default();
-        line.spellings.reserve(text.len() + END_MARK.len() + 2);
-        line.tokens.reserve(text.len() / 3 + 1);
-        line.totals.uncut_tokens = self.lexicon.cutter.cut(text, |token| {
-            let (id, is_oov) = self.lexicon.look_up(token);
-            line.tokens.push((id, is_oov, 0.0));
-            line.spellings.push_str(if let Token::Word(word) = token { word } else { END_MARK });
-            line.spellings.push('\n');
-        });
-        let is_untidy = self.lexicon.cutter.tokenizer.leaves_untidy(text);
-        line.totals.untidy_lines = u64::from(is_untidy && line.tokens.iter().any(|token| token.1));
-        line
     }
 }
 
-/// Gathers items, which `next` gives with their sizes in bytes. Also returns whether more follow.
-pub(crate) fn read_block<T>(
+impl BlockScorer<'_> {
+    /// Runs on the current pool.
+    fn score(&mut self, texts: &[impl AsRef<str> + Sync]) -> Vec<LineScore> {
+        let Self { model, cpu, reach, oovs, ref mut ids } = *self;
+        let mut lines: Vec<_> =
+            texts.par_iter().map(|text| LineScore::of(&model.lexicon, text.as_ref())).collect();
+        let earlier = ids.len();
+        ids.extend(lines.iter().flat_map(|line| &line.tokens).map(|token| token.id));
+        let spell = || {
+            let lines = lines.par_iter().filter(|_| oovs == Oovs::Spelt);
+            let words = lines.flat_map_iter(|line| line.unknown_words().map(|own| own.word));
+            model.lexicon.spell(&words.collect::<Vec<_>>())
+        };
+        let (scores, spellings) =
+            rayon::join(|| model.scorer.log_probabilities((cpu, reach), ids), spell);
+        // Two more tell whether the lead-in starts after an empty line.
+        let kept = if reach == Reach::Document { LEAD_IN + 2 } else { 0 };
+        ids.drain(..ids.len().saturating_sub(kept));
+        let (mut scores, mut spellings) = (scores.into_iter().skip(earlier), spellings.into_iter());
+        lines.iter_mut().for_each(|line| line.fill(&mut scores, &mut spellings));
+        lines
+    }
+
+    /// A record of several lines gets the sum of those that are not blank.
+    fn score_documents(&mut self, documents: &[Document]) -> Vec<LineScore> {
+        let (tokenizer, mut lines, mut counts) =
+            (self.model.lexicon.cutter.tokenizer, Vec::new(), Vec::new());
+        for Document { text, record, .. } in documents {
+            let before = lines.len();
+            if record.is_some() && !is_blank(text) {
+                lines.extend(lines_of([text.as_str()], tokenizer, self.reach));
+            } else {
+                lines.push(text.into());
+            }
+            counts.push(lines.len() - before);
+        }
+        let mut scores = self.score(&lines).into_iter().zip(&lines);
+        let pool = |count| {
+            let own = scores.by_ref().take(count).filter(|(_, line)| count == 1 || !is_blank(line));
+            LineScore::pooled(own.map(|(score, _)| score))
+        };
+        counts.into_iter().map(pool).collect()
+    }
+}
+
+/// Enough documents for each thread to have a few dozen tasks, and whether more follow. A block
+/// ends when the input pauses, so a program that writes a line and waits gets its answer.
+pub(crate) fn read_block(
     engine: &Engine,
     faults: &mut Faults,
-    next: &mut impl FnMut() -> Result<Option<(T, usize)>, TextError>,
-) -> (Vec<T>, Result<bool, LmError>) {
-    let (mut items, mut room) = (Vec::new(), BLOCK_BYTES_PER_THREAD * engine.threads());
+    reader: &mut DocumentReader,
+) -> (Vec<Document>, Result<bool, LmError>) {
+    let (mut documents, mut room) = (Vec::new(), BLOCK_BYTES * engine.threads());
     while room > 0 {
-        match next() {
-            Ok(Some((item, bytes))) => {
-                items.push(item);
-                room = (room - 1).saturating_sub(bytes);
+        match reader.next_document() {
+            Ok(Some(document)) => {
+                room = if reader.is_drained() {
+                    0
+                } else {
+                    (room - 1).saturating_sub(document.size_in_bytes())
+                };
+                documents.push(document);
             }
-            Ok(None) => return (items, Ok(false)),
+            Ok(None) => return (documents, Ok(false)),
             Err(fault) => match faults.skip(fault) {
                 // The next line may be long in coming, and those before it wait for an answer.
                 Ok(()) => break,
-                Err(error) => return (items, Err(error.into())),
+                Err(error) => return (documents, Err(error.into())),
             },
         }
     }
-    (items, Ok(true))
+    (documents, Ok(true))
 }

@@ -21,11 +21,13 @@ mod snapshot;
 mod speed;
 mod step;
 mod unknown;
+mod widen;
 
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use talweg_nn::train::{Clock, Progress, claim};
+use talweg_text::{Splitting, TextKind};
 
 use self::adapt::Base;
 use self::corpus::Corpus;
@@ -36,7 +38,7 @@ use self::resume::EarlierRun;
 use self::run::Run;
 use self::speed::Speed;
 use crate::embedded::Alone;
-use crate::{Engine, Host, LmError, OutputLayer, Recipe, Shape, TrainingSummary, Warning};
+use crate::{Engine, Host, LmError, OutputLayer, Reach, Recipe, Shape, TrainingSummary, Warning};
 
 /// Each use of randomness has its own stream.
 enum Purpose {
@@ -51,6 +53,10 @@ enum Purpose {
 /// What training tells its caller along the way.
 pub enum Event<'a> {
     Warning(Warning),
+    /// Once, if the tokeniser was left to the text.
+    Chose(TextKind, Splitting),
+    /// Many times a second, with the tokens so far.
+    Reading(u64),
     /// Once, before the first step.
     Starting(Outlook<'a>),
     Progress(Progress),
@@ -71,6 +77,8 @@ pub struct Outlook<'a> {
     pub first_step: u64,
     pub expected_epochs: f64,
     pub expected_time: Duration,
+    /// Whether the run's length is the default, since no limit was given.
+    pub has_default_length: bool,
 }
 
 /// The result of a run. Its timings are not stored in the model.
@@ -89,7 +97,7 @@ pub fn train(
     observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
     options.check_for_network()?;
-    let _claim = claim(&options.output, &[], &options.inputs())?;
+    let _claim = claim(&options.output, &[], &options.inputs()?)?;
     train_in(&Alone, engine, options, stop, observe)
 }
 
@@ -122,7 +130,14 @@ pub fn train_in(
             clock,
             cuts: earlier.as_ref().map(EarlierRun::cuts).unwrap_or_default(),
             seconds_per_token: if has_backoff { ngram::BACKOFF_SECONDS_PER_TOKEN } else { 0.0 },
-            warn,
+            resumed_tokenizer: earlier.as_ref().map(EarlierRun::tokenizer),
+            reach: match earlier.as_ref().map(EarlierRun::shape).or(base.as_ref().map(Base::shape))
+            {
+                Some(shape) => shape.reach(),
+                None if options.across_lines => Reach::Document,
+                None => Reach::Line,
+            },
+            observe: &mut observe,
         };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
         let run = Run {
@@ -134,9 +149,10 @@ pub fn train_in(
             deadline: clock.deadline(Duration::ZERO),
         };
         let start = match earlier {
-            Some(earlier) => earlier.restore(options, &corpus)?,
+            Some(earlier) => earlier.restore(&run)?,
             None => run.fresh_start(base)?,
         };
+        clock.check_not_stopped()?;
         run.train(start, stop, &mut observe)
     })
 }

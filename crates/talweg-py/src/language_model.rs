@@ -115,10 +115,10 @@ impl LanguageModel {
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
         let totals = self.detached(py, |engine| match as_documents {
             true => self.model.score_documents(engine, &texts),
-            false => self.model.score_texts(engine, &texts),
+            false => self.model.score_texts(engine, &texts, self.model.usual_oovs()),
         })?;
         let rows = totals.iter().map(|own| Row {
-            log10_prob: own.log10_prob,
+            log10_prob: own.log10_prob(),
             tokens: own.tokens,
             oovs: own.oovs,
             perplexity: own.perplexity(),
@@ -158,7 +158,7 @@ impl LanguageModel {
     fn score(&self, py: Python, sentence: &str, bos: bool, eos: bool) -> PyResult<f64> {
         if self.splits_sentences && bos && eos {
             let line = self.detached(py, |engine| self.model.score_line(engine, sentence))?;
-            return Ok(line.totals.log10_prob);
+            return Ok(line.totals.log10_prob());
         }
         // In f32 and in order, as KenLM sums.
         Ok(self.steps(py, sentence, bos, eos)?.iter().fold(0.0, |sum, own| sum + own.0).into())

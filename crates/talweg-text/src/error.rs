@@ -10,6 +10,13 @@ pub enum TextError {
     Open { name: String, source: io::Error },
     #[error("{name} is a folder. Name the text files in it")]
     Folder { name: String },
+    #[error("the folder {0} has no files to read")]
+    EmptyFolder(String),
+    #[error(
+        "{name} looks like plain lines, which have no field {field:?}. Add --format csv or --format \
+         json if it has records, or leave out --field"
+    )]
+    NoRecords { name: String, field: String },
     #[error("cannot read {name} at line {line}: {source}. The file may be damaged or cut off")]
     Read { name: String, line: u64, source: io::Error },
     /// A fault in one line. The reader can go on with the next.
@@ -77,6 +84,11 @@ pub enum LineFault {
         "there is no field {wanted:?}, only {found}. Rename one, or name it with a flag (see --help)"
     )]
     MissingField { wanted: String, found: String },
+    #[error(
+        "the record has a field {0:?} of its own, which a result would replace. Give the results \
+         other names with --prefix, such as --prefix lm_"
+    )]
+    FieldTaken(String),
     /// The line does not follow its file's format.
     #[error("{0}")]
     Malformed(String),

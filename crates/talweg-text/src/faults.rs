@@ -15,6 +15,13 @@ pub struct Faults {
     report: Box<dyn FnMut(u64, TextError) + Send>,
 }
 
+/// The first fault stops the reading.
+impl Default for Faults {
+    fn default() -> Self {
+        Self::new(OnError::Stop, |_, _| {})
+    }
+}
+
 impl Faults {
     /// `report` hears of each line that is skipped, and of how many that makes.
     pub fn new(on_error: OnError, report: impl FnMut(u64, TextError) + Send + 'static) -> Self {

@@ -2,9 +2,11 @@
 //! this API.
 //!
 //! A [`LineReader`] turns a file into lines and a [`RecordReader`] those into records. A
-//! [`Tokenizer`] turns a line into [`Token`]s, and a [`Vocabulary`] turns words into ids.
+//! [`DocumentReader`] gives the texts of either. A [`Tokenizer`] turns a line into [`Token`]s,
+//! and a [`Vocabulary`] turns words into ids.
 
 mod claim;
+mod documents;
 mod error;
 mod error_kind;
 mod faults;
@@ -12,6 +14,7 @@ pub mod names;
 mod output;
 mod reader;
 mod records;
+mod sentences;
 mod subwords;
 mod tokenizer;
 mod transcripts;
@@ -19,8 +22,10 @@ mod vectors;
 mod vocabulary;
 mod word_pairs;
 pub mod words;
+mod wrapping;
 
 pub use claim::Claim;
+pub use documents::{Document, DocumentReader, TextFormat, files_of};
 pub use error::{LineFault, TextError};
 pub use error_kind::ErrorKind;
 pub use faults::{Faults, OnError};
@@ -30,11 +35,13 @@ pub use output::{
 };
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
 pub use records::{Layout, Record, RecordReader, field_names};
+pub use sentences::{is_sentence_mark, sentences};
 pub use subwords::Subwords;
-pub use tokenizer::{Splitting, Token, Tokenizer};
+pub use tokenizer::{Splitting, TextKind, Token, Tokenizer, split_chunk, with_straight_quotes};
 pub use transcripts::{
     HYPOTHESIS_FIELDS, ID_FIELDS, REFERENCE_FIELDS, Transcripts, id_of, looks_like_id,
 };
 pub use vectors::WordVectors;
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};
 pub use word_pairs::WordPair;
+pub use wrapping::{paragraphs, unwrapped};

@@ -17,6 +17,7 @@ pub(crate) const MAX_WHOLE_BYTES: u64 = 256 << 20;
 
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
 const BUFFER_BYTES: usize = 1 << 16;
+pub(crate) const PEEKED_BYTES: usize = 1024;
 
 type Bytes = Box<dyn Read + Send>;
 
@@ -157,10 +158,24 @@ impl LineReader {
 
     /// The start of what is left, for telling its format. It is still there to be read.
     pub fn peek(&mut self) -> Result<String, TextError> {
-        const BYTES: usize = 1024;
+        self.peek_lines(PEEKED_BYTES, |_| false)
+    }
+
+    /// [`LineReader::peek`] at up to `most` bytes. It waits for no further line once those so far
+    /// are `enough`.
+    pub fn peek_lines(
+        &mut self,
+        most: usize,
+        enough: impl Fn(&[u8]) -> bool,
+    ) -> Result<String, TextError> {
         let mut start = Vec::new();
-        let read = self.input.by_ref().take(BYTES as u64).read_to_end(&mut start);
-        read.map_err(|source| self.unreadable(source))?;
+        loop {
+            let room = (most - start.len()) as u64;
+            let read = self.input.by_ref().take(room).read_until(b'\n', &mut start);
+            if read.map_err(|source| self.unreadable(source))? == 0 || enough(&start) {
+                break;
+            }
+        }
         let text = String::from_utf8_lossy(&start).into_owned();
         let rest = std::mem::replace(&mut self.input, BufReader::new(Box::new(io::empty())));
         self.input =

@@ -26,14 +26,13 @@ impl Layout {
         Ok(match format_extension(Path::new(reader.name())).as_str() {
             "json" | "jsonl" | "ndjson" => Self::Json,
             "csv" | "tsv" => Self::Table,
-            _ if json::opens_a_record(&reader.peek()?) => Self::Json,
+            _ if json::opens_a_record(reader)? => Self::Json,
             _ => Self::Lines,
         })
     }
 }
 
 pub struct RecordReader {
-    name: String,
     source: Source,
 }
 
@@ -47,17 +46,24 @@ impl RecordReader {
     /// A table's header is its first row with one of the `wanted` fields. A plain line becomes a
     /// record with the first of them.
     pub fn new(reader: LineReader, layout: Layout, wanted: &[&str]) -> Result<Self, TextError> {
-        let name = reader.name().to_owned();
         let source = match layout {
             Layout::Lines => Source::Lines(reader, wanted[0].into()),
             Layout::Json => Source::Json(json::JsonRecords::new(reader)),
             Layout::Table => Source::Table(table::TableRecords::new(reader, wanted)?),
         };
-        Ok(Self { name, source })
+        Ok(Self { source })
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        self.lines().name()
+    }
+
+    pub(crate) fn lines(&self) -> &LineReader {
+        match &self.source {
+            Source::Lines(reader, _) => reader,
+            Source::Json(records) => &records.reader,
+            Source::Table(records) => &records.reader,
+        }
     }
 
     /// The next record, or `None` at the end. After a [`TextError::Line`], reading can go on.

@@ -1,13 +1,17 @@
 //! From a line to its words and end marks.
 
+mod kind;
+mod prose;
+
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
-use unicode_segmentation::UnicodeSegmentation;
 
+pub use self::kind::TextKind;
+pub use self::prose::{split_chunk, with_straight_quotes};
 use crate::reader::BYTE_ORDER_MARK;
-use crate::{END_MARK, START_MARK, UNKNOWN_WORD};
+use crate::{END_MARK, START_MARK};
 
 /// Where a line is cut.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,7 +20,7 @@ pub enum Splitting {
     /// At Unicode white space. A line is one sentence.
     #[default]
     Whitespace,
-    /// Into sentences, then words and punctuation, by the rules of Unicode Annex 29.
+    /// Into sentences, then into words and punctuation by the rules of Unicode Annex 29.
     Unicode,
     /// At ASCII white space, with no normalisation, as KenLM reads text for an ARPA file.
     Ascii,
@@ -34,9 +38,22 @@ pub enum Token<'a> {
 pub struct Tokenizer {
     pub splitting: Splitting,
     pub lowercase: bool,
+    /// Whether prose has its quotes made straight, and its [`crate::sentences`] go on after "Mr.".
+    /// A stored model without this has learnt the tokens of Annex 29 alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    tailored: bool,
 }
 
 impl Tokenizer {
+    pub fn new(splitting: Splitting, lowercase: bool) -> Self {
+        Self { splitting, lowercase, tailored: splitting == Splitting::Unicode }
+    }
+
+    /// Whether its text is taken for running prose, whose line ends are only layout.
+    pub fn reads_prose(&self) -> bool {
+        self.tailored
+    }
+
     /// Emits the tokens of a line. The last is always [`Token::End`], even for an empty line.
     ///
     /// A literal `<s>` or `</s>` is dropped, so text that has sentence marks already gives the
@@ -44,7 +61,7 @@ impl Tokenizer {
     pub fn tokenize(&self, line: &str, mut emit: impl FnMut(Token<'_>)) {
         let line = self.normalize(line);
         match self.splitting {
-            Splitting::Unicode => split_prose(&line, self.lowercase, &mut emit),
+            Splitting::Unicode => self.split_prose(&line, &mut emit),
             Splitting::Whitespace if !line.is_ascii() => {
                 chunks(&line).for_each(|word| emit(Token::Word(word)));
             }
@@ -103,23 +120,4 @@ fn split_ascii(line: &str, emit: &mut impl FnMut(Token<'_>)) {
         }
     }
     end_at(line.len());
-}
-
-fn split_prose(line: &str, lowercase: bool, emit: &mut impl FnMut(Token<'_>)) {
-    // The sentence rules must not see sentence marks, nor tell one kind of space from another.
-    let line = chunks(line).collect::<Vec<_>>().join(" ");
-    for (index, sentence) in line.split_sentence_bounds().enumerate() {
-        if index > 0 {
-            emit(Token::End);
-        }
-        let sentence: Cow<str> =
-            if lowercase { sentence.to_lowercase().nfc().collect() } else { sentence.into() };
-        for chunk in sentence.split_whitespace() {
-            if chunk == UNKNOWN_WORD {
-                emit(Token::Word(chunk));
-            } else {
-                chunk.split_word_bounds().for_each(|word| emit(Token::Word(word)));
-            }
-        }
-    }
 }

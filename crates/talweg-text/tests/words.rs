@@ -5,8 +5,12 @@ use unicode_normalization::UnicodeNormalization;
 
 /// The tokens joined by `|`, with `$` for an end mark.
 fn cut(splitting: Splitting, lowercase: bool, line: &str) -> String {
+    cut_by(Tokenizer::new(splitting, lowercase), line)
+}
+
+fn cut_by(tokenizer: Tokenizer, line: &str) -> String {
     let mut tokens = Vec::new();
-    Tokenizer { splitting, lowercase }.tokenize(line, |token| {
+    tokenizer.tokenize(line, |token| {
         tokens.push(if let Token::Word(word) = token { word } else { "$" }.to_owned());
     });
     tokens.join("|")
@@ -26,6 +30,14 @@ fn prose_is_cut_into_sentences_and_words() {
     assert_eq!(cut(Splitting::Unicode, false, line), expected);
     assert_eq!(cut(Splitting::Unicode, true, line), expected.to_lowercase());
     assert_eq!(cut(Splitting::Unicode, false, "水很冷。Да!"), "水|很|冷|。|$|Да|!|$");
+}
+
+#[test]
+fn curly_and_straight_quotes_are_one_but_not_in_a_model_that_has_learnt_both() {
+    let line = "Mr. Li isn’t “in”.";
+    assert_eq!(cut(Splitting::Unicode, false, line), "Mr|.|Li|isn't|\"|in|\"|.|$");
+    let stored = r#"{"splitting": "unicode", "lowercase": false}"#;
+    assert_eq!(cut_by(serde_json::from_str(stored).unwrap(), line), "Mr|.|$|Li|isn’t|“|in|”|.|$");
 }
 
 #[test]

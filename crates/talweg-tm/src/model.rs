@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use talweg_lm::{EmbeddedSettings, Engine, LanguageModel};
+use talweg_lm::{EmbeddedSettings, Engine, LanguageModel, Oovs, TokenScore, perplexity};
 use talweg_nn::file::{FileError, ModelFile};
 use talweg_nn::train::Cuts;
 use talweg_text::Tokenizer;
@@ -44,10 +44,13 @@ pub struct TranslationModel {
 #[derive(Clone, Debug, Default)]
 pub struct PairScore {
     /// Of the source's tokens with the end mark, and of the target's. Tuples count as the latter.
-    pub log10_probs: [f64; 2],
+    /// Each OOV has the probability of its side's unknown token here.
+    pub token_log10_probs: [f64; 2],
+    /// What the OOVs of each side pay besides.
+    pub spelling_log10_probs: [f64; 2],
     pub tokens: [u64; 2],
     pub oovs: u64,
-    /// The OOVs' part of the log10 probabilities.
+    /// The OOVs' part of `token_log10_probs`.
     oov_log10_prob: f64,
     /// How much likelier the target's known tokens are here than by their frequencies, in log10.
     gain: f64,
@@ -81,13 +84,12 @@ impl TranslationModel {
                 (line, empty)
             };
             let (lines, mut scores): (Vec<_>, Vec<_>) = pairs.par_iter_mut().map(line).unzip();
-            let lines: Vec<_> = lines.iter().map(String::as_str).collect();
-            let mut found = self.network.score_tokens_of(engine.cpu, &lines).into_iter();
-            for (line, score) in lines.iter().zip(&mut scores) {
+            let found = self.network.score_lines(engine.cpu, &lines, Oovs::Spelt);
+            for ((line, found), score) in lines.iter().zip(found).zip(&mut scores) {
                 let sides = line.split_terminator(' ').map(is_of_target).chain([false]);
-                sides
-                    .zip(&mut found)
-                    .for_each(|(is_of_target, token)| score.push(is_of_target, token));
+                for (is_of_target, token) in sides.zip(found.tokens()) {
+                    score.push(is_of_target, token, self.network.without_context(token));
+                }
             }
             scores
         })
@@ -101,11 +103,14 @@ impl PairScore {
         Self { words: lengths.map(|length| length as u64), unlinked, ..Self::default() }
     }
 
-    fn push(&mut self, is_of_target: bool, (score, alone, is_oov): (f32, f32, bool)) {
-        let [score, alone] = [score, alone].map(|own| f64::from(own) * LOG10_E);
-        self.log10_probs[usize::from(is_of_target)] += score;
-        self.tokens[usize::from(is_of_target)] += 1;
-        if is_oov {
+    fn push(&mut self, is_of_target: bool, token: &TokenScore, alone: f32) {
+        let [score, spelling, alone] =
+            [token.log_prob, token.spelling_log_prob, alone].map(|own| f64::from(own) * LOG10_E);
+        let side = usize::from(is_of_target);
+        self.token_log10_probs[side] += score;
+        self.spelling_log10_probs[side] += spelling;
+        self.tokens[side] += 1;
+        if token.is_oov {
             (self.oovs, self.oov_log10_prob) = (self.oovs + 1, self.oov_log10_prob + score);
         } else if is_of_target {
             self.gain += score - alone;
@@ -114,7 +119,8 @@ impl PairScore {
 
     pub fn add(&mut self, other: &Self) {
         for side in 0..2 {
-            self.log10_probs[side] += other.log10_probs[side];
+            self.token_log10_probs[side] += other.token_log10_probs[side];
+            self.spelling_log10_probs[side] += other.spelling_log10_probs[side];
             self.tokens[side] += other.tokens[side];
             self.words[side] += other.words[side];
         }
@@ -125,7 +131,15 @@ impl PairScore {
     }
 
     pub fn log10_prob(&self) -> f64 {
-        self.log10_probs.iter().sum()
+        self.token_log10_probs.iter().sum::<f64>() + self.spelling_log10_prob()
+    }
+
+    pub fn spelling_log10_prob(&self) -> f64 {
+        self.spelling_log10_probs.iter().sum()
+    }
+
+    pub fn target_log10_prob(&self) -> f64 {
+        self.token_log10_probs[1] + self.spelling_log10_probs[1]
     }
 
     pub fn all_tokens(&self) -> u64 {
@@ -133,17 +147,15 @@ impl PairScore {
     }
 
     pub fn perplexity(&self) -> f64 {
-        10f64.powf(-self.log10_prob() / self.all_tokens() as f64)
+        perplexity(self.log10_prob(), self.all_tokens())
     }
 
     pub fn perplexity_without_oovs(&self) -> f64 {
-        10f64.powf(
-            (self.oov_log10_prob - self.log10_prob()) / (self.all_tokens() - self.oovs) as f64,
-        )
+        let of_known = self.token_log10_probs.iter().sum::<f64>() - self.oov_log10_prob;
+        perplexity(of_known, self.all_tokens() - self.oovs)
     }
 
-    /// For ranking pairs. Probability alone would favour short ones of frequent words, and of
-    /// unknown ones, since `<unk>` has the probability of all those together.
+    /// For ranking pairs. Probability alone would favour short ones of frequent words.
     pub fn fit(&self) -> f64 {
         self.gain / self.words[0].max(self.words[1]).max(1) as f64
     }

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use talweg_text::{Encoding, Faults, LineReader, Splitting, TextError, Token, Tokenizer};
+use talweg_text::{Encoding, Faults, LineReader, Splitting, TextError, TextKind, Token, Tokenizer};
 
 use crate::{Links, TmError};
 
 /// Aligning takes time in the cube of a sentence's length.
 const MOST_WORDS: usize = 500;
+/// Well under what a pipe holds, since one program may be writing both sides in turn.
+const SAMPLE_BYTES: usize = 1 << 14;
 
 #[derive(Clone, Default)]
 pub struct Pair {
@@ -89,6 +91,16 @@ impl PairReader {
             is_swapped: files.is_swapped,
             tokenizer,
         })
+    }
+
+    /// The kind of the side that needs more cutting. Pairs are then cut as suits that.
+    pub(crate) fn choose_splitting(&mut self) -> Result<(TextKind, Tokenizer), TmError> {
+        let mut kind = TextKind::Tokenized;
+        for reader in &mut self.readers {
+            kind = kind.max(TextKind::of(reader.peek_lines(SAMPLE_BYTES, |_| false)?.lines()));
+        }
+        self.tokenizer = Tokenizer::new(kind.splitting(), self.tokenizer.lowercase);
+        Ok((kind, self.tokenizer))
     }
 
     /// Of the last pair.

@@ -10,7 +10,10 @@ use std::time::Instant;
 use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained};
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::train::{Clock, Cuts, claim};
-use talweg_text::{Faults, LineReader, Splitting, folder_of, source_name, temporary_beside};
+use talweg_text::{
+    Faults, Layout, LineReader, Splitting, TextFormat, Tokenizer, folder_of, source_name,
+    temporary_beside,
+};
 use tempfile::NamedTempFile;
 
 use self::preparation::{Preparation, fill_links};
@@ -76,18 +79,26 @@ pub fn train(
     let clock = Clock { started: Instant::now(), limit: options.network.time_limit, stop };
     let (mut settings, mut aligner) = options.start()?;
     let _claim = claim(&options.network.output, &[], &options.inputs())?;
-    let mut cuts = match options.network.to_resume() {
-        Some(path) => ModelFile::open(&path)?.settings::<Header>(KIND)?.cuts.to_repeat(),
-        None => Cuts::default(),
-    };
+    let earlier = options
+        .network
+        .to_resume()
+        .map(|path| ModelFile::open(&path)?.settings::<Header>(KIND))
+        .transpose()?;
+    let mut cuts = earlier.as_ref().map(|own| own.cuts.to_repeat()).unwrap_or_default();
+    let resumed_tokenizer =
+        earlier.map(|own| own.settings.tokenizer).filter(|&own| options.network.allows(own));
+    settings.tokenizer = resumed_tokenizer.unwrap_or(settings.tokenizer);
     let mut run = Preparation { options, clock, cuts: &mut cuts, faults, observe: &mut observe };
     let (text, dev) = engine.install(|| {
-        let mut dev = options
-            .dev
-            .as_ref()
-            .map(|files| run.read("dev", files, settings.tokenizer))
-            .transpose()?;
-        let mut pairs = run.read("pairs", &options.data, settings.tokenizer)?;
+        let mut reader = run.open(&options.data, settings.tokenizer)?;
+        if resumed_tokenizer.is_none() && options.leaves_the_tokenizer_open() {
+            let kind;
+            (kind, settings.tokenizer) = reader.choose_splitting()?;
+            (run.observe)(Event::Network(talweg_lm::Event::Chose(kind, kind.splitting())));
+        }
+        let read_dev = |files| run.read("dev", files, run.open(files, settings.tokenizer)?);
+        let mut dev = options.dev.as_ref().map(read_dev).transpose()?;
+        let mut pairs = run.read("pairs", &options.data, reader)?;
         if options.data.alignment.is_none() {
             run.learn_links(&aligner, &mut pairs)?;
         }
@@ -101,7 +112,7 @@ pub fn train(
     let network = talweg_lm::TrainOptions {
         texts: vec![text.path().into()],
         dev: dev.as_ref().map(|file| file.path().into()),
-        encoding: Default::default(),
+        format: TextFormat { layout: Some(Layout::Lines), ..TextFormat::default() },
         splitting: Some(Splitting::Ascii),
         lowercase: false,
         two_sided: settings.units != Units::Tuple,
@@ -140,6 +151,12 @@ impl TrainOptions {
         self.data.paths().into_iter().chain(dev).chain(self.network.init.as_deref()).collect()
     }
 
+    /// Given links count the words between spaces, so they settle it too.
+    fn leaves_the_tokenizer_open(&self) -> bool {
+        let has_links = self.dev.iter().chain([&self.data]).any(|own| own.alignment.is_some());
+        self.network.splitting.is_none() && self.network.init.is_none() && !has_links
+    }
+
     /// Checks the options, and gives the settings and counts to start from.
     fn start(&self) -> Result<(Settings, Aligner), TmError> {
         let (network, inputs) = (&self.network, self.inputs());
@@ -147,7 +164,8 @@ impl TrainOptions {
         talweg_lm::TrainOptions { texts, ..network.clone() }.check_for_network()?;
         inputs.iter().try_for_each(|path| LineReader::check(path))?;
         let Some(path) = &network.init else {
-            let tokenizer = network.tokenizer();
+            let tokenizer =
+                Tokenizer::new(network.splitting.unwrap_or_default(), network.lowercase);
             return Ok((
                 Settings { units: self.units.unwrap_or_default(), tokenizer, pairs: 0 },
                 Aligner::default(),

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use talweg_lm::{Engine, LmError, Precision, Reach};
-use talweg_text::{Encoding, Faults, LineReader, OnError, source_name};
+use talweg_text::{DocumentReader, Faults, TextFormat};
 
 use crate::{Error, NextWord, Score, WordScore};
 
@@ -77,16 +77,22 @@ impl LanguageModel {
     /// A score for each line.
     pub fn score_batch(&self, lines: &[impl AsRef<str>]) -> Vec<Score> {
         let lines: Vec<_> = lines.iter().map(AsRef::as_ref).collect();
-        self.model.score_texts(&self.engine, &lines).into_iter().map(Score).collect()
+        self.model
+            .score_texts(&self.engine, &lines, self.model.usual_oovs())
+            .into_iter()
+            .map(Score)
+            .collect()
     }
 
-    /// A score for each document, pooled over its lines that are not blank, as in `talweg lm filter`.
+    /// A score for each document, by which `talweg lm filter` ranks it: hard wrapping is undone,
+    /// unknown words pay for their spelling in any model, and repetition is charged for.
     pub fn score_documents(&self, documents: &[impl AsRef<str>]) -> Vec<Score> {
         let documents: Vec<_> = documents.iter().map(AsRef::as_ref).collect();
         self.model.score_documents(&self.engine, &documents).into_iter().map(Score).collect()
     }
 
-    /// The total over the lines of a UTF-8 file, which may be compressed by gzip, xz or zstd.
+    /// The total over a UTF-8 file or a folder of them: plain lines, or records with a field `text`.
+    /// They may be compressed by gzip, xz or zstd.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -99,14 +105,11 @@ impl LanguageModel {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn score_file(&self, path: impl AsRef<Path>) -> Result<Score, Error> {
-        let path = path.as_ref();
-        let reader = LineReader::open(path, Encoding::default()).map_err(Error::of_model)?;
-        let (input, mut faults) = ((reader, Reach::Line), Faults::new(OnError::Stop, |_, _| ()));
-        match self.model.score_lines(&self.engine, input, &mut faults, |_| Ok::<_, LmError>(())) {
-            Ok(totals) if totals.tokens == 0 => Err(LmError::EmptyText { name: source_name(path) }),
-            totals => totals.map(Score),
-        }
-        .map_err(Error::of_model)
+        let reader =
+            DocumentReader::open(path.as_ref(), &TextFormat::default()).map_err(Error::of_model)?;
+        let (input, faults) = ((reader, Reach::Line), &mut Faults::default());
+        let totals = self.model.evaluate::<LmError>(&self.engine, input, faults, || Ok(()));
+        totals.map(Score).map_err(Error::of_model)
     }
 
     /// A score for each token of a line, the end mark last.

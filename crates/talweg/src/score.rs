@@ -5,9 +5,10 @@ use talweg_lm::Totals;
 pub struct Score(pub(crate) Totals);
 
 impl Score {
-    /// The log10 probability of the text, unknown words included.
+    /// The log10 probability of the text, unknown words included. In a network or a mixture, those
+    /// pay for their spelling too.
     pub fn log10_prob(&self) -> f64 {
-        self.0.log10_prob
+        self.0.log10_prob()
     }
 
     /// How many tokens it has.

@@ -17,7 +17,6 @@ use crate::Error;
 /// # std::env::set_current_dir(&folder)?;
 /// std::fs::write("prose.txt", "The river rose. The ferry waits!\n".repeat(50))?;
 /// let trained = talweg::Trainer::new(["prose.txt"])
-///     .raw_prose(true)
 ///     .time_limit(Duration::from_secs(2))
 ///     .train("model.talweg")?;
 /// assert!(trained.warnings[0].contains("very small"));
@@ -54,11 +53,18 @@ pub struct Trained {
 }
 
 impl Trainer {
-    /// On UTF-8 files with a sentence on each line, which may be compressed by gzip, xz or zstd.
+    /// On UTF-8 files or folders of raw or tokenised text: plain lines, or records in JSON Lines,
+    /// CSV or TSV. They may be compressed by gzip, xz or zstd.
     pub fn new(texts: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let texts = texts.into_iter().map(Into::into).collect();
         let options = TrainOptions { texts, ..TrainOptions::default() };
         Self { options, is_ngram: false, threads: None }
+    }
+
+    /// The field of a record that holds its text, if that is not `text`.
+    pub fn field(mut self, name: impl Into<String>) -> Self {
+        self.options.format.field = Some(name.into());
+        self
     }
 
     /// The text on which to choose the best weights. Without it, a part is held out.
@@ -120,9 +126,11 @@ impl Trainer {
         self
     }
 
-    /// Cuts lines into sentences, words and punctuation by Unicode's rules, and not just at spaces.
+    /// Cuts lines into sentences, words and punctuation by Unicode's rules, or else just at spaces.
+    /// Without this call, the text decides.
     pub fn raw_prose(mut self, is_on: bool) -> Self {
-        self.options.splitting = is_on.then_some(Splitting::Unicode);
+        self.options.splitting =
+            Some(if is_on { Splitting::Unicode } else { Splitting::Whitespace });
         self
     }
 

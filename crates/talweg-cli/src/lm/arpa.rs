@@ -45,7 +45,7 @@ impl Import {
         let model = LanguageModel::open_arpa(&self.arpa, self.encoding.encoding)?;
         let mut model = model.ok_or_else(|| CliError::NotArpa(source_name(&self.arpa)))?;
         let splitting = words.splitting().unwrap_or(Splitting::Ascii);
-        model.set_tokenizer(Tokenizer { splitting, lowercase: words.lowercase }, subwords);
+        model.set_tokenizer(Tokenizer::new(splitting, words.lowercase), subwords);
         model.save(&self.output)?;
         show_saved(console, &self.output, &model)
     }

@@ -2,13 +2,11 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use serde::Serialize;
-use talweg_lm::LmError;
-use talweg_text::source_name;
 
-use super::{ReachFlag, Scored, Scoring};
+use super::{ReachFlag, Scoring, warn_after_reading};
 use crate::console::Console;
 use crate::error::CliError;
-use crate::format::count;
+use crate::format::{count, perplexity};
 
 /// Measure a model's perplexity on a text
 #[derive(Args)]
@@ -35,29 +33,29 @@ struct Report {
 impl Eval {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (model, engine, reader) = self.scoring.open(threads)?;
-        let Scored { totals, skipped_lines, has_subwords } =
-            self.scoring
-                .run((&model, &engine, reader), &self.reach, console.notes, |_| console.go_on())?;
-        if totals.tokens == 0 {
-            return Err(LmError::EmptyText { name: source_name(&self.scoring.text) }.into());
-        }
+        let (input, mut faults) =
+            ((reader, self.reach.reach()), self.scoring.on_error.faults(console.notes));
+        let totals = model.evaluate(&engine, input, &mut faults, || console.go_on())?;
+        warn_after_reading(console.notes, &self.scoring.text, &faults, &totals);
         let report = Report {
             tokens: totals.tokens,
             oovs: totals.oovs,
             perplexity: totals.perplexity(),
             perplexity_without_oovs: totals.perplexity_without_oovs(),
-            perplexity_per_word: has_subwords.then(|| 10f64.powf(-totals.log10_prob_per_word())),
-            skipped_lines: self.scoring.on_error.skips().then_some(skipped_lines),
+            perplexity_per_word: model.has_subwords().then(|| totals.perplexity_per_word()),
+            skipped_lines: self.scoring.on_error.skips().then_some(faults.skipped),
         };
         let oov_percent = 100.0 * totals.oovs as f64 / totals.tokens as f64;
         let mut rows = vec![
             ("tokens", count(totals.tokens)),
             ("OOVs", format!("{} ({oov_percent:.2}%)", count(totals.oovs))),
-            ("perplexity", format!("{:.2}", report.perplexity)),
+            ("perplexity", perplexity(report.perplexity, 2).to_string()),
             ("perplexity without OOVs", format!("{:.2}", report.perplexity_without_oovs)),
         ];
         rows.extend(
-            report.perplexity_per_word.map(|value| ("perplexity per word", format!("{value:.2}"))),
+            report
+                .perplexity_per_word
+                .map(|value| ("perplexity per word", perplexity(value, 2).to_string())),
         );
         console.record(&report, &rows)
     }

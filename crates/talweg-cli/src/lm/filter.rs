@@ -3,19 +3,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use talweg_lm::{Contrast, Criteria, Document, Documents, Figures, LanguageModel};
-use talweg_text::LineReader;
+use talweg_lm::{Criteria, Figures, LanguageModel};
+use talweg_text::{Document, DocumentReader, Record};
 
 use super::warn_after_reading;
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, FastFlag, LayoutName, OnErrorFlag, PrecisionFlag};
-use crate::format::count;
+use crate::flags::{FastFlag, FormatFlags, OnErrorFlag, PrecisionFlag};
+use crate::format::{count, perplexity};
 
 /// Keep the documents that a model finds likely
 ///
-/// Records come out as JSON Lines, with their perplexity added. Plain lines come out as they are,
-/// or as records with --json. With no bound, every document is kept.
+/// Gibberish, other languages and repetition get a high perplexity. Records come out as JSON Lines,
+/// with their perplexity added. Plain lines come out as they are, or as records with --json. With
+/// no bound, every document is kept.
 #[derive(Args)]
 #[command(after_help = "Examples:
   talweg lm filter -m clean.talweg crawl.jsonl.gz --keep 30 > kept.jsonl
@@ -24,7 +25,7 @@ pub struct Filter {
     /// The model of good text, or an ARPA file
     #[arg(short, long)]
     model: PathBuf,
-    /// The documents: lines of text, JSON Lines, a JSON array, CSV or TSV; - for standard input
+    /// The documents, as lines, JSON Lines, CSV or TSV: a file, a folder, or - for standard input
     #[arg(value_name = "DOCS")]
     documents: PathBuf,
     /// Keep documents whose perplexity is at most this
@@ -45,14 +46,8 @@ pub struct Filter {
     /// Keep documents whose cross-entropy difference is at most this, such as 0
     #[arg(long, value_name = "X", requires = "against", allow_negative_numbers = true, value_parser = parse_bound)]
     max_difference: Option<f32>,
-    /// The field of a record that holds its text
-    #[arg(long, default_value = "text", value_name = "NAME", alias = "text-field")]
-    field: String,
-    /// The documents' format [default: by the file's name and first line]
-    #[arg(long, value_enum)]
-    format: Option<LayoutName>,
     #[command(flatten)]
-    encoding: EncodingFlag,
+    format: FormatFlags,
     #[command(flatten)]
     on_error: OnErrorFlag,
     #[command(flatten)]
@@ -81,7 +76,7 @@ impl Filter {
         if min_perplexity.zip(max_perplexity).is_some_and(|(least, most)| least > most) {
             return Err(CliError::Usage("--min-perplexity is above --max-perplexity".into()));
         }
-        LineReader::check(&self.documents)?;
+        DocumentReader::check(&self.documents)?;
         let open = |path| console.models.open::<LanguageModel>(path);
         let (mut model, engine) = (open(self.model.as_path())?, self.precision.engine(threads)?);
         let mut against = self.against.as_deref().map(open).transpose()?;
@@ -94,7 +89,7 @@ impl Filter {
         let filter = talweg_lm::Filter {
             engine: &engine,
             model: &model,
-            contrast: against.as_ref().map(|general| Contrast::new(&model, general)),
+            against: against.as_deref(),
             criteria: Criteria {
                 min_perplexity,
                 max_perplexity,
@@ -103,29 +98,26 @@ impl Filter {
                 keep,
             },
         };
-        let (encoding, layout) = (self.encoding.encoding, self.format.map(Into::into));
-        let documents = Documents { path: self.documents, encoding, layout, field: self.field };
-        let (mut faults, mut highest) = (self.on_error.faults(console.notes), 0.0f32);
-        let mut expects_records = documents.field != "text";
-        let print = |Document { mut record, text, is_plain }, figures: Figures| {
+        let (format, mut faults, mut highest) =
+            (self.format.format(), self.on_error.faults(console.notes), 0.0f32);
+        let print = |Document { record, text, .. }, figures: Figures| {
             highest = highest.max(figures.perplexity);
-            if is_plain && std::mem::take(&mut expects_records) {
-                console.notes.warn("the input is read as plain lines, which have no --field. If it has records, name its --format");
-            }
-            if is_plain && !console.json {
+            if record.is_none() && !console.json {
                 return console.users_line(&text);
             }
+            let mut record =
+                record.unwrap_or_else(|| Record::default().with(format.field(), &text));
             record.set("perplexity", &figures.perplexity);
             if against.is_some() {
                 record.set("cross_entropy_difference", &figures.difference);
             }
             console.json_line(&record)
         };
-        let filtered = filter.run(&documents, &mut faults, print)?;
+        let filtered = filter.run((&self.documents, &format), &mut faults, print)?;
         console.flush()?;
-        warn_after_reading(console.notes, &documents.path, &faults, &filtered.totals);
+        warn_after_reading(console.notes, &self.documents, &faults, &filtered.totals);
         let range = if filtered.kept > 0 {
-            format!(", with perplexities up to {highest:.1}")
+            format!(", with perplexities up to {}", perplexity(highest.into(), 1))
         } else {
             String::new()
         };

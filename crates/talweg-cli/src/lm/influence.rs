@@ -3,8 +3,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use talweg_report::{Chart, Marks, Report, Series};
-use talweg_text::check_outputs;
-use talweg_text::source_name;
+use talweg_text::{check_outputs, files_of, source_name};
 
 use super::model::model_rows;
 use super::{Scoring, warn_of_skipped_lines};
@@ -38,7 +37,8 @@ pub struct Influence {
 impl Influence {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (scoring, notes) = (&self.scoring, console.notes);
-        check_outputs(self.report.as_deref().as_slice(), &[&scoring.model, &scoring.text])?;
+        let inputs = [vec![scoring.model.clone()], files_of(&scoring.text)?].concat();
+        check_outputs(self.report.as_deref().as_slice(), &inputs)?;
         let ((model, engine, reader), mut faults) =
             (scoring.open(threads)?, scoring.on_error.faults(notes));
         let found = model.influence(&engine, reader, &mut faults)?;

@@ -6,7 +6,7 @@ use talweg_lm::{MixOptions, mix};
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, PrecisionFlag};
+use crate::flags::{FormatFlags, PrecisionFlag};
 use crate::format::count;
 
 /// Mix models into one, with weights fitted on dev text
@@ -28,15 +28,15 @@ pub struct Mix {
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     #[command(flatten)]
-    encoding: EncodingFlag,
+    format: FormatFlags,
     #[command(flatten)]
     precision: PrecisionFlag,
 }
 
 impl Mix {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let Self { models, dev, shares: weights, output, encoding, precision } = self;
-        let options = MixOptions { models, dev, weights, encoding: encoding.encoding, output };
+        let Self { models, dev, shares: weights, output, format, precision } = self;
+        let options = MixOptions { models, dev, weights, format: format.format(), output };
         let mixed =
             mix(&precision.engine(threads)?, &options, |warning| console.notes.warn(warning))?;
         let mut rows = vec![("model", options.output.display().to_string())];

@@ -45,7 +45,7 @@ impl Train {
         let (engine, is_ngram, report) =
             (self.run.engine(threads)?, self.is_ngram(), self.run.report.clone());
         let options = self.into_options();
-        check_report(report.as_deref(), (&options.output, None), &options.inputs())?;
+        check_report(report.as_deref(), (&options.output, None), &options.inputs()?)?;
         let run = Run { engine, options, report: report.as_deref(), started, stop: &stop };
         if is_ngram { run.train_ngram(console) } else { run.train_network(console) }
     }

@@ -3,7 +3,7 @@
 use std::f64::consts::LN_10;
 use std::path::{Path, PathBuf};
 
-use talweg_lm::{Engine, LanguageModel, Totals, Warning};
+use talweg_lm::{Engine, LanguageModel, Oovs, Totals, Warning};
 use talweg_rescore::{Hypothesis, NbestList};
 use talweg_text::Splitting;
 use talweg_tm::{Links, Pair, PairScore, TranslationModel, Units};
@@ -17,14 +17,21 @@ pub const WORD_COUNT: &str = "TalwegWords";
 const PAIRS_AT_ONCE: usize = 20_000;
 
 /// The first pass already favours frequent words, and a model would count that twice. A negative
-/// weight on the last feature takes it out again.
-const OF_LANGUAGE: [(&str, &str); 3] =
-    [("", "log probability"), ("Oovs", "OOVs"), ("Unigram", "log probability without context")];
-const OF_TRANSLATION: [(&str, &str); 4] = [
+/// weight on `Unigram` takes it out again.
+const OF_LANGUAGE: [(&str, &str); 4] = [
+    ("", "log probability"),
+    ("Oovs", "OOVs"),
+    ("Unigram", "log probability without context"),
+    SPELLING,
+];
+/// It is in no other feature, so weights that were tuned without it choose as they did.
+const SPELLING: (&str, &str) = ("Spelling", "log probability of the OOVs' spelling");
+const OF_TRANSLATION: [(&str, &str); 5] = [
     ("", "log probability of the target"),
     ("Oovs", "OOVs"),
     ("Source", "log probability of the reordered source"),
     ("Unlinked", "source words without a link"),
+    SPELLING,
 ];
 
 /// A model's features, each with a value for every hypothesis, and its OOVs and tokens.
@@ -91,12 +98,13 @@ pub(super) fn add_features(
 
 fn of_language(engine: &Engine, model: &LanguageModel, list: &NbestList) -> Columns {
     let texts: Vec<_> = list.hypotheses().map(|hypothesis| hypothesis.text.as_str()).collect();
-    let (scores, mut all) = (model.score_texts(engine, &texts), Totals::default());
+    let (scores, mut all) = (model.score_texts(engine, &texts, Oovs::Spelt), Totals::default());
     scores.iter().for_each(|totals| all.add(*totals));
     let columns = vec![
-        scores.iter().map(|totals| totals.log10_prob * LN_10).collect(),
+        scores.iter().map(|totals| totals.token_log10_prob * LN_10).collect(),
         scores.iter().map(|totals| totals.oovs as f64).collect(),
         model.score_without_context(engine, &texts),
+        scores.iter().map(|totals| totals.spelling_log10_prob * LN_10).collect(),
     ];
     (columns, [all.oovs, all.tokens])
 }
@@ -126,10 +134,11 @@ fn of_translation(
     let scores: Vec<_> =
         pairs.chunks_mut(PAIRS_AT_ONCE).flat_map(|some| model.score(engine, some)).collect();
     let values: [fn(&PairScore) -> f64; OF_TRANSLATION.len()] = [
-        |score| score.log10_probs[1] * LN_10,
+        |score| score.token_log10_probs[1] * LN_10,
         |score| score.oovs as f64,
-        |score| score.log10_probs[0] * LN_10,
+        |score| score.token_log10_probs[0] * LN_10,
         |score| score.unlinked as f64,
+        |score| score.spelling_log10_prob() * LN_10,
     ];
     let mut all = PairScore::default();
     // Many phrases and tuples are new in any text.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use talweg_lm::Warning;
+use talweg_lm::{Warning, perplexity};
 use talweg_text::source_name;
 use talweg_tm::{Pair, PairReader, PairScore, TranslationModel, Units};
 
@@ -38,6 +38,7 @@ struct Row {
     fit: f64,
     log10_prob: f64,
     target_log10_prob: f64,
+    spelling_log10_prob: f64,
     tokens: u64,
     oovs: u64,
     alignment: Option<String>,
@@ -75,12 +76,13 @@ impl Scoring {
                 if console.json {
                     let (line, alignment) =
                         (skips.then_some(line), pair.links.as_ref().map(ToString::to_string));
-                    let target_log10_prob = score.log10_probs[1];
+                    let target_log10_prob = score.target_log10_prob();
                     console.json_line(&Row {
                         line,
                         fit,
                         log10_prob,
                         target_log10_prob,
+                        spelling_log10_prob: score.spelling_log10_prob(),
                         tokens,
                         oovs,
                         alignment,
@@ -112,7 +114,7 @@ impl Scoring {
             oovs: total.oovs,
             perplexity: total.perplexity(),
             perplexity_without_oovs: total.perplexity_without_oovs(),
-            target_perplexity: 10f64.powf(-total.log10_probs[1] / total.tokens[1] as f64),
+            target_perplexity: perplexity(total.target_log10_prob(), total.tokens[1]),
             fit: total.fit(),
         };
         let rows = [

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::{Args, ValueEnum};
-use talweg_text::source_name;
+use talweg_text::{TextFormat, source_name};
 use talweg_tm::{Event, PairFiles, TmError, TrainOptions, TranslationModel, Units};
 
 use super::{PairFlags, model_rows};
@@ -66,8 +66,12 @@ impl Train {
 
         let mut view = ProgressView::new(notes);
         let result = talweg_tm::train(&engine, &options, &mut faults, &stop, |event| match event {
-            Event::Warning(warning) => notes.warn(warning),
+            Event::Warning(warning) => {
+                view.clear();
+                notes.warn(warning);
+            }
             Event::Aligning { pairs } => {
+                view.clear();
                 notes.say(format_args!("learning to align {} pairs", count(pairs)))
             }
             Event::Network(event) => view.show(event),
@@ -113,7 +117,10 @@ impl Train {
                 UnitsName::Tuple => Units::Tuple,
             }),
             network: talweg_lm::TrainOptions {
-                encoding: self.pairs.encoding.encoding,
+                format: TextFormat {
+                    encoding: self.pairs.encoding.encoding,
+                    ..TextFormat::default()
+                },
                 splitting: self.words.splitting(),
                 lowercase: self.words.lowercase,
                 min_count: self.min_count,

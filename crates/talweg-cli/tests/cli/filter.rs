@@ -52,24 +52,15 @@ fn bounds_and_percentiles_keep_the_right_documents_in_order() {
 }
 
 #[test]
-fn the_difference_is_of_cross_entropies_over_the_joint_vocabulary() {
+fn the_difference_is_of_the_two_cross_entropies() {
     let folder = with_documents();
     folder.write("animals", "zebu gnu yak emu\nyak emu\nthe gnu\n".repeat(20));
     folder.run("lm train animals -o zoo --arch ngram");
     let [own, general] = ["zoo --against lm", "lm"]
         .map(|models| folder.json(&format!("lm filter docs -m {models}")));
-    // Each model lacks the other's words, but for "the" and the two marks.
-    let lacking = ["lm", "zoo"]
-        .map(|other| number(&folder.json(&format!("info {other}"))[0]["vocabulary_size"]) - 3.0);
-    for (index, oov_shares) in [(0, [4.0 / 7.0, 0.0]), (2, [0.0, 4.0 / 5.0])] {
-        let entropy = |side: usize| {
-            number(&[&own, &general][side][index]["perplexity"]).log10()
-                + oov_shares[side] * (lacking[side] + 1.0).log10()
-        };
-        assert!(
-            (number(&own[index]["cross_entropy_difference"]) - entropy(0) + entropy(1)).abs()
-                < 1e-5
-        );
+    for (own, general) in own.iter().zip(general) {
+        let expected = (number(&own["perplexity"]) / number(&general["perplexity"])).log10();
+        assert!((number(&own["cross_entropy_difference"]) - expected).abs() < 1e-5);
     }
     assert_eq!(folder.json("lm filter docs -m zoo --against lm --keep 25")[0]["n"], 2);
     assert_eq!(folder.json("lm filter docs -m zoo --against lm --max-difference -2").len(), 1);

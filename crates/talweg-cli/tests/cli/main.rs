@@ -7,6 +7,7 @@ mod encoders;
 mod fast;
 mod faults;
 mod filter;
+mod junk;
 #[cfg(unix)]
 mod manual;
 mod metrics;
@@ -14,6 +15,7 @@ mod metrics;
 mod mishaps;
 mod models;
 mod networks;
+mod raw_text;
 mod read;
 mod rescore;
 #[cfg(unix)]
@@ -99,6 +101,30 @@ impl Folder {
 
 fn lines(records: impl IntoIterator<Item = Value>) -> String {
     records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
+/// Each line of `text`, hard-wrapped for a `page` of that many bytes.
+fn wrapped(text: &str, page: usize) -> String {
+    let mut out = String::new();
+    for line in text.lines() {
+        let mut width = 0;
+        for word in line.split_whitespace() {
+            let fits = width + 1 + word.len() <= page;
+            out.extend([
+                if width == 0 {
+                    ""
+                } else if fits {
+                    " "
+                } else {
+                    "\n"
+                },
+                word,
+            ]);
+            width = word.len() + if width > 0 && fits { width + 1 } else { 0 };
+        }
+        out.push('\n');
+    }
+    out
 }
 
 /// A number that looks random, from two others.

@@ -101,7 +101,7 @@ fn every_format_is_tuned_applied_and_written_back() {
     let expected: f64 = first.split(' ').chain(["</s>"]).map(|word| share(word).ln()).sum();
     assert!((unigram.parse::<f64>().unwrap() - expected).abs() < 1e-4);
     let features = format!(
-        "Talweg0= {score} TalwegOovs0= 0 TalwegUnigram0= {unigram} TalwegWords= {}",
+        "Talweg0= {score} TalwegOovs0= 0 TalwegUnigram0= {unigram} TalwegSpelling0= 0 TalwegWords= {}",
         first.split(' ').count()
     );
     assert_eq!(

@@ -13,7 +13,8 @@ fn stored_models() -> Vec<String> {
     names.filter(|name| name.ends_with(".talweg")).collect()
 }
 
-/// Later releases may add keys.
+/// Later releases may add keys. What unknown words pay for their spelling has one, and is no part of
+/// the stored weights.
 fn agrees(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
         (Value::Number(_), Value::Number(_)) => {
@@ -22,7 +23,12 @@ fn agrees(found: &Value, expected: &Value) -> bool {
         (Value::Array(found), Value::Array(expected)) => {
             found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| agrees(a, b))
         }
-        (_, Value::Object(expected)) => expected.iter().all(|(key, own)| agrees(&found[key], own)),
+        (_, Value::Object(expected)) => expected.iter().all(|(key, own)| {
+            match found["spelling_log10_prob"].as_f64().filter(|_| key == "log10_prob") {
+                Some(spelling) => agrees(&(number(&found[key]) - spelling).into(), own),
+                None => agrees(&found[key], own),
+            }
+        }),
         _ => found == expected,
     }
 }

@@ -186,6 +186,10 @@ fn a_translation_model_of_format_1_opens_whole() {
     folder.write("b", "le bateau gris ne dépasse pas Tours .\n");
     let row = &folder.json("tm score -m tm-1.talweg --source a --target b --precision f32")[0];
     assert_eq!(row["alignment"], "0-0 1-2 2-1 4-3 5-4 6-6 7-7");
-    assert!((number(&row["log10_prob"]) + 18.0453).abs() < 1e-3, "{row}");
+    let spelling = number(&row["spelling_log10_prob"]);
+    assert!(
+        spelling < -5.0 && (number(&row["log10_prob"]) - spelling + 18.0453).abs() < 1e-3,
+        "{row}"
+    );
     folder.refuses(1, "lm eval -m tm-1.talweg a", "of kind \"tm\"");
 }

@@ -3,10 +3,14 @@
 //! The n-gram at a position is known by two shorter ones: its context, which starts there too, and
 //! its suffix, which starts a word later. So a sort key is two numbers at any order.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rayon::prelude::*;
+use talweg_nn::train::Unfinished;
 use talweg_text::Vocabulary;
 
 const NONE: u32 = u32::MAX;
+const SORTED_AT_ONCE: usize = 1 << 24;
 
 /// The distinct n-grams of one order, sorted by their words' ids.
 #[derive(Default)]
@@ -41,7 +45,7 @@ impl Counter {
     }
 
     /// Runs on the current pool.
-    pub fn next_level(&mut self) -> Level {
+    pub fn next_level(&mut self, stop: &AtomicBool) -> Result<Level, Unfinished> {
         self.order += 1;
         let mut occurrences = Vec::with_capacity(self.indices.len());
         for (position, pair) in self.indices.windows(2).enumerate() {
@@ -49,8 +53,7 @@ impl Counter {
                 occurrences.push([pair[0], pair[1], position as u32]);
             }
         }
-        let key = |occurrence: &[u32; 3]| u64::from(occurrence[0]) << 32 | u64::from(occurrence[1]);
-        occurrences.par_sort_unstable_by_key(key);
+        sort(&mut occurrences, stop)?;
 
         let mut level = Level::default();
         self.indices.fill(NONE);
@@ -63,6 +66,26 @@ impl Counter {
         self.starting =
             level.contexts.partition_point(|&context| (context as usize) < self.starting);
         level.starting = self.starting;
-        level
+        Ok(level)
     }
+}
+
+pub(super) fn go_on(stop: &AtomicBool) -> Result<(), Unfinished> {
+    if stop.load(Ordering::Relaxed) { Err(Unfinished::InterruptedEarly) } else { Ok(()) }
+}
+
+fn key(occurrence: &[u32; 3]) -> u64 {
+    u64::from(occurrence[0]) << 32 | u64::from(occurrence[1])
+}
+
+/// A large text takes many seconds to sort, so it is split into parts, between which it can stop.
+fn sort(occurrences: &mut [[u32; 3]], stop: &AtomicBool) -> Result<(), Unfinished> {
+    go_on(stop)?;
+    if occurrences.len() <= SORTED_AT_ONCE {
+        occurrences.par_sort_unstable_by_key(key);
+        return Ok(());
+    }
+    let (low, _, high) = occurrences.select_nth_unstable_by_key(occurrences.len() / 2, key);
+    let (low, high) = rayon::join(|| sort(low, stop), || sort(high, stop));
+    low.and(high)
 }

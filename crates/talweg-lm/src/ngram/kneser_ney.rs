@@ -7,11 +7,9 @@
 //! `a` is the adjusted count, `D` a discount, and `γ(h)` all the mass that discounts and pruning
 //! took from `h`. Below the unigrams is the uniform distribution.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
-use talweg_nn::train::Unfinished;
-
-use super::count::{Counter, Level};
+use super::count::{Counter, Level, go_on};
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Estimation, Ngram, NgramSettings};
 use crate::{LmError, Warning};
@@ -47,10 +45,9 @@ pub(crate) fn estimate(
     };
     let mut fallbacks = Vec::new();
     for (order, &threshold) in (1..).zip(prune) {
-        if stop.load(Ordering::Relaxed) {
-            return Err(Unfinished::InterruptedEarly.into());
-        }
-        let above = (order < prune.len()).then(|| counter.next_level());
+        go_on(stop)?;
+        let above = (order < prune.len()).then(|| counter.next_level(stop)).transpose()?;
+        go_on(stop)?;
         let counts = adjusted_counts(&level, above.as_ref());
         let discounts = discounts(&counts).unwrap_or_else(|| {
             fallbacks.push(order.to_string());
@@ -64,13 +61,13 @@ pub(crate) fn estimate(
             _ => level.suffixes.iter().map(|&suffix| below.words[suffix as usize]).collect(),
         };
         if order > 1 {
-            store.add(&below, &leftovers, prune[order - 2])?;
+            store.add(&below, &leftovers, prune[order - 2], stop)?;
         }
         below = Weighed { level, probabilities, words };
         level = above.unwrap_or_default();
     }
     drop(counter);
-    store.add(&below, &[], prune[prune.len() - 1])?;
+    store.add(&below, &[], prune[prune.len() - 1], stop)?;
     if !fallbacks.is_empty() {
         warn(Warning::FallbackDiscounts(fallbacks.join(", ")));
     }
@@ -139,7 +136,13 @@ struct Store {
 
 impl Store {
     /// An n-gram is never more frequent than its context, so what is kept has its context kept.
-    fn add(&mut self, order: &Weighed, leftovers: &[f32], threshold: u32) -> Result<(), LmError> {
+    fn add(
+        &mut self,
+        order: &Weighed,
+        leftovers: &[f32],
+        threshold: u32,
+        stop: &AtomicBool,
+    ) -> Result<(), LmError> {
         let Weighed { level, probabilities, words } = order;
         let entry = |index: usize, context| Entry {
             key: Key::new(context, words[index]),
@@ -158,6 +161,7 @@ impl Store {
         let mut table = TableBuilder::with_room_for(kept.len() as u64)?;
         let mut slots = vec![0; words.len()];
         for indices in kept.chunks(CHUNK) {
+            go_on(stop)?;
             let indices = indices.iter().map(|&index| index as usize);
             let entries = indices
                 .clone()

@@ -14,7 +14,7 @@ use crate::lexicon::Lexicon;
 use crate::neural::Neural;
 use crate::parameters::Parameters;
 use crate::scorer::Scorer;
-use crate::{Host, LanguageModel, LmError, open_subwords};
+use crate::{Host, LanguageModel, LmError, Shape, open_subwords};
 
 /// New words get a top class for each this many of them.
 const NEW_WORDS_PER_CLASS: usize = 64;
@@ -56,6 +56,10 @@ impl Base {
             ))),
             None => Ok(Some(Self { lexicon, network })),
         }
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.network.settings.shape
     }
 
     /// The weights, for a vocabulary that has grown to the length of `masses`.

@@ -1,5 +1,7 @@
 //! Building the class tree: by frequency for pre-training, then from what the network has learnt.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rayon::prelude::*;
 use talweg_kernels::Cpu;
 use talweg_nn::random::generator;
@@ -49,40 +51,50 @@ pub(super) fn frequency_classes(masses: &[f64], first: usize, count: usize) -> V
     classes.into_iter().filter(|words| !words.is_empty()).map(Branch::Class).collect()
 }
 
-/// Clusters the words outside the shortlist by PCA and k-means.
+/// Clusters the words outside the shortlist by PCA and k-means. That takes many seconds for a
+/// large vocabulary, so it gives way to `stop`.
 pub(super) fn learnt_tree(
     cpu: Cpu,
     recipe: &Recipe,
     sample: &Sample,
     parameters: &Parameters,
-) -> ClassTree {
+    stop: &AtomicBool,
+) -> Option<ClassTree> {
     let words = parameters.tree.words();
     let shortlist = shortlist_size(recipe, words);
-    let points = profiles(cpu, recipe, sample, parameters, shortlist);
+    if shortlist == words {
+        return Some(tree_of(words, Vec::new(), words));
+    }
+    let points = profiles(cpu, recipe, sample, parameters, shortlist, stop)?;
     let points = points.principal_components(cpu, PRINCIPAL_COMPONENTS);
     // A short run cannot afford many rounds over a large vocabulary.
     let rounds = (recipe.planned_words / words as u64).clamp(2, 12) as usize;
-    let splitter = Splitter { cpu, rounds, seed: recipe.seed, levels: recipe.tree_depth - 1 };
+    let splitter = Splitter { cpu, rounds, seed: recipe.seed, levels: recipe.tree_depth - 1, stop };
     let ids: Vec<_> = (shortlist as u32..words as u32).collect();
     let classes = splitter.split(&points, &ids, recipe.classes, splitter.levels);
-    tree_of(shortlist, classes, words)
+    (!stop.load(Ordering::Relaxed)).then(|| tree_of(shortlist, classes, words))
 }
 
-struct Splitter {
+struct Splitter<'a> {
     cpu: Cpu,
     rounds: usize,
     seed: u64,
     /// The levels under the root.
     levels: usize,
+    stop: &'a AtomicBool,
 }
 
-impl Splitter {
+impl Splitter<'_> {
     /// `count` classes of the words `ids`, each with at most `levels` softmaxes. Empty ones are left
     /// out, and below the top, oversized ones are cut up by frequency.
     fn split(&self, points: &Points, ids: &[u32], count: usize, levels: usize) -> Vec<Branch> {
         let path = [Purpose::Clustering as u64, levels as u64, ids[0].into()];
-        let clusters =
-            points.k_means(self.cpu, (count, self.rounds), &mut generator(self.seed, &path));
+        let clusters = points.k_means(
+            self.cpu,
+            (count, self.rounds),
+            &mut generator(self.seed, &path),
+            self.stop,
+        );
         // Words that a short run tells nothing about all fall in one cluster, which would be slow.
         let most = if levels == self.levels {
             ids.len()
@@ -111,7 +123,8 @@ fn profiles(
     sample: &Sample,
     parameters: &Parameters,
     first: usize,
-) -> Points {
+    stop: &AtomicBool,
+) -> Option<Points> {
     const POSITIONS_AT_ONCE: usize = 1 << 14;
     let mut all_counts = vec![0; parameters.tree.words()];
     sample.positions().for_each(|position| all_counts[sample.ids[position] as usize] += 1);
@@ -124,6 +137,9 @@ fn profiles(
         recipe.planned_words / if parameters.shape.order().is_some() { 12 } else { 36 };
     let packed = parameters.packed(cpu);
     for positions in occurrences(affordable, sample, &all_counts, first).chunks(POSITIONS_AT_ONCE) {
+        if stop.load(Ordering::Relaxed) {
+            return None;
+        }
         let states = parameters.rough_states(&packed, &sample.ids, positions);
         for (&position, state) in positions.iter().zip(states.chunks(width)) {
             let word = sample.ids[position] as usize - first;
@@ -142,7 +158,7 @@ fn profiles(
         }
     }
     let weights = counts.iter().map(|&count| count.max(1) as f32).collect();
-    Points { values, width, weights }
+    Some(Points { values, width, weights })
 }
 
 /// Evenly spread occurrences of each word from `first` on, no more than are `affordable`.

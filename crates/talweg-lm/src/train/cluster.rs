@@ -1,6 +1,8 @@
 //! Weighted PCA and k-means. The clustering crates take no weights, and these run on our own
 //! product and generator.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use nalgebra::{DMatrix, SymmetricEigen};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -62,6 +64,7 @@ impl Points {
         cpu: Cpu,
         (k, rounds): (usize, usize),
         random: &mut Generator,
+        stop: &AtomicBool,
     ) -> Vec<Vec<usize>> {
         // The first centres are a weighted sample: the points whose exponential clocks ring first.
         let mut clocks: Vec<_> = (self.weights.iter().enumerate())
@@ -70,7 +73,7 @@ impl Points {
         clocks.sort_by(|a, b| a.0.total_cmp(&b.0));
         let seeds: Vec<_> = clocks.iter().take(k).map(|clock| clock.1).collect();
         let mut labels = self.nearest(cpu, &self.subset(&seeds).values);
-        for _ in 1..rounds {
+        for _ in (1..rounds).take_while(|_| !stop.load(Ordering::Relaxed)) {
             labels = self.nearest(cpu, &self.means(&labels, seeds.len()));
         }
         let mut clusters = vec![Vec::new(); seeds.len()];
@@ -144,7 +147,8 @@ mod tests {
         let values = vec![-10.0, 10.0, -11.0, 11.0, -9.0, 12.0];
         let points = Points { values, width: 1, weights: vec![1.0; 6] };
         for (cpu, seed) in Cpu::available().into_iter().cycle().zip(0..20) {
-            let mut clusters = points.k_means(cpu, (2, 5), &mut generator(seed, &[]));
+            let mut clusters =
+                points.k_means(cpu, (2, 5), &mut generator(seed, &[]), &AtomicBool::new(false));
             clusters.sort();
             assert_eq!(clusters, [[0, 2, 4], [1, 3, 5]]);
         }

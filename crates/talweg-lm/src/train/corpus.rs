@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use talweg_nn::train::Cuts;
+use talweg_nn::train::{Clock, Cuts};
 use talweg_text::{Vocabulary, source_name};
 
 use super::id_file::IdFile;
@@ -95,11 +95,11 @@ impl Corpus {
         match &reading.options.dev {
             Some(path) => {
                 corpus.dev = reading.dev(path, &corpus.lexicon)?;
-                corpus.count()?;
+                corpus.count(reading.clock)?;
             }
             None => {
-                corpus.count()?;
-                corpus.use_held_out(reading.warn)?;
+                corpus.count(reading.clock)?;
+                corpus.use_held_out(&mut |warning| reading.warn(warning))?;
             }
         }
         Ok(Self { cuts: reading.cuts, ..corpus })
@@ -132,7 +132,7 @@ impl Corpus {
         Ok(ids)
     }
 
-    fn count(&mut self) -> Result<(), LmError> {
+    fn count(&mut self, clock: Clock) -> Result<(), LmError> {
         let mut hasher = crc32fast::Hasher::new();
         hasher.update(self.lexicon.vocabulary.as_bytes());
         hasher.update(bytemuck::cast_slice(&self.dev.ids));
@@ -146,7 +146,7 @@ impl Corpus {
                         self.counts[id as usize] += 1;
                         self.frequencies[id as usize] += rate;
                     }
-                    Ok(())
+                    Ok(clock.check_not_stopped()?)
                 })?;
             }
         }

@@ -3,13 +3,14 @@
 
 use std::f64::consts::LOG10_E;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use talweg_kernels::Cpu;
 use talweg_nn::file::ModelWriter;
 use talweg_nn::train::{Batch, Learner, RunState};
 
 use super::batch::Sampler;
-use super::classes::learnt_tree;
+use super::classes::{learnt_tree, shortlist_size};
 use super::snapshot::Snapshot;
 use super::step::{OptimizerState, Rates, Stepper};
 use crate::neural::backed_off;
@@ -36,6 +37,7 @@ pub(super) struct LmLearner<'a> {
     pub dev_sample: Vec<usize>,
     pub checkpoint_path: PathBuf,
     pub has_time_limit: bool,
+    pub stop: &'a AtomicBool,
 }
 
 impl LmLearner<'_> {
@@ -92,6 +94,15 @@ impl LmLearner<'_> {
         state.fraction >= PRE_TRAINING || state.examples >= self.sampler.corpus.train_tokens as u64
     }
 
+    /// A finished network that goes on as a larger one gets the larger tree at its first step.
+    fn has_outgrown_its_tree(&self, state: &RunState) -> bool {
+        let tree = &self.snapshot.current.tree;
+        let shortlist = || tree.edges(0).filter_map(|edge| tree.word_below(edge)).count();
+        state.step > 0
+            && state.step == state.first_step
+            && shortlist() < shortlist_size(&self.settings.recipe, tree.words())
+    }
+
     fn reinitialize_if_due(&mut self, state: &RunState) -> Result<(), LmError> {
         let (corpus, recipe, snapshot) =
             (self.sampler.corpus, &self.settings.recipe, &mut self.snapshot);
@@ -109,20 +120,30 @@ impl LmLearner<'_> {
         Ok(())
     }
 
-    fn learn_tree(&mut self) {
+    /// Returns whether it is done. If it was stopped, nothing has changed.
+    fn learn_tree(&mut self) -> bool {
         let Snapshot { current, optimizer, tree_learnt, .. } = &mut self.snapshot;
-        *tree_learnt = true;
         if current.tree.class_rows() == 0 {
-            return;
+            *tree_learnt = true;
+            return true;
         }
         let corpus = self.sampler.corpus;
-        let tree = learnt_tree(self.cpu, &self.settings.recipe, &self.sampler.sample, current);
-        current.replace_tree(tree, &self.sampler.unknown.expected_counts(corpus));
+        let Some(tree) =
+            learnt_tree(self.cpu, &self.settings.recipe, &self.sampler.sample, current, self.stop)
+        else {
+            return false;
+        };
+        let masses = self.sampler.unknown.expected_counts(corpus);
+        match std::mem::replace(tree_learnt, true) {
+            true => current.replace_trained_tree(tree, &masses),
+            false => current.replace_tree(tree, &masses),
+        }
         let mut fresh = OptimizerState::new(current);
         optimizer.class_sums = fresh.class_sums;
         optimizer.layers.pop();
         optimizer.layers.extend(fresh.layers.pop());
         self.stepper = Stepper::new(self.cpu, current, true);
+        true
     }
 }
 
@@ -136,9 +157,13 @@ impl Learner for LmLearner<'_> {
 
     fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch, LmError> {
         self.reinitialize_if_due(state)?;
-        if !self.snapshot.tree_learnt && self.is_pre_training_over(state) {
+        if !self.snapshot.tree_learnt && self.is_pre_training_over(state)
+            || self.has_outgrown_its_tree(state)
+        {
             self.sampler.move_to(state.examples)?;
-            self.learn_tree();
+            if !self.learn_tree() {
+                return Ok(Batch { examples: 0, mean_loss: 0.0 });
+            }
         }
         let recipe = &self.settings.recipe;
         let rates = Rates::new(recipe, rate, state.step);

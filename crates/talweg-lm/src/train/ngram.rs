@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use talweg_nn::train::{Clock, Cuts, claim};
+use talweg_nn::train::{Clock, claim};
 
 use super::corpus::Corpus;
 use super::reading::{Reading, Text};
@@ -35,14 +35,13 @@ pub fn train_ngram(
     let order = options.order.unwrap_or(DEFAULT_ORDER);
     options.check_for_ngram()?.map(Event::Warning).map(&mut observe);
     let prune = thresholds(&options.prune, order)?;
-    let _claim = claim(&options.output, &[], &options.inputs())?;
+    let _claim = claim(&options.output, &[], &options.inputs()?)?;
     engine.install(|| {
         let arpa_factor = if is_arpa_name(&options.output) { 2.0 } else { 1.0 };
         let seconds_per_token = SECONDS_PER_TOKEN_AND_ORDER * order as f64 * arpa_factor;
         let clock = Clock { started: Instant::now(), limit: options.time_limit, stop };
-        let warn = &mut |warning| observe(Event::Warning(warning));
         let mut reading =
-            Reading { options, clock, cuts: Cuts::default(), seconds_per_token, warn };
+            Reading { seconds_per_token, ..Reading::new(options, clock, &mut observe) };
         let Text { mut lexicon, ids: file, .. } = reading.text(None)?;
         let dev = options.dev.as_ref().map(|path| reading.dev(path, &lexicon)).transpose()?;
         check_memory(file.tokens)?;
@@ -65,7 +64,7 @@ pub fn train_ngram(
             let sum: f64 = dev.positions.iter().map(|&position| f64::from(scores[position])).sum();
             (-sum / dev.positions.len() as f64).exp()
         });
-        let model = LanguageModel { lexicon, scorer: Scorer::Ngram(ngram), file: None };
+        let model = LanguageModel::new(lexicon, Scorer::Ngram(ngram));
         match is_arpa_name(&options.output) {
             true => model.export(engine, &options.output)?.into_iter().for_each(&mut warn),
             false => model.save(&options.output)?,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use talweg_nn::train::{Budget, checkpoint_path, within};
-use talweg_text::{Encoding, LineReader, Splitting, Tokenizer};
+use talweg_text::{LineReader, Splitting, TextFormat, TextKind, Tokenizer, files_of};
 
 use crate::shape::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
 use crate::{
@@ -23,7 +23,7 @@ pub struct TrainOptions {
     pub weights: Option<Vec<f64>>,
     pub dev: Option<PathBuf>,
     pub output: PathBuf,
-    pub encoding: Encoding,
+    pub format: TextFormat,
     pub splitting: Option<Splitting>,
     pub lowercase: bool,
     pub subwords: Option<SubwordSource>,
@@ -90,8 +90,27 @@ impl TrainOptions {
         paths.into_iter().find(|path| self.resume && path.exists())
     }
 
-    pub fn tokenizer(&self) -> Tokenizer {
-        Tokenizer { splitting: self.splitting.unwrap_or_default(), lowercase: self.lowercase }
+    /// Whether a resumed run may go on with this `tokenizer`.
+    pub fn allows(&self, tokenizer: Tokenizer) -> bool {
+        self.splitting.is_none_or(|asked| asked == tokenizer.splitting)
+            && self.lowercase == tokenizer.lowercase
+    }
+
+    /// Where to cut text of this `kind`, if the user has not said.
+    pub(super) fn splitting_for(&self, kind: TextKind) -> Splitting {
+        match kind {
+            // Single characters would leave sub-words nothing to join.
+            TextKind::Unspaced if self.subwords.is_some() => Splitting::Whitespace,
+            // An ARPA file records no tokeniser, and whatever opens it cuts at spaces.
+            TextKind::Prose if is_arpa_name(&self.output) && self.subwords.is_none() => {
+                Splitting::Whitespace
+            }
+            kind => kind.splitting(),
+        }
+    }
+
+    pub(super) fn has_limit(&self) -> bool {
+        self.time_limit.is_some() || self.epochs.is_some() || self.steps.is_some()
     }
 
     pub(super) fn shares(&self) -> Result<Option<Vec<f64>>, LmError> {
@@ -102,16 +121,15 @@ impl TrainOptions {
     }
 
     /// Every file that training reads.
-    pub fn inputs(&self) -> Vec<&Path> {
-        let subwords =
-            if let Some(SubwordSource::File(path)) = &self.subwords { Some(path) } else { None };
-        self.texts
-            .iter()
-            .chain(&self.dev)
-            .chain(subwords)
-            .chain(&self.init)
-            .map(PathBuf::as_path)
-            .collect()
+    pub fn inputs(&self) -> Result<Vec<PathBuf>, LmError> {
+        let mut inputs = Vec::from_iter(self.init.clone());
+        if let Some(SubwordSource::File(path)) = &self.subwords {
+            inputs.push(path.clone());
+        }
+        for text in self.texts.iter().chain(&self.dev) {
+            inputs.extend(files_of(text)?);
+        }
+        Ok(inputs)
     }
 
     /// Training makes this check itself. A caller may make it before work of its own.
@@ -280,9 +298,8 @@ impl TrainOptions {
     }
 
     fn check_paths(&self) -> Result<(), LmError> {
-        let inputs = self.inputs();
-        if self.texts.is_empty()
-            || inputs.iter().filter(|&&path| path == Path::new("-")).count() > 1
+        let inputs = self.inputs()?;
+        if self.texts.is_empty() || inputs.iter().filter(|&path| path == Path::new("-")).count() > 1
         {
             return Err(LmError::BadOption("name one text or more, and - only once".into()));
         }

@@ -11,7 +11,7 @@ use super::classes::shortlist_size;
 use super::corpus::Corpus;
 use super::speed::Speed;
 use crate::settings::Settings;
-use crate::{Architecture, Cell, Nonlinearity, OutputLayer, Recipe, Shape, Warning};
+use crate::{Architecture, Cell, Nonlinearity, OutputLayer, Recipe, Shape, TreeKind, Warning};
 
 const DEFAULT_ORDER: usize = 10;
 /// Of a network that predicts no other words, as in Le's thesis.
@@ -57,6 +57,8 @@ const WEIGHTS_PER_TOKEN: f64 = 0.6;
 const OVERFITTING_WORDS_PER_WEIGHT: f64 = 120.0;
 /// With time to spare, a run still ends after this many epochs.
 const MOST_EPOCHS: f64 = 40.0;
+/// With no limit, a run does no more than a usual machine of its kind can in this time.
+const DEFAULT_TIME: Duration = Duration::from_secs(6 * 60);
 /// Even a few lines need this many words of training to be learnt.
 const LEAST_WORDS: f64 = 10_000.0;
 
@@ -64,7 +66,10 @@ pub(super) struct Budget<'a> {
     pub speed: &'a Speed,
     /// The machine's speed counts only under a time limit, so that other runs repeat exactly.
     pub time: Option<Duration>,
+    pub nominal_speed: Speed,
     pub threads: usize,
+    /// The words that the network has been trained on already.
+    pub words_seen: u64,
 }
 
 /// The recipe for going on from a trained network.
@@ -108,6 +113,50 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
     candidate(sizes.iter().rev().find(is_fed).unwrap_or(&SIZES[0]))
 }
 
+/// For training a finished network up to its recipe's steps: what a fresh run of that length would
+/// have, in all that was fitted to the shorter run. What the user chose stays.
+pub(super) fn continuation(
+    options: &TrainOptions,
+    corpus: &Corpus,
+    budget: &Budget,
+    Settings { shape: old_shape, recipe: old, output_layer, .. }: &Settings,
+) -> (Shape, Recipe) {
+    let [dropout, weight_decay] = regularization(old_shape, old, corpus);
+    let chosen = |stored: f32, fitted: f32| ((stored - fitted).abs() > 1e-4).then_some(stored);
+    let options = &TrainOptions {
+        arch: Some(old_shape.arch),
+        cell: old_shape.cell,
+        order: old_shape.order(),
+        across_lines: old_shape.across_lines,
+        self_normalize: old_shape.self_normalized,
+        output_layer: Some(*output_layer),
+        batch_size: Some(old.batch_size),
+        dropout: options.dropout.or(chosen(old.dropout, dropout)),
+        weight_decay: options.weight_decay.or(chosen(old.weight_decay, weight_decay)),
+        steps: Some(old.steps),
+        epochs: None,
+        ..options.clone()
+    };
+    let fitted_size = SIZES.iter().find(|size| shape(options, size) == *old_shape);
+    let fitted_size = fitted_size.filter(|_| options.init.is_none() && !old_shape.shared_space);
+    let is_wider =
+        |(shape, _): &(Shape, _)| fitted_size.is_some() && shape.weights(0) > old_shape.weights(0);
+    let old_tree = (old.shortlist, old.classes);
+    let (shape, fresh) =
+        Some(plan(options, corpus, budget)).filter(is_wider).unwrap_or_else(|| {
+            (
+                old_shape.clone(),
+                recipe(options, corpus, budget, (old_shape, old_tree.0, old_tree.1)),
+            )
+        });
+    let has_fitted_tree = old.tree == TreeKind::Learnt
+        && fitted_size.is_some_and(|size| (size.shortlist, size.classes) == old_tree);
+    let (shortlist, classes) =
+        if has_fitted_tree { (fresh.shortlist, fresh.classes) } else { old_tree };
+    let Recipe { planned_words, dropout, weight_decay, .. } = fresh;
+    (shape, Recipe { shortlist, classes, planned_words, dropout, weight_decay, ..old.clone() })
+}
+
 /// A warning if it is the weights that keep a run short, and not the user's limits.
 pub(super) fn about_weights(
     options: &TrainOptions,
@@ -118,8 +167,11 @@ pub(super) fn about_weights(
         > recipe.steps.saturating_mul(recipe.batch_size as u64);
     let unseen =
         1.0 - corpus.tokens_seen_in(recipe.planned_words) / corpus.tokens_seen_in(u64::MAX);
-    let is_unasked =
-        is_capped && unseen > 0.1 && options.epochs.is_none() && options.steps.is_none();
+    let is_unasked = is_capped
+        && unseen > 0.1
+        && options.epochs.is_none()
+        && options.steps.is_none()
+        && recipe.planned_words >= corpus.train_tokens as u64;
     let smallest = corpus
         .sources
         .iter()
@@ -203,7 +255,7 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
 fn recipe(
     options: &TrainOptions,
     corpus: &Corpus,
-    &Budget { speed, time, threads }: &Budget,
+    &Budget { speed, time, ref nominal_speed, threads, words_seen }: &Budget,
     (shape, shortlist, classes): (&Shape, usize, usize),
 ) -> Recipe {
     let tokens = corpus.train_tokens as f64;
@@ -217,16 +269,21 @@ fn recipe(
         initialization: options.initialization.unwrap_or_default(),
         ..Recipe::default()
     };
+    let cost = cost(shape, &recipe, corpus);
+    let in_default_time = DEFAULT_TIME.as_secs_f64() * nominal_speed.words_per_second(cost);
     let most_words = match (options.epochs, options.steps, options.time_limit) {
         (Some(epochs), ..) => epochs * tokens,
         (None, Some(_), _) => f64::INFINITY,
         (None, None, Some(_)) => (MOST_EPOCHS * tokens).max(LEAST_WORDS),
-        (None, None, None) => (default_epochs(tokens) * tokens).max(LEAST_WORDS),
+        (None, None, None) => {
+            (default_epochs(tokens) * tokens).min(in_default_time).max(LEAST_WORDS)
+        }
     };
     let words_in_steps =
         |batch: usize| options.steps.map_or(f64::INFINITY, |steps| steps as f64 * batch as f64);
-    let speed = speed.words_per_second(cost(shape, &recipe, corpus));
-    let allowed = time.map_or(most_words, |time| most_words.min(time.as_secs_f64() * speed));
+    let in_time =
+        |time: Duration| words_seen as f64 + time.as_secs_f64() * speed.words_per_second(cost);
+    let allowed = time.map_or(most_words, |time| most_words.min(in_time(time)));
     let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
     // With `--steps` the batch and the number of words depend on each other, and soon settle.
     let fitted = batch_for(batch_for(batch_for(1024))).max(2 * stretch_length(shape));
@@ -236,18 +293,23 @@ fn recipe(
     recipe.steps = asked_steps(options, tokens, recipe.batch_size)
         .unwrap_or((most_words / recipe.batch_size as f64).ceil() as u64);
 
-    // Text seen once cannot be overfitted, and each doubling of the epochs needs more protection.
-    let weights = shape.weights(root_edges(&recipe, corpus)) as f64;
-    let epochs = words.min(OVERFITTING_WORDS_PER_WEIGHT * weights) / tokens;
-    let doublings = epochs.log2().clamp(0.0, 5.0) as f32;
     recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);
     if shape.self_normalized {
         recipe.normalizer_weight = options.normalizer_weight.unwrap_or(NORMALIZER_WEIGHT);
     }
-    recipe.dropout = options.dropout.unwrap_or((0.085 * (doublings - 1.5)).clamp(0.0, 0.25));
-    recipe.weight_decay =
-        options.weight_decay.unwrap_or(0.02 * doublings.max(0.6 * doublings.powi(2)));
+    let [dropout, weight_decay] = regularization(shape, &recipe, corpus);
+    recipe.dropout = options.dropout.unwrap_or(dropout);
+    recipe.weight_decay = options.weight_decay.unwrap_or(weight_decay);
     recipe
+}
+
+/// The dropout and the weight decay. Text seen once cannot be overfitted, and each doubling of the
+/// epochs needs more protection.
+fn regularization(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> [f32; 2] {
+    let weights = shape.weights(root_edges(recipe, corpus)) as f64;
+    let words = (recipe.planned_words as f64).min(OVERFITTING_WORDS_PER_WEIGHT * weights);
+    let doublings = (words / corpus.train_tokens as f64).log2().clamp(0.0, 5.0) as f32;
+    [(0.085 * (doublings - 1.5)).clamp(0.0, 0.25), 0.02 * doublings.max(0.6 * doublings.powi(2))]
 }
 
 /// About 16 for a million tokens, 3 for 15 million and 1 for 100 million.

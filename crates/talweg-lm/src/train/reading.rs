@@ -1,22 +1,28 @@
 //! From text files to a vocabulary and a file of ids.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::path::Path;
 use std::time::Instant;
 
 use rayon::prelude::*;
 use talweg_nn::train::{Clock, Cuts};
-use talweg_text::{END_MARK, LineReader, Subwords, Token, Vocabulary, folder_of, source_name};
+use talweg_text::{
+    DocumentReader, END_MARK, Faults, Subwords, TextKind, Token, Tokenizer, Vocabulary, folder_of,
+    source_name,
+};
 
 use super::id_file::IdFile;
-use super::{SubwordSource, TrainOptions};
+use super::{Event, SubwordSource, TrainOptions};
+use crate::blocks::Block;
 use crate::dev::DevText;
 use crate::lexicon::{Cutter, Lexicon};
-use crate::{LmError, SOURCE_MARK, Warning, open_subwords};
+use crate::{LmError, Reach, SOURCE_MARK, Warning, open_subwords};
 
 const LEAST_USEFUL_TOKENS: u64 = 2_000;
-/// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
-const BLOCK_BYTES: usize = 1 << 18;
+const IDS_WRITTEN_AT_ONCE: usize = 1 << 18;
+/// The tokeniser is chosen by the start of so many of the texts.
+const MOST_SAMPLED_TEXTS: usize = 8;
 /// The shares of the time limit that the text and the dev text may take.
 const TEXT_SHARE: f64 = 0.5;
 const DEV_SHARE: f64 = 0.125;
@@ -28,7 +34,15 @@ pub(super) struct Reading<'a> {
     pub cuts: Cuts,
     /// The time that each token read will need later, which counts against the limit too.
     pub seconds_per_token: f64,
-    pub warn: &'a mut dyn FnMut(Warning),
+    pub resumed_tokenizer: Option<Tokenizer>,
+    pub reach: Reach,
+    pub observe: &'a mut dyn FnMut(Event),
+}
+
+/// A text whose first block has been read.
+struct Opened {
+    reader: DocumentReader,
+    block: Block,
 }
 
 pub(super) struct Text {
@@ -50,13 +64,37 @@ struct Draft {
     ends: Vec<u64>,
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    /// For a new run, whose model reads each line on its own.
+    pub fn new(
+        options: &'a TrainOptions,
+        clock: Clock<'a>,
+        observe: &'a mut dyn FnMut(Event),
+    ) -> Self {
+        let (cuts, reach) = (Cuts::default(), Reach::Line);
+        Self {
+            options,
+            clock,
+            cuts,
+            seconds_per_token: 0.0,
+            resumed_tokenizer: None,
+            reach,
+            observe,
+        }
+    }
+
+    pub fn warn(&mut self, warning: Warning) {
+        (self.observe)(Event::Warning(warning));
+    }
+
     /// The words of `base` keep their ids.
     pub fn text(&mut self, base: Option<&Lexicon>) -> Result<Text, LmError> {
         let (options, clock) = (self.options, self.clock);
         let mut lexicon = base.cloned().unwrap_or_default();
+        let sampled = options.texts.iter().take(MOST_SAMPLED_TEXTS).map(|path| self.open(path));
+        let sampled = sampled.collect::<Result<Vec<_>, _>>()?;
         if base.is_none() {
-            lexicon.cutter.tokenizer = options.tokenizer();
+            lexicon.cutter.tokenizer = self.tokenizer(&sampled);
             if options.two_sided {
                 lexicon.two_sided = true;
                 lexicon.vocabulary.add(SOURCE_MARK);
@@ -65,7 +103,8 @@ impl Reading<'_> {
                 lexicon.cutter.subwords = Some(open_subwords(path)?);
             }
         }
-        let mut draft = Draft::new(lexicon.vocabulary.clone(), options)?;
+        let (mut draft, mut sampled) =
+            (Draft::new(lexicon.vocabulary.clone(), options)?, sampled.into_iter());
         for (path, turn) in options.texts.iter().zip(1..) {
             // Each file has its part of the time, and what those before it left over.
             let share = TEXT_SHARE * f64::from(turn) / options.texts.len() as f64;
@@ -75,15 +114,21 @@ impl Reading<'_> {
                     clock.started.elapsed().as_secs_f64() + (before + tokens) as f64 * cost;
                 clock.limit.is_some_and(|limit| needed > share * limit.as_secs_f64())
             };
-            let mut ids = Vec::new();
-            self.tokens((&format!("text {turn}"), path), &lexicon.cutter, is_late, |token| {
-                ids.push(if let Token::Word(word) = token {
-                    draft.vocabulary.add(word)
-                } else {
-                    Vocabulary::END
-                });
-                if ids.len() >= BLOCK_BYTES { draft.append(&mut ids) } else { Ok(()) }
-            })?;
+            let (text, mut ids) = (sampled.next().map_or_else(|| self.open(path), Ok)?, Vec::new());
+            self.tokens(
+                (&format!("text {turn}"), before),
+                text,
+                &lexicon.cutter,
+                is_late,
+                |token| {
+                    ids.push(if let Token::Word(word) = token {
+                        draft.vocabulary.add(word)
+                    } else {
+                        Vocabulary::END
+                    });
+                    if ids.len() >= IDS_WRITTEN_AT_ONCE { draft.append(&mut ids) } else { Ok(()) }
+                },
+            )?;
             draft.append(&mut ids)?;
             draft.ends.push(draft.ids.tokens);
         }
@@ -94,11 +139,12 @@ impl Reading<'_> {
         if let (Some(SubwordSource::Bpe(size)), None) = (&options.subwords, base) {
             let words = draft.vocabulary.words().zip(draft.counts.iter().copied());
             let subwords = Subwords::learn(words.skip(1).filter(|word| word.1 > 0), *size)?;
+            clock.check_not_stopped()?;
             draft = draft.cut_into(&subwords, options)?;
             lexicon.cutter.subwords = Some(subwords);
         }
         if draft.ids.tokens < LEAST_USEFUL_TOKENS && base.is_none() {
-            (self.warn)(Warning::TinyCorpus(draft.ids.tokens as usize));
+            self.warn(Warning::TinyCorpus(draft.ids.tokens as usize));
         }
         draft.finish(lexicon, options.min_count.unwrap_or(1))
     }
@@ -107,35 +153,56 @@ impl Reading<'_> {
         let (mut dev, clock) =
             (DevText::default(), Clock { started: Instant::now(), ..self.clock });
         let is_late = |_| clock.has_used(DEV_SHARE);
-        self.tokens(("dev", path), &lexicon.cutter, is_late, |token| {
+        self.tokens(("dev", 0), self.open(path)?, &lexicon.cutter, is_late, |token| {
             dev.push(lexicon.look_up(token));
             Ok(())
         })?;
-        dev.check(&source_name(path))?.map(&mut *self.warn);
+        dev.check(&source_name(path))?.into_iter().for_each(|warning| self.warn(warning));
         Ok(dev)
     }
 
-    /// `is_late` is asked now and then, with the number of tokens so far.
+    fn open(&self, path: &Path) -> Result<Opened, LmError> {
+        let mut reader = DocumentReader::open(path, &self.options.format)?;
+        Ok(Opened { block: self.next_block(&mut reader)?, reader })
+    }
+
+    fn next_block(&self, reader: &mut DocumentReader) -> Result<Block, LmError> {
+        Block::read(reader, &mut Faults::default(), || Ok(self.clock.check_not_stopped()?))
+    }
+
+    /// If the texts differ, the one that needs most cutting decides: cutting does tokenised text
+    /// little harm.
+    fn tokenizer(&mut self, sampled: &[Opened]) -> Tokenizer {
+        let TrainOptions { splitting, lowercase, .. } = *self.options;
+        self.resumed_tokenizer.filter(|&own| self.options.allows(own)).unwrap_or_else(|| {
+            let splitting = splitting.unwrap_or_else(|| {
+                let kind = sampled
+                    .iter()
+                    .map(|text| text.block.kind())
+                    .fold(TextKind::Tokenized, Ord::max);
+                let splitting = self.options.splitting_for(kind);
+                (self.observe)(Event::Chose(kind, splitting));
+                splitting
+            });
+            Tokenizer::new(splitting, lowercase)
+        })
+    }
+
+    /// `is_late` is asked now and then, with the number of tokens so far. Progress counts on from
+    /// those read `before`.
     fn tokens(
         &mut self,
-        (stage, path): (&str, &Path),
+        (stage, before): (&str, u64),
+        Opened { mut reader, mut block }: Opened,
         cutter: &Cutter,
         is_late: impl Fn(u64) -> bool,
         mut emit: impl FnMut(Token) -> Result<(), LmError>,
     ) -> Result<(), LmError> {
-        let mut reader = LineReader::open(path, self.options.encoding)?;
         let mut tokens = 0;
         loop {
-            let (mut lines, mut bytes) = (Vec::new(), 0);
-            while bytes < BLOCK_BYTES
-                && let Some(line) = reader.next_line()?
-            {
-                self.clock.check_not_stopped()?;
-                bytes += line.len() + 1;
-                lines.push(line.to_owned());
-            }
+            let lines = block.lines(cutter.tokenizer, self.reach);
             // Sub-words and prose are slow to cut, so all threads share that.
-            let spell = |mut spelt: String, line: &String| {
+            let spell = |mut spelt: String, line: &Cow<str>| {
                 cutter.cut(line, |token| {
                     spelt
                         .extend([if let Token::Word(word) = token { word } else { END_MARK }, "\n"])
@@ -147,14 +214,16 @@ impl Reading<'_> {
                 emit(if word == END_MARK { Token::End } else { Token::Word(word) })?;
                 tokens += 1;
             }
-            if bytes < BLOCK_BYTES {
+            (self.observe)(Event::Reading(before + tokens));
+            if block.is_last {
                 return Ok(());
             }
             if self.cuts.ends((stage, tokens), &self.clock, is_late(tokens))? {
-                let (name, line) = (reader.name().into(), reader.line_number());
-                (self.warn)(Warning::ReadingCutShort { name, line });
+                let (name, line) = (reader.name().into(), block.last_line);
+                self.warn(Warning::ReadingCutShort { name, line });
                 return Ok(());
             }
+            block = self.next_block(&mut reader)?;
         }
     }
 }

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use talweg_nn::file::ModelFile;
 use talweg_nn::train::{Cuts, Ending, RunState};
+use talweg_text::Tokenizer;
 
 use super::TrainOptions;
-use super::corpus::Corpus;
 use super::options::{MOST_BATCH, MOST_TREE_DEPTH};
-use super::plan::asked_steps;
+use super::plan::{asked_steps, continuation};
+use super::run::Run;
 use super::snapshot::Snapshot;
+use super::unknown::UnknownWords;
 use crate::lexicon::Cutter;
 use crate::scorer::Scorer;
 use crate::settings::Settings;
-use crate::{Host, LanguageModel, LmError, OutputLayer};
+use crate::{Host, LanguageModel, LmError, OutputLayer, Shape};
 
 pub(super) struct EarlierRun {
     path: PathBuf,
@@ -30,7 +32,8 @@ impl EarlierRun {
         };
         let model = host.open(&path)?;
         model.verify()?;
-        let LanguageModel { lexicon, scorer: Scorer::Neural(network), file: Some(file) } = model
+        let LanguageModel { lexicon, scorer: Scorer::Neural(network), file: Some(file), .. } =
+            model
         else {
             return Err(LmError::BadOption(format!(
                 "{} is not a network, so --resume cannot go on with it",
@@ -59,18 +62,23 @@ impl EarlierRun {
         self.settings.cuts.to_repeat()
     }
 
-    /// The run as it stood, under the new limits and rates of `options`.
-    pub fn restore(
-        self,
-        options: &TrainOptions,
-        corpus: &Corpus,
-    ) -> Result<(Settings, Snapshot, RunState), LmError> {
+    pub fn tokenizer(&self) -> Tokenizer {
+        self.cutter.tokenizer
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.settings.shape
+    }
+
+    /// The run as it stood, under the limits and rates of the new `run`.
+    pub fn restore(self, run: &Run) -> Result<(Settings, Snapshot, RunState), LmError> {
+        let Run { options, corpus, .. } = *run;
         let Self { path, file, mut settings, cutter } = self;
         let summary = settings.training.clone();
         if summary.corpus_checksum != corpus.checksum || cutter != corpus.lexicon.cutter {
             return Err(LmError::OtherCorpus(path));
         }
-        let snapshot = Snapshot::read(&file, &settings, corpus.lexicon.vocabulary.size())?;
+        let mut snapshot = Snapshot::read(&file, &settings, corpus.lexicon.vocabulary.size())?;
 
         let recipe = &mut settings.recipe;
         recipe.learning_rate = options.learning_rate.unwrap_or(recipe.learning_rate);
@@ -91,6 +99,17 @@ impl EarlierRun {
         };
         recipe.steps = asked_steps(options, corpus.train_tokens as f64, recipe.batch_size)
             .unwrap_or(unasked_steps);
+        if checkpoint.is_none() && recipe.steps > summary.steps {
+            let (shape, recipe) =
+                continuation(options, corpus, &run.budget(summary.words_seen), &settings);
+            if shape != settings.shape {
+                let masses = UnknownWords::new(corpus).expected_counts(corpus);
+                let wider = snapshot.current.widened(shape.clone(), &masses, &recipe)?;
+                snapshot = Snapshot::of_finished(wider, snapshot.tree_learnt);
+                settings.shape = shape;
+            }
+            settings.recipe = recipe;
+        }
         let state = checkpoint.map_or_else(
             || RunState::after(summary.steps, summary.words_seen),
             |checkpoint| checkpoint.state,

@@ -34,16 +34,23 @@ impl Run<'_> {
         self.deadline.map(|deadline| deadline - Instant::now())
     }
 
+    pub fn budget(&self, words_seen: u64) -> plan::Budget<'_> {
+        let (nominal_speed, threads) = (Speed::nominal(self.engine), self.engine.threads());
+        plan::Budget {
+            speed: &self.speed,
+            time: self.time_left(),
+            nominal_speed,
+            threads,
+            words_seen,
+        }
+    }
+
     pub fn fresh_start(
         &self,
         base: Option<Base>,
     ) -> Result<(Settings, Snapshot, RunState), LmError> {
         let Self { options, corpus, .. } = *self;
-        let budget = plan::Budget {
-            speed: &self.speed,
-            time: self.time_left(),
-            threads: self.engine.threads(),
-        };
+        let budget = self.budget(0);
         let (masses, sides) =
             (UnknownWords::new(corpus).expected_counts(corpus), corpus.lexicon.sides());
         let (recipe, parameters) = match &base {
@@ -101,7 +108,7 @@ impl Run<'_> {
 
         // The last figure is on the whole dev text, unless that would take over 1% of the run.
         let final_dev = self.dev_sample(&settings, 30);
-        let mut learner = self.learner(settings, snapshot, backoff.as_ref());
+        let mut learner = self.learner(settings, snapshot, backoff.as_ref(), stop);
         let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner);
         // Starting again makes the dev loss rise, which is then no reason to stop.
         let starts_again = learner.settings.recipe.initialization.starts_again();
@@ -140,6 +147,8 @@ impl Run<'_> {
                     } else {
                         Warning::NothingLearnt
                     }));
+                } else if state.best_step == state.first_step {
+                    observe(Event::Warning(Warning::NothingAdded));
                 }
             }
         }
@@ -159,6 +168,7 @@ impl Run<'_> {
         mut settings: Settings,
         snapshot: Snapshot,
         backoff: Option<&'a Backoff>,
+        stop: &'a AtomicBool,
     ) -> LmLearner<'a> {
         settings.backoff = backoff.map(|own| own.ngram.settings.clone());
         settings.training.ending = None;
@@ -175,6 +185,7 @@ impl Run<'_> {
             checkpoint_path: self.options.checkpoint_path(),
             has_time_limit: self.deadline.is_some(),
             settings,
+            stop,
         }
     }
 
@@ -190,6 +201,7 @@ impl Run<'_> {
             first_step: state.step,
             expected_epochs: seconds * speed / self.corpus.train_tokens as f64,
             expected_time: Duration::from_secs_f64(seconds),
+            has_default_length: !self.options.has_limit() && state.step == 0,
         }
     }
 }

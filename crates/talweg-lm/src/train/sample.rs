@@ -127,7 +127,7 @@ mod tests {
     use std::sync::atomic::AtomicBool;
     use std::time::Instant;
 
-    use talweg_nn::train::{Clock, Cuts};
+    use talweg_nn::train::Clock;
 
     use super::*;
     use crate::TrainOptions;
@@ -146,8 +146,7 @@ mod tests {
         let (dev, output) = ((!hold_out).then(|| texts[0].clone()), folder.path().join("m"));
         let options = &TrainOptions { texts, dev, output, weights, ..TrainOptions::default() };
         let clock = Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
-        let (cuts, warn) = (Cuts::default(), &mut drop);
-        Corpus::read(Reading { options, clock, cuts, seconds_per_token: 0.0, warn }, None).unwrap()
+        Corpus::read(Reading::new(options, clock, &mut |_| {}), None).unwrap()
     }
 
     /// How often each id is a target in `epochs`, with samples of at most 2,500 tokens.

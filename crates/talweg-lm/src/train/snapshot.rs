@@ -33,6 +33,11 @@ impl Snapshot {
         }
     }
 
+    /// Training a finished model further must not start it again.
+    pub fn of_finished(current: Parameters, tree_learnt: bool) -> Self {
+        Self { restarts: u64::MAX, ..Self::new(current, tree_learnt) }
+    }
+
     pub fn best(&self) -> &Parameters {
         self.best.as_ref().unwrap_or(&self.current)
     }
@@ -61,8 +66,7 @@ impl Snapshot {
         let read = |prefix| Parameters::read(file, prefix, (settings, words), |map| map.to_vec());
         let best_tree_learnt = settings.training.tree_learnt;
         let Some(checkpoint) = &settings.checkpoint else {
-            // Training a finished model further must not start it again.
-            return Ok(Self { restarts: u64::MAX, ..Self::new(read("")?, best_tree_learnt) });
+            return Ok(Self::of_finished(read("")?, best_tree_learnt));
         };
         let mut snapshot = Self::new(read("current.")?, checkpoint.tree_learnt);
         snapshot.restarts = checkpoint.restarts;

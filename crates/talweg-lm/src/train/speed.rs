@@ -38,6 +38,21 @@ impl Speed {
         Self { multiply_adds_per_second: (0..3).map(one_try).fold(0.0, f64::max) }
     }
 
+    /// What such a machine usually does. Unlike a measure it is the same each time, so that a run
+    /// which is planned by it can be repeated.
+    pub fn nominal(engine: &Engine) -> Self {
+        let of_one_core = match engine.cpu.name() {
+            "avx512-bf16" => 120e9,
+            "avx512" | "avx512-vnni" => 70e9,
+            "avx2" => 45e9,
+            "neon" => 25e9,
+            _ => 6e9,
+        };
+        // Many threads wait for memory and for one another, and often share their cores.
+        let threads = engine.threads() as f64;
+        Self { multiply_adds_per_second: of_one_core * threads.min((2.0 * threads).sqrt()) }
+    }
+
     /// A word takes three products a layer, of less handy shapes than the one measured. The work
     /// around them is about the same for any size.
     pub fn words_per_second(&self, multiply_adds: usize) -> f64 {

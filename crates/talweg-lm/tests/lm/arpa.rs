@@ -97,7 +97,7 @@ proptest! {
     #[test]
     fn a_garbled_file_is_refused_or_gives_numbers(place in 0..ARPA.len() - 4, cut in 0..4usize, new in "[-0-9abc<>s/\\\\ \t\n]{0,3}") {
         if let Ok(model) = open([&ARPA[..place], &new, &ARPA[place + cut..]].concat()) {
-            prop_assert!(score(&model, &engine(1), "a b c\nc b a d\n").1.log10_prob.is_finite());
+            prop_assert!(score(&model, &engine(1), "a b c\nc b a d\n").1.log10_prob().is_finite());
         }
     }
 }

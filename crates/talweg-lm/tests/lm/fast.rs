@@ -105,7 +105,7 @@ fn a_quantized_copy_scores_as_its_source_does() {
         weights,
         output: mixed.clone(),
         dev: None,
-        encoding: Default::default(),
+        format: Default::default(),
     };
     mix(&engine(1), &options, |_| {}).unwrap();
     let found = distance(&fast(&mixed), &exact(&LanguageModel::open(&mixed).unwrap()));

@@ -7,6 +7,7 @@ mod kneser_ney;
 mod mixing;
 mod networks;
 mod scoring;
+mod spelling;
 mod training;
 
 use std::collections::HashMap;
@@ -18,7 +19,7 @@ use talweg_lm::{
     Engine, LanguageModel, LmError, Precision, Reach, Totals, TrainOptions, Trained, train,
     train_ngram,
 };
-use talweg_text::{Encoding, Faults, LineReader, OnError};
+use talweg_text::{DocumentReader, Encoding, Faults, LineReader, TextFormat};
 
 fn engine(threads: usize) -> Engine {
     Engine::new(NonZeroUsize::new(threads), Precision::Auto).unwrap()
@@ -94,9 +95,9 @@ fn score_by(
 ) -> (Vec<Vec<f64>>, Totals) {
     let bytes = std::io::Cursor::new(text.to_owned());
     let reader = LineReader::new("text".into(), bytes, Encoding::default()).unwrap();
-    let mut lines = Vec::new();
-    let faults = &mut Faults::new(OnError::Stop, |_, _| {});
-    let totals = model.score_lines::<LmError>(engine, (reader, reach), faults, |block| {
+    let reader = DocumentReader::new(reader, &TextFormat::default()).unwrap();
+    let (mut lines, faults) = (Vec::new(), &mut Faults::default());
+    let totals = model.score_each::<LmError>(engine, (reader, reach), faults, |_, block| {
         lines.extend(block.iter().map(|line| line.words().map(|w| w.log10_prob).collect()));
         Ok(())
     });

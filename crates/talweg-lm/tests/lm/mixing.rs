@@ -2,7 +2,6 @@ use std::fs;
 use std::path::Path;
 
 use talweg_lm::{LanguageModel, LmError, MixOptions, Mixed, TrainOptions, mix};
-use talweg_text::Encoding;
 
 use crate::{engine, next_words, ngram, run, score, small_run, trained};
 
@@ -18,7 +17,7 @@ fn mixed(
         models,
         dev,
         weights: None,
-        encoding: Encoding::default(),
+        format: Default::default(),
         output: folder.join(output),
     };
     Ok((mix(&engine(2), &options, drop)?, LanguageModel::open(&options.output)?))
@@ -63,7 +62,8 @@ fn models_with_different_words_mix_into_a_distribution_in_one_file() {
         let (lines, totals) = score(&model, &engine(2), "the yak\nthe river\nthe zebu\n");
         assert_eq!(totals.oovs, 1);
         for (line, word) in lines.iter().zip(["yak", "river", "<unk>"]) {
-            assert!((line[1] - all[word].log10()).abs() < 1e-3, "{word}");
+            let spelling = if word == "<unk>" { totals.spelling_log10_prob } else { 0.0 };
+            assert!((line[1] - spelling - all[word].log10()).abs() < 1e-3, "{word}");
         }
         if name == "inner" {
             let lacking = counts.keys().filter(|word| !network.contains_key(*word)).count() as f64;

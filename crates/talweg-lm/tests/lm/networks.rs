@@ -47,7 +47,8 @@ fn each_network_learns_with_each_output_layer_and_sums_to_one() {
                     (next.values().sum::<f64>() - 1.0).abs() < 1e-4,
                     "{arch:?} {output_layer:?}"
                 );
-                next.remove("</s>");
+                // An unknown word pays for its spelling too.
+                next.retain(|word, _| word != "</s>" && word != "<unk>");
                 let text: String = next.keys().map(|word| format!("{start} {word}\n")).collect();
                 for (line, prob) in score(&model, &engine(2), &text).0.iter().zip(next.values()) {
                     assert!(

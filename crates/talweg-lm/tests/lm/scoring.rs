@@ -17,7 +17,9 @@ fn probabilities_sum_to_one_and_match_the_scores() {
             assert!(words.iter().all(|next| next.prob > 0.0));
             assert!((words.iter().map(|next| next.prob).sum::<f64>() - 1.0).abs() < 1e-5);
 
-            let words: Vec<_> = words.iter().filter(|next| next.word != "</s>").collect();
+            // An unknown word pays for its spelling too.
+            let words: Vec<_> =
+                words.iter().filter(|next| !["</s>", "<unk>"].contains(&next.word)).collect();
             let text: String =
                 words.iter().map(|next| format!("{start} {}\n", next.word)).collect();
             for (line, next) in score(&model, &engine(2), &text).0.iter().zip(words) {
@@ -64,5 +66,7 @@ fn a_literal_unk_in_training_is_no_oov() {
     let model = trained(&TrainOptions { texts: vec![text], ..small_run(folder.path().join("m")) });
     let (lines, totals) = score(&model, &engine(1), "a <unk> b\na c b\n");
     assert_eq!(totals.oovs, 1);
-    assert_eq!(lines[0], lines[1]);
+    // The literal one pays for no spelling, and the two differ in nothing else.
+    assert!((lines[0][1] + totals.spelling_log10_prob - lines[1][1]).abs() < 1e-6, "{lines:?}");
+    assert!(totals.spelling_log10_prob < -1.0 && lines[0][2..] == lines[1][2..]);
 }

@@ -2,11 +2,11 @@ use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rand::RngExt;
-use talweg_lm::{Event, LanguageModel, LmError, TrainOptions, train};
+use talweg_lm::{Event, Facts, LanguageModel, LmError, TrainOptions, train};
 use talweg_nn::random::generator;
 use talweg_nn::train::Ending;
 
-use crate::{engine, run, score, small_run, trained};
+use crate::{engine, next_words, run, score, small_run, trained};
 
 /// Each of 60 words is followed by one of 4, at random. A line has 8 words, and starts with any.
 fn chain_text(lines: usize, seed: u64) -> String {
@@ -48,8 +48,8 @@ fn the_unknown_word_is_learnt_where_rare_words_stand() {
     fs::write(&text, (0..2000).map(|n| format!("we met mr name{n} at noon\n")).collect::<String>())
         .unwrap();
     let model = trained(&TrainOptions { texts: vec![text], ..small_run(folder.path().join("m")) });
-    let (lines, _) = score(&model, &engine(1), "we met mr smith at noon\nwe smith\n");
-    assert!(lines[0][3] > 0.3f64.log10() && lines[1][1] < -2.0, "{lines:?}");
+    let unknown = ["we met mr", "we"].map(|start| next_words(&model, start)["<unk>"]);
+    assert!(unknown[0] > 0.3 && unknown[1] < 0.01, "{unknown:?}");
 }
 
 #[test]
@@ -117,6 +117,33 @@ fn a_resumed_run_equals_an_unbroken_one() {
     run(&broken).unwrap();
     assert!(fs::read(&broken.output).unwrap() == fs::read(&unbroken.output).unwrap());
     assert!(!broken.checkpoint_path().exists());
+}
+
+#[test]
+fn a_finished_model_that_is_resumed_catches_up_with_a_fresh_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = folder.path().join("text");
+    fs::write(&text, chain_text(20_000, 1)).unwrap();
+    let after = |name: &str, epochs: f64| {
+        let (texts, output) = (vec![text.clone()], folder.path().join(name));
+        let options = TrainOptions {
+            texts,
+            output,
+            epochs: Some(epochs),
+            resume: true,
+            ..TrainOptions::default()
+        };
+        let summary = run(&options).unwrap().summary;
+        let Facts::Network(facts) = LanguageModel::open(&options.output).unwrap().describe().facts
+        else {
+            panic!()
+        };
+        (summary, facts.shape)
+    };
+    let [first, resumed, fresh] = [after("m", 2.0), after("m", 8.0), after("fresh", 8.0)];
+    assert!(first.1 != fresh.1 && resumed.1 == fresh.1, "{:?}", resumed.1);
+    assert!(resumed.0.best_step > first.0.steps, "{:?}", resumed.0);
+    assert!(resumed.0.dev_perplexity < 1.01 * fresh.0.dev_perplexity, "{:?}", resumed.0);
 }
 
 #[test]

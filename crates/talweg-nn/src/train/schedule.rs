@@ -122,6 +122,10 @@ impl RunState {
             (self.best_loss, self.best_step, self.checks_since_best) = (Some(loss), self.step, 0);
             return true;
         }
+        // Weights that have ended one schedule get worse under the next, until its rate falls too.
+        if self.first_step > 0 && self.best_step == self.first_step {
+            return false;
+        }
         let has_risen = self.best_loss.is_some_and(|best| loss > best + LEAST_RISE);
         self.checks_since_best += u32::from(has_risen || self.fraction >= HOLD);
         // Within the first epoch nothing can be overfitted, and a flat stretch is only noise.

@@ -1,17 +1,20 @@
 //! JSON records as a stream: one on each line, or spread over lines, in an array or not.
 
 use super::Record;
+use crate::reader::PEEKED_BYTES;
 use crate::{LineFault, LineReader, MAX_LINE_BYTES, TextError};
 
 /// Whether a text starts as JSON records do, and prose does not.
-pub(super) fn opens_a_record(start: &str) -> bool {
+pub(super) fn opens_a_record(reader: &mut LineReader) -> Result<bool, TextError> {
+    let tells = |start: &[u8]| start.iter().any(|byte| !b"[{ \t\r\n".contains(byte));
+    let start = reader.peek_lines(PEEKED_BYTES, tells)?;
     let start = start.trim_start();
     let start = start.strip_prefix('[').map_or(start, str::trim_start);
-    start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+    Ok(start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')))
 }
 
 pub(super) struct JsonRecords {
-    reader: LineReader,
+    pub reader: LineReader,
     /// What has been read, and how much of it is used up.
     text: String,
     used: usize,

@@ -31,6 +31,20 @@ impl Record {
         self
     }
 
+    /// With the fields of `results`, each behind `prefix`. It never replaces one of its own.
+    pub fn extended(mut self, prefix: &str, results: &impl Serialize) -> Result<Self, LineFault> {
+        let results = serde_json::to_string(results).and_then(|text| serde_json::from_str(&text));
+        let results: Self = results.map_err(|error| LineFault::Malformed(error.to_string()))?;
+        for (name, value) in results.fields {
+            let name = format!("{prefix}{name}");
+            if self.fields.contains_key(&name) {
+                return Err(LineFault::FieldTaken(name));
+            }
+            self.fields.insert(name, value);
+        }
+        Ok(self)
+    }
+
     /// Removes the first of `names` that it has.
     pub fn remove(&mut self, names: &[&str]) {
         if let Some(name) = self.find(names).map(String::from) {

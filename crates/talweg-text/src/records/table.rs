@@ -11,7 +11,7 @@ const SEPARATORS: [u8; 4] = *b"\t,;|";
 const MOST_LINES_ABOVE_HEADER: u64 = 30;
 
 pub(super) struct TableRecords {
-    reader: LineReader,
+    pub reader: LineReader,
     cells: CellParser,
     columns: Vec<String>,
 }

@@ -33,20 +33,28 @@ impl<F: FnMut(Event)> Preparation<'_, F> {
         Ok(self.cuts.ends((stage, pairs as u64), &self.clock, is_late)?)
     }
 
+    pub fn open(&self, files: &PairFiles, tokenizer: Tokenizer) -> Result<PairReader, TmError> {
+        PairReader::open(files, self.options.network.format.encoding, tokenizer)
+    }
+
     pub fn read(
         &mut self,
         stage: &str,
         files: &PairFiles,
-        tokenizer: Tokenizer,
+        mut reader: PairReader,
     ) -> Result<Vec<Pair>, TmError> {
-        let mut reader = PairReader::open(files, self.options.network.encoding, tokenizer)?;
+        let mut words = 0;
         let (mut pairs, mut one_sided) = (Vec::new(), 0);
         while let Some(pair) = reader.next_pair(self.faults)? {
             match pair.lengths() {
                 [0, 0] => continue,
                 [0, _] | [_, 0] => one_sided += 1,
-                _ => pairs.push(pair),
+                [source, target] => {
+                    words += (source + target) as u64;
+                    pairs.push(pair);
+                }
             }
+            (self.observe)(Event::Network(talweg_lm::Event::Reading(words)));
             if self.ends(stage, pairs.len(), READING)? {
                 (self.observe)(Event::Warning(Warning::CutShort(pairs.len())));
                 break;

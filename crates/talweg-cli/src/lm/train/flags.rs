@@ -6,18 +6,20 @@ use clap::{Args, ValueEnum};
 use talweg_lm::{Architecture, Cell, Initialization, OutputLayer, SubwordSource, TrainOptions};
 
 use super::NetworkFlags;
-use crate::flags::{EncodingFlag, TokenizerFlags};
+use crate::flags::{FormatFlags, TokenizerFlags};
 use crate::training::RunFlags;
 
 /// Train a language model on text
 ///
-/// Settings that you leave out are fitted to the text and the time allowed. Ctrl-C saves the best
-/// model so far.
+/// Settings that you leave out are fitted to the text and the time allowed. With no limit, a run
+/// takes a few minutes. Ctrl-C saves the best model so far.
 #[derive(Args)]
-#[command(after_help = "Example:\n  talweg lm train corpus.txt -o model.talweg --time-limit 5m")]
+#[command(after_help = "Examples:
+  talweg lm train corpus.txt -o model.talweg
+  talweg lm train articles.jsonl.gz --field body -o model.talweg --time-limit 1h")]
 #[command(mut_arg("output", |arg| arg.help("Where to save the model. An n-gram model named *.arpa is written as ARPA text")))]
 pub struct Train {
-    /// The text, a sentence on each line: files (plain, gzip, xz or zstd), or - for standard input
+    /// Raw or tokenised text, as lines, JSON Lines, CSV or TSV: files, folders, or - for standard input
     #[arg(required = true, value_name = "TEXT")]
     texts: Vec<PathBuf>,
     /// Each text's share of the training examples, such as 1,3 [default: by their sizes]
@@ -48,7 +50,7 @@ struct TextFlags {
     #[arg(long, value_name = "N")]
     min_count: Option<u64>,
     #[command(flatten)]
-    encoding: EncodingFlag,
+    format: FormatFlags,
 }
 
 #[derive(Args)]
@@ -158,7 +160,7 @@ impl Train {
             texts: self.texts,
             weights: self.shares,
             dev: self.dev,
-            encoding: text.encoding.encoding,
+            format: text.format.format(),
             splitting: text.tokenizer.words.splitting(),
             lowercase: text.tokenizer.words.lowercase,
             subwords: text

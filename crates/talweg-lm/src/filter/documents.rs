@@ -1,0 +1,93 @@
+//! The score of a whole document, by which it ranks.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use talweg_text::paragraphs;
+
+use super::{Conventions, repetition};
+use crate::blocks::is_blank;
+use crate::{Engine, LanguageModel, LineScore, Oovs, Totals};
+
+const DOCUMENTS_AT_ONCE: usize = 10_000;
+
+/// What a document without a word pays, in log10. It ranks behind all but the longest gibberish.
+const COST_OF_NO_WORDS: f64 = 30.0;
+
+pub(super) struct DocumentScore {
+    lines: LineScore,
+    /// What each token pays for the document's form, in log10.
+    surcharge: f64,
+}
+
+impl LanguageModel {
+    /// The totals of each document as `lm filter` reads it. Its surcharge is in its probability.
+    pub fn score_documents(&self, engine: &Engine, documents: &[&str]) -> Vec<Totals> {
+        let scores = documents
+            .chunks(DOCUMENTS_AT_ONCE)
+            .flat_map(|some| DocumentScore::of_each(self, engine, some));
+        scores.map(|score| score.totals()).collect()
+    }
+}
+
+impl DocumentScore {
+    pub fn of_each(model: &LanguageModel, engine: &Engine, documents: &[&str]) -> Vec<Self> {
+        engine.install(|| {
+            let conventions = *model.conventions.get(|| Conventions::of(model, engine.cpu));
+            let lines_of = |&document| {
+                let mut lines: Vec<Cow<str>> = Vec::new();
+                for paragraph in paragraphs(document) {
+                    conventions.rewrite(model, paragraph, &mut lines);
+                }
+                lines.retain(|line| !is_blank(line));
+                lines.extend(lines.is_empty().then_some("".into()));
+                lines
+            };
+            let documents: Vec<_> = documents.par_iter().map(lines_of).collect();
+            let lines: Vec<_> = documents.iter().flatten().collect();
+            let mut scores = model.score_lines(engine.cpu, &lines, Oovs::Spelt).into_iter();
+            let pool = |lines: &Vec<_>| LineScore::pooled(scores.by_ref().take(lines.len()));
+            documents.iter().map(pool).collect::<Vec<_>>().into_par_iter().map(Self::new).collect()
+        })
+    }
+
+    fn new(lines: LineScore) -> Self {
+        let tokens = || lines.words().map(|own| own.word);
+        let has_a_word =
+            tokens().any(|own| own != talweg_text::END_MARK && own.contains(char::is_alphanumeric));
+        let surcharge = if has_a_word { repetition::cost(tokens()) } else { COST_OF_NO_WORDS };
+        Self { lines, surcharge }
+    }
+
+    pub fn totals(&self) -> Totals {
+        let mut totals = self.lines.totals;
+        totals.token_log10_prob -= self.surcharge * totals.tokens as f64;
+        totals
+    }
+
+    /// How much worse the `good` model fits than the `general` one, in log10 for each word (Moore
+    /// and Lewis 2010). The surcharge counts against the document here too.
+    ///
+    /// The model with less text expects more unknown words, and is less sure how they are spelt. So
+    /// it would win on any gibberish, and words that neither knows may only speak against it.
+    pub fn difference([good, general]: [(&Self, &LanguageModel); 2]) -> f64 {
+        let of_words_unknown_to_both = |own: &Self, other: &LanguageModel| -> f64 {
+            let words = own.lines.unknown_words();
+            words
+                .filter(|word| other.lexicon.vocabulary.id(word.word).is_none())
+                .map(|own| own.log10_prob)
+                .sum()
+        };
+        let unearned = match good.1.has_subwords() || general.1.has_subwords() {
+            true => 0.0,
+            false => {
+                of_words_unknown_to_both(good.0, general.1)
+                    - of_words_unknown_to_both(general.0, good.1)
+            }
+        };
+        let cross_entropy =
+            |totals: Totals, less: f64| (less - totals.log10_prob()) / totals.uncut_tokens as f64;
+        cross_entropy(good.0.totals(), unearned.max(0.0))
+            - cross_entropy(general.0.lines.totals, 0.0)
+    }
+}
