@@ -1,5 +1,6 @@
 //! The scores of a line, and their sums.
 
+use std::f32::consts::LN_10;
 use std::f64::consts::LOG10_E;
 
 use serde::Serialize;
@@ -132,6 +133,17 @@ impl LineScore {
             all
         };
         lines.reduce(append).unwrap_or_default()
+    }
+
+    /// Gives OOVs that are impossible, as in an ARPA file without `<unk>`, a rare word's probability.
+    pub(crate) fn allow_oovs(&mut self) {
+        const IMPOSSIBLE: f32 = -50.0 * LN_10;
+        const RARE: f32 = -7.0 * LN_10;
+        for token in self.tokens.iter_mut().filter(|own| own.is_oov && own.log_prob < IMPOSSIBLE) {
+            let gain = f64::from(RARE - std::mem::replace(&mut token.log_prob, RARE)) * LOG10_E;
+            self.totals.token_log10_prob += gain;
+            self.totals.oov_log10_prob += gain;
+        }
     }
 
     pub fn tokens(&self) -> &[TokenScore] {

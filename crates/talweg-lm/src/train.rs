@@ -140,12 +140,14 @@ pub fn train_in(
             observe: &mut observe,
         };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
+        // Without a limit, an epoch takes about this long at the least.
+        let epoch = Duration::from_micros(10) * corpus.train_tokens.min(u32::MAX as usize) as u32;
         let run = Run {
             host,
             engine,
             options,
             corpus: &corpus,
-            speed: Speed::measure(engine, options.time_limit),
+            speed: Speed::measure(engine, options.time_limit.unwrap_or(epoch)),
             deadline: clock.deadline(Duration::ZERO),
         };
         let start = match earlier {

@@ -68,15 +68,25 @@ fn a_tokenised_model_reads_raw_prose_as_its_own_text() {
 }
 
 #[test]
-fn repeats_cost_nothing_up_to_three_tenths_and_tenfold_for_each_tenth_beyond() {
+fn repeats_cost_nothing_up_to_a_fifth_and_tenfold_for_each_tenth_beyond() {
     let (folder, line) = (Folder::new(), "the river rose near the weir .");
     let texts = [1, 2, 10].map(|times| vec![line; times].join("\n"));
     let found = perplexities(&folder, "ngram-1.talweg", &texts.each_ref().map(String::as_str));
-    // Of the runs of four tokens, 4 in 11 have come before, and then 60 in 67.
-    for (found, share) in found.iter().map(|own| own / found[0]).zip([0.3, 4.0 / 11.0, 60.0 / 67.0])
+    // The line has 24 characters. Of the runs of 16, 9 in 33 have come before, then 201 in 225.
+    for (found, share) in
+        found.iter().map(|own| own / found[0]).zip([0.2, 9.0 / 33.0, 201.0 / 225.0])
     {
-        assert!((found.log10() - 10.0 * (share - 0.3)).abs() < 1e-4, "{found}");
+        assert!((found.log10() - 10.0 * (share - 0.2)).abs() < 1e-4, "{found}");
     }
+}
+
+#[test]
+fn one_unknown_word_does_not_sink_a_document_where_an_arpa_file_has_none() {
+    let folder = Folder::new();
+    let unigrams = "-99\t<s>\n-0.5\t</s>\n-0.5\tit\n-0.5\trose\n";
+    folder.write("m.arpa", format!("\\data\\\nngram 1=4\n\n\\1-grams:\n{unigrams}\n\\end\\\n"));
+    let found = perplexities(&folder, "m.arpa", &["it rose it rises", &"it rose ".repeat(20)]);
+    assert!(found[0] < 1e4 && found[1] > 1e4, "{found:?}");
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! The score of a whole document, by which it ranks.
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 use talweg_text::paragraphs;
 
@@ -34,8 +32,8 @@ impl DocumentScore {
     pub fn of_each(model: &LanguageModel, engine: &Engine, documents: &[&str]) -> Vec<Self> {
         engine.install(|| {
             let conventions = *model.conventions.get(|| Conventions::of(model, engine.cpu));
-            let lines_of = |&document| {
-                let mut lines: Vec<Cow<str>> = Vec::new();
+            let lines_of = |document| {
+                let mut lines = Vec::new();
                 for paragraph in paragraphs(document) {
                     conventions.rewrite(model, paragraph, &mut lines);
                 }
@@ -43,20 +41,18 @@ impl DocumentScore {
                 lines.extend(lines.is_empty().then_some("".into()));
                 lines
             };
-            let documents: Vec<_> = documents.par_iter().map(lines_of).collect();
-            let lines: Vec<_> = documents.iter().flatten().collect();
-            let mut scores = model.score_lines(engine.cpu, &lines, Oovs::Spelt).into_iter();
-            let pool = |lines: &Vec<_>| LineScore::pooled(scores.by_ref().take(lines.len()));
-            documents.iter().map(pool).collect::<Vec<_>>().into_par_iter().map(Self::new).collect()
+            let (lines, surcharges): (Vec<_>, Vec<_>) =
+                documents.par_iter().map(|own| (lines_of(own), surcharge(own))).unzip();
+            let all: Vec<_> = lines.iter().flatten().collect();
+            let mut scores = model.score_lines(engine.cpu, &all, Oovs::Spelt);
+            scores.iter_mut().for_each(LineScore::allow_oovs);
+            let mut scores = scores.into_iter();
+            let pool = |(lines, surcharge): (&Vec<_>, _)| Self {
+                lines: LineScore::pooled(scores.by_ref().take(lines.len())),
+                surcharge,
+            };
+            lines.iter().zip(surcharges).map(pool).collect()
         })
-    }
-
-    fn new(lines: LineScore) -> Self {
-        let tokens = || lines.words().map(|own| own.word);
-        let has_a_word =
-            tokens().any(|own| own != talweg_text::END_MARK && own.contains(char::is_alphanumeric));
-        let surcharge = if has_a_word { repetition::cost(tokens()) } else { COST_OF_NO_WORDS };
-        Self { lines, surcharge }
     }
 
     pub fn totals(&self) -> Totals {
@@ -89,5 +85,13 @@ impl DocumentScore {
             |totals: Totals, less: f64| (less - totals.log10_prob()) / totals.uncut_tokens as f64;
         cross_entropy(good.0.totals(), unearned.max(0.0))
             - cross_entropy(general.0.lines.totals, 0.0)
+    }
+}
+
+fn surcharge(document: &str) -> f64 {
+    if document.contains(char::is_alphanumeric) {
+        repetition::cost(document)
+    } else {
+        COST_OF_NO_WORDS
     }
 }

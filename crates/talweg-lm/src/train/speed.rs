@@ -14,10 +14,10 @@ impl Speed {
     /// Keeps every thread multiplying for a moment, so that shared and busy cores show. The best
     /// of a few tries counts, since new threads may start out on one core. A longer run affords
     /// longer tries, which one lucky moment cannot flatter.
-    pub fn measure(engine: &Engine, time_limit: Option<Duration>) -> Self {
+    pub fn measure(engine: &Engine, run_time: Duration) -> Self {
         const SIDE: usize = 384;
         let [least, most] = [20, 300].map(Duration::from_millis);
-        let moment = (time_limit.unwrap_or_default() / 1000).clamp(least, most);
+        let moment = (run_time / 1000).clamp(least, most);
         let values = vec![0.5; SIDE * SIDE];
         let matrix = Matrix::new(&values, SIDE);
         let one_try = |_| {
