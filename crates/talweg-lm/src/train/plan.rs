@@ -1,17 +1,22 @@
 //! Defaults: the network's size, the batch and the regularisation, fitted to the corpus and the
 //! budget. `docs/training.md` gives the rules in words.
 
+mod continuation;
+
 use std::time::Duration;
 
 use talweg_text::source_name;
 
+pub(super) use self::continuation::continuation;
 use super::TrainOptions;
 use super::batch::stretch_length;
 use super::classes::shortlist_size;
 use super::corpus::Corpus;
 use super::speed::Speed;
 use crate::settings::Settings;
-use crate::{Architecture, Cell, Nonlinearity, OutputLayer, Recipe, Shape, TreeKind, Warning};
+use crate::{
+    Architecture, Cell, Nonlinearity, OutputLayer, Recipe, Shape, TrainingSummary, Warning,
+};
 
 const DEFAULT_ORDER: usize = 10;
 /// Of a network that predicts no other words, as in Le's thesis.
@@ -62,14 +67,13 @@ const DEFAULT_TIME: Duration = Duration::from_secs(6 * 60);
 /// Even a few lines need this many words of training to be learnt.
 const LEAST_WORDS: f64 = 10_000.0;
 
+#[derive(Clone, Copy)]
 pub(super) struct Budget<'a> {
     pub speed: &'a Speed,
     /// The machine's speed counts only under a time limit, so that other runs repeat exactly.
     pub time: Option<Duration>,
     pub nominal_speed: Speed,
     pub threads: usize,
-    /// The words that the network has been trained on already.
-    pub words_seen: u64,
 }
 
 /// The recipe for going on from a trained network.
@@ -113,50 +117,6 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
     candidate(sizes.iter().rev().find(is_fed).unwrap_or(&SIZES[0]))
 }
 
-/// For training a finished network up to its recipe's steps: what a fresh run of that length would
-/// have, in all that was fitted to the shorter run. What the user chose stays.
-pub(super) fn continuation(
-    options: &TrainOptions,
-    corpus: &Corpus,
-    budget: &Budget,
-    Settings { shape: old_shape, recipe: old, output_layer, .. }: &Settings,
-) -> (Shape, Recipe) {
-    let [dropout, weight_decay] = regularization(old_shape, old, corpus);
-    let chosen = |stored: f32, fitted: f32| ((stored - fitted).abs() > 1e-4).then_some(stored);
-    let options = &TrainOptions {
-        arch: Some(old_shape.arch),
-        cell: old_shape.cell,
-        order: old_shape.order(),
-        across_lines: old_shape.across_lines,
-        self_normalize: old_shape.self_normalized,
-        output_layer: Some(*output_layer),
-        batch_size: Some(old.batch_size),
-        dropout: options.dropout.or(chosen(old.dropout, dropout)),
-        weight_decay: options.weight_decay.or(chosen(old.weight_decay, weight_decay)),
-        steps: Some(old.steps),
-        epochs: None,
-        ..options.clone()
-    };
-    let fitted_size = SIZES.iter().find(|size| shape(options, size) == *old_shape);
-    let fitted_size = fitted_size.filter(|_| options.init.is_none() && !old_shape.shared_space);
-    let is_wider =
-        |(shape, _): &(Shape, _)| fitted_size.is_some() && shape.weights(0) > old_shape.weights(0);
-    let old_tree = (old.shortlist, old.classes);
-    let (shape, fresh) =
-        Some(plan(options, corpus, budget)).filter(is_wider).unwrap_or_else(|| {
-            (
-                old_shape.clone(),
-                recipe(options, corpus, budget, (old_shape, old_tree.0, old_tree.1)),
-            )
-        });
-    let has_fitted_tree = old.tree == TreeKind::Learnt
-        && fitted_size.is_some_and(|size| (size.shortlist, size.classes) == old_tree);
-    let (shortlist, classes) =
-        if has_fitted_tree { (fresh.shortlist, fresh.classes) } else { old_tree };
-    let Recipe { planned_words, dropout, weight_decay, .. } = fresh;
-    (shape, Recipe { shortlist, classes, planned_words, dropout, weight_decay, ..old.clone() })
-}
-
 /// A warning if it is the weights that keep a run short, and not the user's limits.
 pub(super) fn about_weights(
     options: &TrainOptions,
@@ -191,10 +151,18 @@ fn root_edges(recipe: &Recipe, corpus: &Corpus) -> usize {
     words.min(shortlist_size(recipe, words) + recipe.classes)
 }
 
-/// The steps that `--steps` and `--epochs` allow, if either is given.
-pub(super) fn asked_steps(options: &TrainOptions, tokens: f64, batch_size: usize) -> Option<u64> {
+/// The steps that `--steps` and `--epochs` allow, if either is given. Those that are `done` may
+/// have had another batch size.
+pub(super) fn asked_steps(
+    options: &TrainOptions,
+    tokens: f64,
+    batch_size: usize,
+    done: &TrainingSummary,
+) -> Option<u64> {
+    let steps_to_come =
+        |epochs: f64| ((epochs * tokens - done.words_seen as f64) / batch_size as f64).ceil();
     let by_epochs =
-        options.epochs.map(|epochs| (epochs * tokens / batch_size as f64).ceil() as u64);
+        options.epochs.map(|epochs| done.steps.saturating_add(steps_to_come(epochs) as u64));
     options.steps.into_iter().chain(by_epochs).min()
 }
 
@@ -255,7 +223,7 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
 fn recipe(
     options: &TrainOptions,
     corpus: &Corpus,
-    &Budget { speed, time, ref nominal_speed, threads, words_seen }: &Budget,
+    &Budget { speed, time, nominal_speed, threads }: &Budget,
     (shape, shortlist, classes): (&Shape, usize, usize),
 ) -> Recipe {
     let tokens = corpus.train_tokens as f64;
@@ -281,8 +249,7 @@ fn recipe(
     };
     let words_in_steps =
         |batch: usize| options.steps.map_or(f64::INFINITY, |steps| steps as f64 * batch as f64);
-    let in_time =
-        |time: Duration| words_seen as f64 + time.as_secs_f64() * speed.words_per_second(cost);
+    let in_time = |time: Duration| time.as_secs_f64() * speed.words_per_second(cost);
     let allowed = time.map_or(most_words, |time| most_words.min(in_time(time)));
     let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
     // With `--steps` the batch and the number of words depend on each other, and soon settle.
@@ -290,7 +257,7 @@ fn recipe(
     recipe.batch_size = options.batch_size.unwrap_or(fitted);
     let words = allowed.min(words_in_steps(recipe.batch_size));
     recipe.planned_words = words as u64;
-    recipe.steps = asked_steps(options, tokens, recipe.batch_size)
+    recipe.steps = asked_steps(options, tokens, recipe.batch_size, &TrainingSummary::default())
         .unwrap_or((most_words / recipe.batch_size as f64).ceil() as u64);
 
     recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);

@@ -97,11 +97,11 @@ impl EarlierRun {
             (None, None) if has_ended => summary.steps,
             _ => recipe.steps,
         };
-        recipe.steps = asked_steps(options, corpus.train_tokens as f64, recipe.batch_size)
-            .unwrap_or(unasked_steps);
+        recipe.steps =
+            asked_steps(options, corpus.train_tokens as f64, recipe.batch_size, &summary)
+                .unwrap_or(unasked_steps);
         if checkpoint.is_none() && recipe.steps > summary.steps {
-            let (shape, recipe) =
-                continuation(options, corpus, &run.budget(summary.words_seen), &settings);
+            let (shape, recipe) = continuation(options, corpus, &run.budget(), &settings);
             if shape != settings.shape {
                 let masses = UnknownWords::new(corpus).expected_counts(corpus);
                 let wider = snapshot.current.widened(shape.clone(), &masses, &recipe)?;

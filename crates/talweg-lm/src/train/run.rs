@@ -34,15 +34,9 @@ impl Run<'_> {
         self.deadline.map(|deadline| deadline - Instant::now())
     }
 
-    pub fn budget(&self, words_seen: u64) -> plan::Budget<'_> {
+    pub fn budget(&self) -> plan::Budget<'_> {
         let (nominal_speed, threads) = (Speed::nominal(self.engine), self.engine.threads());
-        plan::Budget {
-            speed: &self.speed,
-            time: self.time_left(),
-            nominal_speed,
-            threads,
-            words_seen,
-        }
+        plan::Budget { speed: &self.speed, time: self.time_left(), nominal_speed, threads }
     }
 
     pub fn fresh_start(
@@ -50,7 +44,7 @@ impl Run<'_> {
         base: Option<Base>,
     ) -> Result<(Settings, Snapshot, RunState), LmError> {
         let Self { options, corpus, .. } = *self;
-        let budget = self.budget(0);
+        let budget = self.budget();
         let (masses, sides) =
             (UnknownWords::new(corpus).expected_counts(corpus), corpus.lexicon.sides());
         let (recipe, parameters) = match &base {

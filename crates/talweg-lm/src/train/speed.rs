@@ -6,6 +6,7 @@ use talweg_kernels::Matrix;
 
 use crate::Engine;
 
+#[derive(Clone, Copy)]
 pub(super) struct Speed {
     multiply_adds_per_second: f64,
 }
