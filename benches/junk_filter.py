@@ -48,14 +48,16 @@ class Junk:
         self.french = french.decode().split("\n")
         code = Path(sysconfig.get_path("stdlib"), "pickle.py").read_text().split("\n")
         self.code = [line for line in code if re.search(r"[=(]", line) and "#" not in line]
-        self.words = sorted(set(re.findall("[a-z]{4,}", " ".join(train))))
+        self.words: list[str] = sorted(set(re.findall("[a-z]{4,}", " ".join(train))))
 
     def usual(self) -> Makers:
         draw, word = self.draw, self.word
         return {
             "shuffled": lambda: " ".join(draw.sample(words := self.paragraph(), len(words))),
             "letters": lambda: " ".join(self.letters() for _ in range(60)),
-            "base64": lambda: "\n".join(base64.b64encode(draw.randbytes(45)).decode() for _ in range(8)),
+            "base64": lambda: "\n".join(
+                base64.b64encode(draw.randbytes(45)).decode() for _ in range(8)
+            ),
             "french": lambda: " ".join(self.stretch(self.french, 6)),
             "keywords": lambda: " ".join(draw.choices(self.words, k=60)),
             "code": lambda: "\n".join(self.stretch(self.code, 14)),

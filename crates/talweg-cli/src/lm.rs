@@ -103,6 +103,15 @@ impl Scoring {
 }
 
 fn warn_after_reading(notes: Notes, text: &Path, faults: &Faults, totals: &Totals) {
+    warn_of_untidy_text(notes, text, faults, totals);
+    if let Some(warning) =
+        Warning::about_unknown_words(&source_name(text), totals.oovs, totals.tokens)
+    {
+        notes.warn(warning);
+    }
+}
+
+fn warn_of_untidy_text(notes: Notes, text: &Path, faults: &Faults, totals: &Totals) {
     warn_of_skipped_lines(notes, text, faults);
     if totals.untidy_lines > 0 {
         notes.warn(format_args!(
@@ -110,11 +119,6 @@ fn warn_after_reading(notes: Notes, text: &Path, faults: &Faults, totals: &Total
              in KenLM. `lm import --tokenizer whitespace` makes a model that does",
             source_name(text)
         ));
-    }
-    if let Some(warning) =
-        Warning::about_unknown_words(&source_name(text), totals.oovs, totals.tokens)
-    {
-        notes.warn(warning);
     }
 }
 

@@ -174,11 +174,16 @@ pub enum Warning {
 }
 
 impl Warning {
-    /// A warning if the share of unknown words suggests a mismatch. Text of the right kind has a
-    /// few percent.
+    /// Text of the right kind has a few percent.
+    pub(crate) fn are_many_unknown(oovs: u64, tokens: u64) -> bool {
+        oovs as f64 > 0.1 * tokens as f64
+    }
+
+    /// A warning if the share of unknown words suggests a mismatch.
     pub fn about_unknown_words(name: &str, oovs: u64, tokens: u64) -> Option<Self> {
         let rate = oovs as f64 / tokens as f64;
-        (rate > 0.1).then(|| Self::ManyUnknownWords { name: name.into(), rate })
+        Self::are_many_unknown(oovs, tokens)
+            .then(|| Self::ManyUnknownWords { name: name.into(), rate })
     }
 }
 

@@ -13,7 +13,7 @@ use talweg_text::{Document, DocumentReader, Faults, LineReader, TextFormat, sour
 pub(crate) use self::conventions::Conventions;
 use self::documents::DocumentScore;
 use crate::stream::read_block;
-use crate::{Engine, LanguageModel, LmError, Totals};
+use crate::{Engine, LanguageModel, LmError, Totals, Warning};
 
 pub struct Filter<'a> {
     pub engine: &'a Engine,
@@ -51,6 +51,25 @@ pub struct Filtered {
     pub read: u64,
     pub kept: u64,
     pub totals: Totals,
+    /// The documents that have no more OOVs than text of the model's kind.
+    familiar: u64,
+}
+
+impl Filtered {
+    /// A crawl is full of unknown words. They suggest the wrong model only if nearly every document
+    /// has many.
+    pub fn warning(&self, name: &str) -> Option<Warning> {
+        let Totals { oovs, tokens, .. } = self.totals;
+        Warning::about_unknown_words(name, oovs, tokens).filter(|_| 10 * self.familiar < self.read)
+    }
+
+    fn add(&mut self, document: Totals) {
+        self.totals.add(document);
+        self.read += 1;
+        self.familiar += u64::from(
+            !Warning::are_many_unknown(document.oovs, document.tokens) && document.tokens > 1,
+        );
+    }
 }
 
 impl Filter<'_> {
@@ -61,31 +80,29 @@ impl Filter<'_> {
         faults: &mut Faults,
         mut keep: impl FnMut(Document, Figures) -> Result<(), E>,
     ) -> Result<Filtered, E> {
-        let mut summary = Filtered::default();
+        let (mut summary, mut kept) = (Filtered::default(), 0);
         let mut offer = |document, figures: Figures| {
-            summary.read += 1;
             if figures.perplexity.is_nan() {
                 return Ok(());
             }
-            summary.kept += 1;
+            kept += 1;
             keep(document, figures)
         };
-        let totals = &mut summary.totals;
         let Some(share) = self.criteria.keep else {
             let reader = DocumentReader::open(path, format).map_err(LmError::from)?;
             self.each_block(reader, faults, |block| {
-                let figures = self.score(&block, totals);
+                let figures = self.score(&block, &mut summary);
                 block
                     .into_iter()
                     .zip(figures)
                     .try_for_each(|(document, figures)| offer(document, figures))
             })?;
-            return Ok(summary);
+            return Ok(Filtered { kept, ..summary });
         };
 
         let (source, mut all) = (Rereadable::new(path, format)?, Vec::new());
         self.each_block::<E>(source.open()?, faults, |block| {
-            all.extend(self.score(&block, totals));
+            all.extend(self.score(&block, &mut summary));
             Ok(())
         })?;
         self.reject_the_worst(&mut all, share);
@@ -96,7 +113,7 @@ impl Filter<'_> {
                 .zip(&mut all)
                 .try_for_each(|(document, figures)| offer(document, figures))
         })?;
-        Ok(summary)
+        Ok(Filtered { kept, ..summary })
     }
 
     fn each_block<E: From<LmError>>(
@@ -114,7 +131,7 @@ impl Filter<'_> {
         }
     }
 
-    fn score(&self, block: &[Document], all: &mut Totals) -> Vec<Figures> {
+    fn score(&self, block: &[Document], all: &mut Filtered) -> Vec<Figures> {
         let Criteria { min_perplexity, max_perplexity, max_difference, max_oov_share, .. } =
             self.criteria;
         let texts: Vec<_> = block.iter().map(|document| document.text.as_str()).collect();

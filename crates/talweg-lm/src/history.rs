@@ -44,7 +44,13 @@ impl LanguageModel {
 
     /// Scores `words` after `history`, and moves that on. `</s>` is predicted and leaves no history,
     /// and `<s>` starts a sentence at no cost.
-    pub fn advance(&self, engine: &Engine, history: &mut History, words: &[&str]) -> Vec<WordStep> {
+    pub fn advance(
+        &self,
+        engine: &Engine,
+        history: &mut History,
+        words: &[&str],
+        cost: Oovs,
+    ) -> Vec<WordStep> {
         // A history may come from another model.
         let size = self.lexicon.vocabulary.size() as u32;
         history.0.iter_mut().filter(|id| **id >= size).for_each(|id| *id = Vocabulary::UNKNOWN);
@@ -57,7 +63,7 @@ impl LanguageModel {
                 ends.push(ids.len());
             }
             let (mut scores, mut start) = (self.scorer.continuation(engine, ids, from), from);
-            if self.usual_oovs() == Oovs::Spelt && !oovs.is_empty() {
+            if cost == Oovs::Spelt && !oovs.is_empty() {
                 let words: Vec<_> = oovs.iter().map(|oov| oov.1.as_str()).collect();
                 for (oov, spelling) in
                     oovs.iter().zip(engine.install(|| self.lexicon.spell(&words)))

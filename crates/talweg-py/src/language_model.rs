@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyByteArray;
-use talweg_lm::{Engine, History, Precision, Space, WordStep};
+use talweg_lm::{Engine, History, Oovs, Precision, Space, WordStep};
 use talweg_text::{END_MARK, Splitting};
 
 use crate::command::OpenModel;
@@ -151,7 +151,9 @@ impl LanguageModel {
         let is_space = |own: char| own.is_ascii_whitespace() || own == '\x0b';
         let words = sentence.split(is_space).filter(|word| !word.is_empty());
         let words: Vec<_> = words.chain(eos.then_some(END_MARK)).collect();
-        let steps = self.detached(py, |own| self.model.advance(own, &mut start(bos), &words))?;
+        let steps = self.detached(py, |own| {
+            self.model.advance(own, &mut start(bos), &words, self.model.usual_oovs())
+        })?;
         Ok(steps.iter().map(step).collect())
     }
 
@@ -164,16 +166,20 @@ impl LanguageModel {
         Ok(self.steps(py, sentence, bos, eos)?.iter().fold(0.0, |sum, own| sum + own.0).into())
     }
 
+    /// `pools_oovs` is for a decoder that has its own price for an unknown word.
+    #[pyo3(signature = (before, word, after, pools_oovs = false))]
     fn step(
         &self,
         py: Python,
         before: &Bound<State>,
         word: &str,
         after: &Bound<State>,
+        pools_oovs: bool,
     ) -> PyResult<Step> {
+        let oovs = if pools_oovs { Oovs::Pooled } else { self.model.usual_oovs() };
         let mut history = before.try_borrow()?.0.clone();
         let steps =
-            self.detached(py, |engine| self.model.advance(engine, &mut history, &[word]))?;
+            self.detached(py, |engine| self.model.advance(engine, &mut history, &[word], oovs))?;
         after.try_borrow_mut()?.0 = history;
         Ok(step(&steps[0]))
     }

@@ -91,7 +91,8 @@ fn ends_sentence(before: &str, marks: &str, is_closed: bool, after: &str) -> boo
             next.is_uppercase() && after.chars().nth(1).is_some_and(char::is_lowercase);
         return starts_a_word && word.ends_with(char::is_lowercase) && !is_shortened;
     }
-    let is_tokenized = before.ends_with(char::is_whitespace) && marks.len() == 1 && !is_closed;
+    let is_tokenized =
+        before.ends_with(char::is_whitespace) && (marks == "." || marks.len() == 1 && !is_closed);
     !is_shortened && (is_tokenized || !next.is_lowercase())
 }
 

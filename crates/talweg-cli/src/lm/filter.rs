@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use clap::Args;
 use talweg_lm::{Criteria, Figures, LanguageModel};
-use talweg_text::{Document, DocumentReader, Record};
+use talweg_text::{Document, DocumentReader, Record, source_name};
 
-use super::warn_after_reading;
+use super::warn_of_untidy_text;
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::{FastFlag, FormatFlags, OnErrorFlag, PrecisionFlag};
@@ -115,7 +115,11 @@ impl Filter {
         };
         let filtered = filter.run((&self.documents, &format), &mut faults, print)?;
         console.flush()?;
-        warn_after_reading(console.notes, &self.documents, &faults, &filtered.totals);
+        warn_of_untidy_text(console.notes, &self.documents, &faults, &filtered.totals);
+        filtered
+            .warning(&source_name(&self.documents))
+            .into_iter()
+            .for_each(|own| console.notes.warn(own));
         let range = if filtered.kept > 0 {
             format!(", with perplexities up to {}", perplexity(highest.into(), 1))
         } else {

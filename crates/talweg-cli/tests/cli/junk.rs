@@ -45,6 +45,15 @@ fn prose_is_kept_however_it_is_wrapped_and_junk_is_not() {
 }
 
 #[test]
+fn unknown_words_draw_a_warning_only_if_all_documents_have_them() {
+    let folder = Folder::new();
+    for (documents, warns) in [("crawl.jsonl", false), ("brief.txt", true)] {
+        let (_, notes) = folder.ends_with(0, &format!("lm filter -m lm-1.talweg {documents}"));
+        assert_eq!(notes.contains("out of vocabulary"), warns, "{notes}");
+    }
+}
+
+#[test]
 fn a_tokenised_model_reads_raw_prose_as_its_own_text() {
     let folder = Folder::new();
     for (own, raw) in [

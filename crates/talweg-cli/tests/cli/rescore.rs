@@ -195,3 +195,25 @@ fn weights_of_format_1_open_whole() {
     let expected = -2.0 - 9.04522 * std::f64::consts::LN_10 + 3.0;
     assert!(best["rank"] == 2 && (number(&best["score"]) - expected).abs() < 1e-3, "{best}");
 }
+
+#[test]
+fn spelling_is_a_feature_of_its_own_for_a_model_of_any_kind() {
+    let folder = Folder::new();
+    folder.write("text", "the rivver rose\n");
+    folder.write("list.jsonl", r#"{"id": "a", "text": "the rivver rose", "score": 1}"#);
+    let models = "-m lm-1.talweg -m ngram-1.talweg --precision f32";
+    folder.run(&format!(
+        "rescore tune list.jsonl --ref text {models} --metric wer -o w --write-nbest out.jsonl"
+    ));
+    let features = &folder.records("out.jsonl")[0]["features"];
+    let log10 = |name: &str| number(&features[name]) / std::f64::consts::LN_10;
+    let [network, counts] = ["lm", "ngram"].map(|name| {
+        folder.json(&format!("lm score -m {name}-1.talweg text --precision f32")).remove(0)
+    });
+    assert!((log10("TalwegSpelling0") - number(&network["spelling_log10_prob"])).abs() < 1e-4);
+    assert!(
+        (log10("Talweg0") + log10("TalwegSpelling0") - number(&network["log10_prob"])).abs() < 1e-4
+    );
+    assert!((log10("Talweg1") - number(&counts["log10_prob"])).abs() < 1e-4);
+    assert!(log10("TalwegSpelling0") < -1.0 && log10("TalwegSpelling1") < -1.0, "{features}");
+}

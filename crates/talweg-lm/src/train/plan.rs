@@ -291,3 +291,44 @@ fn batch_size(words: f64, tokens: f64, threads: usize) -> usize {
     let chosen = if natural < 256.0 { natural } else { raised };
     1 << chosen.log2().round() as u32
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+    use std::time::Instant;
+
+    use talweg_nn::train::Clock;
+
+    use super::*;
+    use crate::train::Event;
+    use crate::train::reading::Reading;
+    use crate::{Engine, Precision};
+
+    #[test]
+    fn a_huge_text_is_read_with_progress_and_planned_for_minutes_unless_more_is_asked() {
+        let folder = tempfile::tempdir().unwrap();
+        let (text, output) = (folder.path().join("text"), folder.path().join("m"));
+        std::fs::write(&text, "the river rose\n".repeat(50_000)).unwrap();
+        let options = TrainOptions { texts: vec![text], output, ..TrainOptions::default() };
+        let clock = Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
+        let mut read = Vec::new();
+        let observe = &mut |event: Event| {
+            if let Event::Reading(tokens) = event {
+                read.push(tokens);
+            }
+        };
+        let mut corpus = Corpus::read(Reading::new(&options, clock, observe), None).unwrap();
+        assert!(read.len() > 2 && read.is_sorted() && read.last() == Some(&200_000), "{read:?}");
+
+        corpus.train_tokens = 4_000_000_000;
+        let speed = Speed::nominal(&Engine::new(2.try_into().ok(), Precision::Auto).unwrap());
+        let budget = Budget { speed: &speed, time: None, nominal_speed: speed, threads: 2 };
+        let minutes = |options: &TrainOptions| {
+            let (shape, recipe) = plan(options, &corpus, &budget);
+            let words = recipe.steps as f64 * recipe.batch_size as f64;
+            words / speed.words_per_second(cost(&shape, &recipe, &corpus)) / 60.0
+        };
+        assert!((5.9..6.1).contains(&minutes(&options)));
+        assert!(minutes(&TrainOptions { epochs: Some(1.0), ..options }) > 60.0);
+    }
+}
