@@ -65,10 +65,11 @@ impl Console {
         let stop = Arc::new(AtomicBool::new(false));
         let (handlers, notes) = (stop.clone(), self.notes);
         ctrlc::set_handler(move || {
-            if handlers.swap(true, Ordering::Relaxed) {
+            if handlers.load(Ordering::Relaxed) {
                 std::process::exit(INTERRUPTED.into());
             }
             notes.say("stopping. A second Ctrl-C does not wait for the model to be saved");
+            handlers.store(true, Ordering::Relaxed);
         })?;
         Ok(stop)
     }

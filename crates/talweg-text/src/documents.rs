@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{Encoding, Layout, LineReader, Record, RecordReader, TextError, source_name};
@@ -163,6 +164,9 @@ pub fn files_of(path: &Path) -> Result<Vec<PathBuf>, TextError> {
             .is_some_and(|found| OWN_EXTENSIONS.iter().any(|&own| found == own));
         entry.depth() == 0 || !(is_hidden || is_own)
     };
+    // After `> folder/scores.txt`, a command would read its own output for ever.
+    let outputs: Vec<_> = [Handle::stdout(), Handle::stderr()].into_iter().flatten().collect();
+    let is_output = |file: &Path| Handle::from_path(file).is_ok_and(|own| outputs.contains(&own));
     let mut files = Vec::new();
     for entry in WalkDir::new(path)
         .follow_links(true)
@@ -174,7 +178,7 @@ pub fn files_of(path: &Path) -> Result<Vec<PathBuf>, TextError> {
             name: source_name(error.path().unwrap_or(path)),
             source: error.into(),
         })?;
-        if entry.file_type().is_file() {
+        if entry.file_type().is_file() && !is_output(entry.path()) {
             files.push(entry.into_path());
         }
     }

@@ -112,6 +112,15 @@ fn a_scored_record_keeps_its_fields_and_a_line_of_a_folder_names_its_file() {
 }
 
 #[test]
+fn output_that_is_sent_into_a_folder_is_not_read_back() {
+    let folder = Folder::with_containers();
+    let command = "lm filter -m lm-1.talweg folder --quiet";
+    let (expected, output) = (folder.run(command), fs::File::create(folder.path("folder/z.txt")));
+    assert!(folder.command(command).stdout(output.unwrap()).status().unwrap().success());
+    assert_eq!(folder.text("folder/z.txt"), expected);
+}
+
+#[test]
 fn records_are_never_learnt_as_their_syntax() {
     let folder = Folder::with_containers();
     folder.write("table", folder.read("table.csv"));

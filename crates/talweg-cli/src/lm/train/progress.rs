@@ -10,7 +10,8 @@ use crate::console::Notes;
 use crate::format::{self, count, duration};
 use crate::training::Meter;
 
-/// Where there is no terminal, a line tells of progress this soon, and then this often while the text is read.
+/// Where there is no terminal, a line tells of progress this soon, and then this often while
+/// the text is read.
 const FIRST_LINE: Duration = Duration::from_millis(500);
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
