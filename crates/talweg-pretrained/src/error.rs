@@ -1,11 +1,7 @@
-use std::path::PathBuf;
-
+use talweg_hub::HubError;
 use talweg_nn::graph::GraphError;
 use talweg_nn::train::{OutOfRange, Unfinished};
-use talweg_text::{ErrorKind, TextError, WriteError};
-
-const FROM_A_FOLDER: &str =
-    "put the model's config.json, tokenizer.json and model.safetensors in a folder, and name that";
+use talweg_text::{ErrorKind, TextError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PretrainedError {
@@ -25,20 +21,8 @@ pub enum PretrainedError {
         "{name} has no {file}. With the transformers library, load the model and its tokeniser, call save_pretrained on both, and name that folder"
     )]
     MissingFile { name: String, file: &'static str },
-    #[error(
-        "{name} is not in the cache {cache}, and {variable} forbids downloading it. Unset that, or {FROM_A_FOLDER}"
-    )]
-    Offline { name: String, cache: PathBuf, variable: &'static str },
-    #[error(
-        "{name} is no folder here, and {endpoint} has no such model, or refuses it (status {status}). Check the name, which starts with its owner. A private model needs HF_TOKEN"
-    )]
-    Refused { name: String, endpoint: String, status: u16 },
-    #[error(
-        "cannot download {name} from {endpoint}: {cause}. Check the network and try again, or set HF_ENDPOINT to a mirror, or {FROM_A_FOLDER}"
-    )]
-    Download { name: String, endpoint: String, cause: String },
-    #[error("{0}. To keep downloads elsewhere, set HF_HOME")]
-    Cache(#[from] WriteError),
+    #[error(transparent)]
+    Hub(HubError),
     #[error("cannot use the encoder {name}: {reason}")]
     Unusable { name: String, reason: String },
     #[error("{name} does not know the language {language:?}. Give a code such as en or de")]
@@ -52,11 +36,34 @@ impl PretrainedError {
             Self::Graph(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
             Self::OutOfRange(_) | Self::Language { .. } => ErrorKind::Usage,
-            Self::NoSuchFolder(_) | Self::Offline { .. } | Self::Refused { .. } => {
-                ErrorKind::NotFound
-            }
-            Self::Download { .. } | Self::Cache(_) => ErrorKind::Io,
+            Self::NoSuchFolder(_) => ErrorKind::NotFound,
+            Self::Hub(error) => hub_kind(error),
             Self::MissingFile { .. } | Self::Unusable { .. } => ErrorKind::Model,
+        }
+    }
+}
+
+fn hub_kind(error: &HubError) -> ErrorKind {
+    match error {
+        HubError::Endpoint | HubError::Token { .. } => ErrorKind::Usage,
+        HubError::Name(_) | HubError::Offline { .. } | HubError::Refused { .. } => {
+            ErrorKind::NotFound
+        }
+        HubError::Download { .. } | HubError::Cache { .. } => ErrorKind::Io,
+        HubError::MissingFile { .. } => ErrorKind::Model,
+        HubError::TimeLimit { .. } => ErrorKind::Run,
+        HubError::Stopped => ErrorKind::Interrupted,
+    }
+}
+
+/// What can also happen to a model in a folder is told in the same words.
+impl From<HubError> for PretrainedError {
+    fn from(error: HubError) -> Self {
+        match error {
+            HubError::Name(name) => Self::NoSuchFolder(name),
+            HubError::MissingFile { name, file } => Self::MissingFile { name, file },
+            HubError::Stopped => Unfinished::InterruptedEarly.into(),
+            error => Self::Hub(error),
         }
     }
 }

@@ -7,15 +7,14 @@
 
 mod block;
 mod error;
-mod hub;
 mod import;
 mod source;
 mod speech;
 mod text;
 
 pub use error::PretrainedError;
-pub use hub::Download;
 pub use speech::{Listener, ListenerSettings, Opinion, TokenOpinion};
+pub use talweg_hub::Download;
 pub use text::{EncoderOptions, EncoderSettings, Pieces, StartingEncoder, TextEncoder, Tuned};
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};

@@ -1,20 +1,27 @@
 //! A model as the `transformers` library saves it, in a folder or on a hub.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use talweg_hub::{Limits, Model, Settings};
 use talweg_nn::train::Clock;
 use talweg_text::{Encoding, LineReader, Subwords};
 
-use crate::hub::{Hub, is_model_name};
 use crate::import::Import;
 use crate::{Download, PretrainedError};
+
+const CONFIG: &str = "config.json";
+const TOKENIZER: &str = "tokenizer.json";
+const WEIGHTS: &str = "model.safetensors";
+const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 
 pub(crate) struct Source<'a> {
     /// Of a folder, or of a model on the hub.
     pub name: &'a str,
-    pub clock: &'a Clock<'a>,
-    pub observe: &'a mut dyn FnMut(Download),
+    /// A folder has none.
+    hub: Option<Model<'a>>,
+    observe: &'a mut dyn FnMut(Download),
 }
 
 #[derive(serde::Deserialize)]
@@ -22,17 +29,30 @@ struct Family {
     model_type: String,
 }
 
-impl Source<'_> {
-    fn file(&mut self, file: &'static str) -> Result<PathBuf, PretrainedError> {
-        let (folder, name) = (Path::new(self.name), self.name.to_owned());
-        if folder.is_dir() {
-            let path = Some(folder.join(file)).filter(|path| path.is_file());
-            path.ok_or(PretrainedError::MissingFile { name, file })
-        } else if is_model_name(self.name) && !folder.exists() {
-            Hub::new(self.name).get(file, self.clock, self.observe)
+impl<'a> Source<'a> {
+    pub(crate) fn open(
+        name: &'a str,
+        clock: &Clock<'a>,
+        observe: &'a mut dyn FnMut(Download),
+    ) -> Result<Self, PretrainedError> {
+        let folder = Path::new(name);
+        let hub = if folder.is_dir() {
+            None
+        } else if folder.exists() {
+            return Err(PretrainedError::NoSuchFolder(name.into()));
         } else {
-            Err(PretrainedError::NoSuchFolder(name))
+            let limits = Limits { stop: clock.stop, deadline: clock.deadline(Duration::ZERO) };
+            Some(Model::new(Settings::from_environment(), name, &FILES, limits)?)
+        };
+        Ok(Self { name, hub, observe })
+    }
+
+    fn file(&mut self, file: &'static str) -> Result<PathBuf, PretrainedError> {
+        if let Some(hub) = &mut self.hub {
+            return Ok(hub.get(file, &mut *self.observe)?);
         }
+        let path = Some(Path::new(self.name).join(file)).filter(|path| path.is_file());
+        path.ok_or_else(|| PretrainedError::MissingFile { name: self.name.into(), file })
     }
 
     /// What a model file calls it. Of a folder that is the last part, so that no path is stored.
@@ -48,8 +68,7 @@ impl Source<'_> {
         types: &[&str],
         example: &str,
     ) -> Result<C, PretrainedError> {
-        let (_, text) =
-            LineReader::open(&self.file("config.json")?, Encoding::default())?.read_whole()?;
+        let (_, text) = LineReader::open(&self.file(CONFIG)?, Encoding::default())?.read_whole()?;
         let unreadable = |error| self.unusable(format!("its config.json cannot be read ({error})"));
         let Family { model_type } = serde_json::from_str(&text).map_err(unreadable)?;
         if !types.contains(&model_type.as_str()) {
@@ -63,7 +82,7 @@ impl Source<'_> {
 
     /// Its ids must be below `pieces`.
     pub(crate) fn subwords(&mut self, pieces: usize) -> Result<Subwords, PretrainedError> {
-        let subwords = Subwords::open(&self.file("tokenizer.json")?)?;
+        let subwords = Subwords::open(&self.file(TOKENIZER)?)?;
         match (subwords.highest_id() as usize) < pieces {
             true => Ok(subwords),
             false => Err(self.unusable("its tokenizer.json has more pieces than the model")),
@@ -71,7 +90,7 @@ impl Source<'_> {
     }
 
     pub(crate) fn import(&mut self) -> Result<Import, PretrainedError> {
-        Import::open(self.name, &self.file("model.safetensors")?)
+        Import::open(self.name, &self.file(WEIGHTS)?)
     }
 
     pub(crate) fn unusable(&self, reason: impl Into<String>) -> PretrainedError {

@@ -57,7 +57,7 @@ impl Listener {
         clock: &Clock,
         mut observe: impl FnMut(Download),
     ) -> Result<Self, PretrainedError> {
-        let mut source = Source { name, clock, observe: &mut observe };
+        let mut source = Source::open(name, clock, &mut observe)?;
         let config: Config = source.config(&["whisper"], EXAMPLE)?;
         let (pieces, bands, width) = (config.vocab_size, config.num_mel_bins, config.d_model);
         let (subwords, is_english) = (source.subwords(pieces)?, pieces == ENGLISH_PIECES);

@@ -106,7 +106,7 @@ impl StartingEncoder {
         clock: &Clock,
         mut observe: impl FnMut(Download),
     ) -> Result<Self, PretrainedError> {
-        let mut source = Source { name: &options.name, clock, observe: &mut observe };
+        let mut source = Source::open(&options.name, clock, &mut observe)?;
         within("--encoder-rate", options.learning_rate, 1e-8..=0.1)?;
         let config: Config = source.config(&TYPES, EXAMPLE)?;
         let (shape, pieces) = (config.shape(), config.vocab_size);
