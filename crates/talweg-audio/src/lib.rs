@@ -3,10 +3,22 @@
 //! A [`Recording`] gives stretches of a file as mono samples at [`RATE`]. A [`Spectrum`] turns those
 //! into log-mel frames and [`mfcc`]s, and [`pitch`] follows the voice.
 
+mod bytes;
+mod codec;
+mod container;
 mod decode;
+mod edits;
+mod fault;
+mod frames;
+mod matroska;
+mod mp4;
+mod ogg;
+mod opus;
 mod pitch;
 mod resample;
+mod sound;
 mod spectrum;
+mod tags;
 mod wave;
 
 use std::io;
@@ -19,6 +31,9 @@ pub use spectrum::{CEPSTRA, HOP, Spectrum, mfcc};
 /// Samples a second, in all that this crate gives and takes.
 pub const RATE: usize = 16_000;
 
+/// How far an utterance may run past the end, since times are rounded and codecs pad.
+const SLACK_SECONDS: f64 = 0.5;
+
 const CONVERT: &str = "Convert it, as with: ffmpeg -i INPUT -ar 16000 -ac 1 OUTPUT.flac";
 
 /// What is wrong with a recording. A message follows the file's name.
@@ -30,8 +45,20 @@ pub enum AudioError {
     NotAFile,
     #[error("is empty: it has no samples")]
     Empty,
-    #[error("is not WAV, FLAC, MP3, Ogg Vorbis or M4A audio, or its header is cut off. {CONVERT}")]
+    #[error(
+        "is not WAV, AIFF, FLAC, MP3, AAC, Ogg, Opus, M4A, MP4, MOV, WebM or MKV audio, or its header is cut off. {CONVERT}"
+    )]
     UnknownFormat,
+    #[error(
+        "has a header that is cut off, damaged or of a kind that talweg cannot read ({0}). {CONVERT}"
+    )]
+    Header(String),
+    #[error("has no audio track, or none in a codec that talweg knows. {CONVERT}")]
+    NoAudio,
+    #[error(
+        "has an edit list that repeats or reorders its sound, or changes its speed, which talweg cannot follow. {CONVERT}"
+    )]
+    Edits,
     #[error("uses the codec {0}, which talweg cannot decode. {CONVERT}")]
     Codec(String),
     #[error("has a sample rate of {0} Hz, and talweg reads 1,000 to 768,000")]

@@ -1,21 +1,16 @@
 //! Decoding against the formula that the test tones were made from, and features against librosa 0.11.
 //!
-//! The files in `tones` are 1.5 s of `sweep`, encoded by ffmpeg at 8, 22.05, 44.1 and 48 kHz.
+//! The files `tones/sweep.*` are 1.5 s of `sweep`, encoded by ffmpeg at rates from 8 to 48 kHz.
+
+mod common;
 
 use std::f64::consts::TAU;
 use std::path::{Path, PathBuf};
 
+use common::{error, read, sampled, sweep};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_audio::{AudioError, CEPSTRA, RATE, Recording, Spectrum, mfcc, pitch};
-
-fn sweep(t: f64) -> f64 {
-    0.5 * (TAU * (200.0 * t + 300.0 * t * t)).sin()
-}
-
-fn sampled(signal: impl Fn(f64) -> f64, start: f64, count: usize) -> Vec<f32> {
-    (0..count).map(|index| signal(start + index as f64 / RATE as f64) as f32).collect()
-}
 
 fn tone(extension: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tones/sweep").with_extension(extension)
@@ -30,18 +25,6 @@ fn wav(rate: u32) -> Vec<u8> {
     [b"RIFF", &all[..], b"WAVEfmt ", &format, b"data", &own, &data].concat()
 }
 
-fn read(bytes: &[u8], start: f64, duration: Option<f64>) -> Result<Vec<f32>, AudioError> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    Recording::open(file.path())?.read(start, duration)
-}
-
-/// The root mean square, away from the edges, where resampling rings.
-fn error(found: &[f32], start: f64) -> f32 {
-    let pairs = found.iter().zip(sampled(sweep, start, found.len() - 100)).skip(100);
-    (pairs.map(|(a, b)| (a - b).powi(2)).sum::<f32>() / found.len() as f32).sqrt()
-}
-
 #[test]
 fn every_format_gives_the_same_stretches() {
     for extension in ["flac", "mp3", "ogg", "m4a"] {
@@ -50,10 +33,8 @@ fn every_format_gives_the_same_stretches() {
         for (start, duration) in [(0.2, 0.4), (0.4, 0.2), (1.0, 0.4)] {
             let samples = recording.read(start, Some(duration)).unwrap();
             assert_eq!(samples.len(), (duration * RATE as f64) as usize, "{extension}");
-            // symphonia keeps the frame that an AAC encoder puts first.
-            let delay = if extension == "m4a" { 1024.0 / 48_000.0 } else { 0.0 };
             // Half a sample's shift, as resampling may leave, gives 0.06 at the sweep's top.
-            let error = error(&samples, start - delay);
+            let error = error(&samples, start);
             assert!(error < 0.07, "{extension} at {start}: {error}");
         }
     }
@@ -113,9 +94,7 @@ fn each_fault_is_told_apart() {
     assert!(message(b"<html>not found</html>", None).contains("is not WAV"));
     assert!(message(&whole[..30_000], None).contains("cut off"));
     assert!(message(&whole, Some(2000.0)).contains("ends at 2.00 s"));
-    let opus = message(&bytes("opus"), None);
-    assert!(opus.contains("Opus") && opus.contains("ffmpeg -i"), "{opus}");
-    for extension in ["flac", "mp3", "ogg", "m4a"] {
+    for extension in ["flac", "mp3", "ogg", "m4a", "opus", "webm", "aac"] {
         let whole = bytes(extension);
         let found = message(&whole[..whole.len() / 2], Some(1.5));
         assert!(found.contains("cut off"), "{extension}: {found}");
@@ -128,7 +107,7 @@ proptest! {
 
     #[test]
     fn a_damaged_file_gives_numbers_or_an_error(
-        extension in prop::sample::select(&["wav", "flac", "mp3", "ogg", "m4a"][..]),
+        extension in prop::sample::select(&["wav", "flac", "mp3", "ogg", "m4a", "opus", "webm", "aac", "mov"][..]),
         changes in prop::collection::vec((prop_oneof![0..60usize, 0..20_000usize], any::<u8>()), 1..4),
     ) {
         let mut bytes = if extension == "wav" { wav(8_000) } else { std::fs::read(tone(extension)).unwrap() };
