@@ -45,7 +45,8 @@ class Command:
                 else:
                     words += [f"{flag}={own}" for own in _spelt(value, folder)]
             words += ["--", *_spelt(self.arguments, folder)]
-            _run_interruptibly(words, folder / "results.out", self.models)
+            saves = "train" in self.words
+            _run_interruptibly(words, folder / "results.out", self.models, saves)
             yield folder / "results.out"
 
     def each(self) -> Iterator[Record]:
@@ -98,8 +99,13 @@ def _with_argument_names(message: str) -> str:
     return re.sub(re.escape(_temporary()) + SPOOLED.pattern, r"`\1`", message)
 
 
-def _run_interruptibly(words: list[str], output: Path, models: Sequence[_native.OpenModel]) -> None:
-    """Python handles signals only between its own steps, so another thread runs the command."""
+def _run_interruptibly(
+    words: list[str], output: Path, models: Sequence[_native.OpenModel], saves: bool
+) -> None:
+    """Python handles signals only between its own steps, so another thread runs the command.
+
+    After Ctrl-C, only a command that `saves` its work is waited for. Another ends when it next reads.
+    """
     stop, done = _native.Stop(), threading.Event()
     errors: list[BaseException] = []
 
@@ -120,9 +126,10 @@ def _run_interruptibly(words: list[str], output: Path, models: Sequence[_native.
         wait()
     except BaseException:
         stop.set()
-        wait()
-        if errors:
-            warn(str(errors[0]))
+        if saves:
+            wait()
+            for error in errors:
+                warn(str(error))
         raise
     if errors and isinstance(errors[0], TalwegError):
         raise type(errors[0])(_with_argument_names(str(errors[0])))

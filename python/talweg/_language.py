@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 SCORES = [("log10_prob", "d"), ("tokens", "q"), ("oovs", "q"), ("perplexity", "d")]
-# Enough to keep a thread busy, and few enough that Ctrl-C is soon heard.
-CHARACTERS_PER_THREAD = 1 << 18
+TEXTS_AT_ONCE = 1 << 14
 
 
 class Score(NamedTuple):
@@ -104,15 +103,18 @@ class LanguageModel(Model):
         return self._native.next_words(start, top)
 
     def evaluate(self, text: Records, **options: Any) -> Record:
-        """The `perplexity` of a text, and more. It reads the model's file, and is always exact."""
-        return self._command("eval", [texts("text", text, options)], options).one()
+        """The `perplexity` of a text, and more. It is always exact."""
+        command = self._command("eval", [texts("text", text, options)], options)
+        if self._fast:
+            command.options, command.models = {**command.options, "model": self}, []
+        return command.one()
 
     def filter(
         self, documents: Records, *, against: PathName | None = None, **options: Any
     ) -> Iterator[Record]:
         """The documents that pass, each with its `perplexity`. See `talweg lm filter --help`.
 
-        The bounds are options such as `keep=30` and `max_perplexity=500`. Texts come back as
+        The bounds are options such as `keep=30` or `keep="0.5%"`, and `max_perplexity=500`. Texts come back as
         records. The work is done when the first is asked for.
         """
         return self._filter(documents, against, options).each()
@@ -155,9 +157,7 @@ class LanguageModel(Model):
 
         if isinstance(given, str | bytes | os.PathLike):
             raise UsageError("give a list or another iterable of texts, such as an open file")
-        room = CHARACTERS_PER_THREAD * (self._settings["threads"] or os.cpu_count() or 1)
-        rest, rows, count = iter(given), bytearray(), 64
-        while block := list(itertools.islice(rest, count)):
+        rest, rows = iter(given), bytearray()
+        while block := list(itertools.islice(rest, TEXTS_AT_ONCE)):
             rows += self._native.score_batch(block, as_documents)
-            count = min(8 * count, room * len(block) // (sum(map(len, block)) + len(block)) + 1)
         return np.frombuffer(rows, np.dtype(SCORES)).view(np.recarray)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 from talweg import _inputs, _native
 from talweg._command import Command
+from talweg._identity import Identity, check_unchanged, identity_of
 from talweg._inputs import PathName, Record, Records, records
 from talweg.errors import UsageError
 
@@ -19,7 +20,11 @@ BUILT_IN = "builtin:en"
 
 
 class Model:
-    """An open model file. Threads may share it, and it pickles as its path."""
+    """An open model file. Threads may share it, and it pickles as its path.
+
+    If the file is replaced, it keeps the model that it opened. What would read the file again then
+    raises `ModelError`.
+    """
 
     _TASK: ClassVar[str]
 
@@ -42,18 +47,24 @@ class Model:
             raise UsageError(f"`precision` must be 'auto' or 'f32', not {precision!r}")
         self.path = BUILT_IN if path == BUILT_IN else os.path.abspath(path)
         self._settings: dict[str, Any] = {"threads": threads, "precision": precision}
+        self._identity = identity_of(self.path)
         self._shared = self._open()
+        check_unchanged(self.path, self._identity)
 
     def info(self) -> Record:
         """What the file holds and how it was trained, as `talweg info` gives it."""
-        return Command(["info"], [self.path], {}).one()
+        return Command(["info"], [self], {}).one()
 
     def __fspath__(self) -> str:
         """So a model can be given wherever its file can."""
+        check_unchanged(self.path, self._identity)
         return self.path
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self._keywords()), (self.path,)
+        return partial(type(self), **self._keywords()), (self.path,), (self._identity,)
+
+    def __setstate__(self, state: tuple[Identity]) -> None:
+        check_unchanged(self.path, *state)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.path!r})"

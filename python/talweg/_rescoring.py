@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from talweg._command import Command
+from talweg._identity import check_unchanged, identity_of
 from talweg._inputs import PathName, Record, Records, Texts, lines, records
 from talweg.errors import MissingFileError
 
@@ -25,6 +26,7 @@ class Rescorer:
         self.path = os.path.abspath(weights)
         if not os.path.isfile(self.path):
             raise MissingFileError(f"there is no file of weights {self.path}")
+        self._identity = identity_of(self.path)
 
     @classmethod
     def tune(
@@ -46,11 +48,15 @@ class Rescorer:
 
     def apply(self, nbest: Records, **options: Any) -> list[Record]:
         """For each sentence, the best hypothesis: its `id`, `text`, `rank` and `score`."""
-        return _command("apply", nbest, None, options | {"weights": self.path}).all()
+        return _command("apply", nbest, None, options | self._weights()).all()
 
     def evaluate(self, nbest: Records, references: Texts, **options: Any) -> Record:
         """What the weights gain over the first pass."""
-        return _command("eval", nbest, references, options | {"weights": self.path}).one()
+        return _command("eval", nbest, references, options | self._weights()).one()
+
+    def _weights(self) -> Record:
+        check_unchanged(self.path, self._identity)
+        return {"weights": self.path}
 
     def __repr__(self) -> str:
         return f"Rescorer({self.path!r})"

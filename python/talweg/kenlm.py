@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from talweg import _native
+from talweg._identity import Identity, check_unchanged, identity_of
 from talweg._inputs import PathName
 from talweg._native import State
 from talweg.errors import FileError, TalwegError
@@ -62,6 +63,7 @@ class Model:
         """Raises `OSError` if the file cannot be used, whatever the cause."""
         name = os.path.abspath(os.fsdecode(path))
         self.path, self._fast = os.fsencode(name), getattr(config, "fast", False)
+        self._identity = identity_of(name)
         try:
             self._native = _native.LanguageModel(name, self._fast, 1, False)
         except OSError:
@@ -113,7 +115,10 @@ class Model:
         return f"<Model from {os.path.basename(self.path)!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.path, Config(fast=self._fast))
+        return Model, (self.path, Config(fast=self._fast)), (self._identity,)
+
+    def __setstate__(self, state: tuple[Identity]) -> None:
+        check_unchanged(os.fsdecode(self.path), *state)
 
 
 class LanguageModel(Model):

@@ -1,7 +1,9 @@
 """Pickles, pools, threads and Ctrl-C."""
 
 import multiprocessing
+import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -100,3 +102,38 @@ def test_ctrl_c_keeps_the_best_model(command):
         assert "best model so far is saved" in run.stderr.read()
     assert run.returncode == 130
     assert printed("info m.talweg")[0]["training"]["ending"] == "interrupted"
+
+
+def test_a_model_keeps_what_it_opened_or_says_that_its_file_has_changed():
+    model, kens = talweg.LanguageModel("lm-1.talweg"), kenlm.Model("lm-1.talweg")
+    before, pickles = use("lm", model), [pickle.dumps(model), pickle.dumps(kens)]
+    shutil.copyfile("recurrent-1.talweg", "lm-1.talweg")
+    assert use("lm", model) == before
+    for read_again in (
+        model.info,
+        lambda: pickle.loads(pickles[0]),
+        lambda: pickle.loads(pickles[1]),
+        lambda: talweg.LanguageModel.mix([model, "recurrent-1.talweg"], "m", shares="1,1"),
+    ):
+        with pytest.raises(talweg.ModelError, match="has been replaced"):
+            read_again()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such timer, and no named pipes")
+@pytest.mark.parametrize("call", ["score_batch", "evaluate", "filter", "wer", "train"])
+def test_ctrl_c_ends_a_call_that_would_go_on_for_hours(call):
+    model = talweg.LanguageModel("recurrent-1.talweg", threads=1)
+    os.mkfifo("silent")
+    calls = {
+        # The short texts say nothing of the long ones after them.
+        "score_batch": lambda: model.score_batch([""] * 5_000 + ["the river " * 20_000] * 10_000),
+        "evaluate": lambda: model.evaluate("silent"),
+        "filter": lambda: next(model.filter("silent", keep=5)),
+        "wer": lambda: talweg.wer("silent", "test.txt"),
+        "train": lambda: talweg.LanguageModel.train("silent", "m"),
+    }
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    with pytest.raises(KeyboardInterrupt):
+        calls[call]()
+    signal.signal(signal.SIGALRM, before)

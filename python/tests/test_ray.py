@@ -105,6 +105,15 @@ def test_a_bad_shard_is_named(cluster):
         filter_shards("lm-1.talweg", "shards", "shards")
 
 
+def test_a_bare_fraction_and_a_taken_field_are_refused():
+    with pytest.raises(talweg.UsageError, match="30% or 0.3%"):
+        filter_shards("lm-1.talweg", "crawl.jsonl", "out", keep=0.3)
+    batch = {"text": ["the river"], "perplexity": [1]}
+    with pytest.raises(talweg.DataError, match="--prefix"):
+        Scorer("lm-1.talweg")(batch)
+    assert Scorer("lm-1.talweg", prefix="new_")(batch).keys() == {*batch, "new_perplexity"}
+
+
 def test_the_scorer_in_a_pipeline(cluster):
     rows = documents(50, 3)
     write("all.jsonl", rows)

@@ -33,8 +33,8 @@ impl Decoder {
         decoder.map(Self::Other).map_err(|error| Fault::Codec(codec_name(codec.codec, &error)))
     }
 
-    /// Channels are averaged.
-    pub fn decode(&mut self, packet: &Packet) -> Result<Block, Fault> {
+    /// Without a `channel`, all are averaged.
+    pub fn decode(&mut self, packet: &Packet, channel: Option<usize>) -> Result<Block, Fault> {
         let (rate, channels, samples) = match self {
             Self::Opus(decoder) => (opus::RATE, decoder.channels, decoder.decode(&packet.data)?),
             Self::Other(decoder) => {
@@ -50,8 +50,13 @@ impl Decoder {
         if !samples.iter().all(|sample| sample.abs() < 1e10) {
             return Err(Fault::Damaged("a sample is not a number".into()));
         }
-        let mean = |frame: &[f32]| frame.iter().sum::<f32>() / channels as f32;
-        Ok(Block { rate, samples: samples.chunks(channels).map(mean).collect() })
+        if let Some(wanted) = channel.filter(|&own| own >= channels) {
+            return Err(Fault::Channel(wanted));
+        }
+        let mono = |frame: &[f32]| {
+            channel.map_or(frame.iter().sum::<f32>() / channels as f32, |own| frame[own])
+        };
+        Ok(Block { rate, samples: samples.chunks_exact(channels).map(mono).collect() })
     }
 }
 

@@ -47,7 +47,7 @@ impl Container {
         Ok(Self { format, track, decoder, editor, is_endless, to_skip, owed, rate: 0 })
     }
 
-    pub fn next_block(&mut self) -> Result<Option<Block>, Fault> {
+    pub fn next_block(&mut self, channel: Option<usize>) -> Result<Option<Block>, Fault> {
         loop {
             match self.editor.as_mut() {
                 Some(editor) if editor.is_done() => return Ok(None),
@@ -59,7 +59,7 @@ impl Container {
                 None => {}
             }
             let Some(packet) = self.next_packet()? else { return Ok(None) };
-            let block = self.decode(&packet)?;
+            let block = self.decode(&packet, channel)?;
             let Some(editor) = &mut self.editor else { return Ok(Some(block)) };
             let clock = self.track.time_base.unwrap_or_default();
             let tick = f64::from(clock.numer.get()) / f64::from(clock.denom.get());
@@ -88,8 +88,8 @@ impl Container {
         }
     }
 
-    fn decode(&mut self, packet: &Packet) -> Result<Block, Fault> {
-        let mut block = self.decoder.decode(packet)?;
+    fn decode(&mut self, packet: &Packet, channel: Option<usize>) -> Result<Block, Fault> {
+        let mut block = self.decoder.decode(packet, channel)?;
         let samples = &mut block.samples;
         (self.owed, self.rate) = (self.owed.saturating_sub(samples.len() as u64), block.rate);
         // symphonia's own decoders drop the padding. It also marks some on earlier pages, wherever

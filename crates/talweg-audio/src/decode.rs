@@ -11,6 +11,7 @@ pub const MOST_SECONDS: f64 = 3600.0;
 
 pub struct Recording {
     sound: Sound,
+    channel: Option<usize>,
     /// There is more than one only where joined files differ in rate.
     runs: Vec<Run>,
     /// Whether the end was reached, and the fault that came with it.
@@ -28,13 +29,20 @@ struct Run {
 }
 
 impl Recording {
+    /// Its channels are averaged.
     pub fn open(path: &Path) -> Result<Self, AudioError> {
+        Self::open_channel(path, None)
+    }
+
+    /// Channels count from 0.
+    pub fn open_channel(path: &Path, channel: Option<usize>) -> Result<Self, AudioError> {
         match path.metadata()? {
             facts if !facts.is_file() => return Err(AudioError::NotAFile),
             facts if facts.len() == 0 => return Err(AudioError::Empty),
             _ => {}
         }
-        let mut recording = Self { sound: Sound::open(path)?, runs: Vec::new(), ending: None };
+        let mut recording =
+            Self { sound: Sound::open(path)?, channel, runs: Vec::new(), ending: None };
         while recording.runs.is_empty() {
             if !recording.decode_more() {
                 return Err(recording.fault().unwrap_or(AudioError::Empty));
@@ -43,7 +51,7 @@ impl Recording {
         Ok(recording)
     }
 
-    /// From `start` for `duration` seconds, or to the end. Channels are averaged. No call may
+    /// From `start` for `duration` seconds, or to the end. No call may
     /// start before the one before it.
     pub fn read(&mut self, start: f64, duration: Option<f64>) -> Result<Vec<f32>, AudioError> {
         if duration.is_some_and(|seconds| seconds > MOST_SECONDS) {
@@ -93,7 +101,7 @@ impl Recording {
         if self.ending.is_some() {
             return false;
         }
-        match (self.sound.next_block(), self.runs.last_mut()) {
+        match (self.sound.next_block(self.channel), self.runs.last_mut()) {
             (Ok(Some(block)), _) if block.samples.is_empty() => {}
             (Ok(Some(block)), Some(run)) if run.rate == block.rate => {
                 run.kept.extend(block.samples)

@@ -14,6 +14,7 @@ pub(crate) enum Fault {
     Codec(String),
     Edits,
     Rate(u32),
+    Channel(usize),
     Damaged(String),
 }
 
@@ -25,6 +26,7 @@ impl Fault {
             Self::Header(cause) if seconds == 0.0 => AudioError::Header(cause),
             Self::NoAudio => AudioError::NoAudio,
             Self::Codec(name) => AudioError::Codec(name),
+            Self::Channel(wanted) => AudioError::Channel(wanted),
             Self::Edits => AudioError::Edits,
             Self::Rate(rate) => AudioError::Rate(rate),
             Self::Header(cause) | Self::Damaged(cause) => AudioError::Damaged { seconds, cause },

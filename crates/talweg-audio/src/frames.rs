@@ -62,7 +62,7 @@ impl Frames {
         Self { bytes, codec, rest: range, decoder: None, delay, claimed, decoded: 0 }
     }
 
-    pub fn next_block(&mut self) -> Result<Option<Block>, Fault> {
+    pub fn next_block(&mut self, channel: Option<usize>) -> Result<Option<Block>, Fault> {
         let last_end = self.rest.start;
         let Some(header) = self.find_frame()? else { return Ok(None) };
         let frame = self.rest.start..self.rest.start + header.length;
@@ -81,7 +81,7 @@ impl Frames {
         let is_uncounted =
             frame.start > last_end && self.codec == CODEC_ID_MP3 && is_xing(&payload);
         let packet = Packet::new(0, Timestamp::ZERO, Duration::ZERO, payload);
-        let mut block = self.decoder_for(header.kind)?.decode(&packet)?;
+        let mut block = self.decoder_for(header.kind)?.decode(&packet, channel)?;
         if is_uncounted {
             block.samples.clear();
         }

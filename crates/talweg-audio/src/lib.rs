@@ -63,6 +63,8 @@ pub enum AudioError {
     Codec(String),
     #[error("has a sample rate of {0} Hz, and talweg reads 1,000 to 768,000")]
     Rate(u32),
+    #[error("has no channel {0}. Channels count from 0")]
+    Channel(usize),
     #[error("is cut off or damaged after {seconds:.2} s ({cause}). Copy it again")]
     Damaged { seconds: f64, cause: String },
     #[error(

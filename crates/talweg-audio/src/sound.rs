@@ -42,11 +42,11 @@ impl Sound {
         Ok(Self { path: path.into(), rest, part: None })
     }
 
-    pub fn next_block(&mut self) -> Result<Option<Block>, Fault> {
+    pub fn next_block(&mut self, channel: Option<usize>) -> Result<Option<Block>, Fault> {
         loop {
             let block = match &mut self.part {
-                Some(Part::Container(container)) => container.next_block()?,
-                Some(Part::Frames(frames)) => frames.next_block()?,
+                Some(Part::Container(container)) => container.next_block(channel)?,
+                Some(Part::Frames(frames)) => frames.next_block(channel)?,
                 None => None,
             };
             if block.is_some() || self.part.is_some() && self.rest.is_empty() {

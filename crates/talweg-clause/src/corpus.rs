@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use talweg_text::names;
-use talweg_text::{Faults, Layout, LineFault, source_name};
+use talweg_text::{Faults, Layout, LineFault, TextError, source_name};
 
 use crate::input::Clauses;
 use crate::{Clause, ClauseError, Format, InputOptions, Settings};
@@ -73,6 +73,9 @@ impl Corpus {
                 let label = options.label(&first.clause.record, further, is_required);
                 label.map_err(|fault| first.clause.fault(fault))?;
             }
+            let (field, texts) =
+                (options.text_field.as_deref(), own.iter().map(|entry| entry.clause.text.as_str()));
+            TextError::check_not_blank(&source_name(path), field.unwrap_or("text"), texts)?;
             entries.extend(in_order(own));
         }
         let name = match paths {

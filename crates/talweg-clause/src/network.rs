@@ -27,6 +27,7 @@ use crate::windows::{Reach, Run};
 use talweg_text::words::Token;
 
 /// A clause, as a network reads it.
+#[derive(Clone)]
 pub(crate) struct Encoded {
     /// Never empty.
     pub tokens: Vec<Token>,

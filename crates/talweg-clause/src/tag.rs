@@ -129,6 +129,15 @@ impl<E, F: FnMut(Tagged) -> Result<(), E>> Labeller<'_, F> {
                 while let Some((mut document, ())) = documents.next(faults, |_| Ok(()))? {
                     let text = std::mem::take(&mut document.text);
                     options.input.remove_text(&mut document.record);
+                    // Each clause gets these, and the document's own must not be lost to them.
+                    for name in ["text", "begin", "end"] {
+                        if let Ok(own) =
+                            document.record.get::<Box<serde_json::value::RawValue>>(&[name], "")
+                        {
+                            document.record.remove(&[name]);
+                            document.record.set(&format!("document_{name}"), &own);
+                        }
+                    }
                     cutter.start(document);
                     cutter.feed(&text, emit)?;
                 }

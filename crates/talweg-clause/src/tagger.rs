@@ -77,7 +77,6 @@ impl Tagger {
         if !settings.is_sound() {
             return Err(file.damaged("its settings are out of range").into());
         }
-        file.verify()?;
         let encoder = settings.encoder.as_ref().map(|own| TextEncoder::read(file, own));
         let words = (file.vocabulary("vocabulary")?, encoder.transpose()?);
         Ok(Self::build(settings, words, |prefix| Builder::from_file(file, prefix))?)

@@ -89,7 +89,7 @@ pub fn train(
     let start = Start { words, encoder, base: base.as_ref(), seed: options.run.seed };
     engine.install(|| {
         let (cpu, mut model) = (engine.cpu, start.model(settings.clone())?);
-        let material = Material::new(&model, &data, options);
+        let material = Material::new((cpu, clock), &model, &data, options)?;
         let trials = search((cpu, clock), &start, &settings, &material, &mut observe)?;
         if let Some(best) = trials.iter().min_by(|a, b| b.dev_accuracy.total_cmp(&a.dev_accuracy)) {
             model = start.model(Settings { recipe: best.recipe, ..settings })?;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use talweg_metrics::{Bleu, BleuReferences, BleuTokenizer};
+use talweg_text::Paired;
 
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::BleuTokenizerName;
 use crate::format::count;
-use crate::pairing::{Paired, PairingFlags, warn_of_decomposed};
+use crate::pairing::{PairingFlags, warn_of_decomposed};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -26,14 +27,21 @@ pub struct Score {
     /// The translations
     #[arg(value_name = "HYP")]
     hypothesis: PathBuf,
-    /// How sentences are cut into tokens
-    #[arg(long, value_enum, default_value = "13a")]
-    tokenize: BleuTokenizerName,
+    /// How sentences are cut into tokens [default: 13a, or zh for Chinese without spaces]
+    #[arg(long, value_enum)]
+    tokenize: Option<BleuTokenizerName>,
     /// Ignore case
     #[arg(long)]
     lowercase: bool,
     #[command(flatten)]
     pairing: PairingFlags,
+}
+
+#[derive(serde::Serialize)]
+struct Report {
+    #[serde(flatten)]
+    bleu: Bleu,
+    tokenize: BleuTokenizer,
 }
 
 impl Command {
@@ -46,10 +54,13 @@ impl Command {
 
 impl Score {
     fn run(self, console: &mut Console) -> Result<(), CliError> {
-        let Paired { hypotheses, references } =
-            self.pairing.read(&self.references, Some(&self.hypothesis), console.notes)?;
-        warn_of_decomposed(console.notes, [&references[0], &hypotheses.texts]);
-        let tokenizer = BleuTokenizer::from(self.tokenize);
+        let Paired { hypotheses, references, .. } =
+            self.pairing.read(&self.references, Some(&self.hypothesis))?;
+        warn_of_decomposed(console.notes, [&references[0], &hypotheses]);
+        let tokenizer = match self.tokenize {
+            Some(name) => name.into(),
+            None => BleuTokenizer::for_references(&references[0], BleuTokenizer::Wmt13a)?,
+        };
         let split = |text: &String| {
             tokenizer.split(&if self.lowercase { text.to_lowercase() } else { text.clone() })
         };
@@ -58,7 +69,7 @@ impl Score {
                 references.iter().map(|texts: &Vec<String>| split(&texts[index])).collect();
             BleuReferences::new(&references).tally(&split(hypothesis))
         };
-        let bleu = Bleu::of(&hypotheses.texts.iter().enumerate().map(tally).sum());
+        let bleu = Bleu::of(&hypotheses.iter().enumerate().map(tally).sum());
         let rows = [
             ("BLEU", format!("{:.2}", bleu.bleu)),
             ("precisions", bleu.precisions.map(|precision| format!("{precision:.1}")).join(" / ")),
@@ -71,7 +82,8 @@ impl Score {
                     count(bleu.reference_length)
                 ),
             ),
+            ("tokenizer", serde_json::json!(tokenizer).as_str().unwrap_or_default().into()),
         ];
-        console.record(&bleu, &rows)
+        console.record(&Report { bleu, tokenize: tokenizer }, &rows)
     }
 }

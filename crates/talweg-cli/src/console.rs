@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
+use talweg_text::Interruption;
 
-use crate::error::{CliError, INTERRUPTED};
+use crate::error::CliError;
 use crate::format::harmless;
 use crate::models::{Models, OpenModel};
 
@@ -18,7 +19,7 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub struct Caller {
     /// Takes the results, as JSON Lines.
     pub output: File,
-    /// Setting it ends training as Ctrl-C does, and any other command at its next result.
+    /// Setting it ends training as Ctrl-C does, and any other command when it next reads.
     pub stop: Arc<AtomicBool>,
     pub models: Vec<OpenModel>,
     pub on_warning: fn(&str),
@@ -30,8 +31,9 @@ pub struct Console {
     pub models: Models,
     out: BufWriter<Box<dyn Write + Send + Sync>>,
     is_terminal: bool,
-    /// The caller's, if there is one.
-    stop: Option<Arc<AtomicBool>>,
+    pub interruption: Interruption,
+    /// Whether a signal is to let the command save its work.
+    pub saves_on_signal: Arc<AtomicBool>,
 }
 
 impl Console {
@@ -42,7 +44,8 @@ impl Console {
             models: Models::default(),
             out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout())),
             is_terminal: io::stdout().is_terminal(),
-            stop: None,
+            interruption: Interruption::default(),
+            saves_on_signal: Arc::default(),
         }
     }
 
@@ -53,35 +56,17 @@ impl Console {
             models: Models(caller.models),
             out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(caller.output)),
             is_terminal: false,
-            stop: Some(caller.stop),
+            interruption: Interruption { stop: caller.stop, deadline: None },
+            saves_on_signal: Arc::default(),
         }
     }
 
-    /// A flag that Ctrl-C sets. A second one does not wait for the save.
-    pub fn stop_on_ctrl_c(&self) -> Result<Arc<AtomicBool>, CliError> {
-        if let Some(stop) = &self.stop {
-            return Ok(stop.clone());
-        }
-        let stop = Arc::new(AtomicBool::new(false));
-        let (handlers, notes) = (stop.clone(), self.notes);
-        ctrlc::set_handler(move || {
-            if handlers.load(Ordering::Relaxed) {
-                std::process::exit(INTERRUPTED.into());
-            }
-            notes.say("stopping. A second Ctrl-C does not wait for the model to be saved");
-            handlers.store(true, Ordering::Relaxed);
-        })?;
-        Ok(stop)
-    }
-
-    /// Fails once the caller has asked to stop.
+    /// Fails once the command has been asked to stop.
     pub fn go_on(&self) -> Result<(), CliError> {
-        let is_stopped = self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed));
-        if is_stopped { Err(CliError::Stopped) } else { Ok(()) }
+        Ok(self.interruption.check()?)
     }
 
     pub fn line(&mut self, text: impl Display) -> Result<(), CliError> {
-        self.go_on()?;
         Ok(writeln!(self.out, "{text}")?)
     }
 
@@ -92,7 +77,6 @@ impl Console {
 
     /// Whole lines that were printed elsewhere.
     pub fn write(&mut self, text: &[u8]) -> Result<(), CliError> {
-        self.go_on()?;
         if self.is_terminal {
             return Ok(write!(self.out, "{}", harmless(&String::from_utf8_lossy(text)))?);
         }

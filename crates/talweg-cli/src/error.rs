@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use talweg_clause::ClauseError;
 use talweg_lm::LmError;
-use talweg_metrics::TooLong;
+use talweg_metrics::{NeedsTokenizer, TooLong};
 use talweg_nn::EngineError;
 use talweg_nn::file::FileError;
 use talweg_read::ReadError;
 use talweg_report::ReportError;
 use talweg_rescore::RescoreError;
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_text::{ErrorKind, Stopped, TextError, WriteError};
 use talweg_tm::TmError;
 use talweg_wer::WerError;
 
@@ -51,6 +51,17 @@ pub enum CliError {
     Usage(String),
     #[error("{0} is empty, so there is nothing to score")]
     NothingToScore(String),
+    #[error(
+        "the references have no spaces between their words, as in Chinese or Japanese. Add \
+         --characters, or --words to count what lies between spaces all the same"
+    )]
+    NoSpaces,
+    #[error(transparent)]
+    NeedsTokenizer(#[from] NeedsTokenizer),
+    #[error(
+        "cannot keep the rows in a temporary file: {0}. Set TMPDIR to a folder with free space"
+    )]
+    Spool(io::Error),
     #[error("{0} is not an ARPA file: it does not start with a \\data\\ section")]
     NotArpa(String),
     #[error(
@@ -66,13 +77,13 @@ pub enum CliError {
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]
-    Signals(#[from] ctrlc::Error),
+    Signals(io::Error),
     #[error(
         "interrupted. The best model so far is saved as {0}. To go on, run the same command with --resume"
     )]
     Interrupted(PathBuf),
-    #[error("interrupted")]
-    Stopped,
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
 }
 
 impl CliError {
@@ -91,12 +102,14 @@ impl CliError {
             Self::Usage(_) => ErrorKind::Usage,
             Self::TooLong(_)
             | Self::NothingToScore(_)
+            | Self::NoSpaces
+            | Self::NeedsTokenizer(_)
             | Self::NoVector(_)
             | Self::Untranslatable { .. } => ErrorKind::Data,
             Self::NotArpa(_) | Self::OtherKind(..) => ErrorKind::Model,
             Self::ModelMoved(_) => ErrorKind::NotFound,
-            Self::Output(_) => ErrorKind::Io,
-            Self::Interrupted(_) | Self::Stopped => ErrorKind::Interrupted,
+            Self::Output(_) | Self::Spool(_) => ErrorKind::Io,
+            Self::Interrupted(_) | Self::Stopped(_) => ErrorKind::Interrupted,
             Self::Report(_) | Self::Signals(_) => ErrorKind::Run,
         }
     }

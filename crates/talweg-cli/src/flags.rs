@@ -5,9 +5,13 @@ use std::num::{NonZeroUsize, ParseIntError};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, ValueEnum};
+use serde::Serialize;
 use talweg_lm::{Device, Engine, LanguageModel, Precision};
 use talweg_metrics::BleuTokenizer;
-use talweg_text::{Encoding, Faults, Layout, OnError, Splitting, TextFormat};
+use talweg_text::{
+    BlankReferences, Encoding, Faults, FileKind, Layout, OnError, Output, Record, Splitting,
+    TextError, TextFormat,
+};
 
 use crate::console::Notes;
 use crate::error::CliError;
@@ -140,6 +144,50 @@ impl FormatFlags {
 }
 
 #[derive(Args)]
+pub struct PrefixFlag {
+    /// Put this before the names of the fields that are added to a record, such as new_
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    prefix: String,
+}
+
+impl PrefixFlag {
+    /// A `record` of the file `source`, with the `results` added.
+    pub fn extended(
+        &self,
+        record: Record,
+        source: &str,
+        results: &impl Serialize,
+    ) -> Result<Record, TextError> {
+        let line = record.line;
+        record.extended(&self.prefix, results).map_err(|fault| fault.at(source, line))
+    }
+}
+
+#[derive(Args)]
+pub struct BlankFlag {
+    /// What a record with a transcript and a blank reference means [default: an error]
+    #[arg(long, value_enum, value_name = "MEANING")]
+    blank_references: Option<BlankName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BlankName {
+    /// It is not checked yet, and is left out
+    Skip,
+    /// Nothing was said
+    Silence,
+}
+
+impl BlankFlag {
+    pub fn meaning(&self) -> Option<BlankReferences> {
+        self.blank_references.map(|name| match name {
+            BlankName::Skip => BlankReferences::Skip,
+            BlankName::Silence => BlankReferences::Silence,
+        })
+    }
+}
+
+#[derive(Args)]
 pub struct OnErrorFlag {
     /// What to do at a line that cannot be read
     #[arg(long, value_enum, default_value = "stop")]
@@ -235,8 +283,10 @@ pub enum BleuTokenizerName {
     Wmt13a,
     /// At white space, for tokenised text
     None,
-    /// Into characters, for Chinese or Japanese
+    /// Into characters, for Japanese or Thai
     Char,
+    /// Chinese into characters, and the rest by WMT's rules
+    Zh,
 }
 
 impl From<BleuTokenizerName> for BleuTokenizer {
@@ -245,6 +295,7 @@ impl From<BleuTokenizerName> for BleuTokenizer {
             BleuTokenizerName::Wmt13a => Self::Wmt13a,
             BleuTokenizerName::None => Self::None,
             BleuTokenizerName::Char => Self::Char,
+            BleuTokenizerName::Zh => Self::Zh,
         }
     }
 }
@@ -252,6 +303,10 @@ impl From<BleuTokenizerName> for BleuTokenizer {
 /// For `--top`, where 0 means all.
 pub fn parse_top(text: &str) -> Result<usize, ParseIntError> {
     text.parse().map(|top| if top == 0 { usize::MAX } else { top })
+}
+
+pub fn report_output(report: &Option<PathBuf>) -> Option<Output<'_>> {
+    report.as_deref().map(|path| (path, FileKind::Report))
 }
 
 /// Standard input can be read once.

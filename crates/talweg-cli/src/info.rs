@@ -16,13 +16,13 @@ use crate::{clause, lm, read, tm, wer};
 
 /// Show what a model file holds and how it was trained
 #[derive(Args)]
-#[command(after_help = "Example:\n  talweg info model.talweg --verify")]
+#[command(after_help = "Example:\n  talweg info model.talweg")]
 pub struct Info {
     /// The model, or an ARPA file
     model: PathBuf,
-    /// Check every checksum, even in a file over 100 MB
-    #[arg(long)]
-    verify: bool,
+    /// Check every checksum, as is always done
+    #[arg(long = "verify")]
+    _verify: bool,
 }
 
 #[derive(Serialize)]
@@ -52,7 +52,7 @@ struct TranslationFacts {
 
 impl Info {
     pub fn of(model: PathBuf) -> Self {
-        Self { model, verify: false }
+        Self { model, _verify: false }
     }
 
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
@@ -65,9 +65,6 @@ impl Info {
             }
             opened => {
                 let model = opened?;
-                if self.verify {
-                    model.verify()?;
-                }
                 let description = model.describe();
                 self.show(
                     console,
@@ -103,10 +100,6 @@ impl Info {
                 self.show(console, ["read", "reader"], Some(file), &model.settings, rows.concat())
             }
             talweg_tm::KIND => {
-                // The other kinds here are checked whole on opening.
-                if self.verify {
-                    file.verify()?;
-                }
                 let model = TranslationModel::open(&self.model)?;
                 let facts = TranslationFacts {
                     settings: model.settings,
@@ -146,17 +139,15 @@ impl Info {
         let file = file.map(|file| FileFacts {
             format_version: file.format_version(),
             bytes: file.size_in_bytes(),
-            verified: self.verify || file.is_checked_on_opening(),
+            verified: true,
         });
         let about_file = file.as_ref().map_or(
             "ARPA text".into(),
-            |FileFacts { format_version, bytes, verified }| {
-                let checks = if *verified {
-                    "all checksums right"
-                } else {
-                    "weights not checked (see --verify)"
-                };
-                format!("{}, format {format_version}, {checks}", DecimalBytes(*bytes as u64))
+            |FileFacts { format_version, bytes, .. }| {
+                format!(
+                    "{}, format {format_version}, all checksums right",
+                    DecimalBytes(*bytes as u64)
+                )
             },
         );
         console.record(

@@ -16,6 +16,7 @@ mod pairing;
 mod read;
 mod rescore;
 mod sheet;
+mod signals;
 mod table;
 mod tm;
 mod training;
@@ -90,7 +91,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Cli::try_parse_from(arguments) {
         Ok(cli) => {
             let console = Console::new(cli.common.json, cli.common.quiet);
-            cli.run(console).map_or_else(CliError::report, |()| 0)
+            let listening = signals::listen(&console).map_err(CliError::Signals);
+            listening.and_then(|()| cli.run(console)).map_or_else(CliError::report, |()| 0)
         }
         Err(help_or_fault) => {
             // With the stream closed, the status is all that can be said.
@@ -110,7 +112,7 @@ pub fn run(arguments: Vec<OsString>, caller: Caller) -> Result<(), CliError> {
 impl Cli {
     fn run(self, mut console: Console) -> Result<(), CliError> {
         let threads = self.common.threads;
-        let result = match self.command {
+        let result = console.interruption.clone().during(|| match self.command {
             Command::Lm(command) => command.run(threads, &mut console),
             Command::Tm(command) => command.run(threads, &mut console),
             Command::Rescore(command) => command.run(threads, &mut console),
@@ -120,7 +122,7 @@ impl Cli {
             Command::Bleu(command) => command.run(&mut console),
             Command::Info(info) => info.run(&mut console),
             Command::Completions(completions) => completions.run(&mut console),
-        };
+        });
         result.and(console.flush())
     }
 }

@@ -98,7 +98,11 @@ impl Scoring {
     ) -> Result<(LanguageModel, Engine, DocumentReader), CliError> {
         DocumentReader::check(&self.text)?;
         let (model, engine) = (LanguageModel::open(&self.model)?, self.precision.engine(threads)?);
-        Ok((model, engine, DocumentReader::open(&self.text, &self.format.format())?))
+        Ok((model, engine, self.reader()?))
+    }
+
+    fn reader(&self) -> Result<DocumentReader, CliError> {
+        Ok(DocumentReader::open(&self.text, &self.format.format())?)
     }
 }
 

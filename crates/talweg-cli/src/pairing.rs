@@ -1,42 +1,58 @@
 //! Reading references and hypotheses, and finding which belongs to which.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use talweg_metrics::is_decomposed;
-use talweg_text::{
-    HYPOTHESIS_FIELDS, Layout, LineReader, REFERENCE_FIELDS, Transcripts, field_names,
-    looks_like_id,
-};
+use talweg_text::{Layout, Paired, Pairing, TranscriptFormat};
 
 use crate::console::Notes;
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, LayoutName, check_one_stdin};
+use crate::flags::{BlankFlag, EncodingFlag, check_one_stdin};
 
 #[derive(Args)]
 pub struct PairingFlags {
-    /// The files' format [default: by their names and first lines]
+    /// The files' format [default: by their names]
     #[arg(long, value_enum)]
-    format: Option<LayoutName>,
-    /// Each line starts with its utterance's id, as in Kaldi [default: if they look so]
+    format: Option<FormatName>,
+    /// Each line starts with its utterance's id, as in Kaldi
     #[arg(long, conflicts_with = "format")]
     kaldi: bool,
+    /// Pair the files by position, whatever ids they have or seem to have
+    #[arg(long)]
+    in_order: bool,
     /// The field of a record that holds the reference [default: text]
     #[arg(long, value_name = "NAME")]
     ref_field: Option<String>,
-    /// The field that holds the hypothesis [default: pred_text, or else text]
+    /// The field that holds the hypothesis [default: pred_text, prediction, or else text]
     #[arg(long, value_name = "NAME")]
     hyp_field: Option<String>,
+    #[command(flatten)]
+    blank: BlankFlag,
     #[command(flatten)]
     encoding: EncodingFlag,
 }
 
-/// All in the order of the hypotheses.
-pub struct Paired {
-    pub hypotheses: Transcripts,
-    /// One set from each file.
-    pub references: Vec<Vec<String>>,
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    /// A text on each line
+    #[value(alias = "plain")]
+    Text,
+    /// JSON Lines or a JSON array
+    #[value(aliases = ["jsonl", "manifest"])]
+    Json,
+    /// CSV or TSV with a header
+    #[value(alias = "tsv")]
+    Csv,
+    /// sclite's: the words, then an id in brackets
+    Trn,
+    /// Subtitles: SubRip or WebVTT
+    #[value(alias = "vtt")]
+    Srt,
+    /// A word with its times on each line
+    Ctm,
+    /// A segment with its times on each line
+    Stm,
 }
 
 impl PairingFlags {
@@ -45,67 +61,33 @@ impl PairingFlags {
         &self,
         references: &[PathBuf],
         hypotheses: Option<&Path>,
-        notes: Notes,
     ) -> Result<Paired, CliError> {
         check_one_stdin(
             &references.iter().map(PathBuf::as_path).chain(hypotheses).collect::<Vec<_>>(),
         )?;
-        let reference_fields = field_names(&self.ref_field, &REFERENCE_FIELDS);
-        let mut fields = field_names(&self.hyp_field, &HYPOTHESIS_FIELDS);
-        let (reader, layout) = self.open(hypotheses.unwrap_or(&references[0]))?;
-        let paired = if hypotheses.is_some() {
-            fields.extend(self.hyp_field.is_none().then_some("text"));
-            let [mut hypotheses] = Transcripts::read(reader, layout, [&fields])?;
-            let read = |path: &PathBuf| {
-                let (reader, layout) = self.open(path)?;
-                let [references] = Transcripts::read(reader, layout, [&reference_fields])?;
-                self.pair(&mut hypotheses, references, notes)
-            };
-            Paired {
-                references: references.iter().map(read).collect::<Result<_, _>>()?,
-                hypotheses,
-            }
-        } else if layout == Layout::Lines {
-            return Err(CliError::Usage(
-                "name the hypotheses too. Only a file of records can hold both".into(),
-            ));
-        } else {
-            let [references, hypotheses] =
-                Transcripts::read(reader, layout, [&reference_fields, &fields])?;
-            Paired { hypotheses, references: vec![references.texts] }
+        let pairing = Pairing {
+            encoding: self.encoding.encoding,
+            format: self.format.map(|name| match name {
+                FormatName::Text => TranscriptFormat::Records(Layout::Lines),
+                FormatName::Json => TranscriptFormat::Records(Layout::Json),
+                FormatName::Csv => TranscriptFormat::Records(Layout::Table),
+                FormatName::Trn => TranscriptFormat::Trn,
+                FormatName::Srt => TranscriptFormat::Subtitles,
+                FormatName::Ctm => TranscriptFormat::Ctm,
+                FormatName::Stm => TranscriptFormat::Stm,
+            }),
+            kaldi: self.kaldi,
+            in_order: self.in_order,
+            reference_field: self.ref_field.clone(),
+            hypothesis_field: self.hyp_field.clone(),
+            blank_references: self.blank.meaning(),
         };
-        if paired.hypotheses.texts.is_empty() {
-            return Err(CliError::NothingToScore(paired.hypotheses.name));
+        match pairing.read(references, hypotheses)? {
+            Paired { name, hypotheses, .. } if hypotheses.is_empty() => {
+                Err(CliError::NothingToScore(name))
+            }
+            paired => Ok(paired),
         }
-        Ok(paired)
-    }
-
-    fn open(&self, path: &Path) -> Result<(LineReader, Layout), CliError> {
-        let mut reader = LineReader::open(path, self.encoding.encoding)?;
-        let layout = self.format.map_or_else(|| Layout::of(&mut reader), |name| Ok(name.into()))?;
-        Ok((reader, layout))
-    }
-
-    fn pair(
-        &self,
-        hypotheses: &mut Transcripts,
-        mut references: Transcripts,
-        notes: Notes,
-    ) -> Result<Vec<String>, CliError> {
-        if self.kaldi || self.format.is_none() && start_with_ids([hypotheses, &references], notes) {
-            hypotheses.split_off_ids()?;
-            references.split_off_ids()?;
-        } else if let (Some(own), Some(other)) = (&references.ids, &hypotheses.ids)
-            && HashSet::<&String>::from_iter(own).is_disjoint(&other.iter().collect())
-        {
-            notes.warn("the two files share no id, so their records are paired in order");
-            references.ids = None;
-        }
-        Ok(references.paired_with(
-            &hypotheses.name,
-            hypotheses.texts.len(),
-            hypotheses.ids.as_deref(),
-        )?)
     }
 }
 
@@ -119,25 +101,4 @@ pub fn warn_of_decomposed<'a>(notes: Notes, sides: [impl IntoIterator<Item = &'a
             if references { "references" } else { "hypotheses" }
         ));
     }
-}
-
-/// Whether to read lines as Kaldi's. It is a guess, so the user hears of it, and of any doubt.
-fn start_with_ids(files: [&Transcripts; 2], notes: Notes) -> bool {
-    let has_ids = |texts: &&Transcripts| texts.ids.is_some() || texts.start_with(looks_like_id);
-    if files.iter().all(has_ids) && files.iter().any(|texts| texts.ids.is_none()) {
-        notes.say(
-            "each line's first word is taken as its id, as in Kaldi. --format text turns that off",
-        );
-        return true;
-    }
-    let may_be_id = |word: &str| looks_like_id(word) || word.parse::<u64>().is_ok();
-    if let Some(texts) =
-        files.iter().find(|texts| texts.texts.len() > 2 && texts.start_with(may_be_id))
-    {
-        notes.warn(format_args!(
-            "the lines of {} seem to start with ids, which count as words here. If both files have ids, add --kaldi",
-            texts.name
-        ));
-    }
-    false
 }

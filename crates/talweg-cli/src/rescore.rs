@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use talweg_lm::Engine;
-use talweg_metrics::Metric;
-use talweg_rescore::{Evaluation, Judge, Judged, NbestList, References};
-use talweg_text::{LineReader, check_outputs};
+use talweg_metrics::{BleuTokenizer, Metric};
+use talweg_rescore::{Evaluation, Judge, Judged, ListOptions, NbestList, References};
+use talweg_text::{FileKind, LineReader, Pairing, check_outputs};
 
 use self::features::Model;
 use crate::console::{Console, Notes};
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, FastFlag, PrecisionFlag, check_one_stdin};
+use crate::flags::{EncodingFlag, FastFlag, PrecisionFlag, check_one_stdin, report_output};
 use crate::format::count;
 use crate::pairing::warn_of_decomposed;
 use crate::wer::warn_of_joined_words;
@@ -50,15 +50,21 @@ impl Command {
 
 #[derive(Args)]
 struct ListFlags {
-    /// The N-best list: a Moses or JSON Lines file, or a folder of Kaldi archives
+    /// The N-best list: a Moses, Marian, NeMo or JSON Lines file, or a folder of Kaldi archives
     #[arg(value_name = "NBEST")]
     list: PathBuf,
     /// The references: a line for each sentence, Kaldi text or records. BLEU takes several
     #[arg(long = "ref", value_name = "TEXT")]
     references: Vec<PathBuf>,
-    /// Each line of the references starts with its id, as in Kaldi [default: if they look so]
+    /// Each line of the references starts with its id, as in Kaldi [default: if those are the list's]
     #[arg(long, requires = "references")]
     kaldi: bool,
+    /// Pair sentences and references by position, whatever ids they have or seem to have
+    #[arg(long)]
+    in_order: bool,
+    /// For NeMo's beams: how many lines each sentence has [default: by the references]
+    #[arg(long, value_name = "N")]
+    beams: Option<NonZeroUsize>,
     /// For translation models: the sentences that the list translates, a line for each
     #[arg(long, value_name = "TEXT")]
     source: Option<PathBuf>,
@@ -83,6 +89,14 @@ struct Input {
     sources: Vec<String>,
     models: Vec<Model>,
     marking: Option<Marking>,
+    judge: Judge,
+}
+
+/// How hypotheses are to be judged.
+struct Judging {
+    judge: Judge,
+    /// Whether the references are to settle BLEU's tokeniser.
+    chooses_tokenizer: bool,
 }
 
 struct Marking {
@@ -102,10 +116,11 @@ impl ListFlags {
     fn read(
         &self,
         engine: &Engine,
-        (judge, fields): (Judge, &[String]),
+        (judge, options): (Judging, ListOptions),
         files: OtherFiles,
         notes: Notes,
     ) -> Result<Input, CliError> {
+        let Judging { mut judge, chooses_tokenizer } = judge;
         let inputs = [&self.list]
             .into_iter()
             .chain(&self.references)
@@ -117,7 +132,8 @@ impl ListFlags {
             return Err(CliError::Usage("WER takes one reference, so give --ref once".into()));
         }
         inputs[1..].iter().try_for_each(|path| LineReader::check(path))?;
-        let outputs: Vec<_> = self.report.as_deref().into_iter().chain(files.written).collect();
+        let weights = files.written.map(|path| (path, FileKind::Weights));
+        let outputs: Vec<_> = report_output(&self.report).into_iter().chain(weights).collect();
         check_outputs(&outputs, &inputs)?;
 
         let models = Model::all(files.models);
@@ -131,13 +147,16 @@ impl ListFlags {
             (source, model) => source.as_ref().filter(|_| model.is_some()),
         };
 
-        let list = NbestList::read(&self.list, self.encoding.encoding, fields)?;
-        check_outputs(&outputs, list.archives())?;
-        let read_source =
-            |path: &PathBuf| References::read_source(path, self.encoding.encoding, &list);
+        let (encoding, kaldi, in_order) = (self.encoding.encoding, self.kaldi, self.in_order);
+        let pairing = Pairing { encoding, kaldi, in_order, ..Pairing::default() };
+        let references = References::open(&self.references, &pairing)?;
+        let (beams, sentences) =
+            (self.beams.map(Into::into), references.first().map(|own| own.texts.len()));
+        let list =
+            NbestList::read(&self.list, &ListOptions { encoding, beams, sentences, ..options })?;
+        let read_source = |path: &PathBuf| References::read_source(path, &pairing, &list);
         let sources = source.map(read_source).transpose()?.unwrap_or_default();
-        let references =
-            References::read(&self.references, (self.encoding.encoding, self.kaldi), &list)?;
+        let references = References::of(references, &pairing, &list)?;
         if let Some(path) = &self.write_nbest {
             list.check_output(path, &outputs, &inputs)?;
         }
@@ -154,7 +173,10 @@ impl ListFlags {
             ));
         }
         if self.references.is_empty() {
-            return Ok(Input { list, sources, models, marking: None });
+            return Ok(Input { list, sources, models, marking: None, judge });
+        }
+        if chooses_tokenizer && judge.metric == Metric::Bleu {
+            judge.tokenize = BleuTokenizer::for_references(&references.0[0], judge.tokenize)?;
         }
         let hypotheses: Vec<_> = list.hypotheses().map(|hypothesis| &hypothesis.text).collect();
         if !judge.normalize {
@@ -173,7 +195,7 @@ impl ListFlags {
                 figure(judge.metric, first_pass)
             ));
         }
-        Ok(Input { list, sources, models, marking: Some(Marking { references, judged }) })
+        Ok(Input { list, sources, models, marking: Some(Marking { references, judged }), judge })
     }
 
     /// Writes the list and the report, if they are asked for. Returns the figures.

@@ -3,18 +3,19 @@
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use talweg_nn::Engine;
 use talweg_nn::graph::Optimizer;
 use talweg_nn::train::{Budget, Ending, RunOptions, checkpoint_path, previous_path};
-use talweg_text::check_outputs;
+use talweg_text::{Interruption, check_distinct_outputs, check_outputs};
 
-use crate::console::Notes;
+use crate::console::{Console, Notes};
 use crate::error::CliError;
-use crate::flags::{DeviceFlag, PrecisionFlag};
+use crate::flags::{DeviceFlag, PrecisionFlag, report_output};
 
 const BAR_LENGTH: u64 = 1000;
 
@@ -51,8 +52,21 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
-    pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
-        self.device.engine(&self.precision, threads)
+    pub fn start(
+        &self,
+        threads: Option<NonZeroUsize>,
+        console: &Console,
+    ) -> Result<Start, CliError> {
+        let time = Instant::now();
+        console.saves_on_signal.store(true, Ordering::Relaxed);
+        // A little early, so that the message too comes within the limit.
+        let deadline = self.time_limit.and_then(|limit| time.checked_add(limit - limit / 20));
+        Ok(Start {
+            time,
+            engine: self.device.engine(&self.precision, threads)?,
+            report: self.report.clone(),
+            interruption: Interruption { deadline, ..console.interruption.clone() },
+        })
     }
 
     /// A report takes its time from the limit too.
@@ -95,14 +109,31 @@ fn parse_time(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(with_unit).map_err(|_| "write a time such as 90s, 5m or 1h30m".into())
 }
 
-/// Fails now if the report cannot be written beside the `model` and the `further` outputs.
-pub fn check_report(
-    report: Option<&Path>,
-    (model, further): (&Path, Option<&Path>),
-    inputs: &[impl AsRef<Path>],
-) -> Result<(), CliError> {
-    let (Some(report), checkpoint) = (report, checkpoint_path(model)) else { return Ok(()) };
-    Ok(check_outputs(&[&[model, &checkpoint, report], further.as_slice()].concat(), inputs)?)
+/// The start of a `train` command, from which its time limit counts.
+pub struct Start {
+    pub time: Instant,
+    pub engine: Engine,
+    pub report: Option<PathBuf>,
+    interruption: Interruption,
+}
+
+impl Start {
+    /// Fails now if the report cannot be written beside the `model` and the `further` output.
+    pub fn check_report(
+        &self,
+        (model, further): (&Path, Option<&Path>),
+        inputs: &[impl AsRef<Path>],
+    ) -> Result<(), CliError> {
+        let Some(report) = report_output(&self.report) else { return Ok(()) };
+        let checkpoint = checkpoint_path(model);
+        check_distinct_outputs(&[&[model, &checkpoint, report.0], further.as_slice()].concat())?;
+        Ok(check_outputs(&[report], inputs)?)
+    }
+
+    /// `train` gets the flag that ends it early. Its reading ends with the time limit.
+    pub fn run<R>(&self, train: impl FnOnce(&AtomicBool) -> R) -> R {
+        self.interruption.clone().during(|| train(&self.interruption.stop))
+    }
 }
 
 /// The end of a command that has saved its `model` and `printed` its results, or failed to.

@@ -8,6 +8,10 @@ use talweg_text::{ErrorKind, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LmError {
+    #[error(
+        "{0} has changed while it was being ranked, so the output is incomplete. Run the command again"
+    )]
+    Changed(String),
     #[error(transparent)]
     Text(#[from] TextError),
     #[error(transparent)]
@@ -149,8 +153,6 @@ pub enum Warning {
     NothingAdded,
     #[error("there is nothing at {0} to resume, so training starts from the beginning")]
     NothingToResume(PathBuf),
-    #[error("{0} is from an unfinished run, and will be replaced. To go on with it, add --resume")]
-    ReplacingCheckpoint(PathBuf),
     #[error("{0} has had all its training. For more, give a larger --epochs or a --time-limit")]
     AlreadyTrained(PathBuf),
     #[error(

@@ -5,10 +5,12 @@ mod documents;
 mod repetition;
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::path::Path;
 
-use talweg_text::{Document, DocumentReader, Faults, LineReader, TextFormat, source_name};
+use talweg_text::{
+    Document, DocumentReader, Faults, LineReader, Source, TextError, TextFormat, source_name,
+};
 
 pub(crate) use self::conventions::Conventions;
 use self::documents::DocumentScore;
@@ -35,7 +37,7 @@ pub struct Criteria {
     pub keep: Option<f64>,
 }
 
-/// Eight bytes, which is all that ranking keeps of a document.
+/// With a checksum, it is all that ranking keeps of a document.
 #[derive(Clone, Copy)]
 pub struct Figures {
     pub perplexity: f32,
@@ -101,18 +103,27 @@ impl Filter<'_> {
         };
 
         let (source, mut all) = (Rereadable::new(path, format)?, Vec::new());
+        let checksum = |document: &Document| crc32fast::hash(document.text.as_bytes());
+        let mut checksums = Vec::new();
         self.each_block::<E>(source.open()?, faults, |block| {
             all.extend(self.score(&block, &mut summary));
+            checksums.extend(block.iter().map(checksum));
             Ok(())
         })?;
         self.reject_the_worst(&mut all, share);
-        let mut all = all.into_iter();
+        let mut all = all.into_iter().zip(checksums);
+        let changed = || E::from(LmError::Changed(source_name(path)));
         self.each_block(source.open()?, &mut faults.silenced(), |block| {
-            block
-                .into_iter()
-                .zip(&mut all)
-                .try_for_each(|(document, figures)| offer(document, figures))
+            block.into_iter().try_for_each(|document| match all.next() {
+                Some((figures, scored)) if scored == checksum(&document) => {
+                    offer(document, figures)
+                }
+                _ => Err(changed()),
+            })
         })?;
+        if all.next().is_some() {
+            return Err(changed());
+        }
         Ok(Filtered { kept, ..summary })
     }
 
@@ -179,36 +190,50 @@ impl Filter<'_> {
     }
 }
 
-/// An input that can be read twice: a file, a folder, or a temporary copy of a pipe.
+/// An input that can be read twice: an open file, a temporary copy of a pipe, or a folder.
 struct Rereadable<'a> {
     path: &'a Path,
     format: &'a TextFormat,
-    copy: Option<File>,
+    file: Option<File>,
 }
 
 impl<'a> Rereadable<'a> {
     fn new(path: &'a Path, format: &'a TextFormat) -> Result<Self, LmError> {
-        let is_stdin = path == Path::new("-");
         DocumentReader::check(path)?;
-        let copy = (is_stdin || !(path.is_file() || path.is_dir())).then(|| {
-            let mut copy = tempfile::tempfile()?;
-            if is_stdin {
-                io::copy(&mut io::stdin(), &mut copy)
-            } else {
-                io::copy(&mut File::open(path)?, &mut copy)
-            }?;
-            Ok(copy)
-        });
-        Ok(Self { path, format, copy: copy.transpose().map_err(spool_error)? })
+        let file = if path == Path::new("-") || !(path.is_file() || path.is_dir()) {
+            Some(copy_of_pipe(path)?)
+        } else if path.is_file() {
+            Some(
+                File::open(path)
+                    .map_err(|source| TextError::Open { name: source_name(path), source })?,
+            )
+        } else {
+            None
+        };
+        Ok(Self { path, format, file })
     }
 
     fn open(&self) -> Result<DocumentReader, LmError> {
         let Self { path, format, .. } = *self;
-        let Some(mut copy) = self.copy.as_ref() else {
+        let Some(mut file) = self.file.as_ref() else {
             return Ok(DocumentReader::open(path, format)?);
         };
-        let copy = copy.rewind().and_then(|()| copy.try_clone()).map_err(spool_error)?;
-        Ok(DocumentReader::new(LineReader::new(source_name(path), copy, format.encoding)?, format)?)
+        let file = file.rewind().and_then(|()| file.try_clone()).map_err(spool_error)?;
+        Ok(DocumentReader::new(LineReader::new(source_name(path), file, format.encoding)?, format)?)
+    }
+}
+
+fn copy_of_pipe(path: &Path) -> Result<File, LmError> {
+    let mut pipe = BufReader::with_capacity(1 << 16, Source::open(path)?);
+    let mut copy = tempfile::tempfile().map_err(spool_error)?;
+    loop {
+        let block =
+            pipe.fill_buf().map_err(|error| TextError::unreadable(&source_name(path), 1, error))?;
+        copy.write_all(block).map_err(spool_error)?;
+        match block.len() {
+            0 => return Ok(copy),
+            length => pipe.consume(length),
+        }
     }
 }
 

@@ -41,7 +41,7 @@ pub use influence::Influence;
 pub use lexicon::SOURCE_MARK;
 pub use mix::{MixOptions, Mixed, mix};
 pub use model::{
-    ComponentFacts, Description, Facts, LanguageModel, NeuralFacts, NextWord, is_arpa_name,
+    ComponentFacts, Description, Facts, LanguageModel, MODEL, NeuralFacts, NextWord, is_arpa_name,
     open_subwords,
 };
 pub use ngram::{Estimation, NgramSettings};

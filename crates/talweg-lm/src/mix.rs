@@ -46,14 +46,13 @@ pub fn mix(
         .map(|weights| shares(weights, paths.len(), "model"))
         .transpose()?;
     let dev_files = dev.as_deref().map(files_of).transpose()?.unwrap_or_default();
-    check_outputs(&[output], &[&paths[..], &dev_files].concat())?;
+    check_outputs(&[(output, crate::MODEL)], &[&paths[..], &dev_files].concat())?;
     if crate::is_arpa_name(output) {
         return Err(LmError::NoArpaForm);
     }
     let dev = dev.as_ref().map(|path| DocumentReader::open(path, &options.format)).transpose()?;
     let models =
         paths.iter().map(|path| LanguageModel::open(path)).collect::<Result<Vec<_>, _>>()?;
-    models.iter().try_for_each(LanguageModel::verify)?;
 
     let mut lexicon = joint_lexicon(&models, paths)?;
     let unigrams =

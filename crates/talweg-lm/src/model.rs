@@ -7,7 +7,8 @@ use std::path::Path;
 use serde::Serialize;
 use talweg_nn::file::{FileError, ModelFile};
 use talweg_text::{
-    Encoding, LineFault, Splitting, Subwords, TextError, Token, Tokenizer, format_extension,
+    Encoding, FileKind, LineFault, Splitting, Subwords, TextError, Token, Tokenizer,
+    format_extension,
 };
 
 pub use self::description::{ComponentFacts, Description, Facts, NeuralFacts};
@@ -19,6 +20,8 @@ use crate::ngram::{read_arpa, write_arpa};
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
 use crate::{Engine, LmError, Oovs, Warning};
+
+pub const MODEL: FileKind = FileKind::Model(KIND);
 
 pub struct LanguageModel {
     pub(crate) lexicon: Lexicon,
@@ -108,11 +111,6 @@ impl LanguageModel {
         self.file.as_ref()
     }
 
-    /// Checks whatever opening did not, as must be done before weights are copied.
-    pub fn verify(&self) -> Result<(), LmError> {
-        Ok(self.file.iter().try_for_each(ModelFile::verify)?)
-    }
-
     /// Tells an ARPA model how its text was cut, which that format does not record.
     pub fn set_tokenizer(&mut self, tokenizer: Tokenizer, subwords: Option<Subwords>) {
         self.lexicon.cutter = Cutter { tokenizer, subwords };
@@ -157,7 +155,6 @@ impl LanguageModel {
     }
 
     pub fn save(&self, path: &Path) -> Result<(), LmError> {
-        self.verify()?;
         let mut writer = self.lexicon.writer();
         let scorer = self.scorer.write("", &mut writer);
         Ok(writer.save(path, KIND, &Header::new(&self.lexicon, scorer))?)
@@ -166,7 +163,6 @@ impl LanguageModel {
     /// Writes an n-gram model as ARPA text. The warning is of what that format loses.
     pub fn export(&self, engine: &Engine, path: &Path) -> Result<Option<Warning>, LmError> {
         let Scorer::Ngram(ngram) = &self.scorer else { return Err(LmError::NoArpaForm) };
-        self.verify()?;
         engine.install(|| write_arpa(path, &self.lexicon.vocabulary, ngram))?;
         let Cutter { tokenizer, subwords } = &self.lexicon.cutter;
         let is_lost =

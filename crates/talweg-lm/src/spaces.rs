@@ -51,7 +51,6 @@ pub struct WordClass<'a> {
 impl LanguageModel {
     pub fn space(&self, space: Space) -> Result<WordSpace<'_>, LmError> {
         let Neural { parameters, .. } = self.network().ok_or(LmError::NoVectors)?;
-        self.verify()?;
         let (dimensions, values) = match space {
             Space::Context => (parameters.shape.embedding_dim(), parameters.embeddings.to_vec()),
             Space::Prediction => (parameters.shape.state_dim(), parameters.prediction_vectors()),

@@ -97,7 +97,7 @@ pub fn train(
     observe: impl FnMut(Event) + Send,
 ) -> Result<Trained, LmError> {
     options.check_for_network()?;
-    let _claim = claim(&options.output, &[], &options.inputs()?)?;
+    let _claim = claim((&options.output, crate::MODEL), options.resume, &[], &options.inputs()?)?;
     train_in(&Alone, engine, options, stop, observe)
 }
 
@@ -117,8 +117,6 @@ pub fn train_in(
         let earlier = EarlierRun::find(host, options)?;
         if options.resume && earlier.is_none() {
             warn(Warning::NothingToResume(options.checkpoint_path()));
-        } else if !options.resume && options.checkpoint_path().exists() {
-            warn(Warning::ReplacingCheckpoint(options.checkpoint_path()));
         }
         let base = Base::open(host, options)?;
         if options.resume && earlier.is_none() && base.is_none() {

@@ -1,12 +1,13 @@
 //! BLEU (Papineni et al. 2002), as sacreBLEU gives it by default.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Tally, is_space};
+use crate::{Script, Tally, is_space};
 
 const ORDERS: usize = 4;
 
@@ -20,22 +21,69 @@ pub enum BleuTokenizer {
     None,
     /// Each character is a token.
     Char,
+    /// Each Chinese character is a token, and the rest is cut by WMT's rules.
+    Zh,
 }
 
+/// What sacreBLEU's `zh` takes for Chinese, which includes general punctuation and many symbols.
+const CHINESE: [RangeInclusive<char>; 13] = [
+    '\u{2001}'..='\u{2a6d}',
+    '\u{2e80}'..='\u{2fdf}',
+    '\u{2ff0}'..='\u{303f}',
+    '\u{3100}'..='\u{312f}',
+    '\u{31a0}'..='\u{31ef}',
+    '\u{3200}'..='\u{4db5}',
+    '\u{4e00}'..='\u{9fbb}',
+    '\u{f900}'..='\u{fa2d}',
+    '\u{fa30}'..='\u{fa6a}',
+    '\u{fa70}'..='\u{fad9}',
+    '\u{fe10}'..='\u{fe1f}',
+    '\u{fe30}'..='\u{fe4f}',
+    '\u{ff00}'..='\u{ffef}',
+];
+
+/// Text whose words cannot be told by its spaces.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the references have no spaces between their words, as in Japanese or Thai. Add --tokenize \
+     char, or cut both sides into words first and add --tokenize none"
+)]
+pub struct NeedsTokenizer;
+
 impl BleuTokenizer {
+    /// The `usual` one, unless the references have no spaces between their words.
+    pub fn for_references(references: &[String], usual: Self) -> Result<Self, NeedsTokenizer> {
+        match Script::of(references) {
+            Script::Spaced => Ok(usual),
+            Script::Chinese => Ok(Self::Zh),
+            Script::Unspaced => Err(NeedsTokenizer),
+        }
+    }
+
     pub fn split(self, text: &str) -> Vec<String> {
         let words = |text: &str| {
             text.split(is_space).filter(|word| !word.is_empty()).map(String::from).collect()
         };
         match self {
-            Self::Wmt13a => words(&space_out_punctuation(text.trim_end_matches(is_space))),
+            Self::Wmt13a => {
+                words(&space_out_punctuation(unescaped(text.trim_end_matches(is_space))))
+            }
+            Self::Zh => {
+                let spaced = |c: char| match CHINESE.iter().any(|range| range.contains(&c)) {
+                    true => format!(" {c} "),
+                    false => c.into(),
+                };
+                words(&space_out_punctuation(
+                    text.trim_matches(is_space).chars().map(spaced).collect(),
+                ))
+            }
             Self::None => words(text),
             Self::Char => text.chars().filter(|&c| !is_space(c)).map(String::from).collect(),
         }
     }
 }
 
-fn space_out_punctuation(text: &str) -> String {
+fn unescaped(text: &str) -> String {
     const FIRST: [(&str, &str); 6] = [
         ("<skipped>", ""),
         ("-\n", ""),
@@ -44,6 +92,10 @@ fn space_out_punctuation(text: &str) -> String {
         ("&lt;", "<"),
         ("&gt;", ">"),
     ];
+    FIRST.iter().fold(format!(" {text} "), |text, (from, to)| text.replace(from, to))
+}
+
+fn space_out_punctuation(text: String) -> String {
     static RULES: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
         let rules = [
             (r"[[:punct:]--['.,\-]]", " $0 "),
@@ -54,7 +106,6 @@ fn space_out_punctuation(text: &str) -> String {
         ];
         rules.map(|(pattern, spaced)| (Regex::new(pattern).expect("it is valid"), spaced))
     });
-    let text = FIRST.iter().fold(format!(" {text} "), |text, (from, to)| text.replace(from, to));
     RULES.iter().fold(text, |text, (pattern, spaced)| pattern.replace_all(&text, *spaced).into())
 }
 

@@ -9,15 +9,17 @@ mod bootstrap;
 mod classes;
 mod correlation;
 mod error_rate;
+mod script;
 mod tally;
 mod wilcoxon;
 
 pub use alignment::{Edit, Step, TooLong, align};
-pub use bleu::{Bleu, BleuReferences, BleuTokenizer};
+pub use bleu::{Bleu, BleuReferences, BleuTokenizer, NeedsTokenizer};
 pub use bootstrap::{Comparison, paired_bootstrap};
 pub use classes::{Confusion, Detection, mcnemar};
 pub use correlation::{kendall, pearson, spearman};
 pub use error_rate::{ErrorCounts, Unit, has_joined_words, is_decomposed, normalize};
+pub use script::Script;
 pub use tally::{Metric, Tally};
 pub use wilcoxon::wilcoxon;
 

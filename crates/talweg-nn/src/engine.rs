@@ -92,7 +92,8 @@ impl Engine {
 
     /// Runs `work` with this pool as the current one.
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        self.pool.install(work)
+        let interruption = talweg_text::Interruption::current();
+        self.pool.install(|| interruption.during(work))
     }
 
     pub fn instruction_set(&self) -> &'static str {

@@ -49,6 +49,8 @@ pub type Result<T> = std::result::Result<T, GraphError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GraphError {
+    #[error(transparent)]
+    Unfinished(#[from] crate::train::Unfinished),
     #[error("a fault in talweg's network code, which is worth reporting: {0}")]
     Candle(#[from] candle_core::Error),
     #[error(transparent)]
@@ -64,6 +66,7 @@ impl GraphError {
         match self {
             Self::Candle(_) => ErrorKind::Run,
             Self::File(error) => error.kind(),
+            Self::Unfinished(error) => error.kind(),
             Self::OtherRun(_) => ErrorKind::Model,
         }
     }

@@ -11,9 +11,12 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-pub use budget::{Budget, Clock, OutOfRange, RunOptions, Unfinished, saving_time, within};
+pub use budget::{
+    Budget, Clock, OutOfRange, RunOptions, Unfinished, check_time_for_a_step, saving_time, within,
+};
 pub use cuts::Cuts;
-pub use files::{checkpoint_path, claim, previous_path};
+pub(crate) use files::CHECKPOINT_KIND;
+pub use files::{checkpoint_path, claim, path_to_resume, previous_path};
 pub use schedule::{Limits, RunState};
 
 /// Checkpoints are at least this far apart, and take at most a hundredth of the time.

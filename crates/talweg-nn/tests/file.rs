@@ -96,3 +96,20 @@ fn a_header_that_claims_too_much_is_refused() {
     bytes[..8].copy_from_slice(&u64::MAX.to_le_bytes());
     assert!(matches!(open_changed(&path, &bytes), Err(FileError::CutOff { .. })));
 }
+
+#[test]
+fn a_large_file_is_checked_too_whether_it_is_copied_or_shared() {
+    let (_folder, path) = saved();
+    let (mut writer, weights) = (ModelWriter::default(), vec![0.0; 26_000_000]);
+    writer.floats("weights", &[weights.len()], &weights);
+    writer.save(&path, "toy", &()).unwrap();
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[50_000_000] ^= 1;
+    fs::write(&path, bytes).unwrap();
+    for is_read_only in [false, true] {
+        let mut permissions = path.metadata().unwrap().permissions();
+        permissions.set_readonly(is_read_only);
+        fs::set_permissions(&path, permissions).unwrap();
+        assert!(matches!(ModelFile::open(&path), Err(FileError::Damaged { .. })));
+    }
+}

@@ -16,6 +16,9 @@ use crate::command::OpenModel;
 use crate::engine::EngineChoice;
 use crate::error::exception;
 
+/// Enough to keep a thread busy, and few enough that Ctrl-C is soon heard.
+const BYTES_FOR_A_THREAD: usize = 1 << 18;
+
 #[pyclass(frozen, module = "talweg._native")]
 pub struct LanguageModel {
     path: PathBuf,
@@ -113,10 +116,18 @@ impl LanguageModel {
         as_documents: bool,
     ) -> PyResult<Bound<'py, PyByteArray>> {
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
-        let totals = self.detached(py, |engine| match as_documents {
-            true => self.model.score_documents(engine, &texts),
-            false => self.model.score_texts(engine, &texts, self.model.usual_oovs()),
-        })?;
+        let (most, mut bytes) = (BYTES_FOR_A_THREAD * self.choice.engine(py)?.threads(), 0);
+        let mut totals = Vec::new();
+        for block in texts.split_inclusive(|text| {
+            bytes = if bytes > most { 0 } else { bytes } + text.len() + 1;
+            bytes > most
+        }) {
+            py.check_signals()?;
+            totals.extend(self.detached(py, |engine| match as_documents {
+                true => self.model.score_documents(engine, block),
+                false => self.model.score_texts(engine, block, self.model.usual_oovs()),
+            })?);
+        }
         let rows = totals.iter().map(|own| Row {
             log10_prob: own.log10_prob(),
             tokens: own.tokens,

@@ -18,15 +18,23 @@ pub(crate) struct Query {
     pub question: usize,
     /// The place in the document of a word that is hidden.
     pub mask: Option<u32>,
+    /// How many words after it are hidden too.
+    #[serde(skip)]
+    pub further: u32,
 }
 
 impl Query {
+    /// The places that are hidden.
+    fn hidden(&self) -> Range<u32> {
+        self.mask.map_or(0..0, |first| first..first + self.further + 1)
+    }
+
     pub fn clean(question: usize) -> Self {
-        Self { question, mask: None }
+        Self { question, mask: None, further: 0 }
     }
 
     pub fn masked(question: usize, place: u32) -> Self {
-        Self { question, mask: Some(place) }
+        Self { question, mask: Some(place), further: 0 }
     }
 }
 
@@ -71,36 +79,43 @@ pub(crate) struct Batch<'a> {
 impl<'a> Batch<'a> {
     pub fn new(data: &'a Encoded<'a>, queries: &'a [Query]) -> Self {
         let corpus = data.corpus;
-        let mut sentences = IndexSet::<(u32, Option<u32>), RandomState>::default();
+        let mut sentences = IndexSet::<(u32, Range<u32>), RandomState>::default();
         let mut documents = IndexSet::<_, RandomState>::default();
         let mut questions = IndexSet::<_, RandomState>::default();
         let (document_of, question_of) = (queries.iter())
             .map(|query| {
                 let own = &corpus.questions[query.question];
-                let document = documents.insert_full((own.document, query.mask)).0;
+                let document = documents.insert_full((own.document, query.hidden())).0;
                 (document, questions.insert_full(own.text).0)
             })
             .unzip();
-        let places = |&(document, mut mask): &(u32, Option<u32>)| {
+        let places = |(document, hidden): &(u32, Range<u32>)| {
+            let mut start = 0;
             let place = |&text: &u32| {
-                let length = corpus.words(text).len() as u32;
-                let own = mask.filter(|&place| place < length);
-                mask = mask.and_then(|place| place.checked_sub(length));
-                sentences.insert_full((text, own)).0
+                let end = start + corpus.words(text).len() as u32;
+                let [from, to] =
+                    [hidden.start, hidden.end].map(|own| own.clamp(start, end) - start);
+                start = end;
+                sentences.insert_full((text, if from < to { from..to } else { 0..0 })).0
             };
-            corpus.sentences(document).iter().map(place).collect()
+            corpus.sentences(*document).iter().map(place).collect()
         };
         let documents = documents.iter().map(places).collect();
-        let words = |(text, mask): (u32, Option<u32>)| {
+        let words = |(text, hidden): (u32, Range<u32>)| {
             let mut words = Cow::from(corpus.words(text));
-            mask.inspect(|&place| words.to_mut()[place as usize] = Corpus::MASK);
+            hidden.for_each(|place| words.to_mut()[place as usize] = Corpus::MASK);
             words
         };
-        let pieces = |(text, mask): (u32, Option<u32>)| match data.encoder.zip(mask) {
-            Some((encoder, place)) => Cow::Owned(encoder.masked(data.pieces(text), place as usize)),
-            None => Cow::Borrowed(data.pieces(text)),
+        let pieces = |(text, hidden): (u32, Range<u32>)| {
+            let places = data
+                .encoder
+                .into_iter()
+                .flat_map(|own| hidden.clone().map(move |place| (own, place)));
+            places.fold(Cow::Borrowed(data.pieces(text)), |pieces, (encoder, place)| {
+                Cow::Owned(encoder.masked(&pieces, place as usize))
+            })
         };
-        let texts = sentences.iter().copied().chain(questions.iter().map(|&text| (text, None)));
+        let texts = sentences.iter().cloned().chain(questions.iter().map(|&text| (text, 0..0)));
         Self {
             pieces: texts.map(pieces).collect(),
             data,

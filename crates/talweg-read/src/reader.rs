@@ -74,7 +74,6 @@ impl Reader {
             return Err(file.damaged("its settings are out of range").into());
         }
         let builder = |prefix: &str| Builder::from_file(file, prefix);
-        file.verify()?;
         let encoder = settings.encoder.as_ref().map(|own| TextEncoder::read(file, own));
         Ok(Self::build(settings, (file.vocabulary("vocabulary")?, encoder.transpose()?), builder)?)
     }

@@ -20,6 +20,22 @@ pub enum RescoreError {
          JSON Lines list, or add that file"
     )]
     MissingArchive { folder: PathBuf, wanted: &'static str },
+    #[error(
+        "{name} has {lines} lines of a text and a score, as NeMo writes its beams, and it is not \
+         clear where a sentence ends. Check that each has a reference, or give its number of lines with --beams"
+    )]
+    BeamSize { name: String, lines: usize },
+    #[error(
+        "{0} has files that talweg has not written. Name a new or empty folder for the archives"
+    )]
+    FolderInUse(PathBuf),
+    #[error(
+        "{0} is not the model that the weights were tuned with, so they may choose badly. Tune \
+         again or, for a copy in another form, add --allow-other-models"
+    )]
+    OtherModel(PathBuf),
+    #[error("{folder} has archives.{last} and no archives.{job}. Did that job fail?")]
+    MissingJob { folder: PathBuf, job: usize, last: usize },
     #[error("{name} has no cost for {key:?}. Each archive needs a line for each hypothesis")]
     MissingCost { name: String, key: String },
     #[error(
@@ -42,7 +58,10 @@ impl RescoreError {
         match self {
             Self::Text(error) => error.kind(),
             Self::Write(error) => error.kind(),
-            Self::NotWeights { .. } | Self::NewerWeights { .. } => ErrorKind::Model,
+            Self::NotWeights { .. } | Self::NewerWeights { .. } | Self::OtherModel(_) => {
+                ErrorKind::Model
+            }
+            Self::FolderInUse(_) => ErrorKind::Io,
             _ => ErrorKind::Data,
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use talweg_metrics::{
     BleuReferences, BleuTokenizer, ErrorCounts, Metric, Tally, TooLong, Unit, align, normalize,
 };
-use talweg_text::{Encoding, Layout, LineReader, REFERENCE_FIELDS, Transcripts, looks_like_id};
+use talweg_text::{Pairing, REFERENCE_FIELDS, Transcripts};
 
 use crate::{Hypothesis, Judged, NbestList, RescoreError};
 
@@ -17,51 +17,32 @@ const SOURCE_FIELDS: [&str; 3] = ["source", "src", "text"];
 pub struct References(pub Vec<Vec<String>>);
 
 impl References {
-    /// Refuses files that do not match the list. Lines are taken to start with ids if `has_ids`, or
-    /// if they look so.
-    pub fn read(
-        paths: &[PathBuf],
-        how: (Encoding, bool),
+    pub fn open(paths: &[PathBuf], pairing: &Pairing) -> Result<Vec<Transcripts>, RescoreError> {
+        Ok(paths
+            .iter()
+            .map(|path| pairing.open(path, &REFERENCE_FIELDS))
+            .collect::<Result<_, _>>()?)
+    }
+
+    /// Refuses `files` that do not match the list.
+    pub fn of(
+        files: Vec<Transcripts>,
+        pairing: &Pairing,
         list: &NbestList,
     ) -> Result<Self, RescoreError> {
-        Self::in_fields(paths, &REFERENCE_FIELDS, how, list)
+        let ids: Vec<_> = list.sentences.keys().map(String::as_str).collect();
+        let pair = |texts| pairing.with_list(texts, &list.name, (&ids, list.is_numbered()));
+        Ok(Self(files.into_iter().map(pair).collect::<Result<_, _>>()?))
     }
 
     /// The sentences that the list's hypotheses translate.
     pub fn read_source(
         path: &Path,
-        encoding: Encoding,
+        pairing: &Pairing,
         list: &NbestList,
     ) -> Result<Vec<String>, RescoreError> {
-        Ok(Self::in_fields(&[path.into()], &SOURCE_FIELDS, (encoding, false), list)?.0.concat())
-    }
-
-    fn in_fields(
-        paths: &[PathBuf],
-        fields: &[&str],
-        (encoding, has_ids): (Encoding, bool),
-        list: &NbestList,
-    ) -> Result<Self, RescoreError> {
-        let ids: Vec<_> = list.sentences.keys().cloned().collect();
-        let read = |path: &PathBuf| {
-            let mut reader = LineReader::open(path, encoding)?;
-            let layout = Layout::of(&mut reader)?;
-            let [mut texts] = Transcripts::read(reader, layout, [fields])?;
-            // A sentence or two may well start with their own number, or a word with a digit.
-            let is_listed = |word: &str| list.sentences.contains_key(word);
-            let is_telling = |word: &str| {
-                word.chars().any(|c| !c.is_alphabetic()) && word.parse::<u64>().is_err()
-            };
-            let has_ids = has_ids
-                || texts.first_words().any(|word| is_listed(word) && is_telling(word))
-                || texts.start_with(|word| is_listed(word) && word.parse::<u64>().is_err())
-                || ids.len() > 2 && texts.start_with(|word| is_listed(word) || looks_like_id(word));
-            if has_ids {
-                texts.split_off_ids()?;
-            }
-            texts.paired_with(&list.name, ids.len(), Some(&ids))
-        };
-        Ok(Self(paths.iter().map(read).collect::<Result<_, _>>()?))
+        let pairing = Pairing { kaldi: false, ..pairing.clone() };
+        Ok(Self::of(vec![pairing.open(path, &SOURCE_FIELDS)?], &pairing, list)?.0.concat())
     }
 }
 

@@ -15,6 +15,6 @@ mod weights;
 pub use error::RescoreError;
 pub use evaluation::{Evaluation, Judged};
 pub use judge::{Judge, References};
-pub use list::{Hypothesis, NbestList};
+pub use list::{Hypothesis, ListOptions, NbestList, WORD_COUNT};
 pub use tune::tune;
 pub use weights::{ModelEntry, Weights, choose, dot};

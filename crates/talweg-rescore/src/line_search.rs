@@ -6,8 +6,7 @@
 
 use talweg_metrics::Tally;
 
-use crate::weights::dot;
-use crate::{Judged, NbestList};
+use crate::Judged;
 
 /// A narrower stretch would not survive rounding.
 const LEAST_WIDTH: f64 = 1e-6;
@@ -21,21 +20,18 @@ struct Line {
     start: f64,
 }
 
-/// The middle of the stretch of steps with the least loss.
-pub(crate) fn best_step(
-    list: &NbestList,
-    judged: &Judged,
-    weights: &[f64],
-    direction: &[f64],
-) -> f64 {
+/// The least loss, and the middle of the stretch of steps that has it, if any step changes a choice.
+/// Each of the list's hypotheses has one of the `heights` and `slopes`.
+pub(crate) fn best_step(judged: &Judged, heights: &[f64], slopes: &[f64]) -> Option<(f64, f64)> {
     let (mut total, mut changes) = (Tally::default(), Vec::new());
     let (mut lines, mut envelope) = (Vec::new(), Vec::new());
-    for (hypotheses, tallies) in list.sentences.values().zip(&judged.tallies) {
+    let mut all = heights.iter().zip(slopes);
+    for tallies in &judged.tallies {
         lines.clear();
-        lines.extend(hypotheses.iter().enumerate().map(|(index, hypothesis)| Line {
+        lines.extend((0..tallies.len()).zip(&mut all).map(|(index, (height, slope))| Line {
             // Adding zero turns -0 into 0, which sorting would tell apart.
-            slope: dot(direction, &hypothesis.features) + 0.0,
-            height: dot(weights, &hypothesis.features) + 0.0,
+            slope: slope + 0.0,
+            height: height + 0.0,
             hypothesis: index,
             start: f64::NEG_INFINITY,
         }));
@@ -48,7 +44,7 @@ pub(crate) fn best_step(
             .extend(envelope.windows(2).map(change).filter(|change| change.1 != Tally::default()));
     }
     changes.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (Some(first), Some(last)) = (changes.first(), changes.last()) else { return 0.0 };
+    let (first, last) = (changes.first()?, changes.last()?);
 
     let mut best = (judged.metric.loss(&total), first.0 - 1.0);
     let ends = changes.iter().skip(1).map(|change| change.0).chain([last.0 + 2.0]);
@@ -59,7 +55,7 @@ pub(crate) fn best_step(
             best = (loss, step);
         }
     }
-    best.1
+    Some(best)
 }
 
 /// Of equal lines, the first in the list stays.

@@ -1,13 +1,14 @@
 //! N-best lists in memory, whatever their format.
 
+mod beams;
 mod json;
 mod kaldi;
 mod moses;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
-use talweg_text::{Encoding, Layout, LineReader, Record, check_outputs};
+use talweg_text::{Encoding, FileKind, Layout, LineReader, Output, Record, check_outputs};
 
 use crate::RescoreError;
 
@@ -18,6 +19,20 @@ const MOST_MAGNITUDE: f64 = 1e30;
 /// The feature that holds the first pass's own weighted sum, where a list gives it.
 const TOTAL: &str = "total";
 const RANK: &str = "MinusRank";
+/// The feature that talweg adds to every list.
+pub const WORD_COUNT: &str = "TalwegWords";
+
+#[derive(Clone, Copy, Default)]
+pub struct ListOptions<'a> {
+    pub encoding: Encoding,
+    /// The further fields of records that are features.
+    pub fields: &'a [String],
+    /// NeMo's beams do not say where a sentence ends. These tell: how many each has, how many
+    /// references there are, and how many each had in tuning.
+    pub beams: Option<usize>,
+    pub sentences: Option<usize>,
+    pub tuned_beams: Option<usize>,
+}
 
 pub struct NbestList {
     pub name: String,
@@ -27,6 +42,8 @@ pub struct NbestList {
     format: Format,
     /// How many hypotheses have been read.
     count: usize,
+    /// How many each sentence has, in a list that does not say.
+    pub(crate) beams: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,8 +59,7 @@ enum Feature {
 
 enum Format {
     Moses,
-    /// The archives that were read.
-    Kaldi(Vec<PathBuf>),
+    Kaldi(kaldi::Folders),
     /// The record of each sentence, if hypotheses are nested in those.
     Json(Vec<Record>),
 }
@@ -81,13 +97,18 @@ enum Origin {
 type Value = (String, f64, bool);
 
 impl NbestList {
-    /// Reads a Moses list, JSON records with the further feature `fields`, or Kaldi's archives.
-    pub fn read(path: &Path, encoding: Encoding, fields: &[String]) -> Result<Self, RescoreError> {
+    /// Reads a list of Moses or Marian, records, NeMo's beams, or Kaldi's archives.
+    pub fn read(path: &Path, options: &ListOptions) -> Result<Self, RescoreError> {
+        let ListOptions { encoding, fields, .. } = *options;
         let mut list = match kaldi::folder_named_by(path) {
             Some(folder) => kaldi::read(folder, encoding)?,
             None => {
                 let mut reader = LineReader::open(path, encoding)?;
+                let start = reader.peek_lines(1 << 16, |start| !start.trim_ascii().is_empty())?;
                 match Layout::of(&mut reader)? {
+                    _ if start.lines().any(|line| beams::parse(line).is_some()) => {
+                        beams::read(reader, options)?
+                    }
                     Layout::Lines => moses::read(reader)?,
                     layout => json::read(reader, layout, fields)?,
                 }
@@ -142,21 +163,24 @@ impl NbestList {
             .map(|pair| pair[0] + 1)
     }
 
-    /// The files of a Kaldi folder that were read.
-    pub fn archives(&self) -> &[PathBuf] {
-        if let Format::Kaldi(archives) = &self.format { archives } else { &[] }
+    /// Whether its ids only count its sentences, and so are not those of any other file.
+    pub(crate) fn is_numbered(&self) -> bool {
+        let counts = |(id, place): (&String, u64)| {
+            id.parse().is_ok_and(|id: u64| id == place || matches!(self.format, Format::Moses))
+        };
+        [0, 1].into_iter().any(|first| self.sentences.keys().zip(first..).all(counts))
     }
 
     /// Fails now, if [`NbestList::write`] would fail, or destroy another output or an input.
     pub fn check_output(
         &self,
         path: &Path,
-        outputs: &[&Path],
+        outputs: &[Output],
         inputs: &[&Path],
     ) -> Result<(), RescoreError> {
         match &self.format {
-            Format::Kaldi(archives) => kaldi::check_output(path, archives),
-            _ => Ok(check_outputs(&[outputs, &[path]].concat(), inputs)?),
+            Format::Kaldi(folders) => kaldi::check_output(path, folders),
+            _ => Ok(check_outputs(&[outputs, &[(path, FileKind::NbestList)]].concat(), inputs)?),
         }
     }
 
@@ -164,7 +188,7 @@ impl NbestList {
     pub fn write(&self, path: &Path) -> Result<(), RescoreError> {
         match &self.format {
             Format::Moses => Ok(moses::write(self, path)?),
-            Format::Kaldi(archives) => kaldi::write(self, archives, path),
+            Format::Kaldi(folders) => kaldi::write(self, folders, path),
             Format::Json(parents) => Ok(json::write(self, parents, path)?),
         }
     }
@@ -195,6 +219,7 @@ impl NbestList {
             features: IndexMap::new(),
             format,
             count: 0,
+            beams: None,
         }
     }
 

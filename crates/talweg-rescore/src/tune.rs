@@ -5,7 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus as Generator;
 use rayon::prelude::*;
 
 use crate::line_search::best_step;
-use crate::weights::choose;
+use crate::weights::{choose, dot};
 use crate::{Judged, NbestList};
 
 /// With the axes alone, a search stalls on any ridge that lies between them.
@@ -40,6 +40,8 @@ struct Search<'a> {
     judged: &'a Judged,
     /// How much each feature varies within sentences. Those with 0 keep a weight of 0.
     spreads: Vec<f64>,
+    /// Each feature's values, over its spread.
+    columns: Vec<Vec<f64>>,
 }
 
 impl<'a> Search<'a> {
@@ -64,38 +66,44 @@ impl<'a> Search<'a> {
             .zip(&spreads)
             .filter(|(_, spread)| **spread == 0.0)
             .for_each(|(weight, _)| *weight = 0.0);
-        (Self { list, judged, spreads }, weights)
+        let scaled =
+            |feature: usize| column(feature).map(|value| value / spreads[feature]).collect();
+        let columns = (0..spreads.len()).map(scaled).collect();
+        (Self { list, judged, spreads, columns }, weights)
     }
 
     fn loss(&self, weights: &[f64]) -> f64 {
         self.judged.metric.loss(&self.judged.total(&choose(self.list, weights)))
     }
 
+    fn scores(&self, weights: &[f64]) -> Vec<f64> {
+        self.list.hypotheses().map(|hypothesis| dot(weights, &hypothesis.features)).collect()
+    }
+
+    /// The scores are kept up to date, so that a step along one feature does not read the others.
     fn descend(&self, mut weights: Vec<f64>, random: &mut Generator) -> Vec<f64> {
         let mut loss = self.loss(&weights);
         for _ in 0..MOST_ROUNDS {
-            let before = loss;
-            let axis = |feature| {
-                self.unit(
-                    &(0..self.spreads.len())
-                        .map(|other| f64::from(u8::from(other == feature)))
-                        .collect::<Vec<_>>(),
-                )
+            let (mut moved, mut scores, mut least) = (weights.clone(), self.scores(&weights), loss);
+            let mut step_along = |slopes: &[f64]| {
+                let step;
+                (least, step) =
+                    best_step(self.judged, &scores, slopes).filter(|best| best.0 < least)?;
+                scores.iter_mut().zip(slopes).for_each(|(score, slope)| *score += step * slope);
+                Some(step)
             };
-            let axes =
-                (0..self.spreads.len()).filter(|&feature| self.spreads[feature] > 0.0).map(axis);
-            for direction in
-                axes.chain((0..RANDOM_DIRECTIONS).map(|_| self.random_direction(random)))
-            {
-                let step = best_step(self.list, self.judged, &weights, &direction);
-                let moved = self.moved(&weights, &direction, step);
-                let new_loss = self.loss(&moved);
-                if new_loss < loss {
-                    (weights, loss) = (moved, new_loss);
-                }
+            for (feature, spread) in self.spreads.iter().enumerate().filter(|own| *own.1 > 0.0) {
+                moved[feature] += step_along(&self.columns[feature]).unwrap_or(0.0) / spread;
             }
-            if loss == before {
-                break;
+            for direction in (0..RANDOM_DIRECTIONS).map(|_| self.random_direction(random)) {
+                let step = step_along(&self.scores(&direction)).unwrap_or(0.0);
+                moved.iter_mut().zip(direction).for_each(|(weight, part)| *weight += step * part);
+            }
+            // Rounding may break a tie the other way, so the round is judged afresh.
+            let moved = self.unit(&moved);
+            match self.loss(&moved) {
+                new if new < loss => (weights, loss) = (moved, new),
+                _ => break,
             }
         }
         weights

@@ -1,5 +1,6 @@
 //! The weights file, and choosing by weights. `docs/rescoring.md` describes the format.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,9 @@ pub struct Weights {
     /// The features that a list may lack, since some hypotheses of the tuning list did.
     #[serde(default)]
     sparse: Vec<String>,
+    /// How many hypotheses each sentence had, if the list was NeMo's beams.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beams: Option<usize>,
     pub weights: IndexMap<String, f64>,
 }
 
@@ -62,6 +66,7 @@ impl Weights {
             models,
             fields,
             sparse: list.sparse_features().cloned().collect(),
+            beams: list.beams,
             weights,
         }
     }
@@ -99,11 +104,21 @@ impl Weights {
         })?)
     }
 
+    /// Refuses `paths` that are not the models of the tuning.
+    pub fn check_models(&self, paths: &[PathBuf]) -> Result<(), RescoreError> {
+        let differs = |(path, tuned): &(&PathBuf, &ModelEntry)| {
+            ModelEntry::of(path).checksum.zip(tuned.checksum).is_some_and(|(now, then)| now != then)
+        };
+        let other = paths.iter().zip(&self.models).find(differs);
+        other.map_or(Ok(()), |(path, _)| Err(RescoreError::OtherModel(path.clone())))
+    }
+
     /// Refuses a list that lacks a feature with a weight, other than those `to_come`.
     pub fn check(&self, list: &NbestList, to_come: &[String]) -> Result<(), RescoreError> {
+        let own: HashSet<_> =
+            list.feature_names().chain(self.sparse.iter().map(String::as_str)).collect();
         let is_missing = |(name, weight): &(&String, &f64)| {
-            let may_lack = **weight == 0.0 || to_come.contains(name) || self.sparse.contains(name);
-            !may_lack && list.feature_names().all(|own| own != *name)
+            **weight != 0.0 && !to_come.contains(name) && !own.contains(name.as_str())
         };
         self.weights.iter().find(is_missing).map_or(Ok(()), |(feature, _)| {
             let found = list.feature_names().take(20).collect::<Vec<_>>().join(", ");

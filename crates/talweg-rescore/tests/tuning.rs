@@ -4,12 +4,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_metrics::{BleuTokenizer, Metric};
 use talweg_rescore::{Judge, NbestList, References, RescoreError, choose, tune};
-use talweg_text::Encoding;
 
 fn read(text: &str) -> Result<NbestList, RescoreError> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("list"), text).unwrap();
-    NbestList::read(&folder.path().join("list"), Encoding::default(), &[])
+    NbestList::read(&folder.path().join("list"), &Default::default())
 }
 
 proptest! {

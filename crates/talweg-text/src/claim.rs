@@ -1,49 +1,79 @@
 //! A long run's hold on its output, so that no second run replaces its checkpoint and model.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::output::temporary_prefix;
+use crate::output::{destination, temporary_prefix};
 use crate::{WriteError, folder_of};
 
 /// It ends when it is dropped, or with the process.
 pub struct Claim {
-    path: PathBuf,
-    _locked: File,
+    output: PathBuf,
+    locked: File,
+    follows_killed_run: bool,
 }
 
 impl Claim {
     /// Also removes what a killed run has left half-written of `output` and the `others`.
     pub fn new(output: &Path, others: &[&Path]) -> Result<Self, WriteError> {
-        let folder = folder_of(output);
-        let path = folder.join(temporary_prefix(output) + "lock");
+        let path = lock_path(output);
         let unwritable = |source| WriteError::Io { path: output.into(), source };
+        let follows_killed_run = Self::was_to_be_replaced(output);
+        let claim = |locked| Self { output: output.into(), locked, follows_killed_run };
         let locked = loop {
             let file = File::options().append(true).create(true).open(&path).map_err(unwritable)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => return Err(WriteError::Claimed(output.into())),
                 // Some cluster file systems have no locks, and training must still work there.
-                Err(TryLockError::Error(_)) => return Ok(Self { path, _locked: file }),
+                Err(TryLockError::Error(_)) => return Ok(claim(file)),
                 // Its last holder may have removed it just now.
                 Ok(()) if !path.exists() => {}
                 Ok(()) => break file,
             }
         };
-        let prefixes: Vec<_> =
-            others.iter().copied().chain([output]).map(temporary_prefix).collect();
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.ends_with(".tmp") && prefixes.iter().any(|prefix| name.starts_with(prefix)) {
-                _ = fs::remove_file(entry.path());
+        for written in others.iter().copied().chain([output]).map(destination) {
+            let prefix = temporary_prefix(&written);
+            for entry in fs::read_dir(folder_of(&written)).into_iter().flatten().flatten() {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                if name.ends_with(".tmp") && name.starts_with(&prefix) {
+                    _ = fs::remove_file(entry.path());
+                }
             }
         }
-        Ok(Self { path, _locked: locked })
+        Ok(claim(locked))
+    }
+
+    /// Notes that this run starts afresh, so that the file now at its output is not its own.
+    pub fn start_afresh(&mut self) -> Result<(), WriteError> {
+        let Some(stamp) = stamp(&self.output) else { return Ok(()) };
+        let noted = writeln!(self.locked, "{stamp}");
+        noted.map_err(|source| WriteError::Io { path: self.output.clone(), source })
+    }
+
+    /// Whether a run that started afresh was killed before it could replace the file at `output`.
+    pub fn was_to_be_replaced(output: &Path) -> bool {
+        let noted = fs::read_to_string(lock_path(output)).unwrap_or_default();
+        stamp(output).is_some_and(|stamp| noted.lines().any(|line| line == stamp))
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // One that stays does no harm, since it is the lock that counts.
-        _ = fs::remove_file(&self.path);
+        // A run that fails must not wipe out what the killed one has noted.
+        if !(self.follows_killed_run && Self::was_to_be_replaced(&self.output)) {
+            // One that stays does no harm, since it is the lock that counts.
+            _ = fs::remove_file(lock_path(&self.output));
+        }
     }
+}
+
+fn lock_path(output: &Path) -> PathBuf {
+    let real = destination(output);
+    folder_of(&real).join(temporary_prefix(&real) + "lock")
+}
+
+fn stamp(path: &Path) -> Option<String> {
+    let facts = path.metadata().ok()?;
+    Some(format!("{} {:?}", facts.len(), facts.modified().ok()?))
 }

@@ -115,8 +115,8 @@ impl DocumentReader {
 }
 
 impl Source {
-    fn new(mut reader: LineReader, format: &TextFormat) -> Result<Self, TextError> {
-        let field = format.field();
+    fn new(reader: LineReader, format: &TextFormat) -> Result<Self, TextError> {
+        let (mut reader, field) = (reader.streamed(), format.field());
         match format.layout.map_or_else(|| Layout::of(&mut reader), Ok)? {
             Layout::Lines if format.layout.is_none() && field != USUAL_FIELD => {
                 Err(TextError::NoRecords { name: reader.name().into(), field: field.into() })

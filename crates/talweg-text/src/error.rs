@@ -1,7 +1,7 @@
 use std::io;
 
-use crate::ErrorKind;
-use crate::reader::{MAX_LINE_BYTES, MAX_WHOLE_BYTES};
+use crate::reader::{MAX_LINE_BYTES, MAX_WHOLE_BYTES, MOST_EXPANSION, OutOfTime};
+use crate::{ErrorKind, PairingError, Stopped};
 
 /// Why a text could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -10,6 +10,19 @@ pub enum TextError {
     Open { name: String, source: io::Error },
     #[error("{name} is a folder. Name the text files in it")]
     Folder { name: String },
+    #[error("{0} is both an input and standard output. Send the output to another file")]
+    IsOutput(String),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    #[error("--time-limit has passed, and {0} has stalled. Check the program that writes to it")]
+    Stalled(String),
+    #[error("--time-limit has passed at line {line} of {name}. Allow more time, or give less data")]
+    OutOfTime { name: String, line: u64 },
+    #[error(
+        "{0} expands to over {MOST_EXPANSION} times its size, which is the limit for a file that is \
+         held in memory. If it is the right file, decompress it first"
+    )]
+    Expands(String),
     #[error("the folder {0} has no files to read")]
     EmptyFolder(String),
     #[error(
@@ -41,12 +54,13 @@ pub enum TextError {
     NoWordsInCommon(String),
     #[error("{name} has the id {id:?} on two lines. Each utterance needs its own")]
     RepeatedId { name: String, id: String },
+    #[error(transparent)]
+    Pairing(Box<PairingError>),
     #[error(
-        "{} has {} lines or records and {} has {}{example}. Each utterance must be in both, even \
-         if it is empty",
-        names.0, counts.0, names.1, counts.1
+        "the field {field:?} is blank in {blank} of the {all} records of {name}. If the words are in \
+         another column, name it with a flag (see --help)"
     )]
-    Mismatch { names: (String, String), counts: (usize, usize), example: String },
+    MostlyBlank { name: String, field: String, blank: usize, all: usize },
 }
 
 /// What is wrong with one line.
@@ -78,29 +92,68 @@ pub enum LineFault {
         MAX_LINE_BYTES >> 20
     )]
     UnclosedRecord,
-    #[error("lines end in a carriage return alone. Save the file with LF or CRLF line ends")]
-    CarriageReturns,
     #[error(
         "there is no field {wanted:?}, only {found}. Rename one, or name it with a flag (see --help)"
     )]
     MissingField { wanted: String, found: String },
     #[error(
         "the record has a field {0:?} of its own, which a result would replace. Give the results \
-         other names with --prefix, such as --prefix lm_"
+         other names with --prefix, such as --prefix new_"
     )]
     FieldTaken(String),
+    #[error(
+        "the reference is blank, and the transcript is not. Add --blank-references skip if such \
+         records are not checked yet, or --blank-references silence if nothing was said"
+    )]
+    BlankReference,
     /// The line does not follow its file's format.
     #[error("{0}")]
     Malformed(String),
+}
+
+impl From<PairingError> for TextError {
+    fn from(error: PairingError) -> Self {
+        Self::Pairing(Box::new(error))
+    }
 }
 
 impl TextError {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Open { source, .. } => source.into(),
-            Self::Folder { .. } => ErrorKind::Io,
+            Self::Folder { .. } | Self::IsOutput(_) | Self::Stalled(_) => ErrorKind::Io,
+            Self::Stopped(_) => ErrorKind::Interrupted,
+            Self::OutOfTime { .. } => ErrorKind::Run,
+            Self::Pairing(error) if matches!(**error, PairingError::OneFile(_)) => ErrorKind::Usage,
             Self::UnknownEncoding(_) => ErrorKind::Usage,
             _ => ErrorKind::Data,
+        }
+    }
+
+    /// Refuses records to learn from if most have nothing in their `field`.
+    pub fn check_not_blank<'a>(
+        name: &str,
+        field: &str,
+        texts: impl Iterator<Item = &'a str>,
+    ) -> Result<(), Self> {
+        let count =
+            |(blank, all), text: &str| (blank + usize::from(text.trim().is_empty()), all + 1);
+        match texts.fold((0, 0), count) {
+            (blank, all) if 2 * blank > all => {
+                Err(Self::MostlyBlank { name: name.into(), field: field.into(), blank, all })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a fault in reading a [`crate::Source`].
+    pub fn unreadable(name: &str, line: u64, source: io::Error) -> Self {
+        let (name, cause) = (name.into(), source.get_ref());
+        match cause.and_then(|cause| cause.downcast_ref()) {
+            Some(OutOfTime { is_stalled: true }) => Self::Stalled(name),
+            Some(_) => Self::OutOfTime { name, line },
+            None if cause.is_some_and(|cause| cause.is::<Stopped>()) => Stopped.into(),
+            None => Self::Read { name, line, source },
         }
     }
 

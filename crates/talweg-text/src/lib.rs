@@ -10,6 +10,7 @@ mod documents;
 mod error;
 mod error_kind;
 mod faults;
+mod interruption;
 pub mod names;
 mod output;
 mod reader;
@@ -29,17 +30,20 @@ pub use documents::{Document, DocumentReader, TextFormat, files_of};
 pub use error::{LineFault, TextError};
 pub use error_kind::ErrorKind;
 pub use faults::{Faults, OnError};
+pub use interruption::{Interruption, Stopped};
 pub use output::{
-    WriteError, check_outputs, folder_of, format_extension, temporary_beside, write_file,
-    write_text,
+    CHECKPOINT_EXTENSION, FileKind, Output, TemporaryFile, WriteError, check_distinct_outputs,
+    check_outputs, compression_of, destination, folder_of, format_extension,
+    remove_temporary_files_and, write_file, write_text,
 };
-pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, source_name};
+pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, Source, source_name};
 pub use records::{Layout, Record, RecordReader, field_names};
 pub use sentences::{is_sentence_mark, sentences};
 pub use subwords::Subwords;
 pub use tokenizer::{Splitting, TextKind, Token, Tokenizer, split_chunk, with_straight_quotes};
 pub use transcripts::{
-    HYPOTHESIS_FIELDS, ID_FIELDS, REFERENCE_FIELDS, Transcripts, id_of, looks_like_id,
+    BlankReferences, HYPOTHESIS_FIELDS, ID_FIELDS, Paired, Pairing, PairingError, REFERENCE_FIELDS,
+    TranscriptFormat, Transcripts, id_of,
 };
 pub use vectors::WordVectors;
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};

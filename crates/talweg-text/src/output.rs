@@ -1,12 +1,26 @@
 //! Writing a file, so that a crash at any moment leaves the old one or the new one.
 
+mod kind;
+mod temporary;
+
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use same_file::Handle;
-use tempfile::NamedTempFile;
+pub use self::kind::FileKind;
+pub(crate) use self::temporary::temporary_prefix;
+pub use self::temporary::{TemporaryFile, remove_temporary_files_and};
+use crate::reader::identity;
+use crate::{ErrorKind, Stopped};
 
-use crate::ErrorKind;
+/// A model's checkpoint has the model's name, and then this.
+pub const CHECKPOINT_EXTENSION: &str = "checkpoint";
+const COMPRESSED: [&str; 4] = ["gz", "xz", "zst", "bz2"];
+/// As on Linux.
+const MOST_LINKS: usize = 40;
+
+/// A file that a command is to write.
+pub type Output<'a> = (&'a Path, FileKind);
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
@@ -16,6 +30,19 @@ pub enum WriteError {
     NotAFile(PathBuf),
     #[error("{0} is both an input and an output. Name another output")]
     IsInput(PathBuf),
+    #[error(
+        "{path} exists and is {}, so it is not replaced by {wanted}. Name another output, or remove \
+         it first",
+        found.map_or("a file of another kind".into(), |found| found.to_string())
+    )]
+    OtherKind { path: PathBuf, found: Option<FileKind>, wanted: FileKind },
+    #[error(
+        "{0} holds an unfinished run, which this one would replace. To go on with it, add --resume. \
+         To start afresh, remove it first"
+    )]
+    Unfinished(PathBuf),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
     #[error("{0} is named for two outputs. Give each its own name")]
     Twice(PathBuf),
     #[error("cannot write {0}: it is read-only. Name another output, or remove it first")]
@@ -30,60 +57,63 @@ impl WriteError {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::MissingFolder { .. } => ErrorKind::NotFound,
+            Self::Stopped(_) => ErrorKind::Interrupted,
             _ => ErrorKind::Io,
         }
     }
 }
 
-/// Fails now, if writing `outputs` would fail after the work is done or destroy one of `inputs`.
-pub fn check_outputs(outputs: &[&Path], inputs: &[impl AsRef<Path>]) -> Result<(), WriteError> {
-    let place = |path: &Path| {
-        (folder_of(path).canonicalize().ok(), path.file_name().map(Path::new).map(Path::to_owned))
-    };
-    for (index, &output) in outputs.iter().enumerate() {
-        temporary_beside(output)?;
-        let is_output = |input: &Path| {
-            let input = match input == Path::new("-") {
-                true => Handle::stdin(),
-                // Opening a pipe to compare it would use it up.
-                false if !input.is_file() => return false,
-                false => Handle::from_path(input),
-            };
-            input.is_ok_and(|input| Handle::from_path(output).is_ok_and(|own| own == input))
-        };
-        if inputs.iter().map(AsRef::as_ref).any(is_output) {
-            return Err(WriteError::IsInput(output.into()));
+/// Fails now, if writing `outputs` would fail after the work is done, or destroy one of `inputs` or
+/// a file of another kind.
+pub fn check_outputs(outputs: &[Output], inputs: &[impl AsRef<Path>]) -> Result<(), WriteError> {
+    check_distinct_outputs(&outputs.iter().map(|output| output.0).collect::<Vec<_>>())?;
+    for &(path, wanted) in outputs {
+        TemporaryFile::beside(path)?;
+        let own = identity(path);
+        if own.is_some() && inputs.iter().any(|input| identity(input.as_ref()) == own) {
+            return Err(WriteError::IsInput(path.into()));
         }
-        if outputs[..index].iter().any(|other| place(other) == place(output)) {
-            return Err(WriteError::Twice(output.into()));
+        // An empty file, such as `mktemp` makes, has nothing to lose.
+        let found = FileKind::of(path);
+        if found != Some(wanted) && path.metadata().is_ok_and(|facts| facts.len() > 0) {
+            return Err(WriteError::OtherKind { path: path.into(), found, wanted });
         }
     }
     Ok(())
 }
 
-/// Has `fill` write a temporary file, which then takes the place of `path`.
+pub fn check_distinct_outputs(outputs: &[&Path]) -> Result<(), WriteError> {
+    let place = |path: &Path| {
+        let real = destination(path);
+        Some(folder_of(&real).canonicalize().ok()?.join(real.file_name()?))
+    };
+    let mut places = HashSet::new();
+    let repeated = outputs.iter().find(|path| place(path).is_some_and(|own| !places.insert(own)));
+    repeated.map_or(Ok(()), |&path| Err(WriteError::Twice(path.into())))
+}
+
+/// Has `fill` write a temporary file, which then takes the place of `path`, or of what that links to.
 pub fn write_file(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), WriteError> {
-    let file = temporary_beside(path)?;
+    // A private file stays private, and so does the checkpoint of a private model.
+    let model = (last_extension(path) == CHECKPOINT_EXTENSION).then(|| path.with_extension(""));
+    let earlier = model.as_deref().into_iter().chain([path]).find_map(|own| own.metadata().ok());
+    let temporary = TemporaryFile::to_become(path, earlier.map(|facts| facts.permissions()))?;
     let write = || -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(1 << 16, file);
+        let mut out = BufWriter::with_capacity(1 << 16, temporary.file());
         fill(&mut out)?;
-        let file = out.into_inner()?;
-        if let Ok(earlier) = path.metadata() {
-            // A private file stays private, where the file system knows of such things.
-            _ = file.as_file().set_permissions(earlier.permissions());
-        }
-        // Without this, a power cut could keep the new name and lose the data.
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
+        out.into_inner()?;
+        temporary.replace(path)
     };
-    write().map_err(|source| WriteError::Io { path: path.into(), source })
+    write().map_err(|source| match source.downcast::<Stopped>() {
+        Ok(stopped) => stopped.into(),
+        Err(source) => WriteError::Io { path: path.into(), source },
+    })
 }
 
-/// [`write_file`], compressed if the name ends in `.gz`, `.xz` or `.zst`.
+/// [`write_file`], compressed if the name ends in `.gz`, `.xz`, `.zst` or `.bz2`.
 pub fn write_text(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -97,21 +127,26 @@ pub fn write_text(
         out.into_inner().map_err(io::IntoInnerError::into_error)
     }
     write_file(path, |out| match last_extension(path).as_str() {
-        "gz" => through(flate2::write::GzEncoder::new(out, Default::default()), fill)?
+        "gz" => through(flate2::write::GzEncoder::new(out, flate2::Compression::new(3)), fill)?
             .finish()
             .map(drop),
         "xz" => through(liblzma::write::XzEncoder::new(out, 2), fill)?.finish().map(drop),
         "zst" => through(zstd::Encoder::new(out, 0)?, fill)?.finish().map(drop),
+        "bz2" => {
+            through(bzip2::write::BzEncoder::new(out, Default::default()), fill)?.finish().map(drop)
+        }
         _ => fill(out),
     })
 }
 
 /// The extension that tells a file's format, in lower case: `csv` for `Table.CSV.gz`.
 pub fn format_extension(path: &Path) -> String {
-    match last_extension(path).as_str() {
-        "gz" | "xz" | "zst" => last_extension(&path.with_extension("")),
-        other => other.into(),
-    }
+    last_extension(&compression_of(path).map_or(path.into(), |_| path.with_extension("")))
+}
+
+/// The extension that tells how a file is compressed, if it has one.
+pub fn compression_of(path: &Path) -> Option<&'static str> {
+    COMPRESSED.into_iter().find(|&own| own == last_extension(path))
 }
 
 fn last_extension(path: &Path) -> String {
@@ -122,31 +157,8 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// How the hidden files that belong to `path` start. A hash, since a name's length is limited.
-pub(crate) fn temporary_prefix(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    format!(".talweg-{:08x}.", crc32fast::hash(name))
-}
-
-/// If the process is killed, the next [`crate::Claim`] of `path` removes it.
-pub fn temporary_beside(path: &Path) -> Result<NamedTempFile, WriteError> {
-    let names_no_file = path.to_string_lossy().ends_with(std::path::is_separator)
-        || path.file_name().is_none()
-        || path == Path::new("-");
-    if names_no_file || path.exists() && !path.is_file() {
-        return Err(WriteError::NotAFile(path.into()));
-    }
-    if path.metadata().is_ok_and(|facts| facts.permissions().readonly()) {
-        return Err(WriteError::ReadOnly(path.into()));
-    }
-    let folder = folder_of(path);
-    if !folder.is_dir() {
-        return Err(WriteError::MissingFolder { path: path.into(), folder: folder.into() });
-    }
-    let (prefix, mut builder) = (temporary_prefix(path), tempfile::Builder::new());
-    builder.prefix(&prefix).suffix(".tmp");
-    // A temporary file is private, and an output should be as readable as the user's other files.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.tempfile_in(folder).map_err(|source| WriteError::Io { path: path.into(), source })
+/// Where `path` leads, if it is a symbolic link. That file need not exist yet.
+pub fn destination(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+    std::iter::successors(Some(path.into()), follow).take(MOST_LINKS).last().unwrap_or_default()
 }

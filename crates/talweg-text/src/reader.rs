@@ -1,12 +1,19 @@
 //! The one reader: a path or standard input, decompressed and decoded, a line at a time.
 
-use std::fs::File;
+mod line_ends;
+mod source;
+
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use self::line_ends::LineEnds;
+pub use self::source::Source;
+pub(crate) use self::source::{OutOfTime, identity};
 use crate::{LineFault, TextError};
 
 /// Longer lines are refused, which bounds the memory that any input can take.
@@ -14,6 +21,13 @@ pub const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// The limit for a file of settings, which is read whole.
 pub(crate) const MAX_WHOLE_BYTES: u64 = 256 << 20;
+
+/// About the memory that a line takes beside its text, where it is kept.
+pub(crate) const LINE_OVERHEAD: u64 = 100;
+/// Real text shrinks to a fifth, and the most repetitive lists to a fiftieth. A file that expands
+/// further than this, to over the bytes below, could fill any memory.
+pub(crate) const MOST_EXPANSION: u64 = 200;
+const BYTES_OF_ANY_EXPANSION: u64 = 64 << 20;
 
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
 const BUFFER_BYTES: usize = 1 << 16;
@@ -59,22 +73,15 @@ pub struct LineReader {
     line_number: u64,
     inside_long_line: bool,
     is_lossy: bool,
+    /// The bytes read from the file, if its expansion is limited, and those of the lines so far.
+    packed_bytes: Option<Arc<AtomicU64>>,
+    unpacked_bytes: u64,
 }
 
 impl LineReader {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path, encoding: Encoding) -> Result<Self, TextError> {
-        let name = source_name(path);
-        if path == Path::new("-") {
-            return Self::new(name, io::stdin(), encoding);
-        }
-        if path.is_dir() {
-            return Err(TextError::Folder { name });
-        }
-        match File::open(path) {
-            Ok(file) => Self::new(name, file, encoding),
-            Err(source) => Err(TextError::Open { name, source }),
-        }
+        Self::of_source(source_name(path), Source::open(path)?, encoding)
     }
 
     /// Fails now if `path` cannot be opened. A pipe opens only once, so it is not tried.
@@ -92,10 +99,13 @@ impl LineReader {
         bytes: impl Read + Send + 'static,
         encoding: Encoding,
     ) -> Result<Self, TextError> {
-        let plain = match decompress(BufReader::with_capacity(BUFFER_BYTES, bytes)) {
-            Ok(plain) => plain,
-            Err(source) => return Err(TextError::Read { name, line: 1, source }),
-        };
+        Self::of_source(name, Source::new(bytes), encoding)
+    }
+
+    fn of_source(name: String, source: Source, encoding: Encoding) -> Result<Self, TextError> {
+        let packed_bytes = Some(source.count.clone());
+        let plain = decompress(BufReader::with_capacity(BUFFER_BYTES, source))
+            .map_err(|source| TextError::unreadable(&name, 1, source))?;
         // UTF-8 passes through untouched, so that a bad byte is found instead of replaced.
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding((encoding != Encoding::default()).then_some(encoding.0))
@@ -105,11 +115,13 @@ impl LineReader {
         Ok(Self {
             name,
             encoding,
-            input: BufReader::with_capacity(BUFFER_BYTES, Box::new(decoded)),
+            input: BufReader::with_capacity(BUFFER_BYTES, Box::new(LineEnds::new(decoded))),
             line: Vec::new(),
             line_number: 0,
             inside_long_line: false,
             is_lossy: false,
+            packed_bytes,
+            unpacked_bytes: 0,
         })
     }
 
@@ -120,6 +132,11 @@ impl LineReader {
     /// For the output of a program that is known to cut characters in two. Bad bytes become U+FFFD.
     pub fn lossy(self) -> Self {
         Self { is_lossy: true, ..self }
+    }
+
+    /// For a caller that keeps none of the lines, and so can take any number of them.
+    pub(crate) fn streamed(self) -> Self {
+        Self { packed_bytes: None, ..self }
     }
 
     /// What is left, for a format that goes on in binary.
@@ -150,6 +167,8 @@ impl LineReader {
             return Ok(None);
         }
         self.line_number += 1;
+        self.unpacked_bytes += length as u64;
+        self.check_expansion()?;
         if self.is_lossy {
             self.line = String::from_utf8_lossy(&self.line).into_owned().into_bytes();
         }
@@ -199,7 +218,18 @@ impl LineReader {
     }
 
     fn unreadable(&self, source: io::Error) -> TextError {
-        TextError::Read { name: self.name.clone(), line: self.line_number + 1, source }
+        TextError::unreadable(&self.name, self.line_number + 1, source)
+    }
+
+    fn check_expansion(&self) -> Result<(), TextError> {
+        let is_large =
+            self.unpacked_bytes + LINE_OVERHEAD * self.line_number > BYTES_OF_ANY_EXPANSION;
+        match self.packed_bytes.as_ref().map(|count| count.load(Ordering::Relaxed)) {
+            Some(packed) if is_large && self.unpacked_bytes / MOST_EXPANSION > packed => {
+                Err(TextError::Expands(self.name.clone()))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn fill_line(&mut self) -> io::Result<usize> {
@@ -214,8 +244,7 @@ impl LineReader {
     }
 
     fn checked_line(&self) -> Result<&str, LineFault> {
-        let ended = self.line.strip_suffix(b"\n");
-        let bytes = ended.unwrap_or(&self.line);
+        let bytes = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
         let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
         if bytes.len() > MAX_LINE_BYTES {
             return Err(LineFault::TooLong);
@@ -227,9 +256,6 @@ impl LineReader {
         let text = str::from_utf8(bytes).map_err(|_| bad_bytes())?;
         if self.encoding != Encoding::default() && text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(bad_bytes());
-        }
-        if self.line_number == 1 && ended.is_none() && text.contains('\r') {
-            return Err(LineFault::CarriageReturns);
         }
         Ok(text.trim_start_matches(BYTE_ORDER_MARK))
     }
@@ -244,6 +270,10 @@ fn decompress(mut input: impl BufRead + Send + 'static) -> io::Result<Bytes> {
             Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input))
         }
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(input)?),
+        [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, 0x53, 0x59, ..]
+        | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, 0x50, 0x90, ..] => {
+            Box::new(bzip2::bufread::MultiBzDecoder::new(input))
+        }
         _ => Box::new(input),
     })
 }

@@ -2,7 +2,9 @@
 
 mod json;
 mod record;
+mod repair;
 mod table;
+mod totals;
 
 use std::path::Path;
 

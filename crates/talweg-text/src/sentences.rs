@@ -85,7 +85,8 @@ fn ends_sentence(before: &str, marks: &str, is_closed: bool, after: &str) -> boo
         &before[before.trim_end_matches(|own: char| own.is_alphanumeric() || own == '\'').len()..];
     let ends_an_address = before[..before.len() - word.len()].ends_with(['=', '#', '_']);
     let word = word.trim_start_matches('\'');
-    let is_shortened = marks == "." && !is_closed && !ends_an_address && is_abbreviation(word, next);
+    let is_shortened =
+        marks == "." && !is_closed && !ends_an_address && is_abbreviation(word, next);
     if !after.starts_with(char::is_whitespace) {
         // People forget the space, as in "it rose.Then it fell".
         let starts_a_word =

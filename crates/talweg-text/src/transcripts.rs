@@ -1,141 +1,217 @@
-//! References and hypotheses: plain lines, Kaldi's `text`, or a field of records. And the pairing
-//! of two such files.
+//! References and hypotheses, in the formats of speech and translation tools.
 
-use foldhash::{HashMap, HashSet};
+mod doubts;
+mod pairing;
+mod subtitles;
+mod timed;
 
-use crate::{Layout, LineReader, Record, RecordReader, TextError};
+use std::path::Path;
+
+pub use self::pairing::{BlankReferences, Paired, Pairing, PairingError};
+use self::timed::Times;
+use crate::reader::LINE_OVERHEAD;
+use crate::{Layout, LineFault, LineReader, Record, RecordReader, TextError, format_extension};
 
 /// The fields that name an utterance in a record.
 pub const ID_FIELDS: [&str; 4] = ["id", "utt_id", "utterance_id", "audio_filepath"];
-pub const HYPOTHESIS_FIELDS: [&str; 3] = ["pred_text", "hypothesis", "hyp"];
+pub const HYPOTHESIS_FIELDS: [&str; 6] =
+    ["pred_text", "hypothesis", "hyp", "prediction", "predicted_text", "pred"];
 pub const REFERENCE_FIELDS: [&str; 3] = ["text", "reference", "ref"];
 
-#[derive(Clone, Debug)]
+/// Two files are paired by the first of these that both have: a name, or else a recording.
+const KEY_FIELDS: [&[&str]; 2] = [
+    &["id", "utt_id", "utterance_id", "utt", "key"],
+    &["audio_filepath", "audio_path", "audio", "path", "file", "file_name", "filename", "wav"],
+];
+const MOST_BYTES: u64 = 1 << 30;
+/// How many records are kept whole, to see what else they hold.
+const SAMPLE: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TranscriptFormat {
+    Records(Layout),
+    /// An id, then the words.
+    Kaldi,
+    /// The words, then an id in brackets.
+    Trn,
+    /// SubRip or WebVTT.
+    Subtitles,
+    Ctm,
+    Stm,
+}
+
+#[derive(Clone, Default)]
 pub struct Transcripts {
     pub name: String,
     pub texts: Vec<String>,
-    /// One for each text.
-    pub ids: Option<Vec<String>>,
-    is_plain: bool,
+    /// For each kind of id, the place and the id of each text that has one.
+    keys: [Vec<(usize, String)>; 2],
+    /// `None` for plain lines that neither a flag nor the file's name has vouched for.
+    format: Option<TranscriptFormat>,
+    /// For records: the field of the texts, the line of each, and the first ones whole.
+    field: String,
+    lines: Vec<u64>,
+    sample: Vec<Record>,
+    times: Times,
+    bytes: u64,
+}
+
+impl TranscriptFormat {
+    fn of(reader: &mut LineReader) -> Result<Option<Self>, TextError> {
+        Ok(match format_extension(Path::new(reader.name())).as_str() {
+            "ark" => Some(Self::Kaldi),
+            "trn" => Some(Self::Trn),
+            "srt" | "vtt" => Some(Self::Subtitles),
+            "ctm" => Some(Self::Ctm),
+            "stm" => Some(Self::Stm),
+            _ => Some(Layout::of(reader)?).filter(|&own| own != Layout::Lines).map(Self::Records),
+        })
+    }
 }
 
 impl Transcripts {
-    /// Reads one set of texts for each of `fields`, which lists the names that it may have.
-    pub fn read<const N: usize>(
+    /// `fields` are the names that a record's text may have.
+    pub fn read(
+        mut reader: LineReader,
+        format: Option<TranscriptFormat>,
+        fields: &[&str],
+    ) -> Result<Self, TextError> {
+        let format =
+            format.map_or_else(|| TranscriptFormat::of(&mut reader), |own| Ok(Some(own)))?;
+        let mut all = Self { name: reader.name().into(), format, ..Self::default() };
+        match format {
+            Some(TranscriptFormat::Records(layout)) if layout != Layout::Lines => {
+                let [all] = Self::read_records(reader, layout, [fields])?;
+                return Ok(all);
+            }
+            Some(TranscriptFormat::Subtitles) => all.push(subtitles::read(reader)?)?,
+            Some(TranscriptFormat::Ctm | TranscriptFormat::Stm) => timed::read(reader, &mut all)?,
+            _ => {
+                while let Some(line) = reader.next_line()? {
+                    all.push(line.into())?;
+                }
+            }
+        }
+        match format {
+            Some(TranscriptFormat::Kaldi) => all.split_off_ids(),
+            Some(TranscriptFormat::Trn) => all.split_off_closing_ids()?,
+            _ => {}
+        }
+        Ok(all)
+    }
+
+    /// One set of texts for each of `fields`.
+    fn read_records<const N: usize>(
         reader: LineReader,
         layout: Layout,
         fields: [&[&str]; N],
     ) -> Result<[Self; N], TextError> {
         let mut reader = RecordReader::new(reader, layout, fields[0])?;
-        let name = reader.name().to_owned();
-        let (mut texts, mut ids) = (fields.map(|_| Vec::new()), Vec::new());
+        let format = Some(TranscriptFormat::Records(layout));
+        let mut sets =
+            fields.map(|_| Self { name: reader.name().into(), format, ..Self::default() });
         while let Some(record) = reader.next_record()? {
-            for (texts, names) in texts.iter_mut().zip(fields) {
-                texts.push(record.text(names).map_err(|fault| fault.at(&name, record.line))?);
+            for (set, names) in sets.iter_mut().zip(fields) {
+                let text = set
+                    .text_of(&record, names)
+                    .map_err(|fault| fault.at(&set.name, record.line))?;
+                for (keys, names) in set.keys.iter_mut().zip(KEY_FIELDS) {
+                    keys.extend(key(&record, names).map(|id| (set.texts.len(), id)));
+                }
+                set.lines.push(record.line);
+                set.sample.extend((set.sample.len() < SAMPLE).then(|| record.clone()));
+                set.push(text)?;
             }
-            ids.push(id_of(&record));
         }
-        let ids = ids.into_iter().collect::<Option<Vec<_>>>().filter(|ids| !ids.is_empty());
-        let is_plain = layout == Layout::Lines;
-        Ok(texts.map(|texts| Self { name: name.clone(), texts, ids: ids.clone(), is_plain }))
+        Ok(sets)
     }
 
-    /// Whether these are plain lines of which most start with an id, as in Kaldi's `text`.
-    pub fn start_with(&self, is_id: impl Fn(&str) -> bool) -> bool {
-        let firsts: Vec<_> = self.first_words().collect();
-        let distinct: HashSet<_> = firsts.iter().filter(|word| is_id(word)).collect();
-        self.is_plain && 2 * distinct.len() > firsts.len()
-    }
-
-    pub fn first_words(&self) -> impl Iterator<Item = &str> {
-        self.texts.iter().filter_map(|text| text.split_whitespace().next())
-    }
-
-    /// Takes the first word of each plain line as its id, and drops blank lines.
-    pub fn split_off_ids(&mut self) -> Result<(), TextError> {
-        if !std::mem::take(&mut self.is_plain) {
-            return Ok(());
+    /// All records must use one field, or one without a hypothesis could give its reference instead.
+    fn text_of(&mut self, record: &Record, names: &[&str]) -> Result<String, LineFault> {
+        let text = record.transcript(names)?;
+        let field = names.iter().find(|name| record.find(&[name]).is_some()).unwrap_or(&"");
+        if self.texts.is_empty() {
+            self.field = field.to_string();
         }
-        let lines = self.texts.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
-        let (ids, texts): (Vec<String>, _) = lines
-            .map(|line| line.split_once(char::is_whitespace).unwrap_or((line, "")))
-            .map(|(id, text)| (id.into(), text.trim_start().into()))
-            .unzip();
-        check_distinct(&self.name, &ids)?;
-        (self.ids, self.texts) = (Some(ids), texts);
+        if *field != self.field {
+            return Err(LineFault::Malformed(format!(
+                "this record has its text in {field:?}, and the first one in {:?}. Give all the same field",
+                self.field
+            )));
+        }
+        Ok(text)
+    }
+
+    fn push(&mut self, text: String) -> Result<(), TextError> {
+        self.hold(&text)?;
+        self.texts.push(text);
         Ok(())
     }
 
-    /// The texts that go with the `count` utterances of `other`: by id if both have ids of one
-    /// sort, numbers or names, and otherwise by position. Each must have its partner.
-    pub fn paired_with(
-        mut self,
-        other: &str,
-        count: usize,
-        other_ids: Option<&[String]>,
-    ) -> Result<Vec<String>, TextError> {
-        let counts = (self.texts.len(), count);
-        let mismatch = |example: String| TextError::Mismatch {
-            names: (self.name.clone(), other.into()),
-            counts,
-            example,
-        };
-        let are_numbers = |ids: &[String]| ids.iter().all(|id| id.parse::<u64>().is_ok());
-        let is_same_sort = |ids: &&[String]| {
-            self.ids.as_ref().is_some_and(|own| are_numbers(own) == are_numbers(ids))
-        };
-        let mut places: HashMap<_, _> = self.ids.iter().flatten().zip(0..).collect();
-        let Some(ids) = other_ids.filter(is_same_sort) else {
-            return if counts.0 == count {
-                Ok(self.texts)
-            } else {
-                Err(mismatch(self.blank_ending()))
-            };
-        };
-        if self.ids.as_deref() == Some(ids) {
-            return Ok(self.texts);
+    fn hold(&mut self, text: &str) -> Result<(), TextError> {
+        self.bytes += text.len() as u64 + LINE_OVERHEAD;
+        if self.bytes > MOST_BYTES {
+            return Err(PairingError::TooLarge(self.name.clone()).into());
         }
-        for (name, ids) in [(&self.name[..], self.ids.as_deref().unwrap_or_default()), (other, ids)]
-        {
-            check_distinct(name, ids)?;
-        }
-        let lacks = |name: &str, id: &String| mismatch(format!(", and {name} lacks {id:?}"));
-        let order = ids.iter().map(|id| places.remove(id).ok_or_else(|| lacks(&self.name, id)));
-        let order: Vec<usize> = order.collect::<Result<_, _>>()?;
-        match places.into_iter().min_by_key(|(_, place)| *place) {
-            Some((id, _)) => Err(lacks(other, id)),
-            None => {
-                Ok(order.into_iter().map(|place| std::mem::take(&mut self.texts[place])).collect())
-            }
-        }
+        Ok(())
     }
 
-    fn blank_ending(&self) -> String {
-        match self.texts.iter().rev().take_while(|text| text.trim().is_empty()).count() {
-            0 => String::new(),
-            blank => format!(", counting {blank} blank at the end of {}", self.name),
-        }
+    fn set_ids(&mut self, utterances: impl IntoIterator<Item = (String, String)>) {
+        let ids: Vec<_>;
+        (ids, self.texts) = utterances.into_iter().unzip();
+        self.keys = [ids.into_iter().enumerate().collect(), Vec::new()];
+    }
+
+    /// Takes the first word of each line as its id, and drops blank lines.
+    fn split_off_ids(&mut self) {
+        let texts = std::mem::take(&mut self.texts);
+        let lines = texts.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
+        let parts = lines.map(|line| line.split_once(char::is_whitespace).unwrap_or((line, "")));
+        self.set_ids(parts.map(|(id, text)| (id.into(), text.trim_start().into())));
+        self.format = Some(TranscriptFormat::Kaldi);
+    }
+
+    fn split_off_closing_ids(&mut self) -> Result<(), TextError> {
+        let utterance = |(line, number): (&String, u64)| {
+            let malformed = |fault: &str| LineFault::Malformed(fault.into()).at(&self.name, number);
+            let (text, id) = closing_id(line).ok_or_else(|| {
+                malformed("expected the words and then an id in brackets, as in `the river (a-1)`")
+            })?;
+            // Sphinx marks the ends of each sentence.
+            let words = text.split_whitespace().filter(|word| !["<s>", "</s>"].contains(word));
+            Ok((id.into(), plain_words(words).map_err(malformed)?))
+        };
+        let lines = self.texts.iter().zip(1..).filter(|line| !line.0.trim().is_empty());
+        let utterances = lines.map(utterance).collect::<Result<Vec<_>, TextError>>()?;
+        self.set_ids(utterances);
+        Ok(())
     }
 }
 
-/// As `utt7` and `116-288045-0000` do, and a word or a plain number does not.
-pub fn looks_like_id(word: &str) -> bool {
-    let is_marked = word.contains(|c: char| c.is_ascii_digit() || c == '_');
-    // A line of Chinese is one long word, and may well have a digit.
-    is_marked && word.is_ascii() && word.parse::<f64>().is_err()
+/// The words and the id of a line of a trn file. Sphinx puts a score after the id.
+fn closing_id(line: &str) -> Option<(&str, &str)> {
+    let (text, inside) = line.trim_end().strip_suffix(')')?.rsplit_once('(')?;
+    Some((text, inside.split_whitespace().next()?))
+}
+
+/// Of one of sclite's files.
+fn plain_words<'a>(words: impl Iterator<Item = &'a str>) -> Result<String, &'static str> {
+    let words: Vec<_> = words.collect();
+    match words.iter().any(|word| word.starts_with('{')) && words.contains(&"/") {
+        true => Err("talweg cannot score alternatives such as { a / b }. Keep one of them"),
+        false => Ok(words.join(" ")),
+    }
 }
 
 /// Parts of one recording differ in their offsets.
 pub fn id_of(record: &Record) -> Option<String> {
-    let id = record.label(&ID_FIELDS).ok()?;
-    match (record.find(&ID_FIELDS[..3]), record.number("offset")) {
-        (None, Ok(offset)) => Some(format!("{id}@{offset}")),
-        _ => Some(id),
-    }
+    key(record, &ID_FIELDS[..3]).or_else(|| key(record, &ID_FIELDS[3..]))
 }
 
-fn check_distinct(name: &str, ids: &[String]) -> Result<(), TextError> {
-    let mut seen = HashSet::default();
-    let repeated = ids.iter().find(|&id| !seen.insert(id));
-    repeated.map_or(Ok(()), |id| Err(TextError::RepeatedId { name: name.into(), id: id.clone() }))
+fn key(record: &Record, names: &[&str]) -> Option<String> {
+    let id = record.label(&[record.find_filled(names)?]).ok()?;
+    match KEY_FIELDS[1].contains(&names[0]).then(|| record.number("offset")) {
+        Some(Ok(offset)) if offset != 0.0 => Some(format!("{id}@{offset}")),
+        _ => Some(id),
+    }
 }

@@ -28,7 +28,7 @@ fn good(lines: &[&str]) -> Vec<Line> {
 }
 
 fn compressed(text: &[u8]) -> [Vec<u8>; 3] {
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(text).unwrap();
     [
         gzip.finish().unwrap(),
@@ -76,7 +76,22 @@ fn faults_name_their_line_and_reading_goes_on() {
     let expected: Vec<_> = good(&["a"]).into_iter().chain(faults).chain(good(&["z"])).collect();
     assert_eq!(read(b"a\ncaf\xe9\nx\0y\nz\n", "utf-8"), expected);
     assert_eq!(read(b"\x81\n", "shift_jis"), [Err((1, LineFault::BadBytes("Shift_JIS")))]);
-    assert_eq!(read(b"a\rb\r", "utf-8"), [Err((1, LineFault::CarriageReturns))]);
+}
+
+#[test]
+fn a_carriage_return_ends_lines_only_where_it_is_the_rule() {
+    assert_eq!(read(b"a\r\rb\rc\r\nd", "utf-8"), good(&["a", "", "b", "c", "d"]));
+    assert_eq!(read(b"a\rb\nc\n", "utf-8"), good(&["a\rb", "c"]));
+    assert_eq!(read(b"a\nb\rc\rd\re\n", "utf-8"), good(&["a", "b\rc\rd\re"]));
+}
+
+#[test]
+fn a_file_that_expands_without_end_is_refused_unless_it_is_streamed() {
+    let bytes = compressed(&b"the river\n".repeat(1 << 20))[2].clone();
+    assert!(matches!(lines_of(Cursor::new(bytes.clone()), "utf-8"), Err(TextError::Expands(_))));
+    let lines = LineReader::new("text".into(), Cursor::new(bytes), Default::default()).unwrap();
+    let mut documents = talweg_text::DocumentReader::new(lines, &Default::default()).unwrap();
+    assert_eq!(std::iter::from_fn(|| documents.next_document().unwrap()).count(), 1 << 20);
 }
 
 #[test]
@@ -104,8 +119,13 @@ proptest! {
     }
 
     #[test]
+    fn carriage_returns_alone_give_the_same_lines(text in "[aé]{1,3}\n[aé]([aé]{0,3}\n){0,6}a?") {
+        prop_assert_eq!(read(text.replace('\n', "\r").as_bytes(), "utf-8"), read(text.as_bytes(), "utf-8"));
+    }
+
+    #[test]
     fn any_bytes_give_one_result_a_line(rest: Vec<u8>) {
-        let bytes = [b"abc", &rest[..], b"\n"].concat();
+        let bytes = [b"abc\n", &rest[..], b"\n"].concat();
         prop_assert_eq!(read(&bytes, "utf-8").len(), bytes.iter().filter(|&&b| b == b'\n').count());
     }
 }

@@ -1,12 +1,13 @@
 //! Records as people save them, and files that are written.
 
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_text::{
-    Encoding, Layout, LineReader, RecordReader, TextError, WriteError, check_outputs, write_text,
+    Encoding, FileKind, Layout, LineReader, RecordReader, TextError, WriteError, check_outputs,
+    write_text,
 };
 
 /// Each record as a line of JSON.
@@ -59,7 +60,7 @@ fn a_broken_record_is_named_with_its_line() {
         ("x.json", "[{\"text\":\"a\"},\n", "never closed"),
         ("x.csv", "id,text\n1,a,b\n", "line 2: the row has 3 cells"),
         ("x.csv", "id,text\n1,\"a\n2,b\n", "line 2: a quote opens here"),
-        ("x.tsv", "id\ttext\n1\t\"a\n2\tb\" c\n", "line 2: a quote opens here"),
+        ("x.csv", "id,text\n1,\"a\n2,b\" c\n", "line 2: a quote opens here"),
         ("x.csv", "id,body\n1,a\n", "no field \"text\""),
     ];
     for (name, text, cause) in faults {
@@ -73,6 +74,12 @@ fn bad_outputs_are_found_before_any_work() {
     let folder = tempfile::tempdir().unwrap();
     let [new, old, absent] = ["new", "old", "absent/new"].map(|name| folder.path().join(name));
     std::fs::write(&old, "").unwrap();
+    let check_outputs = |outputs: &[&Path], inputs: &[&PathBuf]| {
+        check_outputs(
+            &outputs.iter().map(|&path| (path, FileKind::Report)).collect::<Vec<_>>(),
+            inputs,
+        )
+    };
     assert!(check_outputs(&[&new], &[&old]).is_ok());
     assert!(matches!(check_outputs(&[&absent], &[&old]), Err(WriteError::MissingFolder { .. })));
     assert!(matches!(check_outputs(&[folder.path()], &[&old]), Err(WriteError::NotAFile(_))));
@@ -85,7 +92,7 @@ fn bad_outputs_are_found_before_any_work() {
 #[test]
 fn text_is_compressed_by_its_name() {
     let (folder, text) = (tempfile::tempdir().unwrap(), "a river\n".repeat(500));
-    for path in ["a.gz", "a.XZ", "a.zst"].map(|name| folder.path().join(name)) {
+    for path in ["a.gz", "a.XZ", "a.zst", "a.bz2"].map(|name| folder.path().join(name)) {
         write_text(&path, |out| out.write_all(text.as_bytes())).unwrap();
         assert!(path.metadata().unwrap().len() < 200);
         assert_eq!(
@@ -100,11 +107,32 @@ proptest! {
 
     #[test]
     fn quoted_cells_come_back(cells in prop::collection::vec("[aé\",;\t\n {}\\[\\]]{0,8}", 0..5), separator in "[,;\t]") {
+        // Such a cell reads as two rows with bare quotes too.
+        prop_assume!(separator != "\t" || !cells.iter().any(|cell| cell.contains('\t') && cell.contains('\n')));
         let row = |cell: &String| format!("\"{}\"{separator}1\n", cell.replace('"', "\"\""));
         let table = format!("text{separator}n\n{}", cells.iter().map(row).collect::<String>());
         let records: Vec<_> = cells.iter().map(|cell| format!("{{\"text\":{},\"n\":\"1\"}}", serde_json::json!(cell))).collect();
         prop_assert_eq!(&read("x.csv", &table).unwrap(), &records);
         prop_assert_eq!(read("x.json", &format!("[{}]", records.join(",\n"))).unwrap(), records);
+    }
+
+    #[test]
+    fn bare_quotes_in_tsv_are_text(cells in prop::collection::vec("\"?a[a\" ]{0,4}a|a[a\" ]{0,4}", 0..6)) {
+        let table = format!("n\ttext\tm\n{}", cells.iter().map(|cell| format!("x\t{cell}\ty\n")).collect::<String>());
+        let record = |cell| format!(r#"{{"n":"x","text":{},"m":"y"}}"#, serde_json::json!(cell));
+        prop_assert_eq!(read("x.tsv", &table).unwrap(), cells.iter().map(record).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn what_python_writes_beyond_json_changes_no_text(text in "(NaN|-Infinity|[é\"\\\\u]|d83d){0,6}") {
+        let text = serde_json::json!(text).to_string();
+        let found = read("x.json", &format!(r#"[{{"a":NaN,"text":{text},"b":[-Infinity]}}]"#)).unwrap();
+        prop_assert_eq!(found, [format!(r#"{{"a":null,"text":{text},"b":[null]}}"#)]);
+
+        let halves = format!(r#"{{"text":"\ude00\ud83d\ude00\ud83d{}}}"#, &text[1..]);
+        let record: talweg_text::Record = serde_json::from_str(&halves).unwrap();
+        let expected = format!("\u{fffd}😀\u{fffd}{}", serde_json::from_str::<String>(&text).unwrap());
+        prop_assert_eq!(record.text(&["text"]).unwrap(), expected);
     }
 
     #[test]

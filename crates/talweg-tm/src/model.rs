@@ -70,7 +70,7 @@ impl TranslationModel {
 
     /// Whether `path` is a file of this kind. A pipe is not looked into.
     pub fn is_at(path: &Path) -> bool {
-        path.is_file() && ModelFile::open(path).is_ok_and(|file| file.kind() == KIND)
+        talweg_text::FileKind::of(path) == Some(talweg_text::FileKind::Model(KIND))
     }
 
     /// A pair that has no links gets the aligner's. What pairs share is computed once.

@@ -11,10 +11,9 @@ use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained}
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::train::{Clock, Cuts, claim};
 use talweg_text::{
-    Faults, Layout, LineReader, Splitting, TextFormat, Tokenizer, folder_of, source_name,
-    temporary_beside,
+    Faults, FileKind, Layout, LineReader, Splitting, TemporaryFile, TextFormat, Tokenizer,
+    folder_of, source_name,
 };
-use tempfile::NamedTempFile;
 
 use self::preparation::{Preparation, fill_links};
 use crate::aligner::{Aligner, StoredLinks};
@@ -78,7 +77,12 @@ pub fn train(
 ) -> Result<Trained, TmError> {
     let clock = Clock { started: Instant::now(), limit: options.network.time_limit, stop };
     let (mut settings, mut aligner) = options.start()?;
-    let _claim = claim(&options.network.output, &[], &options.inputs())?;
+    let _claim = claim(
+        (&options.network.output, FileKind::Model(KIND)),
+        options.network.resume,
+        &[],
+        &options.inputs(),
+    )?;
     let earlier = options
         .network
         .to_resume()
@@ -191,14 +195,15 @@ impl TrainOptions {
 }
 
 /// The network's text, in a temporary file beside the `model`.
-fn spool(units: Units, pairs: &[Pair], model: &Path) -> Result<NamedTempFile, LmError> {
-    let (folder, file) = (folder_of(model), temporary_beside(model)?);
+fn spool(units: Units, pairs: &[Pair], model: &Path) -> Result<TemporaryFile, LmError> {
+    let (folder, file) = (folder_of(model), TemporaryFile::beside(model)?);
     let write = || {
-        let mut out = BufWriter::new(file);
+        let mut out = BufWriter::new(file.file());
         for (pair, links) in pairs.iter().filter_map(|pair| Some((pair, pair.links.as_ref()?))) {
             writeln!(out, "{}", units.line(&pair.words(), links))?;
         }
-        Ok(out.into_inner()?)
+        out.flush()
     };
-    write().map_err(|source| LmError::Spool { folder: folder.into(), source })
+    write().map_err(|source| LmError::Spool { folder: folder.into(), source })?;
+    Ok(file)
 }

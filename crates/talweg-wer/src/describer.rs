@@ -51,9 +51,18 @@ impl Columns {
     }
 
     /// Standardised, with long tails drawn in: a looping transcript lies far out.
-    fn row(&self, features: &Features) -> Vec<f32> {
+    fn row(&self, features: &Features, evidence: &Evidence) -> Vec<f32> {
         let value = |(name, &[mean, spread]): (&String, &[f32; 2])| {
-            2.0 * ((features.0.get(name).unwrap_or(&0.0) - mean) / spread / 2.0).asinh()
+            // What could not be measured is taken to be usual.
+            let missing = if evidence.is_text_alone
+                && !name.starts_with("tags.")
+                && !name.starts_with("lexicon.")
+            {
+                mean
+            } else {
+                0.0
+            };
+            2.0 * ((features.0.get(name).unwrap_or(&missing) - mean) / spread / 2.0).asinh()
         };
         self.names.iter().zip(&self.scales).map(value).collect()
     }
@@ -84,7 +93,12 @@ impl Describer {
             .words
             .iter()
             .map(|word| self.vocabulary.id(word).unwrap_or(Vocabulary::UNKNOWN));
-        Example { features: self.columns.row(&features), ids: ids.collect(), word_features, signal }
+        Example {
+            features: self.columns.row(&features, evidence),
+            ids: ids.collect(),
+            word_features,
+            signal,
+        }
     }
 
     pub fn write<'a>(&'a self, writer: &mut ModelWriter<'a>) -> StoredModels {

@@ -36,6 +36,10 @@ pub enum WerError {
         "{0} is not a manifest: JSON Lines, a JSON array, CSV, TSV or Whisper's JSON. A table's name must end in .csv or .tsv, or else add --format csv"
     )]
     NotRecords(String),
+    #[error(
+        "the references of {0} have no spaces between their words, as in Chinese or Japanese. Add --characters, or cut both sides into words first"
+    )]
+    NoSpaces(String),
     #[error("{name} has {found} usable utterances, and {least} or more are needed")]
     TooFew { name: String, found: usize, least: usize },
     #[error(
@@ -74,14 +78,6 @@ pub enum Warning {
         "the error rate is {as_written:.0}%, but {normalized:.0}% without case and punctuation. To ignore them, add --normalize"
     )]
     CaseAndPunctuation { as_written: f64, normalized: f64 },
-    #[error(
-        "the references have few spaces, as in Chinese or Japanese. To count characters, add --characters"
-    )]
-    NoSpaces,
-    #[error(
-        "the reference is blank in {0} of the records, which is taken to mean that nothing was said. Leave out those that are not checked yet"
-    )]
-    BlankReferences(usize),
     #[error(
         "on the dev data the model does worse than a constant guess. It needs more utterances, more time or other inputs"
     )]

@@ -7,7 +7,7 @@ use talweg_text::Faults;
 use talweg_text::names::Spellings;
 
 use crate::predictor::Judgement;
-use crate::truth::{Truth, blank_references, pooled};
+use crate::truth::{Truth, pooled};
 use crate::{Estimate, Panel, Prediction, Utterance, Utterances, Warning, WerError};
 use talweg_nn::projection::{MOST_POINTS, project};
 
@@ -78,6 +78,7 @@ impl Panel<'_> {
         fields: &[String],
         faults: &mut Faults,
     ) -> Result<Evaluation, WerError> {
+        utterances.needs_references = true;
         let tasks = || self.models.iter().flat_map(|model| model.settings.tasks());
         let fields: Vec<_> = fields.iter().chain(tasks().map(|task| &task.field)).collect();
         let mut spellings = IndexMap::<String, Spellings>::new();
@@ -127,7 +128,6 @@ impl Panel<'_> {
             all.marked.push(marked);
             Ok::<_, WerError>(())
         })?;
-        all.warnings.extend(blank_references(all.marked.iter().map(|one| one.truth)));
         if all.marked.is_empty() {
             return Err(WerError::TooFew { name: utterances.name.clone(), found: 0, least: 1 });
         }

@@ -85,6 +85,8 @@ pub(crate) struct Evidence {
     pub words: Vec<String>,
     pub seconds: Option<f32>,
     pub sound: Option<Sound>,
+    /// Whether it lacks the length and the sound that the model reads.
+    pub is_text_alone: bool,
     opinion: Option<Opinion>,
     confidences: Vec<f32>,
     tags: Vec<String>,
@@ -97,6 +99,8 @@ impl Evidence {
         Settings { inputs, counting, .. }: &Settings,
         (cpu, listener): (Cpu, Option<&Listener>),
     ) -> Result<Self, LineFault> {
+        let has_no_length = utterance.duration().is_ok_and(|seconds| seconds == Some(0.0));
+        let heard = heard.filter(|_| !has_no_length);
         let sound = heard.filter(|_| inputs.audio).map(|(_, sound)| sound.clone());
         let no_duration = || {
             LineFault::Malformed(
@@ -106,7 +110,10 @@ impl Evidence {
         };
         let seconds = match &sound {
             Some(sound) => Some(sound.seconds),
-            None if inputs.duration => Some(utterance.duration()?.ok_or_else(no_duration)? as f32),
+            None if inputs.duration && !has_no_length => match utterance.duration()? {
+                None if !utterance.is_open_ended() => return Err(no_duration()),
+                seconds => seconds.map(|own| own as f32),
+            },
             None => None,
         };
         let record = &utterance.record;
@@ -128,6 +135,7 @@ impl Evidence {
         };
         Ok(Self {
             words: counting.words(&utterance.transcript)?,
+            is_text_alone: inputs.duration && seconds.is_none(),
             seconds,
             sound,
             confidences: confidences.collect::<Result<_, _>>()?,

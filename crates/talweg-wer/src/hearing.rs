@@ -25,18 +25,20 @@ pub(crate) fn hear<R: Send>(
             .collect();
     }
     let mut results: Vec<_> = utterances.iter().map(|_| None).collect();
-    let mut recordings: IndexMap<PathBuf, Vec<(usize, Stretch)>> = IndexMap::new();
+    let mut recordings: IndexMap<_, Vec<(usize, Stretch)>> = IndexMap::new();
     for (index, utterance) in utterances.iter().enumerate() {
         match utterance.stretch() {
-            Ok(stretch) => {
-                recordings.entry(stretch.path.clone()).or_default().push((index, stretch))
-            }
+            Ok(stretch) => recordings
+                .entry((stretch.path.clone(), stretch.channel))
+                .or_default()
+                .push((index, stretch)),
             Err(fault) => results[index] = Some(Err(fault)),
         }
     }
     // In no particular order, so that what is heard before time runs out is a fair sample.
-    recordings.sort_by_cached_key(|path, _| crc32fast::hash(path.as_os_str().as_encoded_bytes()));
-    let heard = |(path, mut stretches): (PathBuf, Vec<(usize, Stretch)>)| {
+    recordings
+        .sort_by_cached_key(|(path, _), _| crc32fast::hash(path.as_os_str().as_encoded_bytes()));
+    let heard = |((path, channel), mut stretches): ((PathBuf, _), Vec<(usize, Stretch)>)| {
         stretches.sort_by(|a, b| a.1.start.total_cmp(&b.1.start));
         let fault = |error: &AudioError| {
             LineFault::Malformed(format!("the audio {} {error}", path.display()))
@@ -44,7 +46,7 @@ pub(crate) fn hear<R: Send>(
         let mut recording = None;
         let decoded = stretches.iter().take_while(|_| !is_over()).map(|(index, stretch)| {
             let recording = recording
-                .get_or_insert_with(|| Recording::open(&path))
+                .get_or_insert_with(|| Recording::open_channel(&path, channel))
                 .as_mut()
                 .map_err(|error| fault(error));
             (

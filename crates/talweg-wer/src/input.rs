@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use talweg_text::{
-    Encoding, Faults, Layout, LineReader, RecordReader, TextError, folder_of, source_name,
+    BlankReferences, Encoding, Faults, Layout, LineReader, RecordReader, TextError, folder_of,
+    source_name,
 };
 
 use self::utterance::Origin;
@@ -33,6 +34,8 @@ pub struct InputOptions {
     pub transcript_field: Option<String>,
     /// The transcripts of a Kaldi folder.
     pub kaldi_transcripts: Option<PathBuf>,
+    /// `None` refuses them, where a reference is needed.
+    pub blank_references: Option<BlankReferences>,
 }
 
 /// The `inputs`, each Kaldi folder with its files, so that no output takes the place of one.
@@ -43,6 +46,8 @@ pub fn files_of<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBu
 pub struct Utterances {
     /// For messages.
     pub name: String,
+    /// Otherwise no reference is looked at.
+    pub(crate) needs_references: bool,
     options: InputOptions,
     paths: VecDeque<PathBuf>,
     reader: Option<(RecordReader, Arc<Origin>)>,
@@ -58,6 +63,7 @@ impl Utterances {
         };
         Ok(Self {
             name,
+            needs_references: false,
             options: options.clone(),
             paths: paths.iter().cloned().collect(),
             reader: None,
@@ -74,6 +80,7 @@ impl Utterances {
         loop {
             let fault = match self.next() {
                 Ok(None) => return (block, Ok(false)),
+                Ok(Some(next)) if self.needs_references && next.is_left_out() => continue,
                 Ok(Some(next))
                     if block.len() >= most
                         && (next.file().is_none()

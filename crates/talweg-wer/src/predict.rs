@@ -22,7 +22,7 @@ pub struct Prediction {
     /// What to pool. Rates are skewed, so a mean of the predicted ones would be too low.
     pub expected_rate: f32,
     pub expected_words: f32,
-    /// Why a rule gave the rate.
+    /// Why a rule gave the rate, or the text alone.
     pub note: Option<&'static str>,
     /// The field and the likeliest class of each further task.
     pub labels: Vec<(String, String)>,

@@ -57,7 +57,6 @@ impl Predictor {
         if !settings.is_sound() {
             return Err(file.damaged("its settings contradict each other").into());
         }
-        file.verify()?;
         let listener = settings.inputs.encoder.as_ref().map(|own| Listener::read(file, own));
         let listener = listener.transpose()?;
         let describer = Describer::read(file, features, language_models)?;
@@ -142,7 +141,9 @@ impl Predictor {
         let is_unfamiliar = self.novelty.is_unfamiliar(&example.features);
         let stand_in = stand_in(self.portable.as_ref(), is_unfamiliar, &example.features);
         let vote = stand_in.or_else(|| Some(self.forest.as_ref()?.vote(&example.features)));
-        let rate = stand_in.map_or(blend(&self.settings, vote, mean(&rates)), |own| own.middle);
+        // A network that listens has never met an utterance without a sound.
+        let alone = stand_in.or(vote.filter(|_| evidence.is_text_alone));
+        let rate = alone.map_or(blend(&self.settings, vote, mean(&rates)), |own| own.middle);
         let expected_words = evidence.plausible_words();
         let (interval, on_dev) = self.calibration.at(rate, expected_words, trim);
         // The dev data has few speakers, and the trees have not seen it: each corrects the other.
@@ -157,8 +158,9 @@ impl Predictor {
             let likeliest = sum.flatten_all()?.argmax(0)?.to_scalar::<u32>()?;
             labels.push((task.field.clone(), task.classes[likeliest as usize].clone()));
         }
+        let note = evidence.is_text_alone.then_some("no length, so rated from its text");
         let mut prediction =
-            Prediction { rate, interval, expected_rate, expected_words, note: None, labels };
+            Prediction { rate, interval, expected_rate, expected_words, note, labels };
         if let Some((rate, note)) = rule(evidence) {
             let expected_words = if rate > 0.0 { expected_words } else { 0.0 };
             prediction = Prediction {

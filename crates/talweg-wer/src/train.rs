@@ -82,7 +82,6 @@ pub fn train(
             .map(|path| Lexicon::read(LineReader::open(path, options.input.encoding)?))
             .transpose()?,
     };
-    resources.language_model.iter().try_for_each(LanguageModel::verify)?;
     let listed = Listed::read(options, faults)?;
     let used_before = Course::records_used_before(&options.run, listed.count())?;
     let mut settings = base

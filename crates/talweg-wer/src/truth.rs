@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 use talweg_metrics::{ErrorCounts, Unit, align, normalize};
 use talweg_text::{LineFault, Token, Tokenizer};
 
-use crate::Warning;
-
 /// Rates are clipped here, or one looping transcript would outweigh a hundred others.
 pub const MOST_RATE: f32 = 1.5;
 /// Over two hours of speech.
@@ -72,12 +70,6 @@ fn tidy(text: &str) -> String {
         }
     });
     words.join(" ")
-}
-
-/// In a spreadsheet, a blank reference more often means that the row is still to be checked.
-pub(crate) fn blank_references(truths: impl Iterator<Item = Truth>) -> Option<Warning> {
-    let count = truths.filter(|truth| truth.words == 0.0 && truth.rate > 0.0).count();
-    (count > 0).then_some(Warning::BlankReferences(count))
 }
 
 /// The mean rate, weighted by length.

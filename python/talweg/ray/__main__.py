@@ -27,8 +27,9 @@ def parser() -> argparse.ArgumentParser:
         job.add_argument(
             "--workers", type=int, help="[default: as many as the cluster has room for]"
         )
+        job.add_argument("--prefix", default="", help="for the names of the fields that are added")
         job.add_argument("--threads", type=int, default=1, help="for each worker [default: 1]")
-    filtering.add_argument("--keep", type=float, metavar="PERCENT", help="of all the documents")
+    filtering.add_argument("--keep", metavar="PERCENT", help="of all the documents")
     filtering.add_argument("--max-perplexity", type=float, metavar="X")
     filtering.add_argument("--min-perplexity", type=float, metavar="X")
     filtering.add_argument("--field", default="text", help="that holds the text [default: text]")

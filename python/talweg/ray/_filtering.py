@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from talweg import DataError, LanguageModel, UsageError
 from talweg._inputs import PathName
-from talweg.ray._job import Shard, run_on_workers, shards_of
+from talweg.ray._job import Shard, pinned, run_on_workers, shards_of
 from talweg.ray._scorer import Scorer
 
 ROWS_AT_ONCE = 4096
@@ -38,10 +38,11 @@ def filter_shards(
     inputs: PathName | Sequence[PathName],
     output: PathName,
     *,
-    keep: float | None = None,
+    keep: float | str | None = None,
     min_perplexity: float | None = None,
     max_perplexity: float | None = None,
     field: str = "text",
+    prefix: str = "",
     fast: bool = False,
     workers: int | None = None,
     threads: int = 1,
@@ -52,23 +53,37 @@ def filter_shards(
     whole corpus. By default, workers of `threads` cores fill the cluster. Returns how many
     documents were `read` and `kept`.
     """
-    if keep is not None and not 0 <= keep <= 100:
-        raise UsageError(f"--keep is a percentage from 0 to 100, not {keep}")
+    share = None if keep is None else _share(keep)
     if min_perplexity and max_perplexity is not None and min_perplexity > max_perplexity:
         raise UsageError("--min-perplexity is above --max-perplexity")
-    path = LanguageModel(model, fast=fast, threads=threads).path
+    opened = LanguageModel(model, fast=fast, threads=threads)
     bounds = Bounds(min_perplexity, max_perplexity)
     with shards_of(inputs, output) as shards:
-        scorer = partial(Scorer, path, field, threads=threads, fast=fast)
-        worker = partial(_Worker, scorer, bounds if keep is None else None)
+        path = pinned(opened, shards)
+        scorer = partial(Scorer, path, field, prefix=prefix, threads=threads, fast=fast)
+        worker = partial(_Worker, scorer, bounds if share is None else None)
         results = run_on_workers(worker, shards, workers, threads)
-        if keep is not None:
+        if share is not None:
             everything = np.concatenate(results)
-            chosen = best(everything, bounds.passing(everything), keep / 100)
+            chosen = best(everything, bounds.passing(everything), share)
             parts = np.split(chosen, np.cumsum([len(own) for own in results])[:-1])
             tasks = list(zip(shards, parts, strict=True))
             results = run_on_workers(lambda: lambda task: _select(*task), tasks, workers, 1)
     return {"read": sum(own[0] for own in results), "kept": sum(own[1] for own in results)}
+
+
+def _share(keep: float | str) -> float:
+    try:
+        percent = float(str(keep).removesuffix("%"))
+    except ValueError:
+        percent = math.nan
+    if not 0 <= percent <= 100:
+        raise UsageError(f"--keep is a percentage from 0 to 100, not {keep}")
+    if 0 < percent < 1 and not str(keep).endswith("%"):
+        raise UsageError(
+            f"--keep {keep} may be a share or a percentage. Write {100 * percent:g}% or {keep}%"
+        )
+    return percent / 100
 
 
 def best(
@@ -103,11 +118,12 @@ class _Worker:
 
     def score_records(self, source: Path, target: Path) -> NDArray[np.float32]:
         """By the command itself, since Arrow would give all records the same fields and types."""
-        command = self.scorer.model._filter(source, None, {"field": self.scorer.field})
+        options = {"field": self.scorer.field, "prefix": self.scorer.prefix}
+        command = self.scorer.model._filter(source, None, options)
         with command.output() as results:
             shutil.move(results, target)
         with target.open("rb") as lines:
-            return np.fromiter((json.loads(line)["perplexity"] for line in lines), np.float32)
+            return np.fromiter((json.loads(line)[self.scorer.column] for line in lines), np.float32)
 
     def score_parquet(self, source: Path, target: Path) -> NDArray[np.float32]:
         try:
@@ -118,7 +134,7 @@ class _Worker:
                         out.write_table(self.scorer(pa.Table.from_batches([batch])))
         except (DataError, pa.ArrowInvalid) as error:
             raise DataError(f"{source}: {error}") from None
-        return np.array(pq.read_table(target, columns=["perplexity"])[0], np.float32)
+        return np.array(pq.read_table(target, columns=[self.scorer.column])[0], np.float32)
 
 
 def _scored(shard: Shard) -> Path:

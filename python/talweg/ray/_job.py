@@ -19,7 +19,7 @@ import ray.data
 from talweg._inputs import PathName
 from talweg.errors import MissingFileError, TalwegError, UsageError
 
-COMPRESSED = (".gz", ".xz", ".zst")
+COMPRESSED = (".gz", ".xz", ".zst", ".bz2")
 IN_A_FOLDER = (".jsonl", ".json", ".parquet")
 
 
@@ -61,6 +61,15 @@ def shards_of(inputs: PathName | Sequence[PathName], output: PathName) -> Iterat
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     (folder / "_SUCCESS").touch()
+
+
+def pinned(model: PathName, shards: Sequence[Shard]) -> str:
+    """A copy that lasts as long as the job. It is read-only, so a machine's workers share it."""
+    copy = shards[0].scratch / "model" / Path(model).name
+    copy.parent.mkdir()
+    shutil.copy(model, copy)
+    copy.chmod(copy.stat().st_mode & 0o444)
+    return str(copy)
 
 
 def run_on_workers(

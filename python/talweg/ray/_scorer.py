@@ -17,17 +17,29 @@ class Scorer:
     """
 
     def __init__(
-        self, model: PathName, field: str = "text", *, threads: int = 1, **options: Any
+        self,
+        model: PathName,
+        field: str = "text",
+        *,
+        prefix: str = "",
+        threads: int = 1,
+        **options: Any,
     ) -> None:
         """`options` are those of `talweg.LanguageModel`, such as `fast`."""
         self.model = LanguageModel(model, threads=threads, **options)
-        self.field = field
+        self.field, self.prefix = field, prefix
+        self.column = f"{prefix}perplexity"
 
     def __call__(self, batch: Any) -> Any:
         is_arrow = isinstance(batch, pa.Table)
         names = batch.column_names if is_arrow else list(batch)
         if self.field not in names:
             raise DataError(f"there is no column {self.field!r}, only {', '.join(names)}")
+        if self.column in names:
+            raise DataError(
+                f"there is a column {self.column!r} already, which the result would replace. "
+                "Give that another name with a prefix, such as --prefix new_"
+            )
         texts = batch[self.field].to_pylist() if is_arrow else list(batch[self.field])
         if not all(isinstance(text, str) for text in texts):
             raise DataError(f"the column {self.field!r} has a value that is no text, such as null")
@@ -35,7 +47,6 @@ class Scorer:
         perplexities = np.minimum(exact, np.finfo(np.float32).max).astype(np.float32)
         if not is_arrow:
             batch = batch.copy()
-            batch["perplexity"] = perplexities
+            batch[self.column] = perplexities
             return batch
-        others = batch.select([name for name in names if name != "perplexity"])
-        return others.append_column("perplexity", pa.array(perplexities))
+        return batch.append_column(self.column, pa.array(perplexities))

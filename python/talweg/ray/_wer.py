@@ -7,7 +7,7 @@ from typing import Any
 
 from talweg import UsageError, WerPredictor
 from talweg._inputs import PathName
-from talweg.ray._job import Shard, run_on_workers, shards_of
+from talweg.ray._job import Shard, pinned, run_on_workers, shards_of
 
 
 def predict_wer_shards(
@@ -23,10 +23,11 @@ def predict_wer_shards(
 
     `options` are those of `WerPredictor.predict`. Returns how many utterances were `read`.
     """
-    path = WerPredictor(model, threads=threads).path
+    opened = WerPredictor(model, threads=threads)
     with shards_of(inputs, output) as shards:
         if any(shard.is_parquet for shard in shards):
             raise UsageError("manifests must be JSON Lines, CSV or TSV, and not Parquet")
+        path = pinned(opened, shards)
         counts = run_on_workers(partial(_Worker, path, threads, options), shards, workers, threads)
     return {"read": sum(counts)}
 

@@ -42,16 +42,31 @@ pub(super) struct Material<'a> {
     clauses: [Marked<Encoded>; 2],
     /// A word's class is whether a clause starts at it.
     words: [Marked<Token>; 2],
+    /// As much of the dev data as a time limit leaves room to check.
+    dev_clauses: Marked<Encoded>,
+    dev_words: Marked<Token>,
 }
 
 impl<'a> Material<'a> {
-    pub fn new(model: &Tagger, data: &Data, options: &'a TrainOptions) -> Self {
+    pub fn new(
+        (cpu, clock): (Cpu, Clock),
+        model: &Tagger,
+        data: &Data,
+        options: &'a TrainOptions,
+    ) -> Result<Self> {
         let corpora = [&data.train, &data.dev];
         let clauses = [0, 1].map(|part| Marked {
             run: model.run_of(corpora[part]),
             classes: data.classes[part].clone(),
         });
-        Self { options, clauses, words: corpora.map(|corpus| marked_words(model, corpus)) }
+        let words = corpora.map(|corpus| marked_words(model, corpus));
+        let first = Jury { networks: &model.networks[..1], chain: None };
+        let check =
+            |stride| accuracy(cpu, first, &clauses[1].sample(LONGEST_PASSAGE, stride)).map(drop);
+        let stride = clock.dev_stride(clauses[1].classes.len() / LONGEST_PASSAGE, check)?;
+        let dev_clauses = clauses[1].sample(LONGEST_PASSAGE, stride);
+        let dev_words = words[1].sample(4 * SEGMENTER_WINDOW, stride);
+        Ok(Self { options, clauses, words, dev_clauses, dev_words })
     }
 
     /// Returns the parts that had their turn, the first network's epochs, and why the last part ended.
@@ -73,7 +88,7 @@ impl<'a> Material<'a> {
         };
         let pupil = |jury| Pupil {
             jury,
-            data: &self.clauses,
+            data: [&self.clauses[0], &self.dev_clauses],
             labels,
             examples: Examples {
                 // Frozen layers run once on each window.
@@ -85,7 +100,8 @@ impl<'a> Material<'a> {
         let (alone, chained): (Vec<_>, _) =
             (alone.collect(), model.chain.as_ref().map(|_| pupil(model.jury())));
         if let Some(encoder) = &model.encoder {
-            let ([train, dev], network) = (&self.clauses, &model.networks[0]);
+            let ([train, dev], network) =
+                ([&self.clauses[0], &self.dev_clauses], &model.networks[0]);
             let checked = dev.run.windows(network.reach()).into_iter().map(|window| window.read);
             let batches = [
                 Batch { run: &dev.run, passages: checked.collect() },
@@ -98,7 +114,11 @@ impl<'a> Material<'a> {
         }
         let examples = Examples::new(&self.words[0], SEGMENTER_WINDOW);
         let cutting = model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty());
-        let cutting = cutting.map(|segmenter| Cutting { segmenter, data: &self.words, examples });
+        let cutting = cutting.map(|segmenter| Cutting {
+            segmenter,
+            data: [&self.words[0], &self.dev_words],
+            examples,
+        });
 
         let mut lessons = Vec::new();
         for (index, (pupil, network)) in alone.iter().zip(&model.networks).enumerate() {
@@ -159,8 +179,10 @@ impl<'a> Material<'a> {
         usual_epochs: f64,
         index: usize,
     ) -> Lesson<'b> {
-        let (count, [clauses, dev_clauses]) =
-            (examples.ranges.len(), self.clauses.each_ref().map(|own| own.classes.len()));
+        let (count, [clauses, dev_clauses]) = (
+            examples.ranges.len(),
+            [&self.clauses[0], &self.dev_clauses].map(|own| own.classes.len()),
+        );
         let batch_size =
             ((recipe.batch_size as f64 / examples.mean_size()).round() as usize).max(1);
         let epochs = usual_epochs
@@ -201,13 +223,13 @@ impl<'a> Material<'a> {
     /// All but the epochs and the ending. Runs on the current pool.
     pub fn measure(&self, cpu: Cpu, model: &Tagger) -> Result<Training> {
         let [clauses, dev_clauses] =
-            self.clauses.each_ref().map(|own| own.classes.iter().flatten().count());
+            [&self.clauses[0], &self.dev_clauses].map(|own| own.classes.iter().flatten().count());
         let boundaries =
-            model.segmenter.as_ref().map(|segmenter| boundary_f1(cpu, segmenter, &self.words[1]));
+            model.segmenter.as_ref().map(|segmenter| boundary_f1(cpu, segmenter, &self.dev_words));
         Ok(Training {
             clauses,
             dev_clauses,
-            dev_accuracy: accuracy(cpu, model.jury(), &self.clauses[1])?.0,
+            dev_accuracy: accuracy(cpu, model.jury(), &self.dev_clauses)?.0,
             dev_boundary_f1: boundaries.transpose()?.map(|found| found.0),
             seed: self.options.run.seed,
             ..Training::default()

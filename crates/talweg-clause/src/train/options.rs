@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use talweg_nn::graph::Optimizer;
-use talweg_nn::train::{RunOptions, claim, within};
+use talweg_nn::train::{RunOptions, within};
 use talweg_pretrained::EncoderOptions;
 use talweg_text::{Claim, LineReader};
 
@@ -96,6 +96,6 @@ impl TrainOptions {
             .chain(&self.dev)
             .chain(&self.vectors)
             .try_for_each(|path| LineReader::check(path))?;
-        Ok(claim(&self.run.output, &[], &self.inputs())?)
+        Ok(self.run.claim(crate::KIND, &[], &self.inputs())?)
     }
 }

@@ -18,6 +18,23 @@ pub(super) struct Marked<T> {
     pub classes: Vec<Option<usize>>,
 }
 
+impl<T: Clone> Marked<T> {
+    /// Every `stride`-th stretch of this `length`. All of it, if those have no class.
+    pub fn sample(&self, length: usize, stride: usize) -> Self {
+        let mut sample = Self { run: Run::default(), classes: Vec::new() };
+        for at in (0..self.classes.len()).filter(|at| (at / length).is_multiple_of(stride)) {
+            let starts = self.run.places[at] == 0 || stride > 1 && at.is_multiple_of(length);
+            sample.run.push(self.run.items[at].clone(), starts);
+            sample.classes.push(self.classes[at]);
+        }
+        if stride > 1 && sample.classes.iter().all(Option::is_none) {
+            self.sample(length, 1)
+        } else {
+            sample
+        }
+    }
+}
+
 /// The windows of the training data that have something to learn from.
 pub(super) struct Examples {
     pub ranges: Vec<Range<usize>>,
@@ -91,7 +108,7 @@ pub(super) fn boundary_f1(
 /// A network, or the chain above one.
 pub(super) struct Pupil<'a> {
     pub jury: Jury<'a>,
-    pub data: &'a [Marked<Encoded>; 2],
+    pub data: [&'a Marked<Encoded>; 2],
     pub labels: usize,
     pub examples: Examples,
 }
@@ -111,7 +128,7 @@ impl Task for Pupil<'_> {
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
-        let (Marked { run, classes }, network) = (&self.data[0], &self.jury.networks[0]);
+        let (Marked { run, classes }, network) = (self.data[0], &self.jury.networks[0]);
         let batch = &Batch { run, passages: self.examples.draw(pass, run, examples) };
         let truths = batch.indices().map(|index| classes[index]);
         let loss = if let Some(chain) = self.jury.chain {
@@ -134,13 +151,13 @@ impl Task for Pupil<'_> {
     }
 
     fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
-        accuracy(cpu, self.jury, &self.data[1]).map(dev_loss)
+        accuracy(cpu, self.jury, self.data[1]).map(dev_loss)
     }
 }
 
 pub(super) struct Cutting<'a> {
     pub segmenter: &'a Segmenter,
-    pub data: &'a [Marked<Token>; 2],
+    pub data: [&'a Marked<Token>; 2],
     pub examples: Examples,
 }
 
@@ -154,7 +171,7 @@ impl Task for Cutting<'_> {
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
-        let Marked { run, classes } = &self.data[0];
+        let Marked { run, classes } = self.data[0];
         let stretches = self.examples.draw(pass, run, examples);
         let logits = self.segmenter.forward(pass, run, &stretches)?;
         let truths = stretches.into_iter().flatten().map(|index| classes[index]);
@@ -162,6 +179,6 @@ impl Task for Cutting<'_> {
     }
 
     fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
-        boundary_f1(cpu, self.segmenter, &self.data[1]).map(dev_loss)
+        boundary_f1(cpu, self.segmenter, self.data[1]).map(dev_loss)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use talweg_clause::{Format, InputOptions};
-use talweg_text::{Layout, check_outputs};
+use talweg_text::{FileKind, Layout, check_outputs};
 
 use crate::error::CliError;
 use crate::flags::{EncodingFlag, OnErrorFlag, PrecisionFlag, check_one_stdin};
@@ -80,7 +80,7 @@ impl InputFlags {
     ) -> Result<InputOptions, CliError> {
         let read: Vec<&Path> = read.into_iter().map(PathBuf::as_path).collect();
         check_one_stdin(&read)?;
-        check_outputs(report.as_slice(), &read)?;
+        check_outputs(report.map(|path| (path, FileKind::Report)).as_slice(), &read)?;
         Ok(InputOptions {
             encoding: self.encoding.encoding,
             format: self.format.map(|name| match name {

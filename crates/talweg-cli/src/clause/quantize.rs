@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use talweg_clause::Tagger;
-use talweg_text::check_outputs;
+use talweg_text::{FileKind, check_outputs};
 
 use crate::console::Console;
 use crate::error::CliError;
@@ -24,7 +24,7 @@ pub struct Quantize {
 
 impl Quantize {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
-        check_outputs(&[&self.output], &[&self.model])?;
+        check_outputs(&[(&self.output, FileKind::Model(talweg_clause::KIND))], &[&self.model])?;
         console.models.open::<Tagger>(&self.model)?.save(&self.output, true)?;
         info::Info::of(self.output).run(console)
     }

@@ -7,13 +7,14 @@ use clap::Args;
 use clap::builder::styling::{AnsiColor, Style};
 use indexmap::IndexMap;
 use talweg_clause::{BUILT_IN, TagOptions, Tagged, Tagger};
+use talweg_text::Record;
 use unicode_width::UnicodeWidthStr;
 
 use self::page::Page;
 use super::flags::ClauseFlags;
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{ColorFlag, warn_of_skipped};
+use crate::flags::{ColorFlag, PrefixFlag, warn_of_skipped};
 use crate::format::printable;
 use crate::sheet::Sheet;
 
@@ -52,6 +53,8 @@ pub struct Tag {
     #[arg(long, conflicts_with = "json")]
     csv: bool,
     #[command(flatten)]
+    prefix: PrefixFlag,
+    #[command(flatten)]
     color: ColorFlag,
     #[command(flatten)]
     common: ClauseFlags,
@@ -81,18 +84,18 @@ impl Tag {
                 return console.line(view(&tagged, labels, is_coloured));
             }
             let Tagged { clause, verdict, .. } = tagged;
-            let record = clause.record.with("predicted_label", &labels[verdict.class()]);
+            let mut results = Record::default().with("predicted_label", &labels[verdict.class()]);
             let probabilities = labels.iter().zip(verdict.probabilities);
-            if self.csv {
-                let record = probabilities.fold(record, |record, (label, share)| {
-                    record.with(&format!("p_{label}"), &share)
-                });
-                return sheet.write(&record, console);
+            match self.csv {
+                true => probabilities
+                    .for_each(|(label, share)| results.set(&format!("p_{label}"), &share)),
+                false => results.set("probabilities", &probabilities.collect::<IndexMap<_, _>>()),
             }
-            console.json_line(
-                &record.with("probabilities", &probabilities.collect::<IndexMap<_, _>>()),
-            )
-        })?;
+            let record = self.prefix.extended(clause.record, &clause.source, &results)?;
+            if self.csv { sheet.add(&record) } else { console.json_line(&record) }
+        });
+        // The records before a fault are printed too.
+        let warning = sheet.print(console).and(warning)?;
         warning.inspect(|warning| notes.warn(warning));
         warn_of_skipped(notes, &faults);
         if let Some((page, path)) = page.zip(common.report.as_ref()) {

@@ -1,7 +1,6 @@
 mod flags;
 
 use std::num::NonZeroUsize;
-use std::time::Instant;
 
 use serde::Serialize;
 use talweg_clause::{Event, Part, Trained, Trial};
@@ -17,7 +16,7 @@ use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration, percent};
 use crate::table::Table;
-use crate::training::{check_report, conclude};
+use crate::training::{Start, conclude};
 use crate::watch::{Curve, Watch};
 
 #[derive(Serialize)]
@@ -37,14 +36,14 @@ struct Outcome<'a> {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (start, notes) = (self.run.start(threads, console)?, console.notes);
+        let Start { time: started, engine, report, .. } = &start;
         let (mut faults, options) = (self.input.on_error.faults(notes), self.into_options()?);
         let output = options.run.output.as_path();
-        check_report(report.as_deref(), (output, None), &options.inputs())?;
-        let mut watch = Watch::new(notes, started);
-        let result =
-            talweg_clause::train(&engine, &options, &mut faults, &stop, |event| match event {
+        start.check_report((output, None), &options.inputs())?;
+        let mut watch = Watch::new(notes, *started);
+        let result = start.run(|stop| {
+            talweg_clause::train(engine, &options, &mut faults, stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
                 Event::Download(download) => watch.say(downloading(download)),
                 Event::Starting { clauses, settings } => watch.say(format_args!(
@@ -59,7 +58,8 @@ impl Train {
                     percent(trial.dev_accuracy)
                 )),
                 Event::Course(event, parts) => watch.see(event, |lesson| curve(parts[lesson])),
-            });
+            })
+        });
         let curves = watch.finish();
         warn_of_skipped(notes, &faults);
 
@@ -78,7 +78,7 @@ impl Train {
             curves
                 .add_to(report.facts(&[files, rows.clone()].concat()), "dev error, or 100 - F1, %");
             search.iter().for_each(|table| table.add_to(report.heading("Search")));
-            report.heading("Model").facts(&model_rows(&model)).save(&path)?;
+            report.heading("Model").facts(&model_rows(&model)).save(path)?;
         }
         let outcome = Outcome {
             dev_accuracy: training.dev_accuracy,

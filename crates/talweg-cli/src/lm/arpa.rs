@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use talweg_lm::{Engine, LanguageModel, Precision, is_arpa_name, open_subwords};
-use talweg_text::{LineReader, Splitting, Tokenizer, check_outputs, source_name};
+use talweg_lm::{Engine, LanguageModel, MODEL, Precision, is_arpa_name, open_subwords};
+use talweg_text::{FileKind, LineReader, Splitting, Tokenizer, check_outputs, source_name};
 
 use crate::console::Console;
 use crate::error::CliError;
@@ -19,7 +19,7 @@ use crate::lm::model::show_saved;
 #[command(after_help = "Example:\n  talweg lm import 5gram.arpa.gz -o 5gram.talweg")]
 #[command(mut_arg("tokenizer", |arg| arg.help("How lines are cut into words [default: at ASCII spaces, with no normalisation, as in KenLM]")))]
 pub struct Import {
-    /// The ARPA file: plain, gzip, xz or zstd
+    /// The ARPA file: plain, gzip, xz, zstd or bzip2
     arpa: PathBuf,
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
@@ -34,7 +34,7 @@ impl Import {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
         let TokenizerFlags { words, subwords } = &self.tokenizer;
         let inputs: Vec<_> = subwords.iter().chain([&self.arpa]).map(PathBuf::as_path).collect();
-        check_outputs(&[&self.output], &inputs)?;
+        check_outputs(&[(&self.output, MODEL)], &inputs)?;
         if is_arpa_name(&self.output) {
             return Err(CliError::Usage(
                 "the output is no ARPA file, so give it a name such as model.talweg".into(),
@@ -58,14 +58,14 @@ pub struct Export {
     /// The n-gram model
     #[arg(short, long)]
     model: PathBuf,
-    /// The ARPA file to write, compressed if its name ends in .gz, .xz or .zst
+    /// The ARPA file to write, compressed if its name ends in .gz, .xz, .zst or .bz2
     #[arg(short, long, value_name = "ARPA")]
     output: PathBuf,
 }
 
 impl Export {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        check_outputs(&[&self.output], &[&self.model])?;
+        check_outputs(&[(&self.output, FileKind::Arpa)], &[&self.model])?;
         let model = LanguageModel::open(&self.model)?;
         if let Some(warning) =
             model.export(&Engine::new(threads, Precision::Auto)?, &self.output)?

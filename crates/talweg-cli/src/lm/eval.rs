@@ -2,6 +2,8 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use serde::Serialize;
+use talweg_lm::LanguageModel;
+use talweg_text::DocumentReader;
 
 use super::{ReachFlag, Scoring, warn_after_reading};
 use crate::console::Console;
@@ -32,7 +34,9 @@ struct Report {
 
 impl Eval {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (model, engine, reader) = self.scoring.open(threads)?;
+        DocumentReader::check(&self.scoring.text)?;
+        let model = console.models.open::<LanguageModel>(&self.scoring.model)?;
+        let (engine, reader) = (self.scoring.precision.engine(threads)?, self.scoring.reader()?);
         let (input, mut faults) =
             ((reader, self.reach.reach()), self.scoring.on_error.faults(console.notes));
         let totals = model.evaluate(&engine, input, &mut faults, || console.go_on())?;

@@ -9,7 +9,7 @@ use talweg_text::{Document, DocumentReader, Record, source_name};
 use super::warn_of_untidy_text;
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{FastFlag, FormatFlags, OnErrorFlag, PrecisionFlag};
+use crate::flags::{FastFlag, FormatFlags, OnErrorFlag, PrecisionFlag, PrefixFlag};
 use crate::format::{count, perplexity};
 
 /// Keep the documents that a model finds likely
@@ -47,6 +47,8 @@ pub struct Filter {
     #[arg(long, value_name = "X", requires = "against", allow_negative_numbers = true, value_parser = parse_bound)]
     max_difference: Option<f32>,
     #[command(flatten)]
+    prefix: PrefixFlag,
+    #[command(flatten)]
     format: FormatFlags,
     #[command(flatten)]
     on_error: OnErrorFlag,
@@ -60,14 +62,23 @@ fn parse_bound(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|bound: &f32| !bound.is_nan()).ok_or("write a number")
 }
 
+#[derive(serde::Serialize)]
+struct Added {
+    perplexity: f32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cross_entropy_difference: Option<f32>,
+}
+
 /// As a share.
-fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    let percent = text
-        .trim_end_matches('%')
-        .parse::<f64>()
-        .ok()
-        .filter(|percent| (0.0..=100.0).contains(percent));
-    percent.map(|percent| percent / 100.0).ok_or("write a percentage from 0 to 100, such as 30")
+fn parse_percent(text: &str) -> Result<f64, String> {
+    match text.trim_end_matches('%').trim_end().parse::<f64>() {
+        Ok(bare) if 0.0 < bare && bare < 1.0 && !text.ends_with('%') => Err(format!(
+            "this may be a share or a percentage. Write {}% or {text}%",
+            (100.0 * bare) as f32
+        )),
+        Ok(percent @ 0.0..=100.0) => Ok(percent / 100.0),
+        _ => Err("write a percentage from 0 to 100, such as 30 or 0.5%".into()),
+    }
 }
 
 impl Filter {
@@ -100,26 +111,25 @@ impl Filter {
         };
         let (format, mut faults, mut highest) =
             (self.format.format(), self.on_error.faults(console.notes), 0.0f32);
-        let print = |Document { record, text, .. }, figures: Figures| {
+        let name = source_name(&self.documents);
+        let print = |Document { record, text, file, .. }, figures: Figures| {
             highest = highest.max(figures.perplexity);
             if record.is_none() && !console.json {
                 return console.users_line(&text);
             }
-            let mut record =
-                record.unwrap_or_else(|| Record::default().with(format.field(), &text));
-            record.set("perplexity", &figures.perplexity);
-            if against.is_some() {
-                record.set("cross_entropy_difference", &figures.difference);
-            }
-            console.json_line(&record)
+            let record = record.unwrap_or_else(|| Record::default().with(format.field(), &text));
+            let cross_entropy_difference = against.is_some().then_some(figures.difference);
+            let added = Added { perplexity: figures.perplexity, cross_entropy_difference };
+            console.json_line(&self.prefix.extended(
+                record,
+                file.as_deref().unwrap_or(&name),
+                &added,
+            )?)
         };
         let filtered = filter.run((&self.documents, &format), &mut faults, print)?;
         console.flush()?;
         warn_of_untidy_text(console.notes, &self.documents, &faults, &filtered.totals);
-        filtered
-            .warning(&source_name(&self.documents))
-            .into_iter()
-            .for_each(|own| console.notes.warn(own));
+        filtered.warning(&name).into_iter().for_each(|own| console.notes.warn(own));
         let range = if filtered.kept > 0 {
             format!(", with perplexities up to {}", perplexity(highest.into(), 1))
         } else {

@@ -9,6 +9,7 @@ use super::model::model_rows;
 use super::{Scoring, warn_of_skipped_lines};
 use crate::console::Console;
 use crate::error::CliError;
+use crate::flags::report_output;
 use crate::format::{count, percent};
 use crate::table::Table;
 
@@ -38,7 +39,7 @@ impl Influence {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
         let (scoring, notes) = (&self.scoring, console.notes);
         let inputs = [vec![scoring.model.clone()], files_of(&scoring.text)?].concat();
-        check_outputs(self.report.as_deref().as_slice(), &inputs)?;
+        check_outputs(report_output(&self.report).as_slice(), &inputs)?;
         let ((model, engine, reader), mut faults) =
             (scoring.open(threads)?, scoring.on_error.faults(notes));
         let found = model.influence(&engine, reader, &mut faults)?;

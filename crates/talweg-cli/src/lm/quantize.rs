@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use talweg_lm::{Engine, LanguageModel, Precision, is_arpa_name};
+use talweg_lm::{Engine, LanguageModel, MODEL, Precision, is_arpa_name};
 use talweg_text::check_outputs;
 
 use super::model::show_saved;
@@ -25,7 +25,7 @@ pub struct Quantize {
 
 impl Quantize {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        check_outputs(&[&self.output], &[&self.model])?;
+        check_outputs(&[(&self.output, MODEL)], &[&self.model])?;
         if is_arpa_name(&self.output) {
             let advice = "the copy is no ARPA file, so give it a name such as small.talweg";
             return Err(CliError::Usage(advice.into()));

@@ -11,7 +11,7 @@ use talweg_text::{Document, source_name};
 use super::{ReachFlag, Scoring, warn_after_reading};
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::FastFlag;
+use crate::flags::{FastFlag, PrefixFlag};
 use crate::format::{perplexity, printable};
 
 const LINES_PRINTED_AT_ONCE: usize = 256;
@@ -32,9 +32,8 @@ pub struct Score {
     /// Add each word's log10 probability
     #[arg(long)]
     words: bool,
-    /// Put this before the names of the fields that are added to a record, such as lm_
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-    prefix: String,
+    #[command(flatten)]
+    prefix: PrefixFlag,
 }
 
 #[derive(Serialize)]
@@ -97,9 +96,8 @@ impl Score {
                 None => serde_json::to_writer(&mut text, &row).map_err(io::Error::from),
                 Some(record) => {
                     let name =
-                        || row.file.map_or_else(|| source_name(&self.scoring.text), String::from);
-                    let record = record.clone().extended(&self.prefix, &row);
-                    let record = record.map_err(|fault| fault.at(&name(), document.line))?;
+                        row.file.map_or_else(|| source_name(&self.scoring.text), String::from);
+                    let record = self.prefix.extended(record.clone(), &name, &row)?;
                     serde_json::to_writer(&mut text, &record).map_err(io::Error::from)
                 }
             }?;

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args, ValueEnum};
 use serde::Serialize;
 use talweg_lm::{Agreement, Engine, LanguageModel, Neighbor, Precision, Space};
-use talweg_text::{LineReader, WordPair, check_outputs, format_extension, source_name};
+use talweg_text::{FileKind, LineReader, WordPair, check_outputs, format_extension, source_name};
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::EncodingFlag;
 use crate::flags::parse_top;
+use crate::flags::{EncodingFlag, report_output};
 use crate::format::{count, percent, printable};
 
 #[derive(Args)]
@@ -73,8 +73,8 @@ struct Written {
 
 impl Vectors {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let outputs: Vec<_> =
-            self.output.iter().chain(&self.report).map(PathBuf::as_path).collect();
+        let vectors = self.output.as_deref().map(|path| (path, FileKind::Vectors));
+        let outputs: Vec<_> = vectors.into_iter().chain(report_output(&self.report)).collect();
         check_outputs(&outputs, &[&self.space.model])?;
         let model = LanguageModel::open(&self.space.model)?;
         let space = model.space(self.space.space.into())?;

@@ -20,7 +20,6 @@ use super::model::model_rows;
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{self, count, duration};
-use crate::training::check_report;
 
 #[derive(Serialize)]
 struct NgramResult {
@@ -31,7 +30,7 @@ struct NgramResult {
 }
 
 struct Run<'a> {
-    engine: Engine,
+    engine: &'a Engine,
     options: TrainOptions,
     report: Option<&'a Path>,
     started: Instant,
@@ -40,14 +39,14 @@ struct Run<'a> {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let started = Instant::now();
-        let stop = console.stop_on_ctrl_c()?;
-        let (engine, is_ngram, report) =
-            (self.run.engine(threads)?, self.is_ngram(), self.run.report.clone());
+        let (start, is_ngram) = (self.run.start(threads, console)?, self.is_ngram());
         let options = self.into_options();
-        check_report(report.as_deref(), (&options.output, None), &options.inputs()?)?;
-        let run = Run { engine, options, report: report.as_deref(), started, stop: &stop };
-        if is_ngram { run.train_ngram(console) } else { run.train_network(console) }
+        start.check_report((&options.output, None), &options.inputs()?)?;
+        start.run(|stop| {
+            let (engine, report) = (&start.engine, start.report.as_deref());
+            let run = Run { engine, options, report, started: start.time, stop };
+            if is_ngram { run.train_ngram(console) } else { run.train_network(console) }
+        })
     }
 }
 
@@ -55,7 +54,7 @@ impl Run<'_> {
     fn train_network(self, console: &mut Console) -> Result<(), CliError> {
         let mut view = ProgressView::new(console.notes);
         let result =
-            talweg_lm::train(&self.engine, &self.options, self.stop, |event| view.show(event));
+            talweg_lm::train(self.engine, &self.options, self.stop, |event| view.show(event));
         let Self { engine, options, report, started, .. } = &self;
         let (output, inputs) = (&options.output, report::inputs(options));
         let run = NetworkRun {
@@ -76,7 +75,7 @@ impl Run<'_> {
     fn train_ngram(self, console: &mut Console) -> Result<(), CliError> {
         let mut view = ProgressView::new(console.notes);
         let TrainedNgram { model, dev_perplexity } =
-            talweg_lm::train_ngram(&self.engine, &self.options, self.stop, |event| {
+            talweg_lm::train_ngram(self.engine, &self.options, self.stop, |event| {
                 view.show(event)
             })?;
         let description = model.describe();

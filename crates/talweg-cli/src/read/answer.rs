@@ -36,22 +36,26 @@ impl Answering {
             (common.precision.engine(threads)?, console.models.open::<Reader>(&asking.model)?);
         let mut sheet = Sheet::default();
         let warnings = model.answer(&engine, (&input, &mut faults), |item, answer| {
-            if self.csv {
-                sheet.write(&record(item.record, &answer, asking.threshold), console)
-            } else if console.json {
-                console.json_line(&record(item.record, &answer, asking.threshold))
-            } else {
-                console.line(view(&item, &answer, asking.threshold))
+            if !self.csv && !console.json {
+                return console.line(view(&item, &answer, asking.threshold));
             }
-        })?;
+            let record = asking.prefix.extended(
+                item.record,
+                &item.source,
+                &results(&answer, asking.threshold),
+            )?;
+            if self.csv { sheet.add(&record) } else { console.json_line(&record) }
+        });
+        // The records before a fault are printed too.
+        let warnings = sheet.print(console).and(warnings)?;
         warnings.iter().for_each(|warning| notes.warn(warning));
         warn_of_skipped(notes, &faults);
         Ok(())
     }
 }
 
-pub fn record(record: Record, answer: &Answer, threshold: f32) -> Record {
-    (record.with("predicted_answer", &answer.given(threshold)))
+pub fn results(answer: &Answer, threshold: f32) -> Record {
+    (Record::default().with("predicted_answer", &answer.given(threshold)))
         .with("confidence", &answer.confidence)
         .with("doubt", &answer.doubt)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use talweg_read::{Explanation, Item, Reader, Sentence, Word};
 use talweg_report::{Report, Span};
 
-use super::answer::{record, verdict, view};
+use super::answer::{results, verdict, view};
 use super::flags::{Asking, ReadFlags};
 use crate::console::Console;
 use crate::error::CliError;
@@ -99,8 +99,13 @@ impl Explain {
                 add_to(&mut report, &item, &found, (asking.threshold, seen == 1));
             }
             if console.json {
-                let record = record(item.record, &found.answer, asking.threshold);
-                return console.json_line(&record.with("words", &word_records(&found)));
+                let results =
+                    results(&found.answer, asking.threshold).with("words", &word_records(&found));
+                return console.json_line(&asking.prefix.extended(
+                    item.record,
+                    &item.source,
+                    &results,
+                )?);
             }
             console.line(format_args!(
                 "{}{}",

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use talweg_read::{Format, Input, InputOptions, Slots};
-use talweg_text::{Layout, check_outputs};
+use talweg_text::{FileKind, Layout, check_outputs};
 
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, OnErrorFlag, PrecisionFlag, check_one_stdin};
+use crate::flags::{EncodingFlag, OnErrorFlag, PrecisionFlag, PrefixFlag, check_one_stdin};
 
 #[derive(Args)]
 pub struct ReadFlags {
@@ -80,7 +80,7 @@ impl InputFlags {
     ) -> Result<InputOptions, CliError> {
         let read: Vec<&Path> = read.into_iter().map(PathBuf::as_path).collect();
         check_one_stdin(&read)?;
-        check_outputs(report.map(PathBuf::as_path).as_slice(), &read)?;
+        check_outputs(report.map(|path| (path.as_path(), FileKind::Report)).as_slice(), &read)?;
         Ok(InputOptions {
             encoding: self.encoding.encoding,
             format: self.format.map(|name| match name {
@@ -131,6 +131,8 @@ pub struct Asking {
     /// Give no answer below this confidence, from 0 to 1
     #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = parse_share, alias = "min-confidence")]
     pub threshold: f32,
+    #[command(flatten)]
+    pub prefix: PrefixFlag,
 }
 
 fn parse_share(text: &str) -> Result<f32, &'static str> {

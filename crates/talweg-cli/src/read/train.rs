@@ -1,7 +1,6 @@
 mod flags;
 
 use std::num::NonZeroUsize;
-use std::time::Instant;
 
 use serde::Serialize;
 use talweg_nn::train::Ending;
@@ -16,7 +15,7 @@ use crate::encoder::downloading;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{count, duration};
-use crate::training::{check_report, conclude};
+use crate::training::{Start, conclude};
 use crate::watch::{Curve, Watch};
 
 #[derive(Serialize)]
@@ -35,16 +34,16 @@ struct Outcome {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (start, notes) = (self.run.start(threads, console)?, console.notes);
+        let Start { time: started, engine, report, .. } = &start;
         let (mut faults, options) = (self.input.on_error.faults(notes), self.into_options()?);
         let output = options.run.output.as_path();
-        check_report(report.as_deref(), (output, None), &options.inputs())?;
-        let mut watch = Watch::new(notes, started);
+        start.check_report((output, None), &options.inputs())?;
+        let mut watch = Watch::new(notes, *started);
         let curve =
             |lesson: usize| Curve { name: format!("network {}", lesson + 1), measure: "dev loss" };
-        let result =
-            talweg_read::train(&engine, &options, &mut faults, &stop, |event| match event {
+        let result = start.run(|stop| {
+            talweg_read::train(engine, &options, &mut faults, stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
                 Event::Download(download) => watch.say(downloading(download)),
                 Event::Starting(settings) => watch.say(format_args!(
@@ -57,7 +56,8 @@ impl Train {
                     }
                 )),
                 Event::Course(event) => watch.see(event, curve),
-            });
+            })
+        });
         let curves = watch.finish();
         warn_of_skipped(notes, &faults);
 
@@ -75,7 +75,7 @@ impl Train {
                 report.facts(&[files, rows.clone()].concat()),
                 "dev loss: Brier score, from 0 to 100",
             );
-            report.heading("Model").facts(&model_rows(&model)).save(&path)?;
+            report.heading("Model").facts(&model_rows(&model)).save(path)?;
         }
         let outcome = Outcome {
             dev_accuracy: training.dev_accuracy,

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use talweg_rescore::{Evaluation, ModelEntry, NbestList, Weights, choose, dot};
+use talweg_rescore::{Evaluation, ListOptions, NbestList, WORD_COUNT, Weights, choose, dot};
 
-use super::features::{Model, WORD_COUNT, add_features};
-use super::{ListFlags, OtherFiles, evaluation_rows};
+use super::features::{Model, add_features};
+use super::{Judging, ListFlags, OtherFiles, evaluation_rows};
 use crate::console::{Console, Notes};
 use crate::error::CliError;
 
@@ -29,6 +29,9 @@ pub struct Weighing {
     /// Where the models are now, in the order of tuning [default: as the weights file says]
     #[arg(short, long = "model", value_name = "MODEL")]
     models: Vec<PathBuf>,
+    /// Take models that differ from those of the tuning, such as quantised copies
+    #[arg(long)]
+    allow_other_models: bool,
     #[command(flatten)]
     list: ListFlags,
 }
@@ -79,10 +82,16 @@ impl Weighing {
         notes: Notes,
     ) -> Result<(NbestList, Vec<f64>, Option<Evaluation>), CliError> {
         let weights = Weights::read(&self.weights)?;
-        let models = self.models_of(&weights, notes)?;
+        let models = self.models_of(&weights)?;
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &models, read: Some(&self.weights), written: None };
-        let mut input = self.list.read(&engine, (weights.judge, &weights.fields), files, notes)?;
+        let judging = Judging { judge: weights.judge, chooses_tokenizer: false };
+        let options = ListOptions {
+            fields: &weights.fields,
+            tuned_beams: weights.beams,
+            ..ListOptions::default()
+        };
+        let mut input = self.list.read(&engine, (judging, options), files, notes)?;
         let to_come: Vec<_> = input
             .models
             .iter()
@@ -97,7 +106,7 @@ impl Weighing {
         Ok((input.list, values, evaluation))
     }
 
-    fn models_of(&self, weights: &Weights, notes: Notes) -> Result<Vec<PathBuf>, CliError> {
+    fn models_of(&self, weights: &Weights) -> Result<Vec<PathBuf>, CliError> {
         let stored: Vec<_> = weights.models.iter().map(|model| model.path.clone()).collect();
         let paths = match self.models.len() {
             0 => stored
@@ -113,14 +122,8 @@ impl Weighing {
                 return Err(CliError::Usage(advice));
             }
         };
-        for (path, tuned) in paths.iter().zip(&weights.models) {
-            if ModelEntry::of(path)
-                .checksum
-                .zip(tuned.checksum)
-                .is_some_and(|(now, then)| now != then)
-            {
-                notes.warn(format_args!("{} is not the file that the weights were tuned with. If the model has changed, tune again", path.display()));
-            }
+        if !self.allow_other_models {
+            weights.check_models(&paths)?;
         }
         Ok(paths)
     }

@@ -4,7 +4,7 @@ use std::f64::consts::LN_10;
 use std::path::{Path, PathBuf};
 
 use talweg_lm::{Engine, LanguageModel, Oovs, Totals, Warning};
-use talweg_rescore::{Hypothesis, NbestList};
+use talweg_rescore::{Hypothesis, NbestList, WORD_COUNT};
 use talweg_text::Splitting;
 use talweg_tm::{Links, Pair, PairScore, TranslationModel, Units};
 
@@ -13,7 +13,6 @@ use crate::console::Notes;
 use crate::error::CliError;
 use crate::flags::FastFlag;
 
-pub const WORD_COUNT: &str = "TalwegWords";
 const PAIRS_AT_ONCE: usize = 20_000;
 
 /// The first pass already favours frequent words, and a model would count that twice. A negative
@@ -37,7 +36,7 @@ const OF_TRANSLATION: [(&str, &str); 5] = [
 /// A model's features, each with a value for every hypothesis, and its OOVs and tokens.
 type Columns = (Vec<Vec<f64>>, [u64; 2]);
 
-/// A model of `-m`. Finding its kind checks its whole file, so that is done once.
+/// A model of `-m`.
 pub struct Model {
     pub path: PathBuf,
     pub translates: bool,

@@ -2,9 +2,9 @@
 
 use talweg_metrics::{Edit, Metric, TooLong, align};
 use talweg_report::{Chart, Example, Marks, Report, Series, Verdict};
-use talweg_rescore::{Evaluation, Judged, NbestList, choose};
+use talweg_rescore::{Evaluation, Judged, NbestList, WORD_COUNT, choose};
 
-use super::features::{Model, WORD_COUNT};
+use super::features::Model;
 use super::{Marking, evaluation_rows, points};
 use crate::format::count;
 

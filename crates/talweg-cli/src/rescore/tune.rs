@@ -5,10 +5,10 @@ use clap::{Args, ValueEnum};
 use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_metrics::Metric;
-use talweg_rescore::{Evaluation, Judge, ModelEntry, Weights};
+use talweg_rescore::{Evaluation, Judge, ListOptions, ModelEntry, Weights};
 
 use super::features::add_features;
-use super::{ListFlags, OtherFiles, evaluation_rows};
+use super::{Judging, ListFlags, OtherFiles, evaluation_rows};
 use crate::console::Console;
 use crate::error::CliError;
 use crate::flags::BleuTokenizerName;
@@ -35,9 +35,9 @@ pub struct Tune {
     /// In JSON Lines, a further field that is a feature; give it once for each
     #[arg(long = "feature", value_name = "NAME")]
     fields: Vec<String>,
-    /// How BLEU cuts sentences into tokens
-    #[arg(long, value_enum, default_value = "none")]
-    tokenize: BleuTokenizerName,
+    /// How BLEU cuts sentences into tokens [default: none, or zh for Chinese without spaces]
+    #[arg(long, value_enum)]
+    tokenize: Option<BleuTokenizerName>,
     /// Have the metric ignore case
     #[arg(long)]
     lowercase: bool,
@@ -73,20 +73,23 @@ impl Tune {
         };
         let judge = Judge {
             metric,
-            tokenize: self.tokenize.into(),
+            tokenize: self.tokenize.unwrap_or(BleuTokenizerName::None).into(),
             lowercase: self.lowercase,
             normalize: self.normalize,
         };
         let engine = self.list.precision.engine(threads)?;
         let files = OtherFiles { models: &self.models, read: None, written: Some(&self.output) };
-        let mut input = self.list.read(&engine, (judge, &self.fields), files, console.notes)?;
+        let judging = Judging { judge, chooses_tokenizer: self.tokenize.is_none() };
+        let options = ListOptions { fields: &self.fields, ..ListOptions::default() };
+        let mut input = self.list.read(&engine, (judging, options), files, console.notes)?;
+        let models = self.models.iter().map(|path| ModelEntry::of(path)).collect();
         add_features(&engine, &mut input, &self.list.fast, console.notes)?;
 
         let judged = &input.marking.as_ref().expect("--ref is required").judged;
         let values = engine
             .install(|| talweg_rescore::tune(&input.list, judged, self.restarts.into(), self.seed));
-        let models = self.models.iter().map(|path| ModelEntry::of(path)).collect();
-        let weights = Weights::new(judge, models, self.fields, (&input.list, &values));
+        console.go_on()?;
+        let weights = Weights::new(input.judge, models, self.fields, (&input.list, &values));
         weights.write(&self.output)?;
 
         let evaluation = &self.list.finish(&input, &values)?.expect("--ref is required");

@@ -1,6 +1,5 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 use talweg_text::{TextFormat, source_name};
@@ -12,7 +11,7 @@ use crate::error::CliError;
 use crate::flags::{WordFlags, check_one_stdin, warn_of_skipped};
 use crate::format::count;
 use crate::lm::train::{NetworkFlags, NetworkRun, ProgressView};
-use crate::training::{RunFlags, check_report};
+use crate::training::{RunFlags, Start};
 
 /// Train a translation model on sentence pairs, for rescoring and for ranking pairs
 ///
@@ -57,24 +56,26 @@ enum UnitsName {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (start, notes) = (self.run.start(threads, console)?, console.notes);
+        let Start { time: started, engine, report, .. } = &start;
         let (mut faults, options) = (self.pairs.on_error.faults(notes), self.into_options());
         let TrainOptions { data, dev, network, .. } = &options;
         check_one_stdin(&options.inputs())?;
-        check_report(report.as_deref(), (&network.output, None), &options.inputs())?;
+        start.check_report((&network.output, None), &options.inputs())?;
 
         let mut view = ProgressView::new(notes);
-        let result = talweg_tm::train(&engine, &options, &mut faults, &stop, |event| match event {
-            Event::Warning(warning) => {
-                view.clear();
-                notes.warn(warning);
-            }
-            Event::Aligning { pairs } => {
-                view.clear();
-                notes.say(format_args!("learning to align {} pairs", count(pairs)))
-            }
-            Event::Network(event) => view.show(event),
+        let result = start.run(|stop| {
+            talweg_tm::train(engine, &options, &mut faults, stop, |event| match event {
+                Event::Warning(warning) => {
+                    view.clear();
+                    notes.warn(warning);
+                }
+                Event::Aligning { pairs } => {
+                    view.clear();
+                    notes.say(format_args!("learning to align {} pairs", count(pairs)))
+                }
+                Event::Network(event) => view.show(event),
+            })
         });
         warn_of_skipped(notes, &faults);
         let result = match result {
@@ -87,12 +88,12 @@ impl Train {
         inputs.extend(dev.iter().map(|files| ("dev source", files.source.as_path())));
         inputs.extend(network.init.as_deref().map(|path| ("adapted from", path)));
         let run = NetworkRun {
-            engine: &engine,
+            engine,
             output: &network.output,
             report: report.as_deref(),
             title: "Translation model training",
             inputs: inputs.into_iter().map(|(label, path)| (label, source_name(path))).collect(),
-            started,
+            started: *started,
         };
         run.conclude(
             (view, result),

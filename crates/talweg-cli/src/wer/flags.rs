@@ -11,7 +11,9 @@ use talweg_wer::{InputOptions, Panel, Predictor, Utterances, files_of};
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, LayoutName, OnErrorFlag, PrecisionFlag, check_one_stdin};
+use crate::flags::{
+    BlankFlag, EncodingFlag, LayoutName, OnErrorFlag, PrecisionFlag, check_one_stdin, report_output,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -35,6 +37,8 @@ pub struct ManifestFlags {
     /// The manifests' format [default: by a file's name and first line]
     #[arg(long, value_enum)]
     format: Option<LayoutName>,
+    #[command(flatten)]
+    blank: BlankFlag,
     #[command(flatten)]
     encoding: EncodingFlag,
     #[command(flatten)]
@@ -66,6 +70,7 @@ impl ManifestFlags {
             reference_field: self.ref_field.clone(),
             transcript_field: self.hyp_field.clone(),
             kaldi_transcripts: self.hyp.clone(),
+            blank_references: self.blank.meaning(),
         })
     }
 }
@@ -106,7 +111,7 @@ impl UsingFlags {
     ) -> Result<Opened, CliError> {
         let utterances = Utterances::open(&self.input.manifests, &self.input.options(other)?)?;
         let inputs = self.input.manifests.iter().chain(models).chain(other).chain(&self.input.hyp);
-        check_outputs(self.report.as_deref().as_slice(), &files_of(inputs))?;
+        check_outputs(report_output(&self.report).as_slice(), &files_of(inputs))?;
         let models =
             models.iter().map(|path| console.models.open(path)).collect::<Result<_, _>>()?;
         Ok(Opened {

@@ -12,7 +12,7 @@ use super::charts::histogram;
 use super::flags::{IntervalFlag, UsingFlags};
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::warn_of_skipped;
+use crate::flags::{PrefixFlag, warn_of_skipped};
 use crate::format::{count, group_name, percent};
 use crate::sheet::Sheet;
 use crate::table::Table;
@@ -46,6 +46,8 @@ pub struct Predict {
     #[arg(long, conflicts_with_all = ["json", "summary", "by", "worst"])]
     csv: bool,
     #[command(flatten)]
+    prefix: PrefixFlag,
+    #[command(flatten)]
     interval: IntervalFlag,
     #[command(flatten)]
     using: UsingFlags,
@@ -78,15 +80,24 @@ impl Predict {
             Some(self.worst.unwrap_or(USUAL_WORST)).filter(|&most| most > 0).unwrap_or(usize::MAX);
         let (mut summary, mut sheet) = (Summary::new(&fields, most), Sheet::default());
         let (panel, utterances, faults) = opened.parts(self.interval.interval);
+        let with_prediction = |utterance: &Utterance, prediction: &Prediction| {
+            self.prefix.extended(
+                utterance.record.clone(),
+                &utterance.source(),
+                &results(prediction),
+            )
+        };
         let warnings = panel.predict(utterances, faults, |utterance, prediction| {
             if self.csv {
-                sheet.write(&with_prediction(&utterance, &prediction), console)?;
+                sheet.add(&with_prediction(&utterance, &prediction)?)?;
             } else if !prints_summary {
-                console.json_line(&with_prediction(&utterance, &prediction))?;
+                console.json_line(&with_prediction(&utterance, &prediction)?)?;
             }
             summary.add(utterance, prediction);
             Ok::<_, CliError>(())
-        })?;
+        });
+        // The records before a fault are printed too.
+        let warnings = sheet.print(console).and(warnings)?;
         console.flush()?;
         warn_of_skipped(notes, faults);
         warnings.into_iter().for_each(|warning| notes.warn(warning));
@@ -137,10 +148,9 @@ impl Predict {
         let groups = |groups: Vec<_>| {
             groups.into_iter().map(|(value, estimate)| Group { value, estimate }).collect()
         };
-        let worst = worst
-            .iter()
-            .map(|(utterance, prediction)| with_prediction(utterance, prediction))
-            .collect();
+        let worst = worst.iter().filter(|_| console.json);
+        let worst = worst.map(|(utterance, prediction)| with_prediction(utterance, prediction));
+        let worst = worst.collect::<Result<_, _>>()?;
         console.record(
             &Overview {
                 all,
@@ -160,15 +170,14 @@ impl Predict {
     }
 }
 
-fn with_prediction(utterance: &Utterance, prediction: &Prediction) -> Record {
+fn results(prediction: &Prediction) -> Record {
     let rounded = |rate: f32| (f64::from(rate) * 1e6).round() / 1e6;
-    let mut record = (utterance.record.clone())
+    let mut record = Record::default()
         .with("predicted_wer", &rounded(prediction.rate))
         .with("wer_interval", &prediction.interval.map(rounded))
         .with("expected_wer", &rounded(prediction.expected_rate))
         .with("expected_words", &rounded(prediction.expected_words));
-    // A note from an earlier prediction must not outlive it.
-    if prediction.note.is_some() || record.find(&["wer_note"]).is_some() {
+    if prediction.note.is_some() {
         record.set("wer_note", &prediction.note);
     }
     if !prediction.labels.is_empty() {

@@ -2,21 +2,21 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use talweg_metrics::{Edit, ErrorCounts, Step, Unit, align, normalize};
-use talweg_text::Transcripts;
+use talweg_metrics::{Edit, ErrorCounts, Script, Step, Unit, align, normalize};
+use talweg_text::Paired;
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::Console;
 use crate::error::CliError;
 use crate::format::{count, printable};
-use crate::pairing::{Paired, PairingFlags, warn_of_decomposed};
+use crate::pairing::{PairingFlags, warn_of_decomposed};
 
 const VIEW_WIDTH: usize = 100;
 
 /// Measure the word or character error rate of transcripts
 ///
-/// Files are plain lines, Kaldi text (an id, then the words) or records. Case and punctuation
-/// count, as in jiwer, unless you add --normalize.
+/// Files are plain lines, Kaldi text (an id, then the words), records, trn, CTM, STM or subtitles.
+/// Case and punctuation count, as in jiwer, unless you add --normalize.
 #[derive(Args)]
 #[command(after_help = "Examples:
   talweg wer score ref.txt hyp.txt --show-errors
@@ -31,6 +31,9 @@ pub struct Score {
     /// Count characters instead of words
     #[arg(long)]
     characters: bool,
+    /// Count what lies between spaces, even in a script such as Chinese, which has none between words
+    #[arg(long, conflicts_with = "characters")]
+    words: bool,
     /// Ignore case and punctuation
     #[arg(long)]
     normalize: bool,
@@ -62,9 +65,12 @@ struct Utterance<'a> {
 
 impl Score {
     pub fn run(self, console: &mut Console) -> Result<(), CliError> {
-        let Paired { hypotheses: Transcripts { texts: mut hypotheses, ids, .. }, mut references } =
-            self.pairing.read(&[self.reference], self.hypothesis.as_deref(), console.notes)?;
+        let Paired { mut hypotheses, ids, mut references, .. } =
+            self.pairing.read(&[self.reference], self.hypothesis.as_deref())?;
         let references = &mut references[0];
+        if !self.characters && !self.words && Script::of(references) != Script::Spaced {
+            return Err(CliError::NoSpaces);
+        }
         if self.normalize {
             references.iter_mut().chain(&mut hypotheses).for_each(|text| *text = normalize(text));
         }
@@ -78,8 +84,7 @@ impl Score {
             let alignment = align(&unit.split(reference), &unit.split(hypothesis))?;
             counts.add(&alignment);
             if self.show_errors {
-                let id =
-                    ids.as_ref().map_or_else(|| (index + 1).to_string(), |ids| ids[index].clone());
+                let id = ids[index].clone();
                 let counts = ErrorCounts::of(&alignment);
                 utterances.push(Utterance { id, wer: counts.rate(), counts, alignment });
             }

@@ -1,7 +1,6 @@
 mod flags;
 
 use std::num::NonZeroUsize;
-use std::time::Instant;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -17,7 +16,7 @@ use crate::encoder::downloading;
 use crate::error::CliError;
 use crate::flags::warn_of_skipped;
 use crate::format::{self, count, duration, points};
-use crate::training::{check_report, conclude};
+use crate::training::{Start, conclude};
 use crate::watch::{Curve, Curves, Watch};
 
 #[derive(Serialize)]
@@ -34,18 +33,14 @@ struct Outcome {
 
 impl Train {
     pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
-        let (started, stop, notes) = (Instant::now(), console.stop_on_ctrl_c()?, console.notes);
-        let (engine, report) = (self.run.engine(threads)?, self.run.report.clone());
+        let (start, notes) = (self.run.start(threads, console)?, console.notes);
+        let Start { time: started, engine, report, .. } = &start;
         let (mut faults, options) = (self.input.on_error.faults(notes), self.into_options()?);
         let output = options.run.output.as_path();
-        check_report(
-            report.as_deref(),
-            (output, options.save_features.as_deref()),
-            &options.inputs(),
-        )?;
-        let mut watch = Watch::new(notes, started);
-        let result =
-            talweg_wer::train(&engine, &options, &mut faults, &stop, |event| match event {
+        start.check_report((output, options.save_features.as_deref()), &options.inputs())?;
+        let mut watch = Watch::new(notes, *started);
+        let result = start.run(|stop| {
+            talweg_wer::train(engine, &options, &mut faults, stop, |event| match event {
                 Event::Warning(warning) => watch.warn(warning),
                 Event::Download(download) => watch.say(downloading(download)),
                 Event::Reading { utterances, inputs: read } => notes.say(format_args!(
@@ -55,7 +50,8 @@ impl Train {
                 )),
                 Event::Listening(share) => watch.prepare("listening", share),
                 Event::Course(event) => watch.see(event, curve),
-            });
+            })
+        });
         let curves = watch.finish();
         warn_of_skipped(notes, &faults);
 
@@ -85,7 +81,7 @@ impl Train {
             ),
         ];
         if let Some(path) = report {
-            page(&options, &rows, &model, curves).save(&path)?;
+            page(&options, &rows, &model, curves).save(path)?;
         }
         let outcome = Outcome {
             dev_mae: training.dev_mae,

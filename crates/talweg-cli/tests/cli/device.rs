@@ -8,6 +8,7 @@ const DEVICE: &str = if cfg!(feature = "cuda") { "cuda" } else { "twins" };
 /// Compares a number that the trained model gives.
 fn check(folder: &Folder, train: &str, (measure, key): (&str, &str)) {
     let [kernels, twins] = ["cpu", DEVICE].map(|device| {
+        folder.write(device, "");
         folder.run(&format!("{train} -o {device} --device {device} --threads 1 --precision f32"));
         let results = folder.json(&format!("{measure} -m {device} --precision f32"));
         results.iter().map(|result| crate::number(result.pointer(key).unwrap())).sum::<f64>()

@@ -60,3 +60,12 @@ fn a_line_of_a_gigabyte_is_refused_after_its_first_megabytes() {
         assert!(String::from_utf8(output.stderr).unwrap().contains("limit of 16 MiB"));
     }
 }
+
+#[test]
+fn a_bare_fraction_is_not_taken_for_a_percentage() {
+    let folder = Folder::new();
+    for flag in ["--keep", "--max-oovs"] {
+        folder.refuses(2, &format!("lm filter -m lm-1.talweg train.txt {flag} 0.3"), "30% or 0.3%");
+    }
+    assert_eq!(folder.json("lm filter -m lm-1.talweg train.txt --keep 0.3%").len(), 3);
+}

@@ -87,9 +87,9 @@ fn a_bad_record_stops_the_run_or_is_skipped() {
 #[test]
 fn a_fault_that_would_take_later_records_with_it_is_not_skipped() {
     let folder = with_documents();
-    folder.write("a.tsv", "n\ttext\n0\t\"Hello, he said\n1\tthe river\n");
+    folder.write("a.csv", "n;text\n0;\"Hello, he said\n1;the river\n");
     folder.write("a.json", r#"[{"text":"a"},{"text":b},{"text":"c"}]"#);
-    folder.refuses(1, "lm filter -m lm a.tsv --on-error skip", "line 2: a quote opens here");
+    folder.refuses(1, "lm filter -m lm a.csv --on-error skip", "line 2: a quote opens here");
     folder.refuses(
         1,
         "lm filter -m lm a.json --on-error skip",

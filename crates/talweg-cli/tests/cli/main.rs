@@ -15,14 +15,17 @@ mod metrics;
 mod mishaps;
 mod models;
 mod networks;
+mod outputs;
 mod raw_text;
 mod read;
+mod replaced;
 mod rescore;
 #[cfg(unix)]
 mod resuming;
 #[cfg(unix)]
 mod signals;
 mod stored;
+mod tools_files;
 mod translation;
 mod untidy;
 mod wer;

@@ -118,13 +118,12 @@ fn the_files_of_a_kaldi_folder_are_inputs_too() {
     }
     folder.write("data/acwt", "a-1 2.5\n");
     folder.write("ref", "the river\n");
-    for command in [
-        "wer train data -o data/text",
-        "wer predict -m wer-1.talweg data --report data/hyp",
-        "rescore tune data --ref ref -m lm-1.talweg --metric wer -o data/acwt",
-    ] {
+    for command in
+        ["wer train data -o data/text", "wer predict -m wer-1.talweg data --report data/hyp"]
+    {
         folder.refuses(1, command, "both an input and an output");
     }
+    folder.refuses(1, "rescore tune data --ref ref --metric wer -o data/acwt", "is not replaced");
 }
 
 #[test]
@@ -134,4 +133,103 @@ fn a_private_model_stays_private() {
     fs::set_permissions(folder.path("lm-1.talweg"), PermissionsExt::from_mode(0o600)).unwrap();
     folder.run("lm train train.txt -o lm-1.talweg --steps 1");
     assert_eq!(folder.path("lm-1.talweg").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_checkpoint_is_as_private_as_its_model() {
+    use std::os::unix::fs::PermissionsExt;
+    let (folder, _) = Folder::trained(TASKS[0].0);
+    fs::set_permissions(folder.path("m"), PermissionsExt::from_mode(0o600)).unwrap();
+    folder.interrupt(&format!("{} {ENDLESS}", TASKS[0].0), STARTED);
+    for name in ["m", "m.checkpoint", "m.previous"] {
+        assert_eq!(folder.path(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn a_fresh_run_does_not_replace_an_unfinished_one() {
+    for (train, _) in TASKS {
+        let folder = Folder::new();
+        folder.interrupt(&format!("{train} {ENDLESS}"), STARTED);
+        let before = ["m", "m.checkpoint"].map(|name| folder.read(name));
+        folder.refuses(1, &format!("{train} -o m --steps 3"), "add --resume");
+        assert!(["m", "m.checkpoint"].map(|name| folder.read(name)) == before, "{train}");
+    }
+}
+
+#[test]
+fn a_run_that_was_killed_early_is_not_resumed_from_an_older_model() {
+    for (train, _) in &TASKS[..2] {
+        let (folder, _) = Folder::trained(train);
+        folder.run(&format!("{train} -o fresh --steps 6"));
+        folder.signal("-KILL", &format!("{train} {ENDLESS}"), STARTED).0.wait().unwrap();
+        // A run that fails in between changes nothing.
+        folder.ends_with(1, &format!("{train} -o m --resume --encoding utf-16le"));
+        folder.run(&format!("{train} -o m --steps 6 --resume"));
+        assert!(
+            folder.read("m") == folder.read("fresh") && folder.hidden_files().is_empty(),
+            "{train}"
+        );
+    }
+}
+
+#[test]
+fn a_signal_leaves_no_temporary_file() {
+    let folder = Folder::new();
+    let words = (0..300_000).map(|at| {
+        format!("w{}{}", crate::scatter(at, 0) % 9000, [" ", "\n"][usize::from(at % 20 == 0)])
+    });
+    folder.write("many.txt", words.collect::<String>());
+    folder.run("lm train many.txt --arch ngram -o m");
+    let mut child = folder.command("lm export -m m -o slow.arpa.xz").spawn().unwrap();
+    let is_writing =
+        |name: &String| folder.path(name).metadata().is_ok_and(|facts| facts.len() > 0);
+    while !folder.hidden_files().iter().any(is_writing) {
+        assert!(child.try_wait().unwrap().is_none());
+    }
+    Command::new("kill").arg(child.id().to_string()).status().unwrap();
+    assert!(child.wait().unwrap().code().is_none() && folder.hidden_files().is_empty());
+}
+
+#[test]
+fn an_ignored_signal_stays_ignored() {
+    let folder = Folder::new();
+    // More than a pipe holds comes before the signals, so the run has begun by then.
+    folder.write("long.txt", folder.text("train.txt").repeat(20));
+    let writer = "mkfifo pipe; (cat long.txt; kill -HUP $$; kill -INT $$; sleep 0.2) > pipe & :";
+    let (status, notes) =
+        folder.in_shell(&format!("trap '' HUP INT; {writer}"), "lm train pipe -o m --steps 3");
+    assert_eq!(status, Some(0), "{notes}");
+}
+
+#[test]
+fn a_stalled_pipe_gives_way_to_the_time_limit_and_to_a_signal() {
+    use std::process::Stdio;
+    let folder = Folder::new();
+    for (train, input) in TASKS {
+        let train = train.replace(input, "-").replace("clause train", "clause train --format csv");
+        for (flags, status, cause) in
+            [(" --time-limit 0.5s", 1, "has stalled"), ("", 130, "interrupted")]
+        {
+            let mut command = folder.command(&format!("{train} -o m{flags}"));
+            let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            let _silent = child.stdin.take();
+            if flags.is_empty() {
+                while !folder.hidden_files().iter().any(|name| name.ends_with("lock")) {}
+                Command::new("kill").arg(child.id().to_string()).status().unwrap();
+            }
+            let output = child.wait_with_output().unwrap();
+            let notes = String::from_utf8(output.stderr).unwrap();
+            assert!(
+                output.status.code() == Some(status) && notes.contains(cause),
+                "{train}: {notes}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_network_that_cannot_take_a_step_within_the_time_limit_is_refused() {
+    let train = "lm train train.txt -o m --hidden 16000,16000 --time-limit 5s";
+    Folder::new().refuses(1, train, "too short for a network of this size");
 }

@@ -27,7 +27,8 @@ fn odd_arpa_files_come_back_or_get_advice_that_works() {
     let folder = Folder::new();
     folder.write("text", "a <UNK> b\n<unk> é\n");
     folder.run("lm train text -o both.arpa --arch ngram");
-    assert_eq!(folder.json("lm score -m both.arpa text")[0]["oovs"], 0);
+    // As in KenLM, the two spellings are one word.
+    assert_eq!(folder.json("lm score -m both.arpa text")[0]["oovs"], 1);
     folder
         .write("latin", b"\\data\\\nngram 1=3\n\\1-grams:\n-1 </s>\n-2 <UNK>\n-3 \xe9\n\\end\\\n");
     folder.refuses(1, "lm eval -m latin text", "lm import --encoding");

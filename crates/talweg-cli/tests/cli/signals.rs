@@ -19,8 +19,9 @@ impl Folder {
         (child, notes)
     }
 
+    /// By SIGTERM, since SIGINT is ignored where the tests run as a background job.
     pub fn interrupt(&self, arguments: &str, cue: &str) {
-        let (mut child, notes) = self.signal("-INT", arguments, cue);
+        let (mut child, notes) = self.signal("-TERM", arguments, cue);
         assert!(notes.last().unwrap().contains("--resume"));
         assert_eq!(child.wait().unwrap().code(), Some(130));
     }

@@ -1,10 +1,9 @@
 //! Reading ARPA files, as KenLM, SRILM and IRSTLM write them.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use talweg_text::{
-    Encoding, LineFault, LineReader, START_MARK, TextError, UNKNOWN_WORD, Vocabulary,
-};
+use talweg_text::{Encoding, LineFault, LineReader, START_MARK, TextError, Vocabulary};
 
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Ngram, NgramSettings};
@@ -15,8 +14,12 @@ use crate::shape::MOST_ORDER;
 const MISSING_UNKNOWN: f32 = -100.0;
 /// What ARPA files write for the log of zero.
 pub(super) const NEVER: f32 = -99.0;
-/// The unknown word of a file that has no `<unk>`.
+/// IRSTLM rounds some probabilities to just over 1.
+const MOST_ROUNDING: f32 = 0.01;
+/// KenLM takes it for `<unk>`.
 const CAPITAL_UNKNOWN: &str = "<UNK>";
+/// A form feed is none: `lmplz` takes it for a letter.
+const SEPARATORS: [char; 3] = [' ', '\t', '\r'];
 /// SRILM allows any comment before the data.
 const MOST_LINES_BEFORE_DATA: u64 = 200;
 /// Far beyond any compression. Tables are sized by the header, which must not be able to fill memory.
@@ -46,6 +49,7 @@ pub(crate) fn read_arpa(
         vocabulary: Vocabulary::default(),
         tables: Vec::new(),
         ngrams: Vec::new(),
+        has_two_unknowns: false,
     };
     file.read_unigrams()?;
     (2..=file.claimed.len()).try_for_each(|order| file.read_ngrams(order))?;
@@ -59,7 +63,7 @@ fn find_data(reader: &mut LineReader) -> Result<bool, LmError> {
     while reader.line_number() < MOST_LINES_BEFORE_DATA {
         let line = match reader.next_line() {
             Ok(Some(line)) => line,
-            Err(error @ TextError::Line { fault: LineFault::CarriageReturns, .. }) => {
+            Err(error @ (TextError::Stopped(_) | TextError::Stalled(_))) => {
                 return Err(error.into());
             }
             Ok(None) | Err(_) => break,
@@ -110,6 +114,8 @@ struct Sections {
     vocabulary: Vocabulary,
     tables: Vec<Table>,
     ngrams: Vec<u64>,
+    /// Whether it has both spellings of the unknown word, and so may list an n-gram with each.
+    has_two_unknowns: bool,
 }
 
 /// Lines that wait to be looked up together.
@@ -129,20 +135,24 @@ impl Sections {
             lines.push((line, words[0].to_owned(), entry));
             Ok(())
         })?;
-        let has_unknown = lines.iter().any(|line| line.1 == UNKNOWN_WORD);
         for (line, word, entry) in lines {
-            let place = match word.as_str() {
-                START_MARK => &mut start,
-                CAPITAL_UNKNOWN if !has_unknown => &mut listed[Vocabulary::UNKNOWN as usize],
-                word => {
-                    let id = self.vocabulary.add(word);
-                    listed.resize(self.vocabulary.size(), None);
-                    &mut listed[id as usize]
-                }
+            let id = match word.as_str() {
+                START_MARK => None,
+                CAPITAL_UNKNOWN => Some(Vocabulary::UNKNOWN),
+                word => Some(self.vocabulary.add(word)),
             };
-            if place.replace(entry).is_some() {
-                return Err(LineFault::Malformed(format!("{word:?} is listed twice"))
-                    .at(self.reader.name(), line));
+            listed.resize(self.vocabulary.size(), None);
+            match (id.map_or(&mut start, |id| &mut listed[id as usize]), id) {
+                (place @ None, _) => *place = Some(entry),
+                // Which of the two counts is as in KenLM. The usual wav2vec2 recipe adds a `</s>`.
+                (place, Some(Vocabulary::UNKNOWN)) => {
+                    (*place, self.has_two_unknowns) = (Some(entry), true)
+                }
+                (_, Some(Vocabulary::END) | None) => {}
+                _ => {
+                    let fault = LineFault::Malformed(format!("{word:?} is listed twice"));
+                    return Err(fault.at(self.reader.name(), line));
+                }
             }
         }
         let Some(end) = &mut listed[Vocabulary::END as usize] else {
@@ -158,11 +168,11 @@ impl Sections {
     }
 
     fn read_ngrams(&mut self, order: usize) -> Result<(), LmError> {
-        let Self { reader, claimed, vocabulary, tables, .. } = self;
+        let Self { reader, claimed, vocabulary, tables, has_two_unknowns, .. } = self;
         let name = reader.name().to_owned();
         let mut table = TableBuilder::with_room_for(claimed[order - 1])?;
         let (mut pending, mut count) = (Pending::default(), 0);
-        let mut first_fault = Ok(());
+        let (mut first_fault, mut with_unknown) = (Ok(()), HashSet::new());
         read_section(reader, claimed, order, |line, words, entry| {
             // IRSTLM lists n-grams such as `<s> <s>`, which no sentence holds.
             if words[1..].contains(&START_MARK)
@@ -177,6 +187,15 @@ impl Sections {
                     id_of(vocabulary, word)
                 };
                 pending.ids.push(id.ok_or_else(|| format!("{word:?} is not among the 1-grams"))?);
+            }
+            let start = pending.ids.len() - order;
+            let ids = &pending.ids[start..];
+            if *has_two_unknowns
+                && ids.contains(&Vocabulary::UNKNOWN)
+                && !with_unknown.insert(ids.to_vec())
+            {
+                pending.ids.truncate(start);
+                return Ok(());
             }
             pending.entries.push(entry);
             pending.lines.push(line);
@@ -246,7 +265,7 @@ fn read_section(
     let (claimed, mut count) = (claimed[order - 1], 0);
     let fault = loop {
         let number = reader.line_number() + 1;
-        match reader.next_line()?.map(str::trim_ascii) {
+        match reader.next_line()?.map(|line| line.trim_matches(SEPARATORS)) {
             None => break format!("the file ends before `{heading}`. Is it cut off?"),
             Some("") => {}
             Some(line) if line.starts_with('\\') && count < claimed => {
@@ -263,7 +282,7 @@ fn read_section(
             Some(line) => {
                 count += 1;
                 let mut fields = Vec::with_capacity(order + 2);
-                fields.extend(line.split_ascii_whitespace());
+                fields.extend(line.split(SEPARATORS).filter(|field| !field.is_empty()));
                 if let Err(fault) =
                     values(&fields, order).and_then(|entry| each(number, &fields[1..=order], entry))
                 {
@@ -283,12 +302,17 @@ fn values(fields: &[&str], order: usize) -> Result<Entry, String> {
     }
     let number = |text: &str, what: &str, most: f32| match text.parse::<f32>() {
         Ok(f32::NEG_INFINITY) => Ok(NEVER),
-        Ok(value) if (-1e4..=most).contains(&value) => Ok(value),
+        Ok(value) if (-1e30..=most).contains(&value) => Ok(value),
         _ => Err(format!("{text:?} is not {what}")),
     };
     Ok(Entry {
         key: Key::default(),
-        log_prob: number(fields[0], "a log probability, which is a number at or below 0", 0.0)?,
+        log_prob: number(
+            fields[0],
+            "a log probability, which is a number at or below 0",
+            MOST_ROUNDING,
+        )?
+        .min(0.0),
         backoff: fields.get(order + 1).map_or(Ok(0.0), |text| number(text, "a back-off", 1e4))?,
     })
 }

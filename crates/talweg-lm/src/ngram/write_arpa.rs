@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use rayon::prelude::*;
-use talweg_text::{START_MARK, Vocabulary, WriteError, write_text};
+use talweg_text::{Interruption, START_MARK, Vocabulary, WriteError, write_text};
 
 use super::Ngram;
 use super::read_arpa::NEVER;
@@ -24,7 +24,7 @@ pub(crate) fn write_arpa(
     vocabulary: &Vocabulary,
     model: &Ngram,
 ) -> Result<(), WriteError> {
-    let sections = sections(model, vocabulary.size());
+    let (sections, interruption) = (sections(model, vocabulary.size()), Interruption::current());
     write_text(path, |out| {
         writeln!(out, "\\data\\")?;
         for (rows, order) in sections.iter().zip(1..) {
@@ -40,6 +40,7 @@ pub(crate) fn write_arpa(
             let lay_out =
                 |rows: &[Row]| lay_out(rows, &sections[..order - 1], vocabulary, has_backoff);
             for rows in sections[order - 1].chunks(LINES_AT_ONCE) {
+                interruption.check().map_err(io::Error::other)?;
                 let texts: io::Result<Vec<_>> =
                     rows.par_chunks(LINES_OF_A_TASK).map(lay_out).collect();
                 texts?.iter().try_for_each(|text| out.write_all(text))?;

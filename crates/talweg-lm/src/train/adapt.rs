@@ -29,7 +29,6 @@ impl Base {
     pub fn open(host: &dyn Host, options: &TrainOptions) -> Result<Option<Self>, LmError> {
         let Some(path) = &options.init else { return Ok(None) };
         let model = host.open(path)?;
-        model.verify()?;
         let LanguageModel { lexicon, scorer: Scorer::Neural(network), .. } = model else {
             return Err(LmError::NotANetwork(path.clone()));
         };

@@ -1,9 +1,12 @@
 //! N-gram models of text files: for `lm train --arch ngram`, and behind a shortlist.
 
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use talweg_nn::train::{Clock, claim};
+
+use talweg_text::{FileKind, compression_of};
 
 use super::corpus::Corpus;
 use super::reading::{Reading, Text};
@@ -35,10 +38,11 @@ pub fn train_ngram(
     let order = options.order.unwrap_or(DEFAULT_ORDER);
     options.check_for_ngram()?.map(Event::Warning).map(&mut observe);
     let prune = thresholds(&options.prune, order)?;
-    let _claim = claim(&options.output, &[], &options.inputs()?)?;
+    let kind = if is_arpa_name(&options.output) { FileKind::Arpa } else { crate::MODEL };
+    let _claim = claim((&options.output, kind), false, &[], &options.inputs()?)?;
     engine.install(|| {
-        let arpa_factor = if is_arpa_name(&options.output) { 2.0 } else { 1.0 };
-        let seconds_per_token = SECONDS_PER_TOKEN_AND_ORDER * order as f64 * arpa_factor;
+        let seconds_per_token =
+            SECONDS_PER_TOKEN_AND_ORDER * order as f64 * slowdown(&options.output);
         let clock = Clock { started: Instant::now(), limit: options.time_limit, stop };
         let mut reading =
             Reading { seconds_per_token, ..Reading::new(options, clock, &mut observe) };
@@ -71,6 +75,18 @@ pub fn train_ngram(
         }
         Ok(TrainedNgram { model, dev_perplexity })
     })
+}
+
+/// How many times as long the work takes for this `output` as for a model file.
+fn slowdown(output: &Path) -> f64 {
+    match compression_of(output) {
+        _ if !is_arpa_name(output) => 1.0,
+        None => 2.0,
+        Some("zst") => 3.0,
+        Some("gz") => 4.0,
+        Some("bz2") => 16.0,
+        Some(_) => 40.0,
+    }
 }
 
 /// For a network that predicts the first `shortlist` ids. Runs on the current pool.

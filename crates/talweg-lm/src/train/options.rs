@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use talweg_nn::train::{Budget, checkpoint_path, within};
+use talweg_nn::train::{Budget, checkpoint_path, path_to_resume, within};
 use talweg_text::{LineReader, Splitting, TextFormat, TextKind, Tokenizer, files_of};
 
 use crate::shape::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
@@ -86,8 +86,7 @@ impl TrainOptions {
 
     /// What `--resume` goes on from: the checkpoint, or else the model.
     pub fn to_resume(&self) -> Option<PathBuf> {
-        let paths = [self.checkpoint_path(), self.output.clone()];
-        paths.into_iter().find(|path| self.resume && path.exists())
+        path_to_resume(&self.output).filter(|_| self.resume)
     }
 
     /// Whether a resumed run may go on with this `tokenizer`.

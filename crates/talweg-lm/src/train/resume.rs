@@ -31,7 +31,6 @@ impl EarlierRun {
             return Ok(None);
         };
         let model = host.open(&path)?;
-        model.verify()?;
         let LanguageModel { lexicon, scorer: Scorer::Neural(network), file: Some(file), .. } =
             model
         else {

@@ -54,6 +54,11 @@ impl Run<'_> {
             ),
             None => {
                 let (shape, recipe) = plan::plan(options, corpus, &budget);
+                let weights = plan::cost(&shape, &recipe, corpus);
+                let step = recipe.batch_size as f64 / self.speed.words_per_second(weights);
+                // Making the weights, and their copies, takes about as long as saving them.
+                let handling = 2 * train::saving_time(weights * size_of::<f32>());
+                train::check_time_for_a_step(step + handling.as_secs_f64(), self.time_left())?;
                 let tree = classes::frequency_tree(&recipe, &masses);
                 let parameters = Parameters::random((shape, tree, sides), &masses, &recipe)?;
                 (recipe, parameters)
@@ -153,7 +158,11 @@ impl Run<'_> {
     /// One dev token for each `ratio` words of the run. A recurrent network reads whole lines, so
     /// its tokens are adjacent.
     fn dev_sample(&self, Settings { shape, recipe, .. }: &Settings, ratio: usize) -> Vec<usize> {
-        let most = (recipe.planned_words as usize / ratio).max(5_000);
+        let speed = self.speed.words_per_second(plan::cost(shape, recipe, self.corpus));
+        let affordable =
+            self.time_left().map_or(f64::INFINITY, |left| speed * left.as_secs_f64() / 20.0);
+        let most =
+            (recipe.planned_words as usize / ratio).max(affordable.clamp(64.0, 5_000.0) as usize);
         self.corpus.dev.sample(most, shape.order().map_or(64, |_| 1))
     }
 

@@ -1,6 +1,7 @@
-//! Opening a model by memory map, with every claim of its header checked.
+//! Opening a model, with every claim of its header and every checksum checked.
 
 use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
@@ -17,9 +18,6 @@ use talweg_text::Vocabulary;
 use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY, scales_of};
 use crate::{QuantizedTable, Stored};
 
-/// Above this size, reading every weight would undo the gain of mapping the file.
-const MOST_BYTES_CHECKED_ON_OPENING: usize = 100_000_000;
-
 pub struct ModelFile {
     path: PathBuf,
     map: Arc<Mmap>,
@@ -29,7 +27,7 @@ pub struct ModelFile {
     content: Content,
 }
 
-/// A tensor that stays in the mapped file, and keeps the map alive.
+/// A tensor that stays in the file's bytes, and keeps them alive.
 #[derive(Clone)]
 pub struct Mapped<T> {
     map: Arc<Mmap>,
@@ -46,9 +44,9 @@ impl<T: Pod> Deref for Mapped<T> {
 }
 
 impl ModelFile {
-    /// Checks the header and all tensors, except the weights of a file over 100 MB.
+    /// What becomes of the file afterwards does not change the model.
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        Self::of_map(path, map(path)?)
+        Self::of_map(path, contents(path)?)
     }
 
     /// For a model that the program has inside it. Messages call it `name`.
@@ -67,17 +65,8 @@ impl ModelFile {
         let data_start = size_of::<u64>() + header_bytes;
         let map = Arc::new(map);
         let file = Self { path: path.into(), map, data_start, layout, format_version, content };
-        file.check(|dtype| !holds_weights(dtype) || file.is_checked_on_opening())?;
+        file.check()?;
         Ok(file)
-    }
-
-    /// Checks whatever opening the file did not.
-    pub fn verify(&self) -> Result<(), FileError> {
-        self.check(|dtype| holds_weights(dtype) && !self.is_checked_on_opening())
-    }
-
-    pub fn is_checked_on_opening(&self) -> bool {
-        self.map.len() <= MOST_BYTES_CHECKED_ON_OPENING
     }
 
     pub fn kind(&self) -> &str {
@@ -187,12 +176,10 @@ impl ModelFile {
         self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1
     }
 
-    fn check(&self, wanted: impl Fn(Dtype) -> bool) -> Result<(), FileError> {
+    fn check(&self) -> Result<(), FileError> {
         for (name, info) in self.layout.tensors() {
-            let is_whole = self.content.checksums.get(&name).is_some_and(|&stored| {
-                !wanted(info.dtype) || stored == crc32fast::hash(&self.map[self.place(info)])
-            });
-            if !is_whole {
+            let found = crc32fast::hash(&self.map[self.place(info)]);
+            if self.content.checksums.get(&name) != Some(&found) {
                 return Err(self.damaged(format!("the checksum of the tensor {name:?} is wrong")));
             }
         }
@@ -200,20 +187,41 @@ impl ModelFile {
     }
 }
 
-fn holds_weights(dtype: Dtype) -> bool {
-    matches!(dtype, Dtype::F32 | Dtype::U64 | Dtype::I8)
-}
-
-#[allow(unsafe_code)]
-fn map(path: &Path) -> Result<Mmap, FileError> {
+fn contents(path: &Path) -> Result<Mmap, FileError> {
     let open_error = |source| FileError::Open { path: path.into(), source };
     if !path.metadata().map_err(open_error)?.is_file() {
         return Err(FileError::NotAModel { path: path.into(), found: "a folder, pipe or device" });
     }
-    let file = File::open(path).map_err(open_error)?;
-    // SAFETY: the map is only read, and talweg replaces a model by renaming, never in place, so
-    // the mapped bytes do not change. The docs ask the same of other programs.
-    unsafe { Mmap::map(&file) }.map_err(open_error)
+    let (file, mut start) = (File::open(path).map_err(open_error)?, Vec::new());
+    // A corpus or an ARPA file is not worth reading to its end.
+    (&file).take(16).read_to_end(&mut start).map_err(open_error)?;
+    if !start.get(size_of::<u64>()..).is_some_and(|header| header.starts_with(b"{\"")) {
+        let found = if start.is_empty() { "empty" } else { "another kind of file" };
+        return Err(FileError::NotAModel { path: path.into(), found });
+    }
+    let facts = file.metadata().map_err(open_error)?;
+    let bytes =
+        if facts.permissions().readonly() { shared(&file) } else { copied(file, facts.len()) };
+    bytes.map_err(open_error)
+}
+
+/// Processes that open one read-only file share its memory.
+#[allow(unsafe_code)]
+fn shared(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the map is only read, and the file is read-only, so no program changes its bytes in
+    // place unless it overrides that.
+    unsafe { Mmap::map(file) }
+}
+
+/// A map of a writable file would change under a running job, as soon as someone copied over it.
+fn copied(mut file: File, length: u64) -> io::Result<Mmap> {
+    let mut copy = MmapMut::map_anon(length.try_into().map_err(io::Error::other)?)?;
+    // Huge pages are quicker to fill and to look rows up in, where the system has them.
+    #[cfg(target_os = "linux")]
+    let _ = copy.advise(memmap2::Advice::HugePage);
+    file.rewind()?;
+    file.read_exact(&mut copy)?;
+    copy.make_read_only()
 }
 
 fn read_content(path: &Path, layout: &Metadata) -> Result<(u32, Content), FileError> {
@@ -237,14 +245,8 @@ fn read_content(path: &Path, layout: &Metadata) -> Result<(u32, Content), FileEr
     Ok((format_version, serde_json::from_str(content.get()).map_err(unreadable)?))
 }
 
-/// Tells a file that was once a model from one that never was.
 fn diagnose(path: &Path, bytes: &[u8], error: &SafeTensorError) -> FileError {
     use SafeTensorError::{HeaderTooLarge, InvalidHeaderLength, MetadataIncompleteBuffer};
-    let after_length = bytes.get(size_of::<u64>()..).unwrap_or_default();
-    if !after_length.starts_with(b"{\"") {
-        let found = if bytes.is_empty() { "empty" } else { "another kind of file" };
-        return FileError::NotAModel { path: path.into(), found };
-    }
     match error {
         HeaderTooLarge | InvalidHeaderLength | MetadataIncompleteBuffer => {
             FileError::CutOff { path: path.into(), bytes: bytes.len() as u64 }

@@ -8,14 +8,15 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
 
+use super::fused::with_slices;
 use super::{GraphError, Pass, Result, Schedule, Task, TaskState, Trainer, TrainerState, Weights};
 use crate::file::{ModelFile, ModelWriter};
 use crate::random::generator;
 use crate::train::{
-    Clock, Ending, Limits, Progress, RunOptions, RunState, checkpoint_path, run, saving_time,
+    CHECKPOINT_KIND, Clock, Ending, Limits, Progress, RunOptions, RunState, check_time_for_a_step,
+    checkpoint_path, run, saving_time,
 };
 
-const CHECKPOINT_KIND: &str = "checkpoint";
 const RECORDS_USED: &str = "records_used";
 /// Beside the time for writing the weights.
 const CLOSING: Duration = Duration::from_millis(400);
@@ -62,19 +63,21 @@ pub enum CourseEvent {
 pub enum CourseWarning {
     #[error("there is no checkpoint {0}, so training starts afresh")]
     NothingToResume(PathBuf),
-    #[error("this run will replace the checkpoint {0}. To go on from it instead, add --resume")]
-    ReplacingCheckpoint(PathBuf),
 }
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     fingerprint: u32,
+    /// Of the weights that no lesson trains, which a resumed run fetches again.
+    #[serde(default)]
+    fixed_checksum: Option<u32>,
     /// The epochs of each lesson that is done.
     finished: Vec<f64>,
     state: RunState,
 }
 
 /// In seconds.
+#[derive(Clone, Copy)]
 struct Cost {
     step: f64,
     dev_check: f64,
@@ -100,28 +103,44 @@ impl Course<'_> {
         let (mut finished, steps_done) = earlier
             .as_ref()
             .map_or((Vec::new(), 0), |(_, own)| (own.finished.clone(), own.state.step));
-        let costs = self.lessons.iter().map(|lesson| lesson.cost(self.cpu));
-        let costs = costs.collect::<Result<Vec<_>>>()?;
+        let mut costs = Vec::<Cost>::new();
+        for lesson in &self.lessons {
+            // The further networks of an ensemble are like the first.
+            costs.push(if lesson.is_optional {
+                costs[0]
+            } else {
+                lesson.cost(self.cpu, &self.clock)?
+            });
+        }
         let seconds = |index: usize| self.lessons[index].steps as f64 * costs[index].step;
-        let checks = Duration::from_secs_f64(costs.iter().map(|cost| cost.dev_check).sum());
         let weights = self.lessons.iter().map(|lesson| lesson.weights).chain(self.fixed);
         let saving =
             saving_time(weights.map(Weights::parameters).sum::<usize>() * size_of::<f32>());
         // The caller measures the finished model, and the time of that is only a guess.
-        let (end, lessons) =
-            (self.clock.deadline(CLOSING + saving + 2 * checks), self.lessons.len());
-        let left = || end.map(|end| (end - Instant::now()).as_secs_f64());
+        let lessons = self.lessons.len();
+        let needed = self.lessons.iter().filter(|lesson| !lesson.is_optional).count();
+        let left = |index: usize| {
+            let checks: f64 =
+                costs[..needed.max(index + 1)].iter().map(|cost| cost.dev_check).sum();
+            let end = self.clock.deadline(CLOSING + saving + Duration::from_secs_f64(2.0 * checks));
+            end.map(|end| (end - Instant::now()).as_secs_f64())
+        };
+        let least: f64 = costs[..needed].iter().map(|cost| cost.step + 3.0 * cost.dev_check).sum();
+        check_time_for_a_step(
+            least,
+            self.clock.deadline(Duration::ZERO).map(|end| end - Instant::now()),
+        )?;
         let expected = (finished.len()..lessons).map(seconds).sum::<f64>()
             - steps_done as f64 * costs[finished.len()].step;
         let expected =
-            Duration::try_from_secs_f64(left().map_or(expected, |left| left.min(expected)));
+            Duration::try_from_secs_f64(left(0).map_or(expected, |left| left.min(expected)));
         observe(CourseEvent::Expecting(expected.unwrap_or_default()));
 
         let mut ending = Ending::Finished;
         for (index, lesson) in self.lessons.iter().enumerate().skip(finished.len()) {
             // A few networks that have learnt something beat many that have not.
             let needed = (seconds(index) / 2.0).max(2.0 * costs[index].dev_check);
-            let share = left().map(|left| {
+            let share = left(index).map(|left| {
                 let [fair, most] = [true, false].map(|with_optional| {
                     let later = (index + 1..lessons)
                         .filter(|&later| with_optional || !self.lessons[later].is_optional);
@@ -164,21 +183,33 @@ impl Course<'_> {
         observe: &mut dyn FnMut(CourseEvent),
     ) -> Result<Option<(ModelFile, Checkpoint)>> {
         let path = checkpoint_path(&self.run.output);
-        let warning = match (self.run.resume, path.exists()) {
-            (true, true) => return self.restore(path).map(Some),
-            (true, false) => CourseWarning::NothingToResume(path),
-            (false, true) => CourseWarning::ReplacingCheckpoint(path),
-            (false, false) => return Ok(None),
-        };
-        observe(CourseEvent::Warning(warning));
+        if self.run.resume && path.exists() {
+            return self.restore(path).map(Some);
+        } else if self.run.resume {
+            observe(CourseEvent::Warning(CourseWarning::NothingToResume(path)));
+        }
         Ok(None)
+    }
+
+    fn fixed_checksum(&self) -> Result<Option<u32>> {
+        let Some(fixed) = self.fixed else { return Ok(None) };
+        let mut hasher = crc32fast::Hasher::new();
+        with_slices(&fixed.tensors().collect::<Vec<_>>(), |all| {
+            all.iter().for_each(|values| hasher.update(bytemuck::cast_slice(values)))
+        })?;
+        Ok(Some(hasher.finalize()))
     }
 
     fn restore(&self, path: PathBuf) -> Result<(ModelFile, Checkpoint)> {
         let file = ModelFile::open(&path)?;
         let checkpoint: Checkpoint = file.settings(CHECKPOINT_KIND)?;
         let done = checkpoint.finished.len();
-        if checkpoint.fingerprint != self.fingerprint || done >= self.lessons.len() {
+        let is_fixed_alike = checkpoint.fixed_checksum.is_none()
+            || checkpoint.fixed_checksum == self.fixed_checksum()?;
+        if checkpoint.fingerprint != self.fingerprint
+            || !is_fixed_alike
+            || done >= self.lessons.len()
+        {
             return Err(GraphError::OtherRun(path));
         }
         for (index, lesson) in self.lessons[..done].iter().enumerate() {
@@ -206,8 +237,8 @@ fn task_prefix(lesson: usize) -> String {
 }
 
 impl Lesson<'_> {
-    /// From the better of two tries at a batch, with all threads at work.
-    fn cost(&self, cpu: Cpu) -> Result<Cost> {
+    /// From the better of two tries at a batch, if there is time for two, with all threads at work.
+    fn cost(&self, cpu: Cpu, clock: &Clock) -> Result<Cost> {
         let (all, size) = (self.task.examples(), self.schedule.batch_size);
         let examples: Vec<_> = (0..size).map(|index| index * all / size).collect();
         let time = || {
@@ -219,7 +250,9 @@ impl Lesson<'_> {
             })?;
             Result::Ok(started.elapsed().as_secs_f64().max(1e-6))
         };
-        let batch = time()?.min(time()?);
+        let first = time()?;
+        let is_slow = clock.limit.is_some_and(|limit| first > limit.as_secs_f64() / 20.0);
+        let batch = if is_slow { first } else { first.min(time()?) };
         // Updates and dev checks add a little, and predicting takes about a third of the time.
         Ok(Cost {
             step: 1.15 * batch * self.task.slowdown(),
@@ -278,6 +311,7 @@ impl Task for Turn<'_> {
         trainer.write(&mut writer);
         let checkpoint = Checkpoint {
             fingerprint: *fingerprint,
+            fixed_checksum: self.course.fixed_checksum()?,
             finished: self.finished.into(),
             state: state.clone(),
         };

@@ -2,10 +2,17 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use talweg_text::ErrorKind;
+
+use talweg_text::{Claim, ErrorKind, FileKind, Output, WriteError};
+
+use super::claim;
+
+/// Of a time limit, for one dev check.
+const DEV_CHECK_SHARE: f64 = 0.04;
+const LEAST_DEV_PIECES: usize = 8;
 
 /// A run ends at the first of these that it meets.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,8 +58,26 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// [`claim`] for a model of this `kind`.
+    pub fn claim(
+        &self,
+        kind: &'static str,
+        further: &[Output],
+        inputs: &[impl AsRef<Path>],
+    ) -> Result<Claim, WriteError> {
+        claim((&self.output, FileKind::Model(kind)), self.resume, further, inputs)
+    }
+
     pub fn start_clock<'a>(&self, stop: &'a AtomicBool) -> Clock<'a> {
         Clock { started: Instant::now(), limit: self.budget.time_limit, stop }
+    }
+}
+
+/// Refuses a run whose least work takes `seconds`, if that is clearly more than is `left`.
+pub fn check_time_for_a_step(seconds: f64, left: Option<Duration>) -> Result<(), Unfinished> {
+    match left.is_some_and(|left| seconds > left.as_secs_f64() + 1.0) {
+        true => Err(Unfinished::NoTimeForAStep(seconds)),
+        false => Ok(()),
     }
 }
 
@@ -80,6 +105,21 @@ impl Clock<'_> {
         self.limit.map(|limit| self.started + limit.saturating_sub(closing))
     }
 
+    /// Every how many of the dev data's `pieces` a check has time for. `check` takes that number.
+    pub fn dev_stride<E>(
+        &self,
+        pieces: usize,
+        check: impl FnOnce(usize) -> Result<(), E>,
+    ) -> Result<usize, E> {
+        let trial_stride = pieces / LEAST_DEV_PIECES;
+        let Some(limit) = self.limit.filter(|_| trial_stride > 1) else { return Ok(1) };
+        let started = Instant::now();
+        check(trial_stride)?;
+        let whole = started.elapsed().as_secs_f64() * trial_stride as f64;
+        let allowed = (limit.as_secs_f64() * DEV_CHECK_SHARE).max(0.2);
+        Ok(((whole / allowed).ceil() as usize).clamp(1, trial_stride))
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }
@@ -104,6 +144,11 @@ pub enum Unfinished {
     )]
     NoTimeToResume,
     #[error(
+        "--time-limit is too short for a network of this size, which needs about {0:.0} s to take \
+         one step and be saved. Allow more time, or give smaller sizes"
+    )]
+    NoTimeForAStep(f64),
+    #[error(
         "training diverged. The best model so far is saved as {0}. Try a lower --learning-rate"
     )]
     Diverged(PathBuf),
@@ -113,7 +158,7 @@ impl Unfinished {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::InterruptedEarly => ErrorKind::Interrupted,
-            Self::NoTimeToResume | Self::Diverged(_) => ErrorKind::Run,
+            Self::NoTimeToResume | Self::NoTimeForAStep(_) | Self::Diverged(_) => ErrorKind::Run,
         }
     }
 }

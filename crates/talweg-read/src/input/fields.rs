@@ -17,7 +17,7 @@ const CANDIDATES: [&str; 3] = ["candidates", "options", "choices"];
 const DOC: [&str; 3] = ["doc", "doc_id", "document_id"];
 
 impl InputOptions {
-    pub(super) fn document_names(&self) -> Vec<&str> {
+    pub(crate) fn document_names(&self) -> Vec<&str> {
         field_names(&self.document_field, &DOCUMENT)
     }
 

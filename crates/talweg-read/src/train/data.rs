@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use talweg_nn::folds::hold_out;
 use talweg_nn::graph::StartingWords;
 use talweg_text::words::folded;
-use talweg_text::{Faults, names};
+use talweg_text::{Faults, TextError, names};
 
 use super::{TrainOptions, repertoire};
 use crate::corpus::{Corpus, Question};
@@ -57,6 +57,15 @@ impl Data {
                 )?;
                 corpus.push(item, Some(answer), options.arch(base))
             })?;
+            let first_texts = corpus.questions[start..].iter().map(|own| {
+                let mut texts = corpus.sentences(own.document).iter().map(|&id| corpus.text(id));
+                texts.find(|text| !text.trim().is_empty()).unwrap_or_default()
+            });
+            TextError::check_not_blank(
+                &input.name(),
+                options.input.document_names()[0],
+                first_texts,
+            )?;
             match start..corpus.questions.len() {
                 own if own.len() < least => {
                     Err(ReadError::TooFew { name: input.name(), found: own.len(), least })
@@ -173,11 +182,7 @@ impl Data {
     }
 }
 
-fn check_candidates(
-    item: &crate::Item,
-    answer: &str,
-    is_cloze: bool,
-) -> Result<(), talweg_text::TextError> {
+fn check_candidates(item: &crate::Item, answer: &str, is_cloze: bool) -> Result<(), TextError> {
     Err(item.malformed(match item.candidates.len() {
         0 if !is_cloze => return Ok(()),
         0 => "this question has no candidates, and the model's others have. Give all of them candidates, or none".into(),

@@ -136,7 +136,7 @@ impl<'a> Game<'a> {
                 } else {
                     Vec::new()
                 };
-                (Query { question, mask: places.choose(random).copied() }, false)
+                (Query { mask: places.choose(random).copied(), ..Query::clean(question) }, false)
             };
             bundle.iter().map(query).collect()
         };

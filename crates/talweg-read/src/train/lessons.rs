@@ -76,18 +76,27 @@ pub(super) fn teach(
         batch_size: (training.batch_size * bundles.len()).div_ceil(training.questions),
         seed: options.run.seed,
     };
-    let dev = data.dev.iter().copied().map(Query::clean).collect();
-    let material = &Material { data: Encoded::new(model, &data.corpus), bundles, schedule, dev };
+    let encoded = Encoded::new(model, &data.corpus);
     if let Some(encoder) = &model.encoder {
         let questions = data.dev.iter().chain(&data.train).map(|&at| &data.corpus.questions[at]);
         let texts =
             questions.flat_map(|own| data.corpus.sentences(own.document).iter().chain([&own.text]));
         encoder.remember(
             (cpu, &clock),
-            texts.map(|&text| std::iter::once(material.data.pieces(text))),
+            texts.map(|&text| std::iter::once(encoded.pieces(text))),
             |share| observe(Event::Course(CourseEvent::Encoding(share))),
         )?;
     }
+    // Neighbours stay together, since they may share a document.
+    let pieces = data.dev.chunks(32);
+    let sample = |stride| {
+        pieces.clone().step_by(stride).flatten().copied().map(Query::clean).collect::<Vec<_>>()
+    };
+    let check = |stride| {
+        Jury::of(&model.networks[0]).judge((cpu, &encoded), &sample(stride), |_, _| ()).map(drop)
+    };
+    let dev = sample(clock.dev_stride(pieces.len(), check)?);
+    let material = &Material { data: encoded, bundles, schedule, dev };
     let fresh = |round| start.obfuscator(model, round);
     let pupils = model.networks.iter().zip(0..).map(|(network, index)| {
         let seed = options.run.seed.wrapping_add(index);
@@ -105,7 +114,7 @@ pub(super) fn teach(
             schedule.batch_size,
             recipe::epochs(&model.settings),
         ),
-        dev_examples: (data.dev.len() as f64 / material.bundle_size()) as usize,
+        dev_examples: (material.dev.len() as f64 / material.bundle_size()) as usize,
         is_optional: index > 0,
     });
     let (lessons, fingerprint) = (lessons.collect(), fingerprint(model, data));
@@ -126,6 +135,7 @@ pub(super) fn teach(
     };
     let training = &mut settings.training;
     (training.epochs, training.ending) = (epochs[0], Some(ending));
+    training.dev_questions = verdicts.len();
     training.dev_accuracy =
         verdicts.iter().filter(|own| own.1).count() as f64 / verdicts.len() as f64;
     let mut obfuscator = None;
@@ -163,7 +173,7 @@ impl Pupil<'_> {
             let is_corrupted = random.random::<f32>() < data.settings.training.corrupted;
             is_corrupted.then(|| data.maskable(question).choose(random).copied())?
         });
-        Query { question, mask }
+        Query { mask, ..Query::clean(question) }
     }
 }
 

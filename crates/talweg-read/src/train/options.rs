@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use talweg_nn::train::{RunOptions, claim, within};
+use talweg_nn::train::{RunOptions, within};
 use talweg_pretrained::EncoderOptions;
 use talweg_text::{Claim, LineReader};
 
@@ -61,7 +61,7 @@ impl TrainOptions {
         self.check_clashes(base)?;
         let texts = self.data.iter().chain(&self.dev).chain(&self.vectors);
         texts.map(PathBuf::as_path).try_for_each(LineReader::check)?;
-        Ok(claim(&self.run.output, &[], &self.inputs())?)
+        Ok(self.run.claim(crate::KIND, &[], &self.inputs())?)
     }
 
     fn check_clashes(&self, base: Option<&Settings>) -> Result<(), ReadError> {

@@ -1,14 +1,14 @@
 //! Kaldi's N-best lists: a folder of text archives, with keys such as `utterance-1`.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use talweg_text::{
-    Encoding, LineFault, LineReader, TextError, WriteError, check_outputs, folder_of, write_file,
-    write_text,
+    Encoding, LineFault, LineReader, TextError, WriteError, folder_of, write_file, write_text,
 };
 
-use super::{Format, NbestList, Origin};
+use super::{Format, NbestList, Origin, WORD_COUNT};
 use crate::RescoreError;
 
 const WORDS: [&str; 2] = ["words_text", "text"];
@@ -25,7 +25,66 @@ pub(super) fn folder_named_by(path: &Path) -> Option<&Path> {
     if path.is_dir() { Some(path) } else { is_words.then(|| folder_of(path)) }
 }
 
-pub(super) fn read(folder: &Path, encoding: Encoding) -> Result<NbestList, RescoreError> {
+/// The folder that was named, and the archives of each of its jobs.
+pub(super) struct Folders {
+    top: PathBuf,
+    jobs: Vec<Job>,
+}
+
+struct Job {
+    archives: Vec<PathBuf>,
+    /// Its hypotheses' places in the list's files.
+    numbers: Range<usize>,
+}
+
+impl Folders {
+    fn copy_of(&self, archive: &Path, folder: &Path) -> PathBuf {
+        folder.join(archive.strip_prefix(&self.top).unwrap_or(archive))
+    }
+}
+
+/// Kaldi's recipes give each job a folder, `archives.1` to `archives.N`.
+fn folders_of_jobs(top: &Path) -> Result<Vec<PathBuf>, RescoreError> {
+    let number = |name: &str| name.strip_prefix("archives.")?.parse::<usize>().ok();
+    let entries = top.read_dir().into_iter().flatten().flatten();
+    let Some(last) = entries.filter_map(|entry| number(entry.file_name().to_str()?)).max() else {
+        return Ok(vec![top.into()]);
+    };
+    let job = |job| {
+        let folder = top.join(format!("archives.{job}"));
+        if folder.is_dir() {
+            Ok(folder)
+        } else {
+            Err(RescoreError::MissingJob { folder: top.into(), job, last })
+        }
+    };
+    (1..=last).map(job).collect()
+}
+
+pub(super) fn read(top: &Path, encoding: Encoding) -> Result<NbestList, RescoreError> {
+    let (mut list, mut jobs) =
+        (NbestList::new(&top.display().to_string(), Format::Moses), Vec::new());
+    for folder in folders_of_jobs(top)? {
+        let first = list.count;
+        let archives = read_job(&folder, encoding, &mut list)?;
+        jobs.push(Job { archives, numbers: first..list.count });
+    }
+    // Archives are sorted as text, with rank 10 before rank 2.
+    for hypotheses in list.sentences.values_mut() {
+        hypotheses.sort_by_key(|hypothesis| match &hypothesis.origin {
+            Origin::Text(key) => split_key(key).map(|(_, rank)| rank),
+            _ => None,
+        });
+    }
+    Ok(NbestList { format: Format::Kaldi(Folders { top: top.into(), jobs }), ..list })
+}
+
+/// Returns the archives that it has read.
+fn read_job(
+    folder: &Path,
+    encoding: Encoding,
+    list: &mut NbestList,
+) -> Result<Vec<PathBuf>, RescoreError> {
     let find = |names: &[&str]| {
         let paths = names
             .iter()
@@ -53,7 +112,6 @@ pub(super) fn read(folder: &Path, encoding: Encoding) -> Result<NbestList, Resco
         return Err(missing("acwt or lmwt.withlm"));
     }
 
-    let mut list = NbestList::new(&folder.display().to_string(), Format::Kaldi(paths));
     for (key, (line, text)) in &words.lines {
         let fault = || {
             words.fault(
@@ -69,14 +127,7 @@ pub(super) fn read(folder: &Path, encoding: Encoding) -> Result<NbestList, Resco
         list.push(id, text, values, Origin::Text(key.clone()))
             .map_err(|fault| words.fault(*line, fault))?;
     }
-    // Archives are sorted as text, with rank 10 before rank 2.
-    for hypotheses in list.sentences.values_mut() {
-        hypotheses.sort_by_key(|hypothesis| match &hypothesis.origin {
-            Origin::Text(key) => split_key(key).map(|(_, rank)| rank),
-            _ => None,
-        });
-    }
-    Ok(list)
+    Ok(paths)
 }
 
 /// Utterance ids have hyphens of their own.
@@ -119,39 +170,56 @@ impl Archive {
     }
 }
 
-/// Makes the folder.
-pub(super) fn check_output(folder: &Path, archives: &[PathBuf]) -> Result<(), RescoreError> {
-    std::fs::create_dir_all(folder)
-        .map_err(|source| WriteError::Io { path: folder.into(), source })?;
-    Ok(check_outputs(&[&copy_of(&archives[0], folder)], &[&archives[0]])?)
+/// Makes the folder. Archives have no mark of their kind, so one that has files must be from an
+/// earlier run.
+pub(super) fn check_output(folder: &Path, folders: &Folders) -> Result<(), RescoreError> {
+    let first = folders.copy_of(&folders.jobs[0].archives[0], folder);
+    if same_place(folder, &folders.top) {
+        return Err(WriteError::IsInput(first).into());
+    }
+    let has_files = folder.read_dir().is_ok_and(|mut files| files.next().is_some());
+    if has_files && !first.with_file_name(WORD_COUNT).exists() {
+        return Err(RescoreError::FolderInUse(folder.into()));
+    }
+    Ok(create(folder)?)
+}
+
+fn same_place(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn create(folder: &Path) -> Result<(), WriteError> {
+    std::fs::create_dir_all(folder).map_err(|source| WriteError::Io { path: folder.into(), source })
 }
 
 /// Copies the archives to `folder`, and adds one of costs for each new feature.
 pub(super) fn write(
     list: &NbestList,
-    archives: &[PathBuf],
+    folders: &Folders,
     folder: &Path,
 ) -> Result<(), RescoreError> {
-    check_output(folder, archives)?;
-    for archive in archives {
-        write_file(&copy_of(archive, folder), |out| {
-            std::io::copy(&mut std::fs::File::open(archive)?, out).map(drop)
-        })?;
-    }
+    check_output(folder, folders)?;
     let hypotheses = list.in_file_order();
-    for (index, name) in list.added() {
-        write_text(&folder.join(name), |out| {
-            hypotheses.iter().try_for_each(|hypothesis| match &hypothesis.origin {
-                Origin::Text(key) => {
-                    writeln!(out, "{key} {}", 0.0 - hypothesis.features[index] as f32)
-                }
-                _ => Ok(()),
-            })
-        })?;
+    for Job { archives, numbers } in &folders.jobs {
+        let first = folders.copy_of(&archives[0], folder);
+        create(folder_of(&first))?;
+        for (index, name) in list.added() {
+            write_text(&first.with_file_name(name), |out| {
+                hypotheses[numbers.clone()].iter().try_for_each(|hypothesis| {
+                    match &hypothesis.origin {
+                        Origin::Text(key) => {
+                            writeln!(out, "{key} {}", 0.0 - hypothesis.features[index] as f32)
+                        }
+                        _ => Ok(()),
+                    }
+                })
+            })?;
+        }
+        for archive in archives {
+            write_file(&folders.copy_of(archive, folder), |out| {
+                std::io::copy(&mut std::fs::File::open(archive)?, out).map(drop)
+            })?;
+        }
     }
     Ok(())
-}
-
-fn copy_of(archive: &Path, folder: &Path) -> PathBuf {
-    folder.join(archive.file_name().unwrap_or_default())
 }

@@ -1,4 +1,5 @@
 //! Moses lists: `id ||| hypothesis ||| features ||| total`, and perhaps further fields.
+//! Marian may put an alignment and word scores before the features.
 
 use std::path::Path;
 
@@ -21,11 +22,14 @@ pub(super) fn read(mut reader: LineReader) -> Result<NbestList, TextError> {
 fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
     let fields: Vec<_> = line.split(SEPARATOR).map(str::trim).collect();
     let (id, text, features, rest) = match fields[..] {
-        [id, text, features, ref rest @ ..] if !id.is_empty() => (id, text, features, rest),
+        [id, text, _, ..] if !id.is_empty() => {
+            let place = place_of_features(&fields);
+            (id, text, fields[place], &fields[place + 1..])
+        }
         _ => {
             return Err(
                 "expected `id ||| hypothesis ||| features ||| total`, as Moses writes it. \
-                        Other lists are JSON Lines, or a folder of Kaldi archives"
+                        Other lists are records, NeMo's beams, or a folder of Kaldi archives"
                     .into(),
             );
         }
@@ -55,13 +59,26 @@ fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
     list.push(id, text, values, Origin::Text(line.into()))
 }
 
+/// Among a line's fields, of which there are three or more.
+fn place_of_features(fields: &[impl AsRef<str>]) -> usize {
+    let first_token =
+        |place: usize| fields[place].as_ref().split_whitespace().next().unwrap_or_default();
+    let is_marians = |place: &usize| {
+        first_token(*place) == "WordScores=" || !first_token(*place).contains(['=', ':'])
+    };
+    let named = (2..fields.len()).find(|place| !is_marians(place));
+    named.filter(|&place| first_token(place).ends_with('=')).unwrap_or(2)
+}
+
 /// Of the fields after the total, the segmentation has `=` in it, and the word alignment has not.
 pub(super) fn alignment(line: &str) -> Option<&str> {
     let is_link = |text: &str| {
         text.split_once('-')
             .is_some_and(|(a, b)| a.parse::<usize>().and(b.parse::<usize>()).is_ok())
     };
-    let mut fields = line.split(SEPARATOR).skip(4).map(str::trim);
+    // Marian's alignment is of its own sub-words, and so is of no use.
+    let fields: Vec<_> = line.split(SEPARATOR).map(str::trim).collect();
+    let mut fields = fields.iter().copied().skip(place_of_features(&fields) + 2);
     fields.find(|field| !field.is_empty() && field.split_whitespace().all(is_link))
 }
 
@@ -95,13 +112,14 @@ pub(super) fn write(list: &NbestList, path: &Path) -> Result<(), WriteError> {
         for hypothesis in list.hypotheses() {
             let Origin::Text(line) = &hypothesis.origin else { continue };
             let mut fields: Vec<_> = line.split(SEPARATOR).map(String::from).collect();
+            let place = place_of_features(&fields);
             let is_old_syntax =
-                fields[2].split_whitespace().next().is_some_and(|name| name.ends_with(':'));
+                fields[place].split_whitespace().next().is_some_and(|name| name.ends_with(':'));
             let mark = if is_old_syntax { ':' } else { '=' };
             // A list that was written by an earlier run has features of these names already.
             let is_added = |name: &str| list.added().any(|(_, added)| name == added);
             let mut is_stale = false;
-            let own = fields[2].split_whitespace().filter(|token| {
+            let own = fields[place].split_whitespace().filter(|token| {
                 is_stale =
                     token.rsplit_once(['=', ':']).map_or(is_stale, |(name, _)| is_added(name));
                 !is_stale
@@ -109,7 +127,7 @@ pub(super) fn write(list: &NbestList, path: &Path) -> Result<(), WriteError> {
             let added = list
                 .added()
                 .map(|(index, name)| format!("{name}{mark} {}", hypothesis.features[index] as f32));
-            fields[2] =
+            fields[place] =
                 format!(" {} ", own.map(String::from).chain(added).collect::<Vec<_>>().join(" "));
             writeln!(out, "{}", fields.join(SEPARATOR).trim_end())?;
         }

@@ -1,6 +1,7 @@
 //! JSON records as a stream: one on each line, or spread over lines, in an array or not.
 
 use super::Record;
+use super::repair::with_null_for_nan;
 use crate::reader::PEEKED_BYTES;
 use crate::{LineFault, LineReader, MAX_LINE_BYTES, TextError};
 
@@ -42,14 +43,11 @@ impl JsonRecords {
         if is_spread {
             self.read_to_closing_brace().map_err(TextError::derailing)?;
         }
-        let mut records = serde_json::Deserializer::from_str(&self.text[self.used..]).into_iter();
-        let result: Option<Result<Record, _>> = records.next();
-        self.used = if let Some(Ok(_)) = result {
-            self.used + records.byte_offset()
-        } else {
-            self.text.len()
-        };
-        match result.transpose() {
+        let result = self.parse().or_else(|_| {
+            (self.text, self.used) = (with_null_for_nan(&self.text[self.used..]), 0);
+            self.parse().inspect_err(|_| self.used = self.text.len())
+        });
+        match result {
             Ok(record) => Ok(record.map(|mut record| {
                 record.line = line;
                 record
@@ -62,6 +60,13 @@ impl JsonRecords {
                 Err(if is_spread { error.derailing() } else { error })
             }
         }
+    }
+
+    fn parse(&mut self) -> serde_json::Result<Option<Record>> {
+        let mut records = serde_json::Deserializer::from_str(&self.text[self.used..]).into_iter();
+        let record = records.next().transpose()?;
+        self.used += records.byte_offset();
+        Ok(record)
     }
 
     /// Passes over space and an array's punctuation. Returns whether anything follows.

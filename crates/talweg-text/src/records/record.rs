@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::repair::without_lone_surrogates;
 use crate::LineFault;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -64,7 +65,7 @@ impl Record {
     /// A string's content, nothing for null, and any other value as it was written.
     pub fn shown(&self, name: &str) -> Option<String> {
         let written = self.fields.get(name)?.get();
-        let text = serde_json::from_str::<Option<String>>(written);
+        let text = parse::<Option<String>>(written);
         Some(text.map_or_else(|_| written.into(), Option::unwrap_or_default))
     }
 
@@ -82,7 +83,7 @@ impl Record {
             let found = self.names().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
             return Err(LineFault::MissingField { wanted: names[0].into(), found });
         };
-        serde_json::from_str(self.fields[name].get())
+        parse(self.fields[name].get())
             .map_err(|_| LineFault::Malformed(format!("the field {name:?} is not {kind}")))
     }
 
@@ -97,6 +98,12 @@ impl Record {
 
     pub fn text(&self, names: &[&str]) -> Result<String, LineFault> {
         self.get(names, "a string")
+    }
+
+    /// A table's empty cell often comes back as null, and a transcript such as 42 as a number.
+    pub fn transcript(&self, names: &[&str]) -> Result<String, LineFault> {
+        let text = self.get::<Option<String>>(names, "a string").map(Option::unwrap_or_default);
+        text.or_else(|fault| self.label(names).map_err(|_| fault))
     }
 
     /// A string, or a number as it was written.
@@ -135,13 +142,19 @@ impl Record {
     }
 }
 
+fn parse<T: DeserializeOwned>(written: &str) -> serde_json::Result<T> {
+    serde_json::from_str(written)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(written)))
+}
+
 /// The name that a flag has `given` to a field, or else its `usual` ones.
 pub fn field_names<'a>(given: &'a Option<String>, usual: &[&'a str]) -> Vec<&'a str> {
     given.as_deref().map_or_else(|| usual.into(), |name| vec![name])
 }
 
 /// People type names in any case, and with spaces for underscores.
-pub(super) fn is_same_name(a: &str, b: &str) -> bool {
-    let plain = |name: &str| name.trim().to_lowercase().replace([' ', '-'], "_");
-    plain(a) == plain(b)
+pub(super) fn is_same_name<'a>(a: &'a str, b: &'a str) -> bool {
+    let plain = |own: char| if matches!(own, ' ' | '-') { '_' } else { own };
+    let letters = |name: &'a str| name.trim().chars().flat_map(char::to_lowercase).map(plain);
+    letters(a).eq(letters(b))
 }

@@ -1,9 +1,11 @@
 //! CSV and TSV, as people and spreadsheets save them.
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
+use foldhash::HashSet;
 
 use super::Record;
 use super::record::is_same_name;
+use super::totals::Totals;
 use crate::{LineFault, LineReader, MAX_LINE_BYTES, TextError};
 
 const SEPARATORS: [u8; 4] = *b"\t,;|";
@@ -14,6 +16,9 @@ pub(super) struct TableRecords {
     pub reader: LineReader,
     cells: CellParser,
     columns: Vec<String>,
+    totals: Totals,
+    /// The reader's last line, if it was read ahead and is still to be used.
+    read_ahead: Option<String>,
 }
 
 impl TableRecords {
@@ -30,15 +35,17 @@ impl TableRecords {
                 headers.min_by_key(|(cells, _)| usize::MAX - cells.len())
             {
                 let columns: Vec<String> = columns.iter().map(|name| name.trim().into()).collect();
-                let is_repeated = |(index, name): &(usize, &String)| {
-                    !name.is_empty() && columns[..*index].contains(name)
-                };
-                if let Some((_, name)) = columns.iter().enumerate().find(is_repeated) {
+                let mut seen = HashSet::default();
+                if let Some(name) =
+                    columns.iter().find(|&name| !name.is_empty() && !seen.insert(name))
+                {
                     return Err(
                         reader.malformed(format!("two columns are named {name:?}. Rename one"))
                     );
                 }
-                return Ok(Self { reader, cells: CellParser::new(separator), columns });
+                let totals = Totals::new(columns.iter().map(is_wanted).collect());
+                let cells = CellParser::new(separator);
+                return Ok(Self { reader, cells, columns, totals, read_ahead: None });
             }
             if first_line.is_none() && !line.trim().is_empty() {
                 first_line = Some(line.chars().take(100).collect::<String>());
@@ -56,10 +63,13 @@ impl TableRecords {
     pub fn next(&mut self) -> Result<Option<Record>, TextError> {
         let is_blank = |cell: &String| cell.trim().is_empty();
         loop {
-            let line = self.reader.line_number() + 1;
+            let line = self.reader.line_number() + u64::from(self.read_ahead.is_none());
             let Some(cells) = self.next_row(line)? else { return Ok(None) };
             let is_header = cells.iter().map(|cell| cell.trim()).eq(&self.columns);
-            if cells.iter().all(is_blank) || is_header && cells.len() > 1 {
+            if cells.iter().all(is_blank)
+                || is_header && cells.len() > 1
+                || self.totals.are_in(&cells)
+            {
                 continue;
             }
             let named =
@@ -78,23 +88,50 @@ impl TableRecords {
         }
     }
 
+    /// Most TSV, such as Common Voice's, has no quoting: a quote is text. That shows where a line has
+    /// all the cells of a row, and so has the next, if a quote would run on into it.
+    fn with_bare_quotes(&mut self, row: &str) -> Result<Option<Vec<String>>, TextError> {
+        let width = self.columns.len();
+        let is_whole = |line: &str| line.split('\t').count() == width;
+        if self.cells.separator != b'\t' || width == 1 || !row.contains('"') || !is_whole(row) {
+            return Ok(None);
+        }
+        let is_bare = match self.cells.split(row) {
+            Some(cells) => cells.len() != width,
+            None => {
+                let next = self.reader.next_line().map_err(TextError::derailing)?;
+                self.read_ahead = next.map(String::from);
+                self.read_ahead.as_deref().is_none_or(is_whole)
+            }
+        };
+        Ok(is_bare.then(|| row.split('\t').map(String::from).collect()))
+    }
+
     fn next_row(&mut self, line: u64) -> Result<Option<Vec<String>>, TextError> {
-        let Some(mut row) = self.reader.next_line()?.map(String::from) else { return Ok(None) };
+        let mut row = match self.read_ahead.take() {
+            Some(row) => row,
+            None => match self.reader.next_line()? {
+                Some(row) => row.into(),
+                None => return Ok(None),
+            },
+        };
+        if let Some(cells) = self.with_bare_quotes(&row)? {
+            return Ok(Some(cells));
+        }
         let mut may_be_closed = true;
         loop {
             let cells = if may_be_closed { self.cells.split(&row) } else { None };
             if cells.is_some() && !self.cells.ran_astray {
                 return Ok(cells);
             }
-            match self
-                .reader
-                .next_line()
-                .map_err(TextError::derailing)?
-                .filter(|_| cells.is_none() && row.len() <= MAX_LINE_BYTES)
-            {
+            let more = match self.read_ahead.take() {
+                None => self.reader.next_line().map_err(TextError::derailing)?.map(String::from),
+                ahead => ahead,
+            };
+            match more.filter(|_| cells.is_none() && row.len() <= MAX_LINE_BYTES) {
                 Some(more) => {
                     may_be_closed = more.matches('"').count() % 2 == 1;
-                    row.extend(["\n", more]);
+                    row.extend(["\n", &more]);
                 }
                 None => {
                     let fault =
@@ -133,7 +170,9 @@ impl CellParser {
             let ReadFieldResult::Field { record_end } = result else { return None };
             // Tables that are not written by a spreadsheet leave `"Yes," she said` as it stands.
             let written_as = &rest[..read - 1];
-            let is_quoted = written_as.trim_end().ends_with('"');
+            let inside =
+                written_as.trim_end().strip_prefix('"').and_then(|own| own.strip_suffix('"'));
+            let is_quoted = inside.is_some_and(|inside| !inside.replace("\"\"", "").contains('"'));
             self.ran_astray |= !is_quoted && written_as.contains('\n');
             cells.push(if is_quoted {
                 String::from_utf8_lossy(&buffer[..written]).into()

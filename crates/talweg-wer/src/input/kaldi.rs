@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use talweg_text::{LineFault, LineReader, Record, TextError, source_name};
 
-use super::utterance::Origin;
+use super::utterance::{Dialect, Origin};
 use super::{InputOptions, Utterance};
 use crate::WerError;
 
@@ -42,9 +42,12 @@ pub(super) fn read(
     let (recordings, segments) = (optional("wav.scp")?, optional("segments")?);
     let extras = [("text", optional("text")?), ("speaker", optional("utt2spk")?)];
     let transcripts = table(&path, options)?;
+    let own =
+        InputOptions { blank_references: options.blank_references, ..InputOptions::default() };
     let origin = Arc::new(Origin {
+        dialect: Dialect::Kaldi,
         no_audio: "the folder has no wav.scp",
-        ..Origin::new(&path, folder, &InputOptions::default())
+        ..Origin::new(&path, folder, &own)
     });
     let lacks = |name: &str, id: &str| {
         LineFault::Malformed(format!("{} has no line for {id:?}", folder.join(name).display()))
@@ -55,9 +58,10 @@ pub(super) fn read(
         if let Some(segments) = &segments {
             let (at, segment) =
                 segments.get(id).ok_or_else(|| origin.fault(*line, lacks("segments", id)))?;
-            let (start, end);
-            (recording, start, end) = parse_segment(segment)
+            let (start, end, channel);
+            Segment { recording, start, end, channel } = parse_segment(segment)
                 .map_err(|fault| fault.at(&source_name(&folder.join("segments")), *at))?;
+            channel.inspect(|channel| record.set("channel", channel));
             record.set("offset", &start);
             end.inspect(|end| record.set("duration", &(((end - start) * 1e6).round() / 1e6)));
         }
@@ -91,16 +95,25 @@ pub(super) fn read(
     Ok(utterances)
 }
 
+struct Segment<'a> {
+    recording: &'a str,
+    start: f64,
+    end: Option<f64>,
+    channel: Option<usize>,
+}
+
 /// An end of -1 is the end of the recording.
-fn parse_segment(text: &str) -> Result<(&str, f64, Option<f64>), LineFault> {
-    if let [recording, start, end] = text.split_whitespace().collect::<Vec<_>>()[..]
+fn parse_segment(text: &str) -> Result<Segment<'_>, LineFault> {
+    let fields: Vec<_> = text.split_whitespace().collect();
+    if let [recording, start, end] | [recording, start, end, _] = fields[..]
         && let (Ok(start @ 0.0..1e9), Ok(end @ -1.0..1e9)) = (start.parse(), end.parse())
+        && let Ok(channel) = fields.get(3).map(|channel| channel.parse()).transpose()
         && (end >= start || end == -1.0)
     {
-        return Ok((recording, start, (end >= start).then_some(end)));
+        return Ok(Segment { recording, start, end: (end >= start).then_some(end), channel });
     }
     Err(LineFault::Malformed(
-        "expected an utterance's id, its recording's, a start and a later end in seconds".into(),
+        "expected an utterance's id, its recording's, a start and a later end in seconds, and perhaps a channel from 0".into(),
     ))
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use talweg_text::{
-    HYPOTHESIS_FIELDS, LineFault, REFERENCE_FIELDS, Record, TextError, field_names, id_of,
-    source_name,
+    BlankReferences, HYPOTHESIS_FIELDS, LineFault, REFERENCE_FIELDS, Record, TextError,
+    field_names, id_of, source_name,
 };
 
 use super::InputOptions;
@@ -15,6 +15,17 @@ const AUDIO_FIELDS: [&str; 7] =
     ["audio_filepath", "audio_filename", "audio", "audio_path", "path", "file", "wav"];
 const START_FIELDS: [&str; 2] = ["offset", "start"];
 
+/// Whose conventions the times follow.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    /// As in NeMo, a duration of 0 runs to the end.
+    Manifest,
+    /// A segment may name its channel.
+    Kaldi,
+    /// The last segment often ends after its recording, or has no end.
+    Whisper,
+}
+
 /// What the records of one file share.
 #[derive(Clone)]
 pub(super) struct Origin {
@@ -22,8 +33,7 @@ pub(super) struct Origin {
     /// Where relative paths start, unless they lead to a file only from the working folder.
     pub folder: PathBuf,
     pub options: InputOptions,
-    /// Whisper's last segment often ends after its recording.
-    pub may_overrun: bool,
+    pub dialect: Dialect,
     /// Advice for a record without audio.
     pub no_audio: &'static str,
 }
@@ -35,7 +45,7 @@ impl Origin {
             path: path.into(),
             folder: folder.into(),
             options: options.clone(),
-            may_overrun: false,
+            dialect: Dialect::Manifest,
             no_audio,
         }
     }
@@ -61,14 +71,22 @@ pub(crate) struct Stretch {
     pub path: PathBuf,
     pub start: f64,
     pub duration: Option<f64>,
+    /// From 0. Without one, all are averaged.
+    pub channel: Option<usize>,
     pub may_overrun: bool,
 }
 
 impl Utterance {
     pub(super) fn new(record: Record, origin: &Arc<Origin>) -> Result<Self, TextError> {
-        let transcript = text(&record, &origin.transcript_fields())
+        let transcript = record
+            .transcript(&origin.transcript_fields())
             .map_err(|fault| origin.fault(record.line, fault))?;
         Ok(Self { record, transcript, origin: origin.clone() })
+    }
+
+    /// The name of the file that lists it.
+    pub fn source(&self) -> String {
+        source_name(&self.origin.path)
     }
 
     /// Its id, or else its line.
@@ -113,7 +131,24 @@ impl Utterance {
     }
 
     pub(crate) fn reference(&self) -> Result<String, LineFault> {
-        text(&self.record, &field_names(&self.origin.options.reference_field, &REFERENCE_FIELDS))
+        let options = &self.origin.options;
+        let text =
+            self.record.transcript(&field_names(&options.reference_field, &REFERENCE_FIELDS))?;
+        let is_doubtful = text.trim().is_empty() && !self.transcript.trim().is_empty();
+        if is_doubtful && options.blank_references.is_none() {
+            return Err(LineFault::BlankReference);
+        }
+        Ok(text)
+    }
+
+    pub(super) fn is_left_out(&self) -> bool {
+        self.origin.options.blank_references == Some(BlankReferences::Skip)
+            && self.reference().is_ok_and(|text| text.trim().is_empty())
+    }
+
+    /// Whether it lacks a duration only because it runs to the end of its recording.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        self.origin.dialect == Dialect::Whisper || self.record.find_filled(&["duration"]).is_some()
     }
 
     pub fn is_segment(&self) -> bool {
@@ -122,7 +157,9 @@ impl Utterance {
 
     pub(crate) fn duration(&self) -> Result<Option<f64>, LineFault> {
         if let Some(duration) = self.seconds(&["duration"])? {
-            return Ok(Some(duration));
+            return Ok(
+                Some(duration).filter(|&own| own > 0.0 || self.origin.dialect != Dialect::Manifest)
+            );
         }
         let start = self.seconds(&START_FIELDS)?.unwrap_or(0.0);
         match self.seconds(&["end"])? {
@@ -148,13 +185,13 @@ impl Utterance {
         }
         let beside = self.origin.folder.join(&file);
         let path = if !beside.exists() && Path::new(&file).exists() { file.into() } else { beside };
-        // As in NeMo, a whole file may give 0 for a duration that is not known.
-        let duration = self.duration()?.filter(|&seconds| seconds > 0.0 || self.is_segment());
+        let channel = self.record.get(&["channel"], "").ok();
         Ok(Stretch {
             path,
             start: self.seconds(&START_FIELDS)?.unwrap_or(0.0),
-            duration,
-            may_overrun: self.origin.may_overrun,
+            duration: self.duration()?,
+            channel: channel.filter(|_| self.origin.dialect == Dialect::Kaldi),
+            may_overrun: self.origin.dialect == Dialect::Whisper,
         })
     }
 
@@ -171,10 +208,4 @@ impl Utterance {
             ))),
         }
     }
-}
-
-/// A table's empty cell often comes back as null, and a transcript such as 42 as a number.
-fn text(record: &Record, names: &[&str]) -> Result<String, LineFault> {
-    let text = record.get::<Option<String>>(names, "a string").map(Option::unwrap_or_default);
-    text.or_else(|fault| record.label(names).map_err(|_| fault))
 }

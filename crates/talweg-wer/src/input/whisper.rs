@@ -1,18 +1,20 @@
-//! The JSON of Whisper and of whisper.cpp: the segments of one recording, which lies beside it.
+//! The JSON of Whisper, whisper.cpp and transformers: the segments of one recording, which lies beside it.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use talweg_text::{Record, TextError, format_extension};
+use talweg_text::{Record, TextError, compression_of};
 
-use super::utterance::Origin;
+use super::utterance::{Dialect, Origin};
 use super::{InputOptions, Utterance};
 
-const LISTS: [&str; 2] = ["segments", "transcription"];
+const LISTS: [&str; 3] = ["segments", "transcription", "chunks"];
 /// Those that cannot be decoded are here too, so that the message can say so.
-const AUDIO_EXTENSIONS: [&str; 13] =
-    ["wav", "flac", "mp3", "ogg", "m4a", "mp4", "aac", "aiff", "oga", "mkv", "webm", "opus", "wma"];
+const AUDIO_EXTENSIONS: [&str; 22] = [
+    "wav", "flac", "mp3", "ogg", "m4a", "mp4", "aac", "aiff", "oga", "mkv", "webm", "opus", "wma",
+    "mov", "m4v", "m4b", "aif", "caf", "mka", "avi", "3gp", "amr",
+];
 const PASSED_ON: [&str; 4] = ["speaker", "avg_logprob", "no_speech_prob", "compression_ratio"];
 
 /// In milliseconds.
@@ -50,19 +52,22 @@ pub(super) fn segments(
     let no_audio =
         "there is no recording of the same name beside it, such as talk.wav for talk.json";
     let own = Arc::new(Origin {
-        may_overrun: true,
+        dialect: Dialect::Whisper,
         no_audio,
         ..Origin::new(&origin.path, Path::new(""), &InputOptions::default())
     });
     let convert = |(index, segment): (usize, &Record)| {
         let (start, end) = match segment.get::<Offsets>(&["offsets"], "") {
-            Ok(offsets) => (offsets.from / 1e3, offsets.to / 1e3),
-            Err(_) => (segment.number("start")?, segment.number("end")?),
+            Ok(offsets) => (offsets.from / 1e3, Some(offsets.to / 1e3)),
+            Err(_) if segment.find(&["timestamp"]).is_some() => {
+                segment.get(&["timestamp"], "a start in seconds, and an end or null")?
+            }
+            Err(_) => (segment.number("start")?, Some(segment.number("end")?)),
         };
         let mut record = Record::at(result.line).with("id", &format!("{}-{index}", stem.display()));
         recording.as_ref().inspect(|path| record.set("audio_filepath", &path.to_string_lossy()));
         record.set("offset", &start);
-        record.set("duration", &(((end - start).max(0.0) * 1e6).round() / 1e6));
+        end.inspect(|end| record.set("duration", &(((end - start).max(0.0) * 1e6).round() / 1e6)));
         record.set("pred_text", &segment.text(&["text"])?.trim());
         // whisper.cpp has no such mean, only the probability of each token and control token.
         if let Ok(tokens) = segment.get::<Vec<Token>>(&["tokens"], "") {
@@ -89,8 +94,7 @@ pub(super) fn segments(
 
 /// The name without `.json`, and the recording. whisper.cpp names its output `talk.wav.json`.
 fn recording_beside(path: &Path) -> (PathBuf, Option<PathBuf>) {
-    let is_packed =
-        path.extension().is_some_and(|last| !last.eq_ignore_ascii_case(format_extension(path)));
+    let is_packed = compression_of(path).is_some();
     let stem = if is_packed { path.with_extension("") } else { path.into() }.with_extension("");
     let with = |extension: String| {
         let mut name = stem.clone().into_os_string();

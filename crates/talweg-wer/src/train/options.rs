@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use talweg_nn::graph::Optimizer;
-use talweg_nn::train::{RunOptions, claim, within};
+use talweg_nn::train::{RunOptions, within};
 use talweg_text::{Claim, LineReader};
 
 use crate::{Architecture, Counting, Head, InputOptions, WerError, files_of};
@@ -119,6 +119,8 @@ impl TrainOptions {
             .into_iter()
             .flatten()
             .try_for_each(|path| LineReader::check(path))?;
-        Ok(claim(&self.run.output, self.save_features.as_deref().as_slice(), &self.inputs())?)
+        let features =
+            self.save_features.as_deref().map(|path| (path, talweg_text::FileKind::Features));
+        Ok(self.run.claim(crate::KIND, features.as_slice(), &self.inputs())?)
     }
 }

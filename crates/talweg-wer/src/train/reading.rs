@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indexmap::IndexMap;
 use talweg_kernels::Cpu;
+use talweg_metrics::Script;
 use talweg_nn::folds::hold_out;
 use talweg_pretrained::Listener;
-use talweg_text::{Faults, LineFault};
+use talweg_text::{Faults, LineFault, TextError};
 
 use super::{Clock, Event, TrainOptions};
 use crate::features::{Evidence, Lesson, Sound, signal};
 use crate::hearing::hear;
 use crate::settings::LabelTask;
-use crate::truth::{Truth, blank_references, pooled};
+use crate::truth::{Truth, pooled};
 use crate::{Architecture, Counting, Inputs, Settings, Utterance, Utterances, Warning, WerError};
 
 pub(crate) const MOST_CLASSES: usize = 50;
@@ -62,6 +63,7 @@ impl Listed {
         let input = crate::InputOptions { kaldi_transcripts: None, ..options.input.clone() };
         sources
             .extend(options.dev.clone().map(|path| Utterances::open(&[path], &input)).transpose()?);
+        sources.iter_mut().for_each(|source| source.needs_references = true);
         let parts =
             sources.into_iter().map(|mut source| Ok((source.name.clone(), source.all(faults)?)));
         Ok(Self { parts: parts.collect::<Result<_, WerError>>()? })
@@ -158,12 +160,7 @@ impl Listed {
             };
             let (places, utterances): (Vec<_>, Vec<_>) =
                 (first..).zip(utterances).filter(is_wanted).unzip();
-            // A wrong field is found before hours of audio are decoded.
-            if let Some((first, Err(fault))) =
-                utterances.first().map(|first| (first, first.reference()))
-            {
-                faults.silenced().skip(first.fault(fault))?;
-            }
+            check_texts(&name, &utterances, settings.counting, faults)?;
             let done = AtomicUsize::new(0);
             let has_no_time = || match used_before {
                 Some(_) => clock.check_time_to_resume().is_err(),
@@ -207,11 +204,8 @@ impl Listed {
         if read + (faults.skipped as usize) < all {
             warn(Warning::PartlyRead { read, all });
         }
-        if let Some(warning) = blank_references(parts.iter().flatten().map(|one| one.truth)) {
-            warn(warning);
-        }
         let train = parts.swap_remove(0);
-        advise(&train, settings.counting, warn);
+        advise(&train, warn);
         let folds = DEV_FOLDS.max(train.len() / MOST_DEV_UTTERANCES);
         let (train, dev) = match parts.pop() {
             Some(dev) => (train, dev),
@@ -220,6 +214,28 @@ impl Listed {
         let stride = dev.len().div_ceil(MOST_DEV_UTTERANCES * 5 / 4);
         Ok(([train, dev.into_iter().step_by(stride).collect()], used))
     }
+}
+
+/// Finds what is wrong with them before hours of audio are decoded.
+fn check_texts(
+    name: &str,
+    utterances: &[Utterance],
+    counting: Counting,
+    faults: &Faults,
+) -> Result<(), WerError> {
+    let (mut references, mut faults) = (Vec::new(), faults.silenced());
+    for utterance in utterances {
+        match utterance.reference() {
+            Ok(reference) => references.push(reference),
+            Err(fault) => faults.skip(utterance.fault(fault))?,
+        }
+    }
+    let transcripts = utterances.iter().map(|utterance| utterance.transcript.as_str());
+    TextError::check_not_blank(name, "pred_text", transcripts)?;
+    if !counting.characters && Script::of(&references) != Script::Spaced {
+        return Err(WerError::NoSpaces(name.into()));
+    }
+    Ok(())
 }
 
 fn check(
@@ -252,7 +268,7 @@ fn check(
     })
 }
 
-fn advise(all: &[Checked], counting: Counting, warn: &mut dyn FnMut(Warning)) {
+fn advise(all: &[Checked], warn: &mut dyn FnMut(Warning)) {
     if all.len() < FEW_UTTERANCES {
         warn(Warning::FewUtterances(all.len()));
     }
@@ -263,13 +279,5 @@ fn advise(all: &[Checked], counting: Counting, warn: &mut dyn FnMut(Warning)) {
             as_written: 100.0 * as_written,
             normalized: 100.0 * normalized,
         });
-    }
-    let lengths: Vec<_> =
-        all.iter().flat_map(|one| &one.reference).map(|word| word.len() as f32).collect();
-    if !counting.characters
-        && lengths.len() < 2 * all.len()
-        && crate::features::mean(&lengths) > 18.0
-    {
-        warn(Warning::NoSpaces);
     }
 }

@@ -82,7 +82,7 @@ fn faulty_audio_is_named_or_skipped_and_silence_has_a_defined_rate() {
     folder.write("empty.wav", "");
     folder.write("silent.wav", wav(&[0; 16_000]));
     fs::copy(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../talweg-audio/tests/tones/sweep.opus"),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../talweg-audio/tests/tones/surround.opus"),
         folder.path("opus.ogg"),
     )
     .unwrap();

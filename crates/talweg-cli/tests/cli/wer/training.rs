@@ -130,7 +130,7 @@ fn wrong_calls_and_doubtful_data_are_named() {
     );
     folder.write("blank.csv", format!("text,pred_text\n{}", "a,a\n,b\n".repeat(10)));
     let cases = [
-        (0, "blank.csv --arch trees", "blank in 10 of the records"),
+        (0, "blank.csv --arch trees --blank-references silence", "only 20 utterances"),
         (1, "unchecked.jsonl", "\"text\""),
         (1, "few.csv", "1 usable"),
         (1, "checked.jsonl --arch mfcc", "names no audio"),
@@ -143,14 +143,14 @@ fn wrong_calls_and_doubtful_data_are_named() {
         (2, "checked.jsonl --init wer-1.talweg --text-only", "leave out --text-only"),
         (2, "checked.jsonl --epochs 0", "--epochs must be"),
         (0, "cased.csv --arch trees", "add --normalize"),
-        (0, "chinese.csv --steps 1", "add --characters"),
+        (1, "chinese.csv --steps 1", "Add --characters"),
     ];
     cases.into_iter().for_each(|(status, arguments, cause)| {
         folder.refuses(status, &format!("wer train {arguments} -o m"), cause)
     });
     folder.write("spaces.csv", "text,pred_text\nthe\u{a0}mill\tcafe\u{301},the mill café\n");
     assert_eq!(folder.json("wer eval -m m spaces.csv")[0]["true_wer"], 0.0);
-    folder.refuses(0, "wer eval -m m blank.csv", "blank in 10 of the records");
+    folder.refuses(1, "wer eval -m m blank.csv", "--blank-references");
     folder.run("wer train chinese.csv -o m --arch trees --characters");
     assert!(
         (number(&folder.json("wer eval -m m chinese.csv")[0]["true_wer"]) - 1.0 / 9.0).abs() < 1e-6

@@ -1,0 +1,96 @@
+//! The kinds of file that talweg writes, each known by its start.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::{Encoding, Interruption, LineReader};
+
+const START_BYTES: usize = 1 << 16;
+const MODELS: [(&str, &str); 6] = [
+    ("lm", "a language model"),
+    ("tm", "a translation model"),
+    ("wer", "an error rate model"),
+    ("clause", "a clause model"),
+    ("read", "a reader"),
+    ("checkpoint", "a checkpoint"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    /// With the kind that its header names.
+    Model(&'static str),
+    Arpa,
+    Report,
+    Weights,
+    /// One that has talweg's features.
+    NbestList,
+    Vectors,
+    Features,
+}
+
+impl FileKind {
+    /// `None` for any other file. One that is damaged further on still has its kind.
+    pub fn of(path: &Path) -> Option<Self> {
+        // A run that has been told to stop still has to know what it is about to replace.
+        let open = || LineReader::open(path.is_file().then_some(path)?, Encoding::default()).ok();
+        let mut reader = Interruption::default().during(open)?;
+        let start = reader.peek_lines(START_BYTES, |_| false).ok()?;
+        let first_line = start.lines().next()?;
+        let has = |marks: &[&str]| marks.iter().all(|mark| start.contains(mark));
+        let is_model = |kind: &&str| {
+            has(&["\0{\"__metadata__\":{\"talweg\":", &format!(r#"{{\"kind\":\"{kind}\""#)])
+        };
+        let counts = first_line.split(' ').map(str::parse::<u64>).collect::<Result<Vec<_>, _>>();
+        let has_vectors = |counts: Vec<u64>| {
+            let row = start.split('\n').nth(1).unwrap_or_default();
+            let is_binary = start.contains(char::REPLACEMENT_CHARACTER);
+            matches!(counts[..], [_, width] if is_binary || row.split_whitespace().count() as u64 == width + 1)
+        };
+        let others = [
+            (
+                Self::Arpa,
+                start.lines().take(200).any(|line| line.trim() == "\\data\\")
+                    && has(&["\\1-grams:"]),
+            ),
+            (
+                Self::Report,
+                first_line == "<!doctype html>"
+                    && has(&["content=\"default-src 'none'; style-src 'unsafe-inline'\""]),
+            ),
+            (
+                Self::Weights,
+                start.starts_with('{') && has(&["\"format_version\"", "\"metric\"", "\"weights\""]),
+            ),
+            (
+                Self::NbestList,
+                ["TalwegWords=", "TalwegWords:", "\"TalwegWords\":"]
+                    .iter()
+                    .any(|mark| start.contains(mark)),
+            ),
+            (
+                Self::Features,
+                start.starts_with("{\"id\":")
+                    && has(&[",\"part\":\"train\",\"wer\":", ",\"features\":{"]),
+            ),
+            (Self::Vectors, counts.is_ok_and(has_vectors)),
+        ];
+        let model = MODELS.iter().map(|model| model.0).find(is_model).map(Self::Model);
+        model.or(others.into_iter().find(|other| other.1).map(|other| other.0))
+    }
+}
+
+impl fmt::Display for FileKind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Model(kind) => {
+                MODELS.iter().find(|own| own.0 == *kind).map_or("a model", |own| own.1)
+            }
+            Self::Arpa => "an ARPA file",
+            Self::Report => "a report of talweg's",
+            Self::Weights => "a file of rescoring weights",
+            Self::NbestList => "an N-best list that talweg has written",
+            Self::Vectors => "a file of word vectors",
+            Self::Features => "a file of utterances' features",
+        })
+    }
+}

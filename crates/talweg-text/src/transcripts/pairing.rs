@@ -1,0 +1,323 @@
+//! Finding which reference belongs to which hypothesis.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+
+use super::{HYPOTHESIS_FIELDS, MOST_BYTES, REFERENCE_FIELDS, TranscriptFormat, Transcripts};
+use crate::{Encoding, Layout, LineFault, LineReader, TextError, field_names};
+
+#[derive(Debug, thiserror::Error)]
+pub enum PairingError {
+    #[error(
+        "{} has {} lines or records and {} has {}{example}. Each utterance must be in both, even \
+         if it is empty",
+        names.0, counts.0, names.1, counts.1
+    )]
+    Mismatch { names: (String, String), counts: (usize, usize), example: String },
+    #[error(
+        "{name} and {other} share no id: one starts with {:?} and the other with {:?}. If they \
+         are in the same order, add --in-order",
+        examples[0], examples[1]
+    )]
+    NoSharedId { name: String, other: String, examples: [String; 2] },
+    #[error(
+        "{name}, line {line}: this record has no id, and others have one. Give it one, or add \
+         --in-order to pair the files by position"
+    )]
+    MissingId { name: String, line: u64 },
+    #[error(
+        "the lines of {0} may start with ids. If they do, add --kaldi. If those are words, add \
+         --in-order"
+    )]
+    MayHaveIds(String),
+    #[error(
+        "{name} seems to have {what}. If it has, end its name in .{format}, or add --format \
+         {format} to `wer score` or `bleu score`. If those are words, add --in-order"
+    )]
+    MayHaveFormat { name: String, what: &'static str, format: &'static str },
+    #[error(
+        "{name} has no field \"pred_text\", and its \"text\" may be the reference. Name the \
+         hypothesis with --hyp-field, such as --hyp-field {other:?}"
+    )]
+    WhichField { name: String, other: String },
+    #[error(
+        "{0} has no records, so it cannot hold both references and hypotheses. Name the hypotheses too"
+    )]
+    OneFile(String),
+    #[error("{0} has more than the limit of {most} GiB of transcripts. Score it in parts", most = MOST_BYTES >> 30)]
+    TooLarge(String),
+}
+
+/// What a record with a transcript and a blank reference means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlankReferences {
+    /// It is not checked yet, and is left out.
+    Skip,
+    /// Nothing was said.
+    Silence,
+}
+
+/// How files of references and hypotheses are read and paired.
+#[derive(Clone, Debug, Default)]
+pub struct Pairing {
+    pub encoding: Encoding,
+    /// `None` tells it from each file's name.
+    pub format: Option<TranscriptFormat>,
+    /// Whether plain lines start with ids.
+    pub kaldi: bool,
+    /// Whether to pair by position, whatever ids there are or seem to be.
+    pub in_order: bool,
+    pub reference_field: Option<String>,
+    pub hypothesis_field: Option<String>,
+    /// `None` refuses them.
+    pub blank_references: Option<BlankReferences>,
+}
+
+/// All in the order of the hypotheses.
+pub struct Paired {
+    pub name: String,
+    /// Each utterance's id, or else its place from 1.
+    pub ids: Vec<String>,
+    pub hypotheses: Vec<String>,
+    /// One set from each file.
+    pub references: Vec<Vec<String>>,
+}
+
+impl Pairing {
+    pub fn open(&self, path: &Path, fields: &[&str]) -> Result<Transcripts, TextError> {
+        let mut texts =
+            Transcripts::read(LineReader::open(path, self.encoding)?, self.format, fields)?;
+        if self.kaldi && texts.format.is_none() {
+            texts.split_off_ids();
+        }
+        Ok(texts)
+    }
+
+    /// Without `hypotheses`, the first file of references has them too.
+    pub fn read(
+        &self,
+        references: &[PathBuf],
+        hypotheses: Option<&Path>,
+    ) -> Result<Paired, TextError> {
+        let reference_fields = field_names(&self.reference_field, &REFERENCE_FIELDS);
+        let mut fields = field_names(&self.hypothesis_field, &HYPOTHESIS_FIELDS);
+        let Some(path) = hypotheses else {
+            let mut reader = LineReader::open(&references[0], self.encoding)?;
+            let format = self
+                .format
+                .map_or_else(|| TranscriptFormat::of(&mut reader), |own| Ok(Some(own)))?;
+            let Some(TranscriptFormat::Records(layout @ (Layout::Json | Layout::Table))) = format
+            else {
+                return Err(PairingError::OneFile(reader.name().into()).into());
+            };
+            let [references, hypotheses] =
+                Transcripts::read_records(reader, layout, [&reference_fields, &fields])?;
+            return self.finish(hypotheses, vec![references]);
+        };
+        fields.extend(self.hypothesis_field.is_none().then_some("text"));
+        let mut hypotheses = self.open(path, &fields)?;
+        let pair = |path: &PathBuf| self.pair(&mut hypotheses, self.open(path, &reference_fields)?);
+        let references = references.iter().map(pair).collect::<Result<Vec<_>, _>>()?;
+        if self.hypothesis_field.is_none() && hypotheses.field == "text" {
+            hypotheses.check_no_other_hypothesis(&references[0].texts)?;
+        }
+        self.finish(hypotheses, references)
+    }
+
+    /// The texts that go with the utterances of the list `name`. Where its `ids` only number them,
+    /// texts with other ids are paired by position.
+    pub fn with_list(
+        &self,
+        mut texts: Transcripts,
+        name: &str,
+        (ids, are_positions): (&[&str], bool),
+    ) -> Result<Vec<String>, TextError> {
+        if !self.in_order {
+            if texts.start_with_ids_of(ids) {
+                texts.split_off_ids();
+            }
+            texts.check_plain(None)?;
+        }
+        let listed = HashSet::from_iter(ids);
+        let is_listed =
+            |keys: &[(usize, String)]| keys.iter().any(|key| listed.contains(&key.1.as_str()));
+        let kind = (0..2).find(|&kind| is_listed(&texts.keys[kind]));
+        match kind.or(texts.kind_of_id().filter(|_| !are_positions)).filter(|_| !self.in_order) {
+            Some(kind) => texts.sort_like(kind, name, ids)?,
+            None => texts.check_count(name, ids.len())?,
+        }
+        Ok(texts.texts)
+    }
+
+    fn pair(
+        &self,
+        hypotheses: &mut Transcripts,
+        mut references: Transcripts,
+    ) -> Result<Transcripts, TextError> {
+        if !self.in_order {
+            settle_format(hypotheses, &mut references)?;
+        }
+        let is = |format, texts: &Transcripts| texts.format == Some(format);
+        if is(TranscriptFormat::Subtitles, hypotheses)
+            || is(TranscriptFormat::Subtitles, &references)
+        {
+            [&mut *hypotheses, &mut references].into_iter().for_each(Transcripts::join);
+        }
+        let shared = (0..2)
+            .find(|&kind| !hypotheses.keys[kind].is_empty() && !references.keys[kind].is_empty());
+        let kinds = shared
+            .map(|kind| (kind, kind))
+            .or(hypotheses.kind_of_id().zip(references.kind_of_id()));
+        let Some((own, other)) = kinds.filter(|_| !self.in_order) else {
+            references.check_count(&hypotheses.name, hypotheses.texts.len())?;
+            return Ok(references);
+        };
+        if is(TranscriptFormat::Ctm, hypotheses) {
+            hypotheses.drop_unscored(&references);
+            hypotheses.add_wordless(&references.ids(other)?);
+        }
+        references.sort_like(other, &hypotheses.name, &hypotheses.ids(own)?)?;
+        Ok(references)
+    }
+
+    fn finish(
+        &self,
+        hypotheses: Transcripts,
+        references: Vec<Transcripts>,
+    ) -> Result<Paired, TextError> {
+        // Plain lines are never half filled in, so an empty one is an empty utterance, as in jiwer.
+        let is_blank = |at: usize| {
+            references.iter().all(|set| !set.lines.is_empty() && set.texts[at].trim().is_empty())
+        };
+        let is_kept = |at: usize| match self.blank_references {
+            None if is_blank(at) && !hypotheses.texts[at].trim().is_empty() => {
+                Err(LineFault::BlankReference.at(&references[0].name, references[0].lines[at]))
+            }
+            choice => Ok(!(is_blank(at) && choice == Some(BlankReferences::Skip))),
+        };
+        let is_kept = (0..hypotheses.texts.len()).map(is_kept).collect::<Result<Vec<_>, _>>()?;
+        let kept = |all: Vec<String>| {
+            all.into_iter().zip(&is_kept).filter(|own| *own.1).map(|own| own.0).collect()
+        };
+        let mut ids: Vec<_> = (1..=is_kept.len()).map(|place| place.to_string()).collect();
+        hypotheses.keys.into_iter().rev().flatten().for_each(|(place, id)| ids[place] = id);
+        Ok(Paired {
+            name: hypotheses.name,
+            ids: kept(ids),
+            hypotheses: kept(hypotheses.texts),
+            references: references.into_iter().map(|set| kept(set.texts)).collect(),
+        })
+    }
+}
+
+/// Plain lines start with ids only if the other file shows that they do.
+fn settle_format(a: &mut Transcripts, b: &mut Transcripts) -> Result<(), PairingError> {
+    let is_named_in = |own: &Transcripts, other: &Transcripts| {
+        let ids: Vec<_> = other.keys.iter().flatten().map(|key| key.1.as_str()).collect();
+        !ids.is_empty() && own.start_with_ids_of(&ids)
+    };
+    let are_serial = a.share_serial_names(b);
+    let have_ids = [is_named_in(a, b), is_named_in(b, a)];
+    for (texts, has_ids) in [&mut *a, &mut *b].into_iter().zip(have_ids) {
+        if are_serial || has_ids {
+            texts.split_off_ids();
+        }
+    }
+    b.check_plain(Some(a))?;
+    a.check_plain(Some(b))
+}
+
+impl Transcripts {
+    fn kind_of_id(&self) -> Option<usize> {
+        self.keys.iter().position(|keys| !keys.is_empty())
+    }
+
+    /// One for each text.
+    fn ids(&self, kind: usize) -> Result<Vec<&str>, PairingError> {
+        let id = |place: usize| match self.keys[kind].get(place) {
+            Some((own, id)) if *own == place => Ok(id.as_str()),
+            _ => Err(PairingError::MissingId { name: self.name.clone(), line: self.lines[place] }),
+        };
+        (0..self.texts.len()).map(id).collect()
+    }
+
+    fn join(&mut self) {
+        let lines: Vec<_> =
+            self.texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect();
+        *self = Self {
+            name: self.name.clone(),
+            texts: vec![lines.join(" ")],
+            format: self.format,
+            ..Self::default()
+        };
+    }
+
+    /// A CTM file has no line for an utterance without a word.
+    fn add_wordless(&mut self, ids: &[&str]) {
+        let own: HashSet<_> = self.keys[0].iter().map(|key| key.1.as_str()).collect();
+        let missing: Vec<_> = ids.iter().filter(|id| !own.contains(**id)).collect();
+        if missing.len() < ids.len() {
+            self.keys[0].extend((self.texts.len()..).zip(missing.iter().map(|id| id.to_string())));
+            self.texts.resize(self.keys[0].len(), String::new());
+        }
+    }
+
+    fn mismatch(&self, other: &str, count: usize, example: String) -> PairingError {
+        PairingError::Mismatch {
+            names: (self.name.clone(), other.into()),
+            counts: (self.texts.len(), count),
+            example,
+        }
+    }
+
+    fn check_count(&self, other: &str, count: usize) -> Result<(), PairingError> {
+        if self.texts.len() == count {
+            return Ok(());
+        }
+        let example =
+            match self.texts.iter().rev().take_while(|text| text.trim().is_empty()).count() {
+                0 => String::new(),
+                blank => format!(", counting {blank} blank at the end of {}", self.name),
+            };
+        Err(self.mismatch(other, count, example))
+    }
+
+    /// Puts the texts in the order of the `ids` of the file `other`. Each must have its partner.
+    fn sort_like(&mut self, kind: usize, other: &str, ids: &[&str]) -> Result<(), TextError> {
+        let own = self.ids(kind)?;
+        if own == ids {
+            return Ok(());
+        }
+        let mut places: HashMap<_, _> = own.iter().copied().zip(0..).collect();
+        if !ids.iter().any(|id| places.contains_key(id)) {
+            let examples = [&own[..], ids].map(|ids| ids.first().unwrap_or(&"").to_string());
+            return Err(PairingError::NoSharedId {
+                name: self.name.clone(),
+                other: other.into(),
+                examples,
+            }
+            .into());
+        }
+        check_distinct(&self.name, &own)?;
+        check_distinct(other, ids)?;
+        let lacks = |name: &str, id: &str| {
+            self.mismatch(other, ids.len(), format!(", and {name} lacks {id:?}"))
+        };
+        let order = ids.iter().map(|id| places.remove(id).ok_or_else(|| lacks(&self.name, id)));
+        let order: Vec<usize> = order.collect::<Result<_, _>>()?;
+        if let Some((id, _)) = places.into_iter().min_by_key(|(_, place)| *place) {
+            return Err(lacks(other, id).into());
+        }
+        self.texts = order.iter().map(|&place| std::mem::take(&mut self.texts[place])).collect();
+        self.lines = order.iter().filter_map(|&place| self.lines.get(place).copied()).collect();
+        self.keys = Default::default();
+        Ok(())
+    }
+}
+
+fn check_distinct(name: &str, ids: &[&str]) -> Result<(), TextError> {
+    let mut seen = HashSet::default();
+    let repeated = ids.iter().find(|&id| !seen.insert(id));
+    repeated.map_or(Ok(()), |&id| Err(TextError::RepeatedId { name: name.into(), id: id.into() }))
+}
