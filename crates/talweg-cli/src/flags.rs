@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, ValueEnum};
 use serde::Serialize;
-use talweg_lm::{Device, Engine, LanguageModel, Precision};
+use talweg_lm::{Engine, LanguageModel, Precision};
 use talweg_metrics::BleuTokenizer;
 use talweg_text::{
     BlankReferences, Encoding, Faults, FileKind, Layout, OnError, Output, Record, Splitting,
@@ -32,46 +32,11 @@ enum PrecisionName {
 
 impl PrecisionFlag {
     pub fn engine(&self, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
-        self.engine_on(Device::Cpu, threads)
-    }
-
-    fn engine_on(&self, device: Device, threads: Option<NonZeroUsize>) -> Result<Engine, CliError> {
         let precision = match self.precision {
             PrecisionName::Auto => Precision::Auto,
             PrecisionName::F32 => Precision::F32,
         };
-        Ok(Engine::on(device, threads, precision)?)
-    }
-}
-
-#[derive(Args)]
-pub struct DeviceFlag {
-    /// Where the large layers train. The model runs anywhere
-    #[arg(long, value_enum, default_value = "cpu")]
-    device: DeviceName,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum DeviceName {
-    Cpu,
-    /// The first NVIDIA GPU, in a build with `--features cuda`
-    Cuda,
-    #[value(hide = true)]
-    Twins,
-}
-
-impl DeviceFlag {
-    pub fn engine(
-        &self,
-        precision: &PrecisionFlag,
-        threads: Option<NonZeroUsize>,
-    ) -> Result<Engine, CliError> {
-        let device = match self.device {
-            DeviceName::Cpu => Device::Cpu,
-            DeviceName::Cuda => Device::Cuda,
-            DeviceName::Twins => Device::Twins,
-        };
-        precision.engine_on(device, threads)
+        Ok(Engine::new(threads, precision)?)
     }
 }
 

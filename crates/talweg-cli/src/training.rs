@@ -15,7 +15,7 @@ use talweg_text::{Interruption, check_distinct_outputs, check_outputs};
 
 use crate::console::{Console, Notes};
 use crate::error::CliError;
-use crate::flags::{DeviceFlag, PrecisionFlag, report_output};
+use crate::flags::{PrecisionFlag, report_output};
 
 const BAR_LENGTH: u64 = 1000;
 
@@ -47,8 +47,6 @@ pub struct RunFlags {
     pub report: Option<PathBuf>,
     #[command(flatten)]
     precision: PrecisionFlag,
-    #[command(flatten)]
-    device: DeviceFlag,
 }
 
 impl RunFlags {
@@ -63,7 +61,7 @@ impl RunFlags {
         let deadline = self.time_limit.and_then(|limit| time.checked_add(limit - limit / 20));
         Ok(Start {
             time,
-            engine: self.device.engine(&self.precision, threads)?,
+            engine: self.precision.engine(threads)?,
             report: self.report.clone(),
             interruption: Interruption { deadline, ..console.interruption.clone() },
         })

@@ -88,8 +88,6 @@ pub enum LmError {
         "{0} was not trained for --fast. Leave that out, or train a model with `lm train --self-normalize`"
     )]
     NotFast(PathBuf),
-    #[error("the GPU failed: {0}. Try a smaller --batch-size, or leave out --device")]
-    Device(#[from] candle_core::Error),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
     #[error(
@@ -112,10 +110,7 @@ impl LmError {
             | Self::ForeignDev { .. }
             | Self::NoFrequentWord { .. }
             | Self::NoFullWindow { .. } => ErrorKind::Data,
-            Self::TooManyNgrams(_)
-            | Self::TooLarge(_)
-            | Self::Device(_)
-            | Self::Diverged { .. } => ErrorKind::Run,
+            Self::TooManyNgrams(_) | Self::TooLarge(_) | Self::Diverged { .. } => ErrorKind::Run,
             _ => ErrorKind::Model,
         }
     }

@@ -51,7 +51,7 @@ pub use shape::{Architecture, Nonlinearity, Shape};
 pub use spaces::{Agreement, Neighbor, Space, WordClass, WordSpace};
 pub use stream::Oovs;
 pub use talweg_kernels::Precision;
-pub use talweg_nn::{Cell, Device, Engine};
+pub use talweg_nn::{Cell, Engine};
 pub use totals::{LineScore, TokenScore, Totals, WordScore, perplexity};
 pub use train::{
     Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_in,

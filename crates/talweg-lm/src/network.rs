@@ -19,6 +19,7 @@
 mod max_pooling;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
 mod twin;
 
 use talweg_kernels::{Cpu, Dropout};
@@ -56,11 +57,6 @@ pub(crate) struct Activations {
 impl Activations {
     pub fn states(&self) -> &[f32] {
         self.values.last().map_or(&[], Vec::as_slice)
-    }
-
-    /// For states that were computed elsewhere.
-    pub fn of_states(states: Vec<f32>) -> Self {
-        Self { values: vec![states], ..Self::default() }
     }
 }
 

@@ -5,7 +5,6 @@ mod batch;
 mod classes;
 mod cluster;
 mod corpus;
-mod device;
 mod id_file;
 mod initial;
 mod learner;

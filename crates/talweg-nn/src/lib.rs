@@ -21,10 +21,7 @@ pub mod twin;
 
 pub use dense::{Dense, PackedDense};
 pub use embedding::{RowGradients, gather_windows};
-pub use engine::{
-    Device, Engine, EngineError, current_device, keep_candle_on_our_threads, most_shares,
-    settle_candle_threads,
-};
+pub use engine::{Engine, EngineError, keep_candle_on_our_threads, settle_candle_threads};
 pub use optimizer::{Adam, update_sparse_rows};
 pub use recurrent::{Cell, Recurrent, Traces};
 pub use table::{QuantizedTable, Rows, Stored};

@@ -32,12 +32,12 @@ impl Cell {
 /// `[units + 1, gates · units]` for `U` and `c`.
 pub struct Recurrent {
     cpu: Cpu,
-    pub(crate) cell: Cell,
+    cell: Cell,
     inputs: usize,
-    pub(crate) units: usize,
+    units: usize,
     directions: usize,
     /// Longest first, so that those still running at any step are the first few.
-    pub(crate) sequences: Vec<Range<usize>>,
+    sequences: Vec<Range<usize>>,
     is_training: bool,
 }
 

@@ -1,5 +1,5 @@
 //! The definition of each fused layer, in plain candle operations. Tests compare the kernels' values
-//! and gradients with these. Those of the large layers take whole batches, and train on a GPU.
+//! and gradients with these.
 
 #[cfg(feature = "checks")]
 mod checks;

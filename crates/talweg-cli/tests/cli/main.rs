@@ -2,7 +2,6 @@
 
 mod clause;
 mod commands;
-mod device;
 mod encoders;
 mod fast;
 mod faults;

@@ -1,4 +1,4 @@
-//! The networks in plain candle operations: their definition, and what trains on a GPU.
+//! The networks in plain candle operations: their definition.
 
 use candle_core::{Result, Tensor};
 use talweg_nn::graph::spans;

@@ -173,7 +173,7 @@ impl Learner for LmLearner<'_> {
         let mean_loss = match batch.targets.len() {
             // No line starts in this small batch, or no word of it is in the shortlist.
             0 => (current.tree.words() as f64).ln(),
-            words => self.stepper.step((current, optimizer), &batch, &rates)? / words as f64,
+            words => self.stepper.step((current, optimizer), &batch, &rates) / words as f64,
         };
         Ok(Batch { examples, mean_loss })
     }

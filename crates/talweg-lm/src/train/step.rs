@@ -6,14 +6,13 @@ use rayon::prelude::*;
 use talweg_kernels::{AdamStep, Cpu, Dropout, RowStep};
 use talweg_nn::random::generator;
 use talweg_nn::tree::{ClassRows, TreeSoftmax};
-use talweg_nn::{Adam, Rows, current_device, most_shares, update_sparse_rows};
+use talweg_nn::{Adam, Rows, update_sparse_rows};
 
 use super::Purpose;
 use super::batch::Examples;
-use super::device::Graph;
+use crate::Recipe;
 use crate::network::{Activations, Gradients, Network};
 use crate::parameters::Parameters;
-use crate::{LmError, Recipe};
 
 /// A smaller share would spend more on packing weights and adding gradients than on its examples.
 const LEAST_SHARE: usize = 32;
@@ -74,47 +73,25 @@ struct Worker {
     gradients: Gradients,
     root_gradient: Vec<f32>,
     loss: f64,
-    /// Between the two passes on a device.
-    graph: Option<Graph>,
 }
 
 impl Worker {
     /// Through the network and the first softmax, which leaves a gradient at the states.
-    fn forward(
-        &mut self,
-        network: Network,
-        parameters: &Parameters,
-        rates: &Rates,
-    ) -> Result<(), LmError> {
-        let Self { examples, activations, softmax, gradients, root_gradient, loss, graph } = self;
-        let (tree, root, weight) =
-            (&parameters.tree, parameters.dense_layers().1, rates.normalizer_weight);
-        if let Some(device) = current_device() {
-            let (kept, states, own_loss) =
-                Graph::forward(&device, network, (tree, root, weight), examples)?;
-            gradients.flowing = vec![0.0; states.len()];
-            (*graph, *activations, *loss) = (Some(kept), Activations::of_states(states), own_loss);
-            return Ok(());
-        }
-        let seen = (network.forward(&examples.contexts, activations), &examples.targets[..]);
-        softmax.normalizer_weight = weight;
-        *loss = softmax.root_backward(
+    fn forward(&mut self, network: Network, parameters: &Parameters, rates: &Rates) {
+        let states = network.forward(&self.examples.contexts, &mut self.activations);
+
+        self.softmax.normalizer_weight = rates.normalizer_weight;
+        self.loss = self.softmax.root_backward(
             network.cpu,
-            (tree, root),
-            seen,
-            root_gradient,
-            &mut gradients.flowing,
+            (&parameters.tree, parameters.dense_layers().1),
+            (states, &self.examples.targets),
+            &mut self.root_gradient,
+            &mut self.gradients.flowing,
         );
-        Ok(())
     }
 
-    fn backward(&mut self, network: Network) -> Result<(), LmError> {
-        let Self { examples, activations, gradients, .. } = self;
-        match self.graph.take() {
-            Some(graph) => self.root_gradient = graph.backward(network, examples, gradients)?,
-            None => network.backward(&examples.contexts, activations, gradients),
-        }
-        Ok(())
+    fn backward(&mut self, network: Network) {
+        network.backward(&self.examples.contexts, &mut self.activations, &mut self.gradients);
     }
 }
 
@@ -152,11 +129,11 @@ impl Stepper {
         (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
         batch: &Examples,
         rates: &Rates,
-    ) -> Result<f64, LmError> {
+    ) -> f64 {
         self.share_out(batch);
         self.on_each_share(parameters, rates, |network, _, worker| {
             worker.forward(network, parameters, rates)
-        })?;
+        });
         let class_workers = self.step_classes((parameters, optimizer), rates);
         let width = parameters.shape.state_dim();
         self.on_each_share(parameters, rates, |network, index, worker| {
@@ -169,19 +146,19 @@ impl Stepper {
                 }
             }
             worker.backward(network)
-        })?;
+        });
         self.class_workers = class_workers;
         self.update((parameters, optimizer), rates);
         if parameters.shape.shared_space {
             parameters.rejoin_spaces(batch);
         }
         let below_root = self.class_workers.iter().map(|worker| worker.loss);
-        Ok(self.workers.iter().map(|worker| worker.loss).chain(below_root).sum())
+        self.workers.iter().map(|worker| worker.loss).chain(below_root).sum()
     }
 
     /// Gives the workers whole sequences, with about as many words each. None is left idle.
     fn share_out(&mut self, batch: &Examples) {
-        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, most_shares());
+        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, rayon::current_num_threads());
         let (ends, words) = (&batch.contexts.ends, batch.contexts.words.len());
         let cut = |share: usize| ends.partition_point(|&end| end * count <= words * share);
         self.workers.resize_with(count, Worker::default);
@@ -197,12 +174,12 @@ impl Stepper {
         &mut self,
         parameters: &Parameters,
         rates: &Rates,
-        job: impl Fn(Network, usize, &mut Worker) -> Result<(), LmError> + Sync,
-    ) -> Result<(), LmError> {
+        job: impl Fn(Network, usize, &mut Worker) + Sync,
+    ) {
         let (cpu, shape, embeddings) =
             (self.cpu, &parameters.shape, Rows::Floats(&parameters.embeddings));
         let layers = &parameters.dense_layers().0;
-        self.workers.par_iter_mut().enumerate().with_max_len(1).try_for_each(|(index, worker)| {
+        self.workers.par_iter_mut().enumerate().with_max_len(1).for_each(|(index, worker)| {
             let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
             let dropout = Some(Dropout { seed, ..rates.dropout });
             job(Network { cpu, shape, embeddings, layers, packed: &[], dropout }, index, worker)

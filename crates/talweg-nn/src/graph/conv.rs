@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use candle_core::{Device, Tensor};
 use talweg_kernels::{BatchNorm, Cpu, Matrix, Pooling};
 
-use super::fused::{Fused, Large, Point, apply_large};
+use super::fused::{Fused, Point, apply};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
 
@@ -110,7 +110,10 @@ impl ConvBlock {
             pooled_frames: frames,
             moments,
         };
-        Ok(Frames { values: apply_large(layer, &x.values, &self.weight.tensor, pass)?, spans })
+        Ok(Frames {
+            values: apply(layer, &x.values, &self.weight.tensor, pass.is_training())?,
+            spans,
+        })
     }
 }
 
@@ -209,16 +212,5 @@ impl Fused for FusedConv {
             x_gradient
         });
         (x_gradient, weight_gradient)
-    }
-}
-
-impl Large for FusedConv {
-    fn twin(&self, x: &Tensor, weights: &Tensor) -> candle_core::Result<Tensor> {
-        let ([from, to], sizes) = (&self.spans, [self.width, self.pool]);
-        let (y, moments) =
-            crate::twin::conv_block((x, from), weights, sizes, (self.pooled_frames, to))?;
-        let moments = moments.flatten_all()?.to_vec1()?;
-        self.moments.get_or_init(|| moments);
-        Ok(y)
     }
 }

@@ -7,8 +7,6 @@ use candle_core::{
     CpuStorage, CustomOp2, Device, InplaceOp1, Layout, Result, Shape, Storage, Tensor, bail,
 };
 
-use super::Pass;
-
 /// A layer from `x [rows, inputs]` and one tensor of weights to `y [other rows, outputs]`.
 pub(super) trait Fused: Send + Sync + 'static {
     const NAME: &str;
@@ -46,25 +44,6 @@ pub(super) fn apply<F: Fused>(
 /// For a layer that has none.
 pub(super) fn no_weights() -> super::Result<Tensor> {
     Ok(Tensor::new(&[0f32], &Device::Cpu)?)
-}
-
-/// A layer with enough arithmetic to repay the way to a GPU and back.
-pub(super) trait Large: Fused {
-    fn twin(&self, x: &Tensor, weights: &Tensor) -> Result<Tensor>;
-}
-
-/// [`apply`], or the layer's twin if the pass trains on a device. Its tensors stay on the CPU.
-pub(super) fn apply_large(
-    layer: impl Large,
-    x: &Tensor,
-    weights: &Tensor,
-    pass: &Pass,
-) -> super::Result<Tensor> {
-    let Some(device) = pass.device.as_ref().filter(|_| x.elem_count() > 0) else {
-        return apply(layer, x, weights, pass.is_training());
-    };
-    let y = layer.twin(&x.contiguous()?.to_device(device)?, &weights.to_device(device)?)?;
-    Ok(y.to_device(x.device())?)
 }
 
 /// The rows of sequences of these `lengths`, laid one after another.

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::fused::{Fused, Large, Point, apply_large};
+use super::fused::{Fused, Point, apply};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
 use crate::{Cell, Recurrent, Traces};
@@ -62,7 +62,7 @@ impl Gru {
             let sizes = [x.dim(1)?, self.units, self.directions];
             let layer = Recurrent::new((pass.cpu, pass.is_training()), Cell::Gru, sizes, lengths);
             let input = pass.dropout(&x, if index > 0 { dropout } else { 0.0 })?;
-            x = apply_large(layer, &input, &weight.tensor, pass)?;
+            x = apply(layer, &input, &weight.tensor, pass.is_training())?;
         }
         Ok(x)
     }
@@ -83,11 +83,5 @@ impl Fused for Recurrent {
     fn backward(&self, saved: Traces, at: Point) -> (Option<Vec<f32>>, Vec<f32>) {
         let (x_gradient, weight_gradient) = self.backward(saved, (at.x, at.weights), at.y_gradient);
         (Some(x_gradient), weight_gradient)
-    }
-}
-
-impl Large for Recurrent {
-    fn twin(&self, x: &Tensor, weights: &Tensor) -> candle_core::Result<Tensor> {
-        crate::twin::recurrent((x, &self.sequences), weights, (self.cell, self.units))
     }
 }

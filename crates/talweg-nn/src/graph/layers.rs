@@ -3,10 +3,10 @@
 use candle_core::{Device, Tensor, Var};
 use talweg_kernels::{Activation, Cpu, Matrix};
 
-use super::fused::{Fused, Large, Point, apply_large, change, with_slices};
+use super::fused::{Fused, Point, apply, change, with_slices};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
-use crate::{Dense, Rows, gather_windows, twin};
+use crate::{Dense, Rows, gather_windows};
 
 /// [`Dense`], on the graph.
 pub struct Linear {
@@ -82,7 +82,7 @@ impl Linear {
             outputs: self.weight.tensor.dim(1)?,
             activation: self.activation,
         };
-        apply_large(layer, x, &self.weight.tensor, pass)
+        apply(layer, x, &self.weight.tensor, pass.is_training())
     }
 }
 
@@ -123,12 +123,6 @@ impl Fused for FusedDense {
             &mut x_gradient,
         );
         (Some(x_gradient), weight_gradient)
-    }
-}
-
-impl Large for FusedDense {
-    fn twin(&self, x: &Tensor, weights: &Tensor) -> candle_core::Result<Tensor> {
-        twin::dense(x, weights, self.activation)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use rand::{Rng, RngExt};
 use talweg_kernels::{Cpu, Dropout};
 
@@ -13,8 +13,6 @@ pub struct Pass {
     pub cpu: Cpu,
     /// `None` outside training.
     random: Option<Generator>,
-    /// Where the large layers run, if not in their kernels.
-    pub(super) device: Option<Device>,
     /// For each use of a table: its index, the ids, and their rows as a variable.
     pub(super) lookups: Vec<(usize, Vec<u32>, Tensor)>,
     /// For each statistic: its index, and its value in this pass.
@@ -26,12 +24,11 @@ pub struct Pass {
 impl Pass {
     pub fn predicting(cpu: Cpu) -> Self {
         let (lookups, statistics, fixed) = Default::default();
-        Self { cpu, random: None, device: None, lookups, statistics, fixed }
+        Self { cpu, random: None, lookups, statistics, fixed }
     }
 
-    /// On the device of the current pool.
     pub fn training(cpu: Cpu, random: Generator) -> Self {
-        Self { random: Some(random), device: crate::current_device(), ..Self::predicting(cpu) }
+        Self { random: Some(random), ..Self::predicting(cpu) }
     }
 
     pub fn is_training(&self) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use candle_core::Tensor;
 use talweg_kernels::{Convolved, Cpu, Matrix, TOP, Winners};
 
-use super::fused::{Fused, Large, Point, apply_large, spans};
+use super::fused::{Fused, Point, apply, spans};
 use super::weights::{Role, Weight};
 use super::{Builder, Pass, Result};
 
@@ -52,7 +52,7 @@ impl TextConv {
             top: self.top,
             spans: spans(lengths),
         };
-        apply_large(layer, x, &self.weight.tensor, pass)
+        apply(layer, x, &self.weight.tensor, pass.is_training())
     }
 }
 
@@ -119,11 +119,5 @@ impl Fused for FusedTextConv {
             [&mut x_gradient, filter_gradients, bias_gradient],
         );
         (Some(x_gradient), weight_gradient)
-    }
-}
-
-impl Large for FusedTextConv {
-    fn twin(&self, x: &Tensor, weights: &Tensor) -> candle_core::Result<Tensor> {
-        crate::twin::text_conv((x, &self.spans), weights, [self.width, self.top])
     }
 }

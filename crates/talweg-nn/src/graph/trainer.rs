@@ -243,7 +243,7 @@ impl<'a, T: Task> Trainer<'a, T> {
 
 /// The examples of a batch for each thread of the current pool.
 pub(super) fn shares(task: &dyn Task, batch: &[usize]) -> Vec<Vec<usize>> {
-    let count = crate::most_shares().min(batch.len() / task.least_share()).max(1);
+    let count = rayon::current_num_threads().min(batch.len() / task.least_share()).max(1);
     let weighed = batch.iter().map(|&example| Some((task.work(example)?.max(1), example)));
     let Some(mut weighed) = weighed.collect::<Option<Vec<_>>>() else {
         return batch.chunks(batch.len().div_ceil(count)).map(Vec::from).collect();
