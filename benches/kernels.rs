@@ -1,14 +1,14 @@
 //! Each kernel on one thread, beside the core's measured peak, as JSON Lines. The shapes are those of
 //! a language model.
 //!
-//! A product's peak is that of its multiplying instructions on registers alone. The other kernels
+//! A matmul's peak is that of its multiplying instructions on registers alone. The other kernels
 //! move more than they compute, so theirs is a sum of two rows that are in the first-level cache.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use talweg_kernels::{
-    Activation, AdamStep, ByteRows, Convolved, Cpu, Matrix, PrecomputedNetwork, RowStep, Winners,
+    Activation, AdamStep, Convolved, Cpu, Int8Rows, Matrix, PrecomputedNetwork, RowStep, Winners,
 };
 
 const BATCH: usize = 512;
@@ -46,7 +46,7 @@ fn peak(spin: impl Fn() -> usize) -> f64 {
     spin() as f64 / seconds(|| _ = black_box(spin()))
 }
 
-fn training_products(cpu: Cpu) {
+fn training_matmuls(cpu: Cpu) {
     for (index, name) in ["x·W", "xᵀ·dy", "dy·Wᵀ"].into_iter().enumerate() {
         let speed = over_layers(|inputs, outputs| {
             let sizes = [BATCH * outputs, inputs * outputs, BATCH * inputs];
@@ -54,23 +54,23 @@ fn training_products(cpu: Cpu) {
             let (x, weights) = (Matrix::new(&x, inputs), Matrix::new(&weights, outputs));
             let (dy, mut out) = (Matrix::new(&dy, outputs), vec![0.0; sizes[index]]);
             let (a, b) = [(x, weights), (x.transpose(), dy), (dy, weights.transpose())][index];
-            seconds(|| cpu.product(black_box(&mut out), a, b))
+            seconds(|| cpu.matmul(black_box(&mut out), a, b))
         });
-        report(cpu, &format!("product {name}"), "GOP/s", speed, peak(|| cpu.spin_floats()));
+        report(cpu, &format!("matmul {name}"), "GOP/s", speed, peak(|| cpu.spin_floats()));
     }
 }
 
-fn scoring_products(cpu: Cpu) {
-    let kinds = [(false, "packed product"), (true, "int8 product")];
-    for (in_bytes, name) in kinds.into_iter().filter(|kind| cpu.quantizes() || !kind.0) {
+fn scoring_matmuls(cpu: Cpu) {
+    let kinds = [(false, "packed matmul"), (true, "int8 matmul")];
+    for (in_int8, name) in kinds.into_iter().filter(|kind| cpu.quantizes() || !kind.0) {
         let speed = over_layers(|inputs, outputs| {
             let [x, weights, mut out] =
                 [BATCH * inputs, inputs * outputs, BATCH * outputs].map(numbers);
-            let prepare = if in_bytes { Cpu::prepare_quantized } else { Cpu::prepare };
+            let prepare = if in_int8 { Cpu::prepare_quantized } else { Cpu::prepare };
             let weights = prepare(cpu, Matrix::new(&weights, outputs));
-            seconds(|| cpu.product_with(black_box(&mut out), &x, &weights))
+            seconds(|| cpu.matmul_with(black_box(&mut out), &x, &weights))
         });
-        let spin = if in_bytes { Cpu::spin_bytes } else { Cpu::spin_floats };
+        let spin = if in_int8 { Cpu::spin_int8 } else { Cpu::spin_floats };
         report(cpu, name, "GOP/s", speed, peak(|| spin(cpu)));
     }
 }
@@ -98,7 +98,7 @@ fn text_convolution(cpu: Cpu) {
 
 fn row_kernels(cpu: Cpu) {
     const ROW: usize = 1536;
-    let (values, bytes) = (numbers(ROW), vec![3; ROW]);
+    let (values, levels) = (numbers(ROW), vec![3; ROW]);
     let speed = |kernel: &dyn Fn([&mut [f32]; 3])| {
         let [mut a, mut b, mut c] = [values.clone(), vec![0.5; ROW], vec![0.5; ROW]];
         ROW as f64 / seconds(|| kernel(black_box([&mut a, &mut b, &mut c])))
@@ -117,12 +117,13 @@ fn row_kernels(cpu: Cpu) {
         cpu.class_logits(rows, &values[..12], &state[..128], &mut out[..12])
     });
     let (width, activation) = (256, Activation::SquaredRelu);
-    let rows = |count| ByteRows { bytes: &bytes[..count * width], scales: &values[..count], width };
+    let rows =
+        |count| Int8Rows { levels: &levels[..count * width], scales: &values[..count], width };
     let (contexts, outputs, bias) = (rows(4), rows(1), &values[..width]);
     let network = PrecomputedNetwork { contexts, outputs, bias, activation, mark: 0 };
     let words = speed(&|[logits, ..]| cpu.precomputed_logits(network, &[0; ROW], logits));
     report(cpu, "precomputed network", "G numbers/s", (5 * width) as f64 * words, peak);
-    show("dot int8 row", &|[row, ..]| _ = black_box(cpu.dot_quantized(row, (0.1, &bytes))));
+    show("dot int8 row", &|[row, ..]| _ = black_box(cpu.dot_quantized(row, (0.1, &levels))));
     show("GRU gates", &|[gates, u, state]| cpu.gru_step(gates, u, &values, &mut state[..ROW / 3]));
     show("top-4 pooling", &|[z, y, _]| {
         cpu.top_mean((z, &values[..48]), 4, &mut y[..48], &mut [Winners::default(); 48])
@@ -133,8 +134,8 @@ fn row_kernels(cpu: Cpu) {
 
 fn main() {
     for cpu in Cpu::available().into_iter().skip(1) {
-        training_products(cpu);
-        scoring_products(cpu);
+        training_matmuls(cpu);
+        scoring_matmuls(cpu);
         text_convolution(cpu);
         row_kernels(cpu);
     }

@@ -1,4 +1,4 @@
-//! What follows a dense layer's product: bias, activation and dropout.
+//! What follows a dense layer's matmul: bias, activation and dropout.
 
 use crate::Cpu;
 use crate::cpu::vectorize;

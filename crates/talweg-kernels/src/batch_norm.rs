@@ -1,4 +1,4 @@
-//! What follows a convolution's product: batch normalisation, ReLU and max pooling, in one pass.
+//! What follows a convolution's matmul: batch normalisation, ReLU and max pooling, in one pass.
 
 use std::ops::Range;
 

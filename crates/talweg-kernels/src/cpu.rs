@@ -2,15 +2,15 @@
 
 use pulp::Arch;
 
-use crate::product::{Bf16Unit, Int8Unit};
+use crate::matmul::{Bf16Unit, Int8Unit};
 
 /// Set to the [name](Cpu::name) of an instruction set, it keeps talweg from any later one.
 const CEILING_VARIABLE: &str = "TALWEG_INSTRUCTIONS";
 
-/// The precision of the inputs of matrix products. Sums and trained weights are always f32.
+/// The precision of the inputs of matmuls. Sums and trained weights are always f32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// bfloat16 where the processor multiplies it faster, and bytes for scoring with large layers.
+    /// bfloat16 where the processor multiplies it faster, and int8 for scoring with large layers.
     #[default]
     Auto,
     F32,
@@ -68,19 +68,19 @@ impl Cpu {
         Self { arch, bf16: None, int8: None }
     }
 
-    /// Whether [`Cpu::prepare_quantized`] gives a product in bytes.
+    /// Whether [`Cpu::prepare_quantized`] gives an int8 matmul.
     pub fn quantizes(self) -> bool {
         self.int8.is_some()
     }
 
-    /// Whether products round their inputs to bfloat16.
-    pub fn rounds_products(self) -> bool {
+    /// Whether matmuls round their inputs to bfloat16.
+    pub fn uses_bf16(self) -> bool {
         self.bf16.is_some()
     }
 
     pub fn name(self) -> &'static str {
         match self.arch {
-            _ if self.rounds_products() => "avx512-bf16",
+            _ if self.uses_bf16() => "avx512-bf16",
             #[cfg(target_arch = "x86_64")]
             Arch::V4(_) if self.int8.is_some_and(Int8Unit::is_vnni) => "avx512-vnni",
             #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! A whole network for each word, from tables of bytes. Each part of the hidden layer is summed,
+//! A whole network for each word, from int8 tables. Each part of the hidden layer is summed,
 //! activated and multiplied while it is in registers.
 //!
 //! ```text
@@ -9,7 +9,7 @@
 use pulp::Simd;
 
 use crate::cpu::vectorize;
-use crate::{Activation, ByteRows, Cpu, NORM_EPSILON, lanes};
+use crate::{Activation, Cpu, Int8Rows, NORM_EPSILON, lanes};
 
 /// A word's rows are asked for this many words before they are read.
 const AHEAD: usize = 3;
@@ -19,9 +19,9 @@ const PARTIAL_SUMS: usize = 16;
 #[derive(Clone, Copy)]
 pub struct PrecomputedNetwork<'a> {
     /// `[words · places, layers · units]`
-    pub contexts: ByteRows<'a>,
+    pub contexts: Int8Rows<'a>,
     /// `[words, units]`
-    pub outputs: ByteRows<'a>,
+    pub outputs: Int8Rows<'a>,
     /// `[layers · units]`
     pub bias: &'a [f32],
     pub activation: Activation,
@@ -85,9 +85,9 @@ impl Word<'_> {
     fn add_parts<S: Simd, const N: usize>(&mut self, simd: S) {
         let (outputs, units) = (self.network.outputs, self.output.len());
         while N <= S::REGISTER_COUNT * S::F32_LANES / 2
-            && let Some(bytes) = self.output[self.first..].first_chunk::<N>()
+            && let Some(levels) = self.output[self.first..].first_chunk::<N>()
         {
-            ask_for::<N>(outputs.bytes, self.later * units + self.first);
+            ask_for::<N>(outputs.levels, self.later * units + self.first);
             let mut hidden = self.layer::<S, N>(simd, self.first);
             let mut start = self.first + units;
             while start < self.network.bias.len() {
@@ -97,10 +97,10 @@ impl Word<'_> {
                 }
                 start += units;
             }
-            for (hidden, bytes) in hidden.chunks(PARTIAL_SUMS).zip(bytes.chunks(PARTIAL_SUMS)) {
+            for (hidden, levels) in hidden.chunks(PARTIAL_SUMS).zip(levels.chunks(PARTIAL_SUMS)) {
                 for at in 0..N.min(PARTIAL_SUMS) {
                     self.dots[at] =
-                        lanes::mul_add(simd, hidden[at], bytes[at].into(), self.dots[at]);
+                        lanes::mul_add(simd, hidden[at], levels[at].into(), self.dots[at]);
                     self.squares[at] =
                         lanes::mul_add(simd, hidden[at], hidden[at], self.squares[at]);
                 }
@@ -115,10 +115,10 @@ impl Word<'_> {
         let (contexts, mut sums) = (self.network.contexts, [0.0; N]);
         sums.copy_from_slice(&self.network.bias[start..][..N]);
         for (&(scale, row), later) in self.rows.iter().zip(self.later * self.rows.len()..) {
-            ask_for::<N>(contexts.bytes, later * contexts.width + start);
-            let bytes = &row[start..][..N];
+            ask_for::<N>(contexts.levels, later * contexts.width + start);
+            let levels = &row[start..][..N];
             for at in 0..N {
-                sums[at] = lanes::mul_add(simd, scale, bytes[at].into(), sums[at]);
+                sums[at] = lanes::mul_add(simd, scale, levels[at].into(), sums[at]);
             }
         }
         match self.network.activation {
@@ -136,9 +136,9 @@ impl Word<'_> {
 }
 
 #[inline(always)]
-fn ask_for<const N: usize>(bytes: &[i8], start: usize) {
+fn ask_for<const N: usize>(levels: &[i8], start: usize) {
     for line in 0..N.div_ceil(CACHE_LINE) {
-        lanes::prefetch(bytes, start + line * CACHE_LINE);
+        lanes::prefetch(levels, start + line * CACHE_LINE);
     }
 }
 

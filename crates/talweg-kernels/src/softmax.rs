@@ -1,4 +1,4 @@
-//! Softmax, and the thin products of the small softmaxes below a class tree's root.
+//! Softmax, and the thin matmuls of the small softmaxes below a class tree's root.
 
 use std::f32::consts::LOG2_E;
 
@@ -89,7 +89,7 @@ impl Cpu {
 
     /// `logits [k] = rows [k, width] · state [width] + biases [k]`
     ///
-    /// A class sees too few examples of a batch to repay the packing of a matrix product.
+    /// A class sees too few examples of a batch to repay the packing of a matmul.
     pub fn class_logits(self, rows: &[f32], biases: &[f32], state: &[f32], logits: &mut [f32]) {
         assert!(rows.len() == biases.len() * state.len() && logits.len() == biases.len());
         vectorize!(self, |simd| {

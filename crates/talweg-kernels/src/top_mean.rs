@@ -1,4 +1,4 @@
-//! What follows a text convolution's product: the mean of each filter's highest values over time.
+//! What follows a text convolution's matmul: the mean of each filter's highest values over time.
 
 mod backward;
 

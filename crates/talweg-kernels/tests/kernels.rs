@@ -1,10 +1,10 @@
-//! The product, dropout and the optimiser steps against plain arithmetic. The layers' kernels are
+//! The matmul, dropout and the optimiser steps against plain arithmetic. The layers' kernels are
 //! checked against their candle twins, in `talweg-nn`.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_kernels::{
-    Activation, AdamStep, ByteRows, Cpu, Dropout, Matrix, PrecomputedNetwork, RowStep,
+    Activation, AdamStep, Cpu, Dropout, Int8Rows, Matrix, PrecomputedNetwork, RowStep,
 };
 
 fn numbers(count: usize, seed: usize) -> Vec<f32> {
@@ -21,18 +21,18 @@ fn view(values: &[f32], (rows, columns): (usize, usize), transposed: bool) -> Ma
     if transposed { Matrix::new(values, rows).transpose() } else { Matrix::new(values, columns) }
 }
 
-fn check_product((m, k, n): (usize, usize, usize), (a_turned, b_turned): (bool, bool)) {
+fn check_matmul((m, k, n): (usize, usize, usize), (a_turned, b_turned): (bool, bool)) {
     let (a, b) = (numbers(m * k, 1), numbers(k * n, 2));
     for cpu in Cpu::available() {
         let mut out = vec![f32::NAN; m * n];
-        cpu.product(&mut out, view(&a, (m, k), a_turned), view(&b, (k, n), b_turned));
+        cpu.matmul(&mut out, view(&a, (m, k), a_turned), view(&b, (k, n), b_turned));
         let mut outs = vec![out];
         if !a_turned {
             let mut out = vec![f32::NAN; m * n];
-            cpu.product_with(&mut out, &a, &cpu.prepare(view(&b, (k, n), b_turned)));
+            cpu.matmul_with(&mut out, &a, &cpu.prepare(view(&b, (k, n), b_turned)));
             outs.push(out);
         }
-        let seen = |x: f32| f64::from(if cpu.rounds_products() { to_bf16(x) } else { x });
+        let seen = |x: f32| f64::from(if cpu.uses_bf16() { to_bf16(x) } else { x });
         for (i, j) in (0..m).flat_map(|i| (0..n).map(move |j| (i, j))) {
             let a_at = |d: usize| a[if a_turned { d * m + i } else { i * k + d }];
             let b_at = |d: usize| b[if b_turned { j * k + d } else { d * n + j }];
@@ -51,7 +51,7 @@ fn levels(values: &[f32], most: f32) -> (Vec<f64>, f64) {
 }
 
 /// Against the same rounding in plain arithmetic. The `extreme` values would saturate 16-bit sums.
-fn check_quantized_product((m, k, n): (usize, usize, usize), turned: bool, extreme: bool) {
+fn check_quantized_matmul((m, k, n): (usize, usize, usize), turned: bool, extreme: bool) {
     let [mut a, b] = [(m * k, 1), (k * n, 2)].map(|(count, seed)| {
         // Whole levels, so that no value lies near a tie.
         let own = |x: f32| if extreme { x.signum() } else { (63.0 * x).round() / 63.0 };
@@ -69,7 +69,7 @@ fn check_quantized_product((m, k, n): (usize, usize, usize), turned: bool, extre
     let columns: Vec<_> = (0..n).map(|j| levels(&column(j), 127.0)).collect();
     for cpu in Cpu::available().into_iter().filter(|cpu| cpu.quantizes()) {
         let mut out = vec![f32::NAN; m * n];
-        cpu.product_with(&mut out, &a, &cpu.prepare_quantized(view(&b, (k, n), turned)));
+        cpu.matmul_with(&mut out, &a, &cpu.prepare_quantized(view(&b, (k, n), turned)));
         for (row, out) in a.chunks(k).map(|row| levels(row, most(row))).zip(out.chunks(n)) {
             for (column, &found) in columns.iter().zip(out) {
                 let sum: f64 = row.0.iter().zip(&column.0).map(|(a, b)| a * b).sum();
@@ -83,33 +83,33 @@ fn check_quantized_product((m, k, n): (usize, usize, usize), turned: bool, extre
 fn check_quantized_row(width: usize) {
     let (row, other) = (numbers(width, 3), numbers(width, 4));
     for cpu in Cpu::available() {
-        let mut bytes = vec![0; width];
-        let scale = cpu.quantize(&row, &mut bytes);
-        assert_eq!(bytes.iter().map(|byte| byte.abs()).max(), Some(127));
+        let mut levels = vec![0; width];
+        let scale = cpu.quantize(&row, &mut levels);
+        assert_eq!(levels.iter().map(|level| level.abs()).max(), Some(127));
         let mut dot = 0.0;
-        for (at, rounded) in bytes.iter().map(|&byte| scale * f32::from(byte)).enumerate() {
+        for (at, rounded) in levels.iter().map(|&level| scale * f32::from(level)).enumerate() {
             assert!((rounded - row[at]).abs() <= 0.5001 * scale);
             dot += rounded * other[at];
         }
-        assert!((cpu.dot_quantized(&other, (scale, &bytes)) - dot).abs() < 1e-4);
-        assert!(cpu.quantize(&vec![0.0; width], &mut bytes) > 0.0 && bytes == vec![0; width]);
+        assert!((cpu.dot_quantized(&other, (scale, &levels)) - dot).abs() < 1e-4);
+        assert!(cpu.quantize(&vec![0.0; width], &mut levels) > 0.0 && levels == vec![0; width]);
     }
 }
 
 fn check_precomputed([places, layers, units]: [usize; 3], activation: Activation) {
-    let bytes =
+    let levels =
         |count, seed| numbers(count, seed).iter().map(|x| (127.0 * x) as i8).collect::<Vec<_>>();
-    let (contexts, outputs) = (bytes(7 * places * layers * units, 1), bytes(7 * units, 2));
+    let (contexts, outputs) = (levels(7 * places * layers * units, 1), levels(7 * units, 2));
     let scales: Vec<_> = numbers(7 * places, 3).iter().map(|x| 0.004 + 0.002 * x).collect();
     let network = PrecomputedNetwork {
-        contexts: ByteRows { bytes: &contexts, scales: &scales, width: layers * units },
-        outputs: ByteRows { bytes: &outputs, scales: &scales[..7], width: units },
+        contexts: Int8Rows { levels: &contexts, scales: &scales, width: layers * units },
+        outputs: Int8Rows { levels: &outputs, scales: &scales[..7], width: units },
         bias: &numbers(layers * units, 4),
         activation,
         mark: 0,
     };
     let ids = [4, 2, 3, 5, 6, 6, 1, 0, 5, 0, 0, 2];
-    let value = |rows: ByteRows, row, at: usize| {
+    let value = |rows: Int8Rows, row, at: usize| {
         f64::from(rows.row(row).0) * f64::from(rows.row(row).1[at])
     };
     let plain = |position: usize| {
@@ -155,13 +155,13 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn product_is_the_sum_of_products(shape in (1..40usize, 1..70usize, 1..110usize), turns: (bool, bool)) {
-        check_product(shape, turns);
+    fn matmul_is_the_sum_of_products(shape in (1..40usize, 1..70usize, 1..110usize), turns: (bool, bool)) {
+        check_matmul(shape, turns);
     }
 
     #[test]
-    fn a_product_in_bytes_is_exact_on_its_levels(shape in (1..40usize, 1..150usize, 1..110usize), turned: bool, extreme: bool) {
-        check_quantized_product(shape, turned, extreme);
+    fn an_int8_matmul_is_exact_on_its_levels(shape in (1..40usize, 1..150usize, 1..110usize), turned: bool, extreme: bool) {
+        check_quantized_matmul(shape, turned, extreme);
     }
 
     #[test]
@@ -186,10 +186,10 @@ proptest! {
 }
 
 #[test]
-fn product_is_right_across_its_cache_blocks() {
+fn matmul_is_right_across_its_cache_blocks() {
     for turns in [(false, false), (false, true), (true, false), (true, true)] {
-        check_product((19, 1031, 787), turns);
-        check_product((139, 397, 53), turns);
+        check_matmul((19, 1031, 787), turns);
+        check_matmul((139, 397, 53), turns);
     }
 }
 

@@ -31,7 +31,8 @@ impl Contexts {
         [0].iter().chain(&self.ends).zip(&self.ends).map(|(start, end)| end - start).collect()
     }
 
-    /// Adds one that [`Windows::push`] gave. A cell reads it forwards, from one start mark at most.
+    /// Adds one that [`Windows::push`] gave. A cell reads it forwards, from one
+    /// start-of-sentence token at most.
     pub fn push_window(&mut self, shape: &Shape, window: &[u32]) {
         if shape.cell.is_some() {
             let mark = window.iter().position(|&id| id == Vocabulary::END);
@@ -76,7 +77,7 @@ pub(crate) struct Windows<'a> {
 
 impl Windows<'_> {
     /// Appends the words before `position`, the nearest first. Before the start of the sentence
-    /// they are all the start mark, which shares the end mark's id.
+    /// they are all the start-of-sentence token, which shares the end-of-sentence token's id.
     ///
     /// With two sides, the places take target and source words in turn (equation 9 of Le's thesis).
     /// The last tells the side to predict, by that side's unknown word.

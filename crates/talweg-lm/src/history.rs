@@ -11,7 +11,7 @@ use crate::contexts::LEAD_IN;
 use crate::scorer::Scorer;
 use crate::{Engine, LanguageModel, Oovs, Reach};
 
-/// The last tokens, as many as the model reads. The default has none, not even the start mark.
+/// The last tokens, as many as the model reads. The default has none, not even the start-of-sentence token.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct History(Vec<u32>);
 
@@ -140,7 +140,7 @@ impl Scorer {
                 .map(|(log10_prob, length)| (LN_10 * log10_prob, length))
                 .collect(),
             Self::Neural(neural) => {
-                // A network cannot back off. With no start mark, it reads on from an unknown word.
+                // A network cannot back off. With no start-of-sentence token, it reads on from an unknown word.
                 let (text, from) = match ids {
                     [Vocabulary::END, rest @ ..] if from > 0 => (rest.to_vec(), from - 1),
                     _ => ([&[Vocabulary::UNKNOWN], ids].concat(), from + 1),

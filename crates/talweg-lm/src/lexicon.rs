@@ -41,7 +41,7 @@ impl Cutter {
         count
     }
 
-    /// The tokens of one word, with no end mark.
+    /// The tokens of one word, with no end-of-sentence token.
     pub fn cut_word(&self, word: &str, starts_sentence: bool, mut emit: impl FnMut(Token)) {
         // Sub-words may mark the space before a word, so it is cut behind another.
         const OTHER: &str = "a";

@@ -116,7 +116,7 @@ impl LanguageModel {
         self.lexicon.cutter = Cutter { tokenizer, subwords };
     }
 
-    /// Its words or sub-words, with the end mark and the unknown word.
+    /// Its words or sub-words, with the end-of-sentence token and the unknown word.
     pub fn vocabulary(&self) -> impl Iterator<Item = &str> {
         self.lexicon.vocabulary.words()
     }
@@ -144,7 +144,7 @@ impl LanguageModel {
         Ok(())
     }
 
-    /// Rounds the large tables of its networks to a byte a number.
+    /// Rounds the large tables of its networks to int8.
     pub fn quantize(&mut self, engine: &Engine) -> Result<(), LmError> {
         let networks = self.scorer.networks();
         if networks.is_empty() {
@@ -186,7 +186,7 @@ impl LanguageModel {
                 unknown.push(word.into());
             }
         });
-        // The sentence goes on, so the tokeniser's last end mark is not wanted.
+        // The sentence goes on, so the tokeniser's last end-of-sentence token is not wanted.
         ids.pop();
         let probabilities = engine.install(|| self.scorer.distribution(engine.cpu, &ids));
         let words = self.lexicon.vocabulary.words().zip(probabilities);

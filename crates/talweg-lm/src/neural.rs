@@ -49,7 +49,7 @@ impl Neural {
         self.is_fast = true;
     }
 
-    /// Rounds the two large tables to bytes, and drops those that can be computed from them. Runs on
+    /// Rounds the two large tables to int8, and drops those that can be computed from them. Runs on
     /// the current pool.
     pub fn quantize(&mut self, cpu: Cpu) {
         let Parameters { shape, embeddings, class_weights, .. } = &mut self.parameters;

@@ -5,8 +5,8 @@
 //!              = backoff(h) + log P(w | h without its first word)   otherwise
 //! ```
 //!
-//! An unlisted `h` has a back-off of 0. The two sentence marks share id 0: its probability is the
-//! end mark's, and its back-off the start mark's.
+//! An unlisted `h` has a back-off of 0. The two sentence tokens share id 0: its probability is the
+//! end-of-sentence token's, and its back-off the start-of-sentence token's.
 
 mod backoff;
 mod count;

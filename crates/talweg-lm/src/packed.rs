@@ -31,8 +31,8 @@ impl<T: Floats> Parameters<T> {
         let is_rectified = shape.cell.is_none()
             && !shape.self_normalized
             && matches!(shape.activation, Nonlinearity::Relu | Nonlinearity::SquaredRelu);
-        let in_bytes = |index| index == 0 || is_rectified && index == shape.hidden.len();
-        let layer = |(index, layer)| is_plain(index).then(|| pack(layer, in_bytes(index)));
+        let in_int8 = |index| index == 0 || is_rectified && index == shape.hidden.len();
+        let layer = |(index, layer)| is_plain(index).then(|| pack(layer, in_int8(index)));
         let layers = layers.iter().enumerate().map(layer).collect();
         Packed { cpu, layers, root: pack(&root, shape.output_dim.is_some()) }
     }

@@ -34,7 +34,8 @@ pub(crate) struct Parameters<T = Vec<f32>> {
     pub tree: ClassTree,
     /// See [`crate::contexts::Windows::sides`].
     pub sides: Vec<u8>,
-    /// `[words, embedding dim]`. The end mark is never in a context, so its row is the start mark's.
+    /// `[words, embedding dim]`. The end-of-sentence token is never in a context, so its row stands
+    /// for the start of a sentence.
     pub embeddings: T,
     /// One `[inputs + 1, outputs]` tensor for each of [`Shape::layers`].
     pub layers: Vec<T>,
@@ -104,7 +105,7 @@ impl<T: Floats> Parameters<T> {
         for ((name, shape), values) in layout.zip(self.tensors()) {
             match values.rows() {
                 Rows::Floats(values) => writer.floats(&format!("{prefix}{name}"), &shape, values),
-                Rows::Bytes(rows) => writer.quantized(&format!("{prefix}{name}"), rows),
+                Rows::Int8(rows) => writer.quantized(&format!("{prefix}{name}"), rows),
             }
         }
         let (starts, ends) = self.tree.parts();

@@ -52,7 +52,7 @@ impl Precomputed {
             let own = &vectors[words.start * state_dim..words.end * state_dim];
             let Some((matrix, _)) = projection else { return rows.copy_from_slice(own) };
             let matrix = Matrix::new(matrix, state_dim).transpose();
-            cpu.product(rows, Matrix::new(own, state_dim), matrix);
+            cpu.matmul(rows, Matrix::new(own, state_dim), matrix);
         };
         let outputs = QuantizedTable::build(cpu, outputs, WORDS_BUILT_AT_ONCE, fold);
         Self { contexts: context_table(cpu, network, contexts), outputs, biases }
@@ -118,7 +118,7 @@ fn context_table(cpu: Cpu, network: &Parameters<impl Floats>, shape: [usize; 2])
         for (place, inputs) in places.iter().enumerate() {
             let weights = &network.layers[0][inputs.start * units..inputs.end * units];
             let read = Matrix::new(words, width).columns(0..inputs.len());
-            cpu.product(&mut part, read, Matrix::new(weights, units));
+            cpu.matmul(&mut part, read, Matrix::new(weights, units));
             let own = values.chunks_mut(units).skip(place).step_by(places.len());
             own.zip(part.chunks(units)).for_each(|(row, part)| row.copy_from_slice(part));
         }

@@ -75,7 +75,7 @@ impl Alphabet {
         Self(common.map(|same| same[0]).zip(FIRST_CHARACTER..).collect())
     }
 
-    /// Adds the word's ids and an end mark.
+    /// Adds the word's ids and an end-of-sentence token.
     fn spell(&self, word: impl Iterator<Item = char>, ids: &mut Vec<u32>) {
         let of_byte = |byte: u8| Vocabulary::FIRST_WORD + u32::from(byte);
         for character in word {

@@ -19,14 +19,14 @@ impl Dense<'_> {
     pub fn forward(&self, cpu: Cpu, x: &[f32], y: &mut Vec<f32>) {
         let (matrix, bias) = self.weights.split_at(self.inputs() * self.outputs);
         y.resize(x.len() / self.inputs() * self.outputs, 0.0);
-        cpu.product(y, Matrix::new(x, self.inputs()), Matrix::new(matrix, self.outputs));
+        cpu.matmul(y, Matrix::new(x, self.inputs()), Matrix::new(matrix, self.outputs));
         cpu.activate(self.activation, y, bias);
     }
 
-    /// For scoring. `in_bytes` asks for [`Cpu::prepare_quantized`].
-    pub fn pack(&self, cpu: Cpu, in_bytes: bool) -> PackedDense {
+    /// For scoring. `in_int8` asks for [`Cpu::prepare_quantized`].
+    pub fn pack(&self, cpu: Cpu, in_int8: bool) -> PackedDense {
         let (matrix, bias) = self.weights.split_at(self.inputs() * self.outputs);
-        let prepare = if in_bytes { Cpu::prepare_quantized } else { Cpu::prepare };
+        let prepare = if in_int8 { Cpu::prepare_quantized } else { Cpu::prepare };
         let matrix = prepare(cpu, Matrix::new(matrix, self.outputs));
         PackedDense {
             matrix,
@@ -51,9 +51,9 @@ impl Dense<'_> {
         let (matrix_gradient, bias_gradient) = weight_gradient.split_at_mut(matrix_size);
         cpu.activate_backward(self.activation, y, y_gradient, bias_gradient);
         let delta = Matrix::new(y_gradient, self.outputs);
-        cpu.product(matrix_gradient, Matrix::new(x, self.inputs()).transpose(), delta);
+        cpu.matmul(matrix_gradient, Matrix::new(x, self.inputs()).transpose(), delta);
         let matrix = Matrix::new(&self.weights[..matrix_size], self.outputs);
-        cpu.product(x_gradient, delta, matrix.transpose());
+        cpu.matmul(x_gradient, delta, matrix.transpose());
     }
 }
 
@@ -76,7 +76,7 @@ impl PackedDense {
 
     pub fn forward(&self, cpu: Cpu, x: &[f32], y: &mut Vec<f32>) {
         y.resize(x.len() / self.inputs * self.outputs(), 0.0);
-        cpu.product_with(y, x, &self.matrix);
+        cpu.matmul_with(y, x, &self.matrix);
         cpu.activate(self.activation, y, &self.bias);
     }
 }

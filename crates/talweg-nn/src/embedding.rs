@@ -13,7 +13,7 @@ pub fn gather_windows(table: Rows, widths: &[usize], windows: &[u32], x: &mut Ve
     for (&id, &width) in windows.iter().zip(widths.iter().cycle()) {
         match table {
             Rows::Floats(table) => x.extend_from_slice(&table[id as usize * widths[0]..][..width]),
-            Rows::Bytes(table) => table.append(id as usize, width, x),
+            Rows::Int8(table) => table.append(id as usize, width, x),
         }
     }
 }

@@ -2,7 +2,7 @@
 //! and candle does the rest.
 //!
 //! A [`Builder`] gives layers their [`Weights`], new or from a file. A [`Pass`] runs them on one
-//! thread, and a [`Trainer`] shares a [`Task`]'s batches among threads. A [`Course`] trains all
+//! thread, and a [`Trainer`] gives each thread a shard of a [`Task`]'s batch. A [`Course`] trains all
 //! the networks of a model.
 
 mod attention;
@@ -11,12 +11,12 @@ mod checks;
 mod conv;
 mod course;
 mod crf;
+mod dot_attention;
 mod fused;
 mod gru;
 mod layers;
 mod pass;
 mod pool;
-mod recall;
 mod text_conv;
 mod trainer;
 mod transformer;
@@ -29,12 +29,12 @@ pub use checks::check_all_move;
 pub use conv::{ConvBlock, Frames};
 pub use course::{Course, CourseEvent, CourseWarning, Lesson};
 pub use crf::Crf;
+pub use dot_attention::Attended;
 pub use fused::spans;
 pub use gru::{Directions, Gru};
 pub use layers::{Embedding, Linear, Table, cross_entropy, log_softmax, softmax};
 pub use pass::Pass;
 pub use pool::{last_rows, repeat_rows, rows};
-pub use recall::Recalled;
 pub use text_conv::TextConv;
 pub use trainer::{Optimizer, Schedule, Task, TaskState, Trainer, TrainerState};
 pub use transformer::LayerNorm;

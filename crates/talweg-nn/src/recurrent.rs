@@ -1,7 +1,7 @@
 //! A recurrent layer over a packed batch.
 //!
-//! The GRU's reset gate is applied after the product with `U`, as in PyTorch, so that a step is one
-//! product. [`Cpu::gru_step`] and [`Cpu::elman_step`] have the equations.
+//! The GRU's reset gate is applied after the matmul with `U`, as in PyTorch, so that a step is one
+//! matmul. [`Cpu::gru_step`] and [`Cpu::elman_step`] have the equations.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -121,10 +121,10 @@ impl Recurrent {
                     let row = self.place(direction, step, sequence) / directions;
                     read.copy_from_slice(&x[row * inputs..][..inputs]);
                 }
-                cpu.product_with(gates, read, &w);
+                cpu.matmul_with(gates, read, &w);
                 cpu.activate(Activation::Identity, gates, b);
                 if step > 0 {
-                    cpu.product_with(&mut recurrent[..count * wide], &states[..count * units], &u);
+                    cpu.matmul_with(&mut recurrent[..count * wide], &states[..count * units], &u);
                 }
                 let each = gates
                     .chunks_mut(wide)
@@ -162,7 +162,7 @@ impl Recurrent {
                 let recurrent = &mut trace.recurrent[rows.start * wide..rows.end * wide];
                 trace.previous.extend_from_slice(states);
                 if step > 0 {
-                    cpu.product_with(recurrent, states, &u);
+                    cpu.matmul_with(recurrent, states, &u);
                 }
                 let each = states.chunks_mut(units).zip(recurrent.chunks_mut(wide));
                 for (sequence, (state, recurrent)) in each.enumerate() {
@@ -214,7 +214,7 @@ impl Recurrent {
                 }
                 if step > 0 {
                     let through_u = &mut through_u[..rows.len() * units];
-                    cpu.product_with(through_u, &recurrent[rows.start * wide..rows.end * wide], &u);
+                    cpu.matmul_with(through_u, &recurrent[rows.start * wide..rows.end * wide], &u);
                     cpu.add(&mut gradients[..through_u.len()], through_u);
                 }
             }
@@ -222,7 +222,7 @@ impl Recurrent {
             let first = steps.first().map_or(0, Range::len);
             let previous = Matrix::new(&previous[first * units..], units);
             let recurrent = Matrix::new(&recurrent[first * wide..], wide);
-            cpu.product(u_gradient, previous.transpose(), recurrent);
+            cpu.matmul(u_gradient, previous.transpose(), recurrent);
         }
         let (mut x_gradient, mut weight_gradient) = (Vec::new(), Vec::with_capacity(weights.len()));
         input.backward(cpu, (x, &[]), &mut gates, &mut weight_gradient, &mut x_gradient);

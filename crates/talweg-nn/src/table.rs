@@ -1,19 +1,19 @@
-//! Large tables of rows, such as embeddings: as floats, or quantised to a byte a number.
+//! Large tables of rows, such as embeddings: as floats, or quantised to int8.
 
 use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use talweg_kernels::{ByteRows, Cpu};
+use talweg_kernels::{Cpu, Int8Rows};
 
 use crate::file::Mapped;
 
 /// Owned or mapped.
 type Held<T> = Box<dyn Deref<Target = [T]> + Send + Sync>;
 
-/// `value = scale · byte`, with a scale for each row.
+/// `value = scale · level`, with a scale for each row.
 pub struct QuantizedTable {
-    pub(crate) bytes: Held<i8>,
+    pub(crate) levels: Held<i8>,
     pub(crate) scales: Held<f32>,
     pub(crate) width: usize,
 }
@@ -27,19 +27,19 @@ impl QuantizedTable {
         together: usize,
         fill: impl Fn(Range<usize>, &mut [f32]) + Sync,
     ) -> Self {
-        let (mut bytes, mut scales) = (vec![0; rows * width], vec![0.0; rows]);
-        let parts = bytes.par_chunks_mut(together * width).zip(scales.par_chunks_mut(together));
-        parts.enumerate().for_each_init(Vec::new, |values, (index, (bytes, scales))| {
-            values.resize(bytes.len(), 0.0);
+        let (mut levels, mut scales) = (vec![0; rows * width], vec![0.0; rows]);
+        let parts = levels.par_chunks_mut(together * width).zip(scales.par_chunks_mut(together));
+        parts.enumerate().for_each_init(Vec::new, |values, (index, (levels, scales))| {
+            values.resize(levels.len(), 0.0);
             fill(index * together..index * together + scales.len(), values);
-            let rows = values.chunks(width).zip(bytes.chunks_mut(width));
-            rows.zip(scales).for_each(|((row, bytes), scale)| *scale = cpu.quantize(row, bytes));
+            let rows = values.chunks(width).zip(levels.chunks_mut(width));
+            rows.zip(scales).for_each(|((row, levels), scale)| *scale = cpu.quantize(row, levels));
         });
-        Self { bytes: Box::new(bytes), scales: Box::new(scales), width }
+        Self { levels: Box::new(levels), scales: Box::new(scales), width }
     }
 
-    pub fn view(&self) -> ByteRows<'_> {
-        ByteRows { bytes: &self.bytes, scales: &self.scales, width: self.width }
+    pub fn view(&self) -> Int8Rows<'_> {
+        Int8Rows { levels: &self.levels, scales: &self.scales, width: self.width }
     }
 }
 
@@ -47,14 +47,14 @@ impl QuantizedTable {
 #[derive(Clone, Copy)]
 pub enum Rows<'a> {
     Floats(&'a [f32]),
-    Bytes(ByteRows<'a>),
+    Int8(Int8Rows<'a>),
 }
 
 impl Rows<'_> {
     pub fn numbers(self) -> usize {
         match self {
             Self::Floats(values) => values.len(),
-            Self::Bytes(rows) => rows.bytes.len(),
+            Self::Int8(rows) => rows.levels.len(),
         }
     }
 }
@@ -63,14 +63,14 @@ impl Rows<'_> {
 /// kept, so scoring reads its [`Stored::rows`].
 pub enum Stored {
     Floats(Mapped<f32>),
-    Bytes(QuantizedTable, OnceLock<Vec<f32>>),
+    Int8(QuantizedTable, OnceLock<Vec<f32>>),
 }
 
 impl Stored {
     pub fn rows(&self) -> Rows<'_> {
         match self {
             Self::Floats(values) => Rows::Floats(values),
-            Self::Bytes(table, _) => Rows::Bytes(table.view()),
+            Self::Int8(table, _) => Rows::Int8(table.view()),
         }
     }
 
@@ -81,7 +81,7 @@ impl Stored {
             part.copy_from_slice(&values[rows.start * width..rows.end * width]);
         };
         let table = QuantizedTable::build(cpu, [values.len() / width, width], 256, copy);
-        *self = Self::Bytes(table, OnceLock::new());
+        *self = Self::Int8(table, OnceLock::new());
     }
 }
 
@@ -91,8 +91,8 @@ impl Deref for Stored {
     fn deref(&self) -> &[f32] {
         match self {
             Self::Floats(values) => values,
-            Self::Bytes(table, expanded) => expanded.get_or_init(|| {
-                let (rows, mut values) = (table.view(), Vec::with_capacity(table.bytes.len()));
+            Self::Int8(table, expanded) => expanded.get_or_init(|| {
+                let (rows, mut values) = (table.view(), Vec::with_capacity(table.levels.len()));
                 (0..rows.scales.len()).for_each(|row| rows.append(row, rows.width, &mut values));
                 values
             }),

@@ -185,8 +185,8 @@ pub fn attend(x: &Tensor, scores: &Tensor) -> Result<Tensor> {
     x.broadcast_mul(&scores.broadcast_sub(&scores.log_sum_exp(0)?)?.exp()?)?.sum(0)
 }
 
-/// [`crate::graph::Pass::recall`], for one `query [1, key]` and its rows.
-pub fn recall(memory: &Tensor, width: usize, query: &Tensor) -> Result<Tensor> {
+/// [`crate::graph::Pass::dot_attention`], for one `query [1, key]` and its rows.
+pub fn dot_attention(memory: &Tensor, width: usize, query: &Tensor) -> Result<Tensor> {
     let scores = memory.narrow(1, 0, query.dim(1)?)?.broadcast_mul(query)?.sum_keepdim(1)?;
     attend(&memory.narrow(1, memory.dim(1)? - width, width)?, &scores)
 }

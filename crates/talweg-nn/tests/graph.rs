@@ -169,7 +169,10 @@ fn check_pooling(lengths: &[usize], width: usize) -> Result<()> {
 }
 
 /// Each of the `groups` has a first row, a number of rows and a number of queries.
-fn check_recall(groups: &[(usize, usize, usize)], [key, width, spare]: [usize; 3]) -> Result<()> {
+fn check_dot_attention(
+    groups: &[(usize, usize, usize)],
+    [key, width, spare]: [usize; 3],
+) -> Result<()> {
     let ranges: Vec<_> = groups
         .iter()
         .flat_map(|&(start, rows, queries)| vec![start..start + rows; queries])
@@ -177,12 +180,16 @@ fn check_recall(groups: &[(usize, usize, usize)], [key, width, spare]: [usize; 3
     let memory = variable(&[12, key.max(width) + spare], 1.0, 1)?;
     let queries = variable(&[ranges.len(), key], 1.0, 2)?;
     let expected = ranges.iter().enumerate().map(|(index, own)| {
-        twin::recall(&memory.narrow(0, own.start, own.len())?, width, &queries.narrow(0, index, 1)?)
+        twin::dot_attention(
+            &memory.narrow(0, own.start, own.len())?,
+            width,
+            &queries.narrow(0, index, 1)?,
+        )
     });
     let expected = Tensor::stack(&expected.collect::<candle_core::Result<Vec<_>>>()?, 0)?;
     for cpu in Cpu::available() {
         let pass = Pass::training(cpu, generator(0, &[]));
-        let found = pass.recall((&memory, width), &queries, ranges.clone())?;
+        let found = pass.dot_attention((&memory, width), &queries, ranges.clone())?;
         compare(cpu, [&found.values, &expected], &[&memory, &queries])?;
     }
     Ok(())
@@ -243,8 +250,8 @@ proptest! {
     }
 
     #[test]
-    fn recalling_is_its_twin(groups in prop::collection::vec((0..6usize, 1..7usize, 1..7usize), 1..5), key in 1..40usize, width in 1..40usize, spare in 0..40usize) {
-        check_recall(&groups, [key, width, spare]).unwrap();
+    fn dot_product_attention_is_its_twin(groups in prop::collection::vec((0..6usize, 1..7usize, 1..7usize), 1..5), key in 1..40usize, width in 1..40usize, spare in 0..40usize) {
+        check_dot_attention(&groups, [key, width, spare]).unwrap();
     }
 
     #[test]

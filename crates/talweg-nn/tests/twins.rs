@@ -163,7 +163,7 @@ fn check_tree(words: usize, width: usize, n: usize, seed: u64) -> Result<()> {
             part.copy_from_slice(&weight_values[rows.start * width..rows.end * width]);
         };
         let bytes = QuantizedTable::build(cpu, [tree.class_rows(), width], 3, copy);
-        let rounded = ClassTable { weights: Rows::Bytes(bytes.view()), ..table };
+        let rounded = ClassTable { weights: Rows::Int8(bytes.view()), ..table };
         let found =
             softmax.log_probabilities(cpu, (&tree, packed, rounded), &state_values, &queries);
         assert!(found.iter().zip(scores).all(|(found, exact)| (found - exact).abs() < 0.05));

@@ -31,7 +31,7 @@ pub struct Convolved<'a> {
 struct Strip<V>([V; VECTORS]);
 
 impl Cpu {
-    /// For a product and [`Cpu::top_mean`], whose `winners` and `y_gradient` are `[sequences, filters]`.
+    /// For a matmul and [`Cpu::top_mean`], whose `winners` and `y_gradient` are `[sequences, filters]`.
     /// Adds to the gradients of `x`, of the filters and of the bias.
     pub fn top_mean_backward(
         self,

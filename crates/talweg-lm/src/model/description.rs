@@ -10,7 +10,7 @@ use crate::{LanguageModel, NgramSettings, OutputLayer, Recipe, Shape, TrainingSu
 
 #[derive(Debug, Serialize)]
 pub struct Description {
-    /// With the end mark and the unknown word.
+    /// With the end-of-sentence token and the unknown word.
     pub vocabulary_size: usize,
     pub tokenizer: Tokenizer,
     pub subwords: bool,
@@ -35,7 +35,7 @@ pub struct NeuralFacts {
     pub output_layer: OutputLayer,
     pub order: Option<usize>,
     pub parameters: usize,
-    /// Whether its large tables have a byte for each number.
+    /// Whether its large tables are in int8.
     pub quantized: bool,
     pub multiply_adds_per_word: usize,
     #[serde(flatten)]
@@ -93,7 +93,7 @@ fn neural_facts(Neural { settings, parameters, .. }: &Neural) -> NeuralFacts {
         output_layer: settings.output_layer,
         order: shape.order(),
         parameters: parameters.count(),
-        quantized: matches!(parameters.embeddings, Stored::Bytes(..)),
+        quantized: matches!(parameters.embeddings, Stored::Int8(..)),
         multiply_adds_per_word: shape.multiply_adds(tree.root_edges()),
         shape: shape.clone(),
         shortlist: tree.root_edges() - classes,

@@ -23,7 +23,7 @@ impl MaxPooling<'_> {
         for (columns, place) in spans(self.widths).into_iter().zip(0..=u8::MAX) {
             let own =
                 Matrix::new(&weights[columns.start * outputs..columns.end * outputs], outputs);
-            cpu.product(&mut part, Matrix::new(x, inputs).columns(columns), own);
+            cpu.matmul(&mut part, Matrix::new(x, inputs).columns(columns), own);
             for ((high, winner), &value) in y.iter_mut().zip(&mut *winners).zip(&part) {
                 *winner = if value > *high { place } else { *winner };
                 *high = if value > *high { value } else { *high };
@@ -53,9 +53,9 @@ impl MaxPooling<'_> {
             let (own, won) =
                 (columns.start * outputs..columns.end * outputs, Matrix::new(&won, outputs));
             let read = Matrix::new(x, inputs).columns(columns.clone());
-            cpu.product(&mut weight_gradient[own.clone()], read.transpose(), won);
+            cpu.matmul(&mut weight_gradient[own.clone()], read.transpose(), won);
             part.resize(x.len() / inputs * columns.len(), 0.0);
-            cpu.product(&mut part, won, Matrix::new(&weights[own], outputs).transpose());
+            cpu.matmul(&mut part, won, Matrix::new(&weights[own], outputs).transpose());
             for (row, part) in x_gradient.chunks_mut(inputs).zip(part.chunks(columns.len())) {
                 row[columns.clone()].copy_from_slice(part);
             }

@@ -101,7 +101,7 @@ fn every_network_agrees_with_its_twin() {
     }
     for cpu in Cpu::available() {
         // Rounding may give a maximum to another place, and with it a whole gradient.
-        for shape in shapes.iter().filter(|shape| !(shape.max_pooling && cpu.rounds_products())) {
+        for shape in shapes.iter().filter(|shape| !(shape.max_pooling && cpu.uses_bf16())) {
             [0.0, 0.3].into_iter().for_each(|rate| check_against_twin(cpu, shape, rate).unwrap());
         }
     }

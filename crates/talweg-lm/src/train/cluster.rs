@@ -1,5 +1,5 @@
 //! Weighted PCA and k-means. The clustering crates take no weights, and these run on our own
-//! product and generator.
+//! matmul and generator.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -46,14 +46,14 @@ impl Points {
             let weighted: Vec<_> =
                 rows.flat_map(|(row, w)| row.iter().map(move |x| x * w)).collect();
             let weighted = Matrix::new(&weighted, width).transpose();
-            cpu.product(&mut part, weighted, Matrix::new(block, width));
+            cpu.matmul(&mut part, weighted, Matrix::new(block, width));
             cpu.add(&mut scatter, &part);
         }
         let axes = leading_eigenvectors(&scatter, width, dims);
         let mut values = vec![0.0; self.weights.len() * dims];
         let blocks = values.par_chunks_mut(BLOCK * dims).zip(self.values.par_chunks(BLOCK * width));
         blocks.for_each(|(out, block)| {
-            cpu.product(out, Matrix::new(block, width), Matrix::new(&axes, width).transpose());
+            cpu.matmul(out, Matrix::new(block, width), Matrix::new(&axes, width).transpose());
         });
         Self { values, width: dims, weights: self.weights }
     }
@@ -101,7 +101,7 @@ impl Points {
         let centres = Matrix::new(centres, self.width).transpose();
         let label_block = |block: &[f32]| {
             let mut scores = vec![0.0; block.len() / self.width * offsets.len()];
-            cpu.product(&mut scores, Matrix::new(block, self.width), centres);
+            cpu.matmul(&mut scores, Matrix::new(block, self.width), centres);
             let label = |row: &mut [f32]| {
                 cpu.add(row, &offsets);
                 cpu.arg_max(row)

@@ -284,7 +284,7 @@ fn default_epochs(tokens: f64) -> f64 {
     (16.0 * (1e6 / tokens).powf(0.6)).clamp(1.0, 30.0)
 }
 
-/// It grows with the run. Many threads may raise it, to have shares worth their while.
+/// It grows with the run. Many threads may raise it, to have shards worth their while.
 fn batch_size(words: f64, tokens: f64, threads: usize) -> usize {
     let natural = (words.sqrt() / 3.0).min(tokens / 16.0).clamp(32.0, 4096.0);
     let raised = (128.0 * threads as f64).clamp(natural, 4.0 * natural);

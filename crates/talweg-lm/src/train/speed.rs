@@ -23,17 +23,17 @@ impl Speed {
         let matrix = Matrix::new(&values, SIDE);
         let one_try = |_| {
             let started = Instant::now();
-            let products = engine.install(|| {
+            let matmuls = engine.install(|| {
                 rayon::broadcast(|_| {
-                    let (mut out, mut products) = (values.clone(), 0);
+                    let (mut out, mut matmuls) = (values.clone(), 0);
                     while started.elapsed() < moment {
-                        engine.cpu.product(&mut out, matrix, matrix);
-                        products += 1;
+                        engine.cpu.matmul(&mut out, matrix, matrix);
+                        matmuls += 1;
                     }
-                    products
+                    matmuls
                 })
             });
-            let work = products.iter().sum::<usize>().max(1) * SIDE.pow(3);
+            let work = matmuls.iter().sum::<usize>().max(1) * SIDE.pow(3);
             work as f64 / started.elapsed().as_secs_f64()
         };
         Self { multiply_adds_per_second: (0..3).map(one_try).fold(0.0, f64::max) }
@@ -54,7 +54,7 @@ impl Speed {
         Self { multiply_adds_per_second: of_one_core * threads.min((2.0 * threads).sqrt()) }
     }
 
-    /// A word takes three products a layer, of less handy shapes than the one measured. The work
+    /// A word takes three matmuls a layer, of less handy shapes than the one measured. The work
     /// around them is about the same for any size.
     pub fn words_per_second(&self, multiply_adds: usize) -> f64 {
         self.multiply_adds_per_second / (4.5 * multiply_adds as f64 + 550_000.0)

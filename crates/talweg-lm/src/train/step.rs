@@ -1,5 +1,5 @@
-//! One training step. Each thread takes a share of the batch through the network and the first
-//! softmax, then some of the classes, and then its share back again. All of them update the weights.
+//! One training step. Each thread takes a shard of the batch through the network and the first
+//! softmax, then some of the classes, and then its shard back again. All of them update the weights.
 
 use rand::Rng;
 use rayon::prelude::*;
@@ -14,8 +14,8 @@ use crate::Recipe;
 use crate::network::{Activations, Gradients, Network};
 use crate::parameters::Parameters;
 
-/// A smaller share would spend more on packing weights and adding gradients than on its examples.
-const LEAST_SHARE: usize = 32;
+/// A smaller shard would spend more on packing weights and adding gradients than on its examples.
+const LEAST_SHARD: usize = 32;
 
 /// What the optimisers remember.
 pub(super) struct OptimizerState {
@@ -130,13 +130,13 @@ impl Stepper {
         batch: &Examples,
         rates: &Rates,
     ) -> f64 {
-        self.share_out(batch);
-        self.on_each_share(parameters, rates, |network, _, worker| {
+        self.cut_into_shards(batch);
+        self.on_each_shard(parameters, rates, |network, _, worker| {
             worker.forward(network, parameters, rates)
         });
         let class_workers = self.step_classes((parameters, optimizer), rates);
         let width = parameters.shape.state_dim();
-        self.on_each_share(parameters, rates, |network, index, worker| {
+        self.on_each_shard(parameters, rates, |network, index, worker| {
             for ClassWorker { owners, state_gradients, .. } in &class_workers {
                 let found = owners.iter().zip(state_gradients.chunks(width));
                 for ((_, place), gradient) in found.filter(|(owner, _)| owner.0 == index) {
@@ -157,20 +157,20 @@ impl Stepper {
     }
 
     /// Gives the workers whole sequences, with about as many words each. None is left idle.
-    fn share_out(&mut self, batch: &Examples) {
-        let count = (batch.targets.len() / LEAST_SHARE).clamp(1, rayon::current_num_threads());
+    fn cut_into_shards(&mut self, batch: &Examples) {
+        let count = (batch.targets.len() / LEAST_SHARD).clamp(1, rayon::current_num_threads());
         let (ends, words) = (&batch.contexts.ends, batch.contexts.words.len());
-        let cut = |share: usize| ends.partition_point(|&end| end * count <= words * share);
+        let cut = |shard: usize| ends.partition_point(|&end| end * count <= words * shard);
         self.workers.resize_with(count, Worker::default);
-        for (share, Worker { examples, .. }) in self.workers.iter_mut().enumerate() {
+        for (shard, Worker { examples, .. }) in self.workers.iter_mut().enumerate() {
             examples.contexts.clear();
             examples.targets.clear();
-            examples.append(batch, cut(share)..cut(share + 1));
+            examples.append(batch, cut(shard)..cut(shard + 1));
         }
         self.workers.retain(|worker| !worker.examples.targets.is_empty());
     }
 
-    fn on_each_share(
+    fn on_each_shard(
         &mut self,
         parameters: &Parameters,
         rates: &Rates,
@@ -210,18 +210,18 @@ impl Stepper {
             biases: class_biases,
             sums: optimizer.class_sums.split_at_mut(tree.class_rows()).into(),
         };
-        let (mut rest, mut shares) = (&classed[..], Vec::new());
+        let (mut rest, mut shards) = (&classed[..], Vec::new());
         while !rest.is_empty() {
-            let last_class = rest[rest.len().div_ceil(workers.len() - shares.len()) - 1].0;
+            let last_class = rest[rest.len().div_ceil(workers.len() - shards.len()) - 1].0;
             let own;
             (own, rest) = rest.split_at(rest.partition_point(|own| own.0 <= last_class));
             let end =
                 rest.first().map_or(tree.class_rows(), |next| tree.rows(next.0 as usize).start);
-            shares.push((all_rows.split_off_before(end), own));
+            shards.push((all_rows.split_off_before(end), own));
         }
         let mut class_workers = std::mem::take(&mut self.class_workers);
-        class_workers.resize_with(shares.len(), ClassWorker::default);
-        class_workers.par_iter_mut().zip(shares).with_max_len(1).for_each(
+        class_workers.resize_with(shards.len(), ClassWorker::default);
+        class_workers.par_iter_mut().zip(shards).with_max_len(1).for_each(
             |(worker, (mut rows, own))| {
                 let ClassWorker { owners, states, state_gradients, softmax, loss } = worker;
                 *owners = own.iter().map(|own| own.1).collect();

@@ -38,7 +38,7 @@ fn self_normalized(path: &Path, weight: f32) -> TrainOptions {
 }
 
 #[test]
-fn products_in_bytes_change_scores_little() {
+fn int8_matmuls_change_scores_little() {
     let folder = tempfile::tempdir().unwrap();
     let (embedding_dim, hidden, output_dim) = (Some(64), Some(vec![200]), Some(256));
     let wide =

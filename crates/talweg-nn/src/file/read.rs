@@ -106,14 +106,14 @@ impl ModelFile {
     pub fn quantized(&self, name: &str, shape: [usize; 2]) -> Result<QuantizedTable, FileError> {
         let bytes: Mapped<i8> = self.mapped(name, Dtype::I8, |found| found == shape)?;
         let scales = self.floats(&scales_of(name), &shape[..1])?;
-        Ok(QuantizedTable { bytes: Box::new(bytes), scales: Box::new(scales), width: shape[1] })
+        Ok(QuantizedTable { levels: Box::new(bytes), scales: Box::new(scales), width: shape[1] })
     }
 
     /// Floats, or a table that may be quantised.
     pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Stored, FileError> {
         match *shape {
             [rows, width] if self.contains(&scales_of(name)) => {
-                Ok(Stored::Bytes(self.quantized(name, [rows, width])?, Default::default()))
+                Ok(Stored::Int8(self.quantized(name, [rows, width])?, Default::default()))
             }
             _ => self.floats(name, shape).map(Stored::Floats),
         }

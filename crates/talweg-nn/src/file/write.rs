@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Serialize;
 use serde_json::value::to_raw_value;
-use talweg_kernels::{ByteRows, Cpu, Precision};
+use talweg_kernels::{Cpu, Int8Rows, Precision};
 use talweg_text::write_file;
 
 use super::{Content, Envelope, FORMAT_VERSION, FileError, METADATA_KEY, scales_of};
@@ -38,8 +38,8 @@ impl<'a> ModelWriter<'a> {
         self.push(name, Dtype::F32, shape, bytemuck::cast_slice(values));
     }
 
-    pub fn quantized(&mut self, name: &str, ByteRows { bytes, scales, width }: ByteRows<'a>) {
-        self.push(name, Dtype::I8, &[scales.len(), width], bytemuck::cast_slice(bytes));
+    pub fn quantized(&mut self, name: &str, Int8Rows { levels, scales, width }: Int8Rows<'a>) {
+        self.push(name, Dtype::I8, &[scales.len(), width], bytemuck::cast_slice(levels));
         self.floats(&scales_of(name), &[scales.len()], scales);
     }
 

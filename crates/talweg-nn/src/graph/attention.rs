@@ -62,7 +62,7 @@ impl Block {
     /// Writes `a · b` there, by way of `spare`.
     fn fill(&self, cpu: Cpu, (all, spare): (&mut [f32], &mut Vec<f32>), a: Matrix, b: Matrix) {
         spare.resize(self.rows.len() * self.columns.len(), 0.0);
-        cpu.product(spare, a, b);
+        cpu.matmul(spare, a, b);
         for (row, values) in self.rows.clone().zip(spare.chunks(self.columns.len())) {
             all[row * self.pitch..][self.columns.clone()].copy_from_slice(values);
         }
@@ -102,7 +102,7 @@ impl Fused for Attention {
             let (start, keys) = (if self.is_training { all.len() } else { 0 }, k.rows.len());
             all.resize(start + q.rows.len() * keys, 0.0);
             let shares = &mut all[start..];
-            cpu.product(shares, q.of(x), k.of(memory).transpose());
+            cpu.matmul(shares, q.of(x), k.of(memory).transpose());
             for (row, place) in shares.chunks_mut(keys).zip(1..).filter(|_| self.is_causal) {
                 row[place..].fill(f32::MIN);
             }
@@ -122,7 +122,7 @@ impl Fused for Attention {
             (shares, rest) = rest.split_at(q.rows.len() * keys);
             v.fill(cpu, (&mut of_memory, spare), Matrix::new(shares, keys).transpose(), gradient);
             slopes.resize(shares.len(), 0.0);
-            cpu.product(&mut slopes, gradient, v.of(memory).transpose());
+            cpu.matmul(&mut slopes, gradient, v.of(memory).transpose());
             cpu.softmax_rows_backward(shares, keys, self.scale(), &mut slopes);
             let slopes = Matrix::new(&slopes, keys);
             q.fill(cpu, (&mut of_queries, spare), slopes, k.of(memory));

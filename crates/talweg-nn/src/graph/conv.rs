@@ -12,7 +12,7 @@ use super::{Builder, Pass, Result};
 
 /// Sequences of any lengths, one after another in `values [frames, channels]`.
 ///
-/// Frames of zeros lie around each. They are the convolution's padding, so that one product serves
+/// Frames of zeros lie around each. They are the convolution's padding, so that one matmul serves
 /// the whole batch and no sequence sees another.
 pub struct Frames {
     pub values: Tensor,
@@ -129,7 +129,7 @@ struct FusedConv {
 }
 
 impl FusedConv {
-    /// What follows the product `z`.
+    /// What follows the matmul `z`.
     fn parts<'a>(&'a self, weights: &'a [f32], z: &[f32]) -> (BatchNorm<'a>, Pooling<'a>) {
         let (outputs, [from, to]) = (self.outputs(), &self.spans);
         let moments = self.moments.get_or_init(|| self.cpu.channel_moments(z, outputs, from));
@@ -150,7 +150,7 @@ impl FusedConv {
 
 impl Fused for FusedConv {
     const NAME: &str = "conv-block";
-    /// The product.
+    /// The matmul.
     type Saved = Vec<f32>;
 
     fn outputs(&self) -> usize {
@@ -161,7 +161,7 @@ impl Fused for FusedConv {
         let ([inputs, outputs], frames) = (self.channels, x.len() / self.channels[0]);
         let (mut z, mut y) = (vec![0.0; frames * outputs], vec![0.0; self.pooled_frames * outputs]);
         let filters = Matrix::new(&weights[self.filters()], outputs);
-        self.cpu.product(
+        self.cpu.matmul(
             &mut z[self.centres(frames, outputs)],
             Matrix::windows(x, inputs, self.width),
             filters,
@@ -189,7 +189,7 @@ impl Fused for FusedConv {
             z[start * outputs..end * outputs].fill(0.0);
         }
         let delta = Matrix::new(&z[self.centres(frames, outputs)], outputs);
-        self.cpu.product(
+        self.cpu.matmul(
             filter_gradient,
             Matrix::windows(at.x, inputs, self.width).transpose(),
             delta,
@@ -208,7 +208,7 @@ impl Fused for FusedConv {
             let reversed = Matrix::new(&reversed, self.width * outputs).transpose();
             let centres =
                 &mut x_gradient[(self.width - 1) / 2 * inputs..(frames - self.width / 2) * inputs];
-            self.cpu.product(centres, Matrix::windows(&z, outputs, self.width), reversed);
+            self.cpu.matmul(centres, Matrix::windows(&z, outputs, self.width), reversed);
             x_gradient
         });
         (x_gradient, weight_gradient)

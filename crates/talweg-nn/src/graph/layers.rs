@@ -151,7 +151,7 @@ impl Embedding {
         let mut logits = vec![0.0; x.dim(0)? * ids];
         with_slices(&[&x.contiguous()?, &self.0.tensor], |both| {
             let [x, table] = [0, 1].map(|at| Matrix::new(both[at], width));
-            cpu.product(&mut logits, x, table.transpose());
+            cpu.matmul(&mut logits, x, table.transpose());
         })?;
         Ok(logits)
     }

@@ -89,7 +89,7 @@ impl Fused for FusedTextConv {
             .flatten()
             .for_each(|start| windows.extend_from_slice(&x[start * inputs..][..size]));
         let mut z = vec![0.0; windows.len() / size * outputs];
-        self.cpu.product(
+        self.cpu.matmul(
             &mut z,
             Matrix::new(&windows, size),
             Matrix::new(filters, size).transpose(),

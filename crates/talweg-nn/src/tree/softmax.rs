@@ -1,5 +1,5 @@
 //! The class-tree softmax: `log P(w | h) = Σ log softmax(h · rows(node) + biases(node))[edge]`
-//! over the path of `w`. The root is one matrix product for the batch; of the other nodes, only
+//! over the path of `w`. The root is one matmul for the batch; of the other nodes, only
 //! those on a target's path are computed.
 //!
 //! Self-normalised training (Devlin et al. 2014) adds `α (log Z)²` to the loss of each softmax on the
@@ -227,7 +227,7 @@ impl ClassTable<'_> {
             Rows::Floats(all) => {
                 cpu.class_logits(&all[rows.start * width..rows.end * width], biases, state, logits);
             }
-            Rows::Bytes(all) => {
+            Rows::Int8(all) => {
                 for ((logit, row), bias) in logits.iter_mut().zip(rows).zip(biases) {
                     *logit = cpu.dot_quantized(state, all.row(row)) + bias;
                 }

@@ -1,7 +1,7 @@
 //! The states of frozen blocks, kept for the windows that training will meet again and again.
 
 use candle_core::Tensor;
-use talweg_kernels::{ByteRows, Cpu};
+use talweg_kernels::{Cpu, Int8Rows};
 use talweg_nn::graph::Result;
 
 pub(super) const MOST_BYTES: usize = 2 << 30;
@@ -29,7 +29,7 @@ impl Kept {
         match self {
             Self::Exact(states) => Ok(states.clone()),
             Self::Rounded { bytes, scales } => {
-                let rows = ByteRows { bytes, scales, width: bytes.len() / scales.len() };
+                let rows = Int8Rows { levels: bytes, scales, width: bytes.len() / scales.len() };
                 let mut values = Vec::with_capacity(bytes.len());
                 (0..scales.len()).for_each(|row| rows.append(row, rows.width, &mut values));
                 Ok(Tensor::from_vec(values, (scales.len(), rows.width), &candle_core::Device::Cpu)?)

@@ -51,7 +51,7 @@ impl Design for AttentionSum {
             return Ok(Output { scores, attention: Vec::new() });
         }
         let ranges = batch.document_of.iter().map(|&at| documents[at].clone()).collect();
-        let found = pass.recall((&states, 1), &questions, ranges)?;
+        let found = pass.dot_attention((&states, 1), &questions, ranges)?;
         let own = spans(&batch.document_of.iter().map(|&at| lengths[at]).collect::<Vec<_>>());
         Ok(Output {
             scores,

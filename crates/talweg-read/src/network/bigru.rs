@@ -181,7 +181,8 @@ impl Design for Bigru {
             (0..counts.len()).flat_map(|own| batch.document(own)).copied().collect();
         let query = self.for_words.forward(pass, &question)?;
         let ranges: Vec<_> = sentences.iter().map(|&at| texts[at].clone()).collect();
-        let found = pass.recall((&t, t.dim(1)?), &repeat_rows(&query, &counts)?, ranges.clone())?;
+        let found =
+            pass.dot_attention((&t, t.dim(1)?), &repeat_rows(&query, &counts)?, ranges.clone())?;
         let s = join(&[&found.values, &rows(&highest, sentences)?, &order(&counts)?])?;
         let s = pass.dropout(&s, dropout)?;
         let s = self.sentence.forward(pass, &s)?;

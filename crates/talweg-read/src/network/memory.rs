@@ -92,7 +92,7 @@ impl Design for Memory {
         for hop in &self.hops {
             let cells = rows(&hop.cells.forward(pass, &sentences)?, batch.documents.concat())?;
             let cells = (cells + hop.order.forward(pass, &places)?)?;
-            let o = pass.recall((&cells, d), &u, ranges.clone())?;
+            let o = pass.dot_attention((&cells, d), &u, ranges.clone())?;
             pass.cpu.add_scaled(&mut shares, 1.0 / self.hops.len() as f32, o.shares());
             // Equations 3 and 4. After the last hop, equation 5 adds `o` to the gated state.
             let gate = hop.gate.forward(pass, &u)?.affine(0.5, 0.5)?;

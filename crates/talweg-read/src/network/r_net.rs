@@ -67,7 +67,7 @@ impl Attending {
         let ranges = ranges.flat_map(|(own, &words)| std::iter::repeat_n(own, words)).collect();
         let width = x.dim(1)?;
         let queries = (self.query.forward(pass, x)? / (width as f64).sqrt())?;
-        let both = join(&[x, &pass.recall((memory, width), &queries, ranges)?.values])?;
+        let both = join(&[x, &pass.dot_attention((memory, width), &queries, ranges)?.values])?;
         let gated = (self.gate.forward(pass, &both)?.affine(0.5, 0.5)? * both)?;
         let gated = pass.dropout(&gated, dropout)?;
         self.gru.forward(pass, &gated, lengths, 0.0)
@@ -132,7 +132,7 @@ impl Design for RNet {
 
         let question = rows(&final_states(&u, &sizes)?, questions)?;
         let query = self.pooling.forward(pass, &question)?;
-        let found = pass.recall((&h, h.dim(1)?), &query, spans(&lengths))?;
+        let found = pass.dot_attention((&h, h.dim(1)?), &query, spans(&lengths))?;
         let state = pass.dropout(&join(&[&found.values, &question])?, dropout)?;
         let attention = spans(&lengths).into_iter().filter(|_| batch.wants_attention);
         Ok(Output {

@@ -1,4 +1,4 @@
-//! The product on AVX-512 BF16: inputs rounded to bfloat16, sums in f32, twice the f32 peak.
+//! The matmul on AVX-512 BF16: inputs rounded to bfloat16, sums in f32, twice the f32 peak.
 //!
 //! `vdpbf16ps` multiplies pairs of numbers that are neighbours along the summed axis (the depth).
 //! So both operands are packed into *panels*: 16 rows of `a` or 16 columns of `b`, with one
@@ -38,20 +38,20 @@ impl Bf16Unit {
         found.then_some(Self(()))
     }
 
-    pub(super) fn product(self, out: &mut [f32], a: Matrix, b: Matrix) {
+    pub(super) fn matmul(self, out: &mut [f32], a: Matrix, b: Matrix) {
         // SAFETY: `self` exists only where `detect` found every feature that this function needs.
-        PACKED.with_borrow_mut(|packed| unsafe { blocked_product(out, a, b, packed) });
+        PACKED.with_borrow_mut(|packed| unsafe { blocked_matmul(out, a, b, packed) });
     }
 
     pub(super) fn prepare(self, b: Matrix) -> Panels {
         let mut panels = Panels::default();
-        // SAFETY: as in `product`.
+        // SAFETY: as in `matmul`.
         unsafe { panels.pack(b.transpose(), 0..b.columns, 0..b.rows) };
         panels
     }
 
-    pub(super) fn product_with(self, out: &mut [f32], a: Matrix, b: &Panels, width: usize) {
-        // SAFETY: as in `product`.
+    pub(super) fn matmul_with(self, out: &mut [f32], a: Matrix, b: &Panels, width: usize) {
+        // SAFETY: as in `matmul`.
         PACKED.with_borrow_mut(|[left, _]| unsafe {
             left.pack(a, 0..a.rows, 0..a.columns);
             multiply_block((out, width, 0..width), [left, b], false);
@@ -59,7 +59,7 @@ impl Bf16Unit {
     }
 
     pub(super) fn spin(self) -> usize {
-        // SAFETY: as in `product`.
+        // SAFETY: as in `matmul`.
         unsafe { spin() }
     }
 }
@@ -77,7 +77,7 @@ fn spin() -> usize {
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
-fn blocked_product(out: &mut [f32], a: Matrix, b: Matrix, [left, right]: &mut [Panels; 2]) {
+fn blocked_matmul(out: &mut [f32], a: Matrix, b: Matrix, [left, right]: &mut [Panels; 2]) {
     let width = b.columns;
     for depths in even_blocks(a.columns, BLOCK_DEPTH, 2 * PANEL) {
         let adds = depths.start > 0;

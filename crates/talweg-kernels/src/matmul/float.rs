@@ -1,11 +1,11 @@
-//! The f32 product, which is the `gemm` crate's.
+//! The f32 matmul, which is the `gemm` crate's.
 
 use gemm::Parallelism;
 
 use super::Matrix;
 use crate::Cpu;
 
-pub(super) fn product(_cpu: Cpu, out: &mut [f32], a: Matrix, b: Matrix) {
+pub(super) fn matmul(_cpu: Cpu, out: &mut [f32], a: Matrix, b: Matrix) {
     assert!(a.columns == b.rows && out.len() == a.rows * b.columns, "shapes do not agree");
     // `gemm` writes columns, so it gets the transposes in the other order.
     macro_rules! call {
@@ -30,8 +30,8 @@ pub(super) fn product(_cpu: Cpu, out: &mut [f32], a: Matrix, b: Matrix) {
     if let (pulp::Arch::V3(_), Some(avx2)) = (_cpu.arch, gemm_common::simd::V3::try_new()) {
         use gemm_common::gemm::gemm_basic_generic;
         use gemm_f32::microkernel::fma::f32::{H_M, H_N, H_UKR, MR_DIV_N, NR, UKR};
-        let product = gemm_basic_generic::<_, f32, 8, { 8 * MR_DIV_N }, NR, MR_DIV_N, H_M, H_N>;
-        return call!(product, [avx2], [|a, b, c| a * b + c, &UKR, &H_UKR, false]);
+        let matmul = gemm_basic_generic::<_, f32, 8, { 8 * MR_DIV_N }, NR, MR_DIV_N, H_M, H_N>;
+        return call!(matmul, [avx2], [|a, b, c| a * b + c, &UKR, &H_UKR, false]);
     }
     call!(gemm::gemm, [], []);
 }

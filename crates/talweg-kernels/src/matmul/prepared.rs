@@ -1,4 +1,4 @@
-//! Products with a matrix that is packed once. Scoring and recurrent layers multiply a few rows by
+//! Matmuls with a matrix that is packed once. Scoring and recurrent layers multiply a few rows by
 //! the same weights again and again, and packing those each time would cost more than the arithmetic.
 
 use pulp::Simd;
@@ -10,7 +10,7 @@ use crate::cpu::vectorize;
 /// A tile has so many rows, and its sums take three quarters of the registers.
 const ROWS: usize = 6;
 
-/// The right side of [`Cpu::product_with`], for the [`Cpu`] that prepared it.
+/// The right side of [`Cpu::matmul_with`], for the [`Cpu`] that prepared it.
 pub struct Prepared {
     shape: [usize; 2],
     layout: Layout,
@@ -33,7 +33,7 @@ impl Cpu {
         Prepared { shape: [b.rows, b.columns], layout }
     }
 
-    /// [`Cpu::prepare`] for a product in bytes, if this processor has one. Each column of `b` is
+    /// [`Cpu::prepare`] for an int8 matmul, if this processor has one. Each column of `b` is
     /// rounded to 255 levels, and each row of the left side to 127, or to 128 if none is negative.
     pub fn prepare_quantized(self, b: Matrix) -> Prepared {
         let Some(unit) = self.int8 else { return self.prepare(b) };
@@ -41,12 +41,12 @@ impl Cpu {
     }
 
     /// `out [m, n] = a [m, k] · b [k, n]`
-    pub fn product_with(self, out: &mut [f32], a: &[f32], b: &Prepared) {
+    pub fn matmul_with(self, out: &mut [f32], a: &[f32], b: &Prepared) {
         let [depth, width] = b.shape;
         assert_eq!(a.len() * width, out.len() * depth, "shapes do not agree");
         match &b.layout {
-            Layout::Rounded(unit, b) => unit.product_with(out, Matrix::new(a, depth), b, width),
-            Layout::Quantized(unit, b) => unit.product_with(self, out, a, b),
+            Layout::Rounded(unit, b) => unit.matmul_with(out, Matrix::new(a, depth), b, width),
+            Layout::Quantized(unit, b) => unit.matmul_with(self, out, a, b),
             Layout::Strips(strips) => {
                 vectorize!(self, |simd| by_tiles(simd, out, a, strips.values(), b.shape))
             }

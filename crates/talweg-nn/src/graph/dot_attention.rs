@@ -1,4 +1,4 @@
-//! Attention by dot products, in which queries may share their rows.
+//! Dot-product attention, in which queries may share their rows.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -9,17 +9,17 @@ use talweg_kernels::{Cpu, Matrix};
 use super::fused::{Fused, Point, apply};
 use super::{Pass, Result};
 
-/// For fewer queries on the same rows, a matrix product costs more than it saves.
-const LEAST_FOR_PRODUCT: usize = 4;
+/// For fewer queries on the same rows, a matmul costs more than it saves.
+const LEAST_FOR_MATMUL: usize = 4;
 
 /// What each query found.
-pub struct Recalled {
+pub struct Attended {
     /// `[queries, width]`
     pub values: Tensor,
     shares: Arc<OnceLock<Vec<f32>>>,
 }
 
-impl Recalled {
+impl Attended {
     /// For each query in turn, the weight of each of its rows.
     pub fn shares(&self) -> &[f32] {
         self.shares.get().map_or(&[], Vec::as_slice)
@@ -29,21 +29,22 @@ impl Recalled {
 impl Pass {
     /// A row of `memory` starts with a key, as wide as `queries`, and ends with a value of `width`
     /// numbers. The two may overlap. Each query sums the values in its range of rows, which must
-    /// not be empty, weighted by the softmax of its products with their keys.
-    pub fn recall(
+    /// not be empty, weighted by the softmax of its dot products with their keys.
+    pub fn dot_attention(
         &self,
         (memory, width): (&Tensor, usize),
         queries: &Tensor,
         ranges: Vec<Range<usize>>,
-    ) -> Result<Recalled> {
+    ) -> Result<Attended> {
         let (shares, row, key) = (Arc::default(), memory.dim(1)?, queries.dim(1)?);
-        let layer = Recall { cpu: self.cpu, row, key, width, ranges, shares: Arc::clone(&shares) };
+        let layer =
+            DotAttention { cpu: self.cpu, row, key, width, ranges, shares: Arc::clone(&shares) };
         let values = apply(layer, memory, &queries.contiguous()?, self.is_training())?;
-        Ok(Recalled { values, shares })
+        Ok(Attended { values, shares })
     }
 }
 
-struct Recall {
+struct DotAttention {
     cpu: Cpu,
     row: usize,
     key: usize,
@@ -67,7 +68,7 @@ impl Group {
     }
 }
 
-impl Recall {
+impl DotAttention {
     fn groups(&self) -> impl Iterator<Item = Group> {
         let (mut query, mut share) = (0, 0);
         self.ranges.chunk_by(|a, b| a == b).map(move |same| {
@@ -85,7 +86,7 @@ impl Recall {
 
     fn part<'a>(&self, x: &'a [f32], group: &Group, columns: &Range<usize>) -> Part<'a> {
         let rows = &x[group.rows.start * self.row..group.rows.end * self.row];
-        let is_shared = group.queries.len() >= LEAST_FOR_PRODUCT;
+        let is_shared = group.queries.len() >= LEAST_FOR_MATMUL;
         Part { cpu: self.cpu, rows, row: self.row, columns: columns.clone(), is_shared }
     }
 }
@@ -112,7 +113,7 @@ impl Part<'_> {
     fn compare(&self, out: &mut [f32], vectors: &[f32]) {
         let width = self.columns.len();
         if self.is_shared {
-            return self.cpu.product(out, Matrix::new(vectors, width), self.matrix().transpose());
+            return self.cpu.matmul(out, Matrix::new(vectors, width), self.matrix().transpose());
         }
         for (out, vector) in out.chunks_mut(self.each().len()).zip(vectors.chunks(width)) {
             out.iter_mut().zip(self.each()).for_each(|(out, row)| *out = self.cpu.dot(row, vector));
@@ -123,7 +124,7 @@ impl Part<'_> {
     fn mix(&self, out: &mut [f32], weights: &[f32]) {
         let rows = self.each().len();
         if self.is_shared {
-            return self.cpu.product(out, Matrix::new(weights, rows), self.matrix());
+            return self.cpu.matmul(out, Matrix::new(weights, rows), self.matrix());
         }
         for (out, weights) in out.chunks_mut(self.columns.len()).zip(weights.chunks(rows)) {
             self.each().zip(weights).for_each(|(row, &own)| self.cpu.add_scaled(out, own, row));
@@ -140,7 +141,7 @@ impl Part<'_> {
         };
         if self.is_shared {
             let (mut own, weights) = (vec![0.0; rows * width], Matrix::new(weights, rows));
-            self.cpu.product(&mut own, weights.transpose(), Matrix::new(vectors, width));
+            self.cpu.matmul(&mut own, weights.transpose(), Matrix::new(vectors, width));
             return add(&vec![1.0; rows], &mut own.chunks(width));
         }
         for (weights, vector) in weights.chunks(rows).zip(vectors.chunks(width)) {
@@ -149,8 +150,8 @@ impl Part<'_> {
     }
 }
 
-impl Fused for Recall {
-    const NAME: &str = "recall";
+impl Fused for DotAttention {
+    const NAME: &str = "dot-product attention";
     type Saved = ();
 
     fn outputs(&self) -> usize {

@@ -1,4 +1,4 @@
-//! The one matrix product.
+//! The one matmul.
 #![allow(unsafe_code)]
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -42,7 +42,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// A row for each run of `width` adjacent frames of `values [frames, channels]`. Rows overlap,
-    /// so a convolution is a product that copies nothing.
+    /// so a convolution is a matmul that copies nothing.
     pub fn windows(values: &'a [f32], channels: usize, width: usize) -> Self {
         assert!(
             channels > 0 && width > 0 && values.len().is_multiple_of(channels),
@@ -74,14 +74,14 @@ impl<'a> Matrix<'a> {
 
 impl Cpu {
     /// `out [m, n] = a [m, k] · b [k, n]`
-    pub fn product(self, out: &mut [f32], a: Matrix, b: Matrix) {
+    pub fn matmul(self, out: &mut [f32], a: Matrix, b: Matrix) {
         assert!(a.columns == b.rows && out.len() == a.rows * b.columns, "shapes do not agree");
         if out.is_empty() || a.columns == 0 {
             return out.fill(0.0);
         }
         match self.bf16 {
-            Some(unit) => unit.product(out, a, b),
-            None => float::product(self, out, a, b),
+            Some(unit) => unit.matmul(out, a, b),
+            None => float::matmul(self, out, a, b),
         }
     }
 }

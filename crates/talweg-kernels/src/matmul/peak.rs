@@ -1,4 +1,4 @@
-//! The most that a core can multiply, for benchmarks: each product's instructions on registers alone.
+//! The most that a core can multiply, for benchmarks: each matmul's instructions on registers alone.
 
 use std::hint::black_box;
 
@@ -12,7 +12,7 @@ pub(super) const TURNS: usize = 20_000;
 pub(super) const SUMS: usize = 12;
 
 impl Cpu {
-    /// Keeps the unit of [`Cpu::product`] busy for a moment, and returns how many operations it did.
+    /// Keeps the unit of [`Cpu::matmul`] busy for a moment, and returns how many operations it did.
     pub fn spin_floats(self) -> usize {
         if let Some(unit) = self.bf16 {
             return unit.spin();
@@ -20,8 +20,8 @@ impl Cpu {
         vectorize!(self, |simd| spin(simd))
     }
 
-    /// The same for a product that [`Cpu::prepare_quantized`] gives.
-    pub fn spin_bytes(self) -> usize {
+    /// The same for a matmul that [`Cpu::prepare_quantized`] gives.
+    pub fn spin_int8(self) -> usize {
         self.int8.map_or_else(|| self.spin_floats(), |unit| unit.spin())
     }
 }

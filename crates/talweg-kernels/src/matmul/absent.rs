@@ -1,4 +1,4 @@
-//! Other architectures than x86-64 have only the f32 product.
+//! Other architectures than x86-64 have only the f32 matmul.
 
 use super::Matrix;
 use crate::Cpu;
@@ -8,7 +8,7 @@ pub(crate) enum Bf16Unit {}
 pub(crate) struct Panels;
 
 impl Bf16Unit {
-    pub(super) fn product(self, _: &mut [f32], _: Matrix, _: Matrix) {
+    pub(super) fn matmul(self, _: &mut [f32], _: Matrix, _: Matrix) {
         match self {}
     }
 
@@ -16,7 +16,7 @@ impl Bf16Unit {
         match self {}
     }
 
-    pub(super) fn product_with(self, _: &mut [f32], _: Matrix, _: &Panels, _: usize) {
+    pub(super) fn matmul_with(self, _: &mut [f32], _: Matrix, _: &Panels, _: usize) {
         match self {}
     }
 
@@ -34,7 +34,7 @@ impl Int8Unit {
         match self {}
     }
 
-    pub(super) fn product_with(self, _: Cpu, _: &mut [f32], _: &[f32], _: &Quantized) {
+    pub(super) fn matmul_with(self, _: Cpu, _: &mut [f32], _: &[f32], _: &Quantized) {
         match self {}
     }
 

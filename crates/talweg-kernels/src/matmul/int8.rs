@@ -1,4 +1,4 @@
-//! The product in bytes, for scoring: AVX-512 VNNI, AVX-512 and AVX2.
+//! The int8 matmul, for scoring: AVX-512 VNNI, AVX-512 and AVX2.
 //!
 //! An instruction multiplies four unsigned bytes of a row of `a` by four signed bytes of each column
 //! of `b`. Without VNNI, pairs of products are added in 16 bits first. So `a` has only 7 bits, with
@@ -90,22 +90,22 @@ impl Int8Unit {
         Quantized { shape: [b.rows, b.columns], bytes, scales, offsets }
     }
 
-    pub(super) fn product_with(self, cpu: Cpu, out: &mut [f32], a: &[f32], b: &Quantized) {
+    pub(super) fn matmul_with(self, cpu: Cpu, out: &mut [f32], a: &[f32], b: &Quantized) {
         LEFT.with_borrow_mut(|left| {
             left.quantize(cpu, a, b.shape[0]);
             // SAFETY: `self` exists only where the features of its function were found.
             unsafe {
                 match self.0 {
-                    Instructions::Avx2 => avx2::product(out, left, b),
-                    Instructions::Avx512 => avx512::product(out, left, b),
-                    Instructions::Vnni => vnni::product(out, left, b),
+                    Instructions::Avx2 => avx2::matmul(out, left, b),
+                    Instructions::Avx512 => avx512::matmul(out, left, b),
+                    Instructions::Vnni => vnni::matmul(out, left, b),
                 }
             }
         });
     }
 
     pub(super) fn spin(self) -> usize {
-        // SAFETY: as in `product_with`.
+        // SAFETY: as in `matmul_with`.
         unsafe {
             match self.0 {
                 Instructions::Avx2 => avx2::spin(),
@@ -143,7 +143,7 @@ fn restore(out: &mut [f32], sums: &[i32], (scale, zero): (f32, i32), columns: (&
     }
 }
 
-/// Defines the product on vectors of `$lanes` columns, in tiles of `$rows` rows. `$add` is `$sum` plus
+/// Defines the matmul on vectors of `$lanes` columns, in tiles of `$rows` rows. `$add` is `$sum` plus
 /// the products of four unsigned bytes of `$a` and four signed ones of `$b`.
 macro_rules! instruction_set {
     (
@@ -168,7 +168,7 @@ macro_rules! instruction_set {
             }
 
             #[target_feature(enable = $features)]
-            pub(super) fn product(out: &mut [f32], a: &Left, b: &Quantized) {
+            pub(super) fn matmul(out: &mut [f32], a: &Left, b: &Quantized) {
                 const STRIP: usize = 2 * $lanes;
                 let (quads, width) = (b.shape[0].div_ceil(QUAD), b.shape[1]);
                 let strips =
