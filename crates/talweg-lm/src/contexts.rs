@@ -4,11 +4,42 @@ use std::ops::Range;
 
 use talweg_text::Vocabulary;
 
-use crate::Shape;
 use crate::shape::MOST_ORDER;
 
 /// The words that a recurrent network reads first, when it starts in the middle of a line.
 pub(crate) const LEAD_IN: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) enum ContextKind {
+    /// The last words at once, as one row. See [`Windows::push`] for the two sides.
+    Window { places: usize, two_sided: bool },
+    /// The last words one after another, with a row for each.
+    WindowInOrder { places: usize },
+    /// All the words of the line, with a row for each. Across lines, those before it count too.
+    Line { across_lines: bool },
+}
+
+impl ContextKind {
+    /// `None` if it has no fixed length.
+    pub fn places(self) -> Option<usize> {
+        match self {
+            Self::Window { places, .. } | Self::WindowInOrder { places } => Some(places),
+            Self::Line { .. } => None,
+        }
+    }
+
+    pub fn is_line(self) -> bool {
+        matches!(self, Self::Line { .. })
+    }
+
+    pub fn crosses_lines(self) -> bool {
+        matches!(self, Self::Line { across_lines: true })
+    }
+
+    pub fn is_two_sided(self) -> bool {
+        matches!(self, Self::Window { two_sided: true, .. })
+    }
+}
 
 /// Sequences of words, laid one after another. A window is a sequence that makes one prediction.
 #[derive(Default)]
@@ -33,12 +64,12 @@ impl Contexts {
 
     /// Adds one that [`Windows::push`] gave. A cell reads it forwards, from one
     /// start-of-sentence token at most.
-    pub fn push_window(&mut self, shape: &Shape, window: &[u32]) {
-        if shape.cell.is_some() {
-            let mark = window.iter().position(|&id| id == Vocabulary::END);
-            self.words.extend(window[..mark.map_or(window.len(), |at| at + 1)].iter().rev());
-        } else {
+    pub fn push_window(&mut self, kind: ContextKind, window: &[u32]) {
+        if let ContextKind::Window { .. } = kind {
             self.words.extend(window);
+        } else {
+            let start = window.iter().position(|&id| id == Vocabulary::END);
+            self.words.extend(window[..start.map_or(window.len(), |at| at + 1)].iter().rev());
         }
         self.ends.push(self.words.len());
         self.rows.push(self.words.len() - 1);

@@ -2,14 +2,14 @@
 
 use rayon::prelude::*;
 use serde::Serialize;
-use talweg_kernels::Cpu;
-use talweg_nn::gather_windows;
+use talweg_kernels::{Activation, Cpu};
+use talweg_nn::{Stored, gather_windows};
 use talweg_text::{DocumentReader, Faults, Vocabulary};
 
 use crate::blocks::Block;
-use crate::network::MaxPooling;
-use crate::neural::Neural;
-use crate::{Architecture, Engine, LanguageModel, LmError, Reach};
+use crate::layers::{Dense, MaxPooling};
+use crate::parameters::Parameters;
+use crate::{Engine, LanguageModel, LmError, Reach};
 
 const WINDOWS_AT_ONCE: usize = 256;
 
@@ -30,9 +30,13 @@ impl LanguageModel {
         mut reader: DocumentReader,
         faults: &mut Faults,
     ) -> Result<Influence, LmError> {
-        let is_feedforward = |own: &&Neural| own.settings.shape.arch == Architecture::Feedforward;
-        let network = self.network().filter(is_feedforward).ok_or(LmError::NoPlaces)?;
-        let (places, name) = (network.parameters.windows().length, reader.name().to_owned());
+        let parameters = &self.network().ok_or(LmError::NoPlaces)?.parameters;
+        let trained = parameters.network.layer::<MaxPooling>(0);
+        let first = trained.map(|layer| &layer.0).or(parameters.network.layer::<Dense>(0));
+        let hidden = first.filter(|layer| layer.activation != Activation::Identity);
+        let pooling = MaxPooling(hidden.ok_or(LmError::NoPlaces)?.clone());
+
+        let (places, name) = (parameters.windows().length, reader.name().to_owned());
         let (mut tokens, mut wins, mut has_more) = (0, vec![0; places], true);
         while has_more {
             let (block, mut ids) =
@@ -43,7 +47,7 @@ impl LanguageModel {
             }
             let is_full = |&at: &usize| !ids[at - places..at].contains(&Vocabulary::END);
             let positions: Vec<_> = (places..ids.len()).filter(is_full).collect();
-            let count = |positions| count_wins(engine.cpu, network, &ids, positions);
+            let count = |positions| count_wins(engine.cpu, (parameters, &pooling), &ids, positions);
             let counts: Vec<_> =
                 engine.install(|| positions.par_chunks(WINDOWS_AT_ONCE).map(count).collect());
             for counts in counts {
@@ -56,25 +60,25 @@ impl LanguageModel {
         }
         let all = wins.iter().sum::<u64>().max(1) as f64;
         let shares = wins.into_iter().map(|wins| wins as f64 / all).collect();
-        Ok(Influence { tokens, shares, max_pooling: network.settings.shape.max_pooling })
+        Ok(Influence { tokens, shares, max_pooling: trained.is_some() })
     }
 }
 
-fn count_wins(cpu: Cpu, network: &Neural, ids: &[u32], positions: &[usize]) -> Vec<u64> {
-    let (parameters, mut x, mut y, mut winners) =
-        (&network.parameters, Vec::new(), Vec::new(), Vec::new());
-    let (layer, widths) = (parameters.dense_layers().0[0], &parameters.shape.context_dims);
-    gather_windows(
-        parameters.embeddings.rows(),
-        widths,
-        &parameters.read_windows(ids, positions),
-        &mut x,
-    );
-    MaxPooling { layer, widths }.forward(cpu, &x, &mut y, &mut winners);
+fn count_wins(
+    cpu: Cpu,
+    (parameters, pooling): (&Parameters<Stored>, &MaxPooling),
+    ids: &[u32],
+    positions: &[usize],
+) -> Vec<u64> {
+    let widths = &parameters.network.input_dims;
+    let windows = parameters.read_windows(ids, positions);
+    let (mut x, mut y, mut winners) = (Vec::new(), Vec::new(), Vec::new());
+    gather_windows(parameters.embeddings.rows(), widths, &windows, &mut x);
+    pooling.pool(cpu, &parameters.layers[0], &x, &mut y, &mut winners);
+
     let mut wins = vec![0; widths.len()];
-    winners
-        .into_iter()
-        .zip(y)
-        .for_each(|(place, y)| wins[usize::from(place)] += u64::from(y != 0.0));
+    for (place, y) in winners.into_iter().zip(y) {
+        wins[usize::from(place)] += u64::from(y != 0.0);
+    }
     wins
 }

@@ -17,6 +17,7 @@ use crate::filter::Conventions;
 use crate::lexicon::{Cutter, Lexicon};
 use crate::neural::Neural;
 use crate::ngram::{read_arpa, write_arpa};
+use crate::precomputed::Precomputed;
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
 use crate::{Engine, LmError, Oovs, Warning};
@@ -131,7 +132,7 @@ impl LanguageModel {
         let (first, mut networks) = (models.first().map(|model| model.0), Vec::new());
         for (path, model) in models {
             for network in model.scorer.networks() {
-                if !network.settings.shape.self_normalized {
+                if !Precomputed::suits(&network.parameters.network) {
                     return Err(LmError::NotFast(path.to_path_buf()));
                 }
                 networks.push(network);

@@ -7,8 +7,8 @@ use talweg_nn::Stored;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 
 use crate::Reach;
+use crate::network::Packed;
 use crate::ngram::Backoff;
-use crate::packed::Packed;
 use crate::parameters::{Floats, Parameters};
 use crate::precomputed::Precomputed;
 use crate::settings::Settings;
@@ -45,16 +45,18 @@ impl Neural {
     /// From now on, [`Neural::log_probabilities`] leaves out the normalisers. It must be
     /// self-normalised. Runs on the current pool.
     pub fn make_fast(&mut self, cpu: Cpu) {
-        self.precomputed.get_or_insert_with(|| Precomputed::new(cpu, &self.parameters));
+        if self.precomputed.is_none() {
+            self.precomputed = Precomputed::new(cpu, &self.parameters);
+        }
         self.is_fast = true;
     }
 
     /// Rounds the two large tables to int8, and drops those that can be computed from them. Runs on
     /// the current pool.
     pub fn quantize(&mut self, cpu: Cpu) {
-        let Parameters { shape, embeddings, class_weights, .. } = &mut self.parameters;
-        embeddings.quantize(cpu, shape.embedding_dim());
-        class_weights.quantize(cpu, shape.state_dim());
+        let Parameters { network, embeddings, class_weights, .. } = &mut self.parameters;
+        embeddings.quantize(cpu, network.embedding_dim());
+        class_weights.quantize(cpu, network.output_dim());
         self.precomputed = None;
     }
 
@@ -93,7 +95,7 @@ impl Neural {
         let parameters = Parameters::read(file, prefix, (&settings, words), |map| map)?;
         let backoff = settings.backoff.clone().map(|own| Backoff::read(file, prefix, own, words));
         Ok(Self {
-            precomputed: Precomputed::read(file, prefix, (&settings.shape, words))?,
+            precomputed: Precomputed::read(file, prefix, (&parameters.network, words))?,
             settings,
             parameters,
             backoff: backoff.transpose()?,

@@ -1,12 +1,15 @@
 //! A model's weights and tree, owned for training or mapped for scoring, and their stored form.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
+use talweg_kernels::Activation;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::tree::{ClassTable, ClassTree};
 use talweg_nn::{Dense, Rows, Stored};
 
 use crate::Shape;
+use crate::network::Network;
 use crate::settings::Settings;
 
 /// Where weights can live.
@@ -29,7 +32,9 @@ impl Floats for Stored {
 
 #[derive(Clone)]
 pub(crate) struct Parameters<T = Vec<f32>> {
+    /// The stored form of `network`.
     pub shape: Shape,
+    pub network: Arc<Network>,
     /// Over the whole vocabulary, or the shortlist of a model that predicts no other words.
     pub tree: ClassTree,
     /// See [`crate::contexts::Windows::sides`].
@@ -37,32 +42,28 @@ pub(crate) struct Parameters<T = Vec<f32>> {
     /// `[words, embedding dim]`. The end-of-sentence token is never in a context, so its row stands
     /// for the start of a sentence.
     pub embeddings: T,
-    /// One `[inputs + 1, outputs]` tensor for each of [`Shape::layers`].
+    /// A tensor for each layer that has weights, then the root's `[output dim + 1, root edges]`.
     pub layers: Vec<T>,
-    /// `[class rows, state dim]`
+    /// `[class rows, output dim]`
     pub class_weights: T,
     /// `[class rows]`
     pub class_biases: T,
 }
 
 impl<T: Floats> Parameters<T> {
-    /// The dense layers under the output, and the root of the tree.
-    pub fn dense_layers(&self) -> (Vec<Dense<'_>>, Dense<'_>) {
-        let sizes = self.shape.layers(self.tree.root_edges());
-        let mut layers: Vec<_> = (sizes.into_iter().zip(&self.layers))
-            .map(|((_, outputs, activation), weights)| Dense { weights, outputs, activation })
-            .collect();
-        let root = layers.pop().expect("every shape has a root layer");
-        (layers, root)
+    /// The first softmax of the tree.
+    pub fn root(&self) -> Dense<'_> {
+        let weights = self.layers.last().expect("every network has a root layer");
+        Dense { weights, outputs: self.tree.root_edges(), activation: Activation::Identity }
     }
 
     pub fn classes(&self) -> ClassTable<'_> {
         ClassTable { weights: self.class_weights.rows(), biases: &self.class_biases }
     }
 
-    /// `[words of the tree, state dim]`: the sum of the output layer's rows on each word's path.
+    /// `[words of the tree, output dim]`: the sum of the output layer's rows on each word's path.
     pub fn prediction_vectors(&self) -> Vec<f32> {
-        let (tree, root, width) = (&self.tree, self.dense_layers().1, self.shape.state_dim());
+        let (tree, root, width) = (&self.tree, self.root(), self.network.output_dim());
         let mut vectors = vec![0.0; tree.words() * width];
         for (vector, word) in vectors.chunks_mut(width).zip(0..) {
             for (_, edge) in tree.path(word) {
@@ -81,7 +82,7 @@ impl<T: Floats> Parameters<T> {
 
     /// `[words of the tree]`: the sum of the biases on each word's path.
     pub fn prediction_biases(&self) -> Vec<f32> {
-        let root = self.dense_layers().1;
+        let root = self.root();
         let biases = [&root.weights[root.inputs() * root.outputs..], &self.class_biases].concat();
         let sum = |word| self.tree.path(word).map(|(_, edge)| biases[edge]).sum();
         (0..self.tree.words() as u32).map(sum).collect()
@@ -89,7 +90,7 @@ impl<T: Floats> Parameters<T> {
 
     /// The size of the vocabulary.
     pub fn words(&self) -> usize {
-        self.embeddings.rows().numbers() / self.shape.embedding_dim()
+        self.embeddings.rows().numbers() / self.network.embedding_dim()
     }
 
     pub fn count(&self) -> usize {
@@ -101,7 +102,7 @@ impl<T: Floats> Parameters<T> {
     }
 
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
-        let layout = layout(&self.shape, &self.tree, self.words());
+        let layout = layout(&self.network, &self.tree, self.words());
         for ((name, shape), values) in layout.zip(self.tensors()) {
             match values.rows() {
                 Rows::Floats(values) => writer.floats(&format!("{prefix}{name}"), &shape, values),
@@ -111,7 +112,7 @@ impl<T: Floats> Parameters<T> {
         let (starts, ends) = self.tree.parts();
         writer.integers(&format!("{prefix}tree.starts"), starts);
         writer.integers(&format!("{prefix}tree.ends"), ends);
-        if self.shape.two_sided {
+        if self.network.context.is_two_sided() {
             writer.bytes(&format!("{prefix}sides"), &self.sides);
         }
     }
@@ -127,19 +128,20 @@ impl<T: Floats> Parameters<T> {
         let predicted = if backoff.is_some() { ends.len().min(words) } else { words };
         let tree = ClassTree::from_parts(starts, ends, predicted)
             .ok_or_else(|| file.damaged("its class tree does not fit its vocabulary"))?;
-        let sides = if shape.two_sided { file.bytes(&format!("{prefix}sides"))? } else { &[] };
-        if shape.two_sided
-            && (sides.len() != words || words < 3 || sides.iter().any(|&own| own > 1))
-        {
+        let network = Arc::new(shape.network());
+        let two_sided = network.context.is_two_sided();
+        let sides = if two_sided { file.bytes(&format!("{prefix}sides"))? } else { &[] };
+        if two_sided && (sides.len() != words || words < 3 || sides.iter().any(|&own| own > 1)) {
             return Err(file.damaged("its two sides do not fit its vocabulary"));
         }
-        let mut tensors = layout(shape, &tree, words)
+        let mut tensors = layout(&network, &tree, words)
             .map(|(name, shape)| file.stored(&format!("{prefix}{name}"), &shape).map(&hold))
             .collect::<Result<Vec<_>, _>>()?;
         let [embeddings, class_weights, class_biases] = [(); 3].map(|()| tensors.remove(0));
         let (shape, layers) = (shape.clone(), tensors);
         Ok(Self {
             shape,
+            network,
             tree,
             sides: sides.into(),
             embeddings,
@@ -152,17 +154,16 @@ impl<T: Floats> Parameters<T> {
 
 /// The name and shape of each tensor, in the order of [`Parameters::tensors`].
 fn layout(
-    shape: &Shape,
+    network: &Network,
     tree: &ClassTree,
     words: usize,
 ) -> impl Iterator<Item = (String, Vec<usize>)> {
     let tables = [
-        ("embeddings".into(), vec![words, shape.embedding_dim()]),
-        ("class_weights".into(), vec![tree.class_rows(), shape.state_dim()]),
+        ("embeddings".into(), vec![words, network.embedding_dim()]),
+        ("class_weights".into(), vec![tree.class_rows(), network.output_dim()]),
         ("class_biases".into(), vec![tree.class_rows()]),
     ];
-    let layers = shape.layers(tree.root_edges()).into_iter().enumerate();
-    let layer =
-        |(index, (inputs, outputs, _))| (format!("layers.{index}"), vec![inputs + 1, outputs]);
-    tables.into_iter().chain(layers.map(layer))
+    let layers = network.blocks(tree.root_edges()).into_iter().enumerate();
+    let layers = layers.map(|(index, blocks)| (format!("layers.{index}"), blocks.dims().into()));
+    tables.into_iter().chain(layers)
 }

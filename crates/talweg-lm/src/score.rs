@@ -6,23 +6,21 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 use talweg_nn::tree::TreeSoftmax;
 
-use crate::Architecture;
-use crate::contexts::{Contexts, Windows, lead_in, starts_document, starts_line};
-use crate::network::{Activations, Network};
-use crate::packed::Packed;
+use crate::contexts::{ContextKind, Contexts, Windows, lead_in, starts_document, starts_line};
+use crate::network::{Activations, Mode, Packed, Pass};
 use crate::parameters::{Floats, Parameters};
 
 /// The more contexts a task has, the more of them share a class's rows.
 const CONTEXTS_IN_A_TASK: usize = 2048;
 /// So many windows pass through packed layers together, and stay in the cache.
 const PACKED_BATCH: usize = 96;
-/// Other layers need more, to repay packing their weights.
+/// More are needed to repay packing weights for each batch, and to fill the steps of a cell.
 const BATCH: usize = 512;
 /// A recurrent network reads about this many words at once, so that each step has many lines.
 const SEQUENCE_BATCH: usize = 2048;
 /// It reads a longer line in pieces, each with a lead-in, so that memory does not grow with it.
 const PIECE: usize = 256;
-/// The words that it reads for a state that only has to describe the next one roughly.
+/// The words that it reads for an output that only has to describe the next word roughly.
 const ROUGH_WINDOW: usize = 4;
 
 /// What a word's probability may depend on.
@@ -48,12 +46,12 @@ impl<T: Floats> Parameters<T> {
         ids: &[u32],
         positions: &[usize],
     ) -> Vec<f32> {
-        if self.shape.arch != Architecture::Recurrent {
+        if !self.network.context.is_line() {
             return self.by_windows(packed, ids, positions);
         }
         let score = |(contexts, positions): &(Contexts, &[usize])| {
             let queries: Vec<_> = positions.iter().map(|&at| ids[at]).enumerate().collect();
-            self.with_states(packed, contexts, |states| self.answer(packed, states, &queries))
+            self.with_outputs(packed, contexts, |outputs| self.answer(packed, outputs, &queries))
         };
         let batches = self.sequences(reach, ids, positions);
         batches.par_iter().with_max_len(1).map(score).collect::<Vec<_>>().concat()
@@ -79,7 +77,7 @@ impl<T: Floats> Parameters<T> {
         let score = |(windows, queries): (&[&[u32]], &[(usize, u32)])| {
             let queries: Vec<_> =
                 queries.iter().map(|&(number, word)| (number % batch, word)).collect();
-            self.answer(packed, &self.states_after(packed, windows), &queries)
+            self.answer(packed, &self.outputs_after(packed, windows), &queries)
         };
         let batches = distinct.par_chunks(batch).zip(batches).with_max_len(1);
         let scores = batches.map(score).collect::<Vec<_>>().concat();
@@ -96,7 +94,7 @@ impl<T: Floats> Parameters<T> {
         ids: &[u32],
         mut positions: &'a [usize],
     ) -> Vec<(Contexts, &'a [usize])> {
-        let reads_on = reach == Reach::Document && self.shape.across_lines;
+        let reads_on = reach == Reach::Document && self.network.context.crosses_lines();
         let is_start = if reads_on { starts_document } else { starts_line };
         let (mut batches, mut piece, mut scanned) = (Vec::new(), 0, 0);
         let mut piece_of = |position: usize| {
@@ -122,29 +120,29 @@ impl<T: Floats> Parameters<T> {
         batches
     }
 
-    /// The state `[state dim]` before each of `positions`. Runs on the current pool.
-    pub fn rough_states(&self, packed: &Packed, ids: &[u32], positions: &[usize]) -> Vec<f32> {
+    /// The output `[output dim]` before each of `positions`. Runs on the current pool.
+    pub fn rough_outputs(&self, packed: &Packed, ids: &[u32], positions: &[usize]) -> Vec<f32> {
         let batch = |positions| {
             let windows = self.read_windows(ids, positions);
-            self.states_after(packed, &windows.chunks(self.windows().length).collect::<Vec<_>>())
+            self.outputs_after(packed, &windows.chunks(self.windows().length).collect::<Vec<_>>())
         };
         positions.par_chunks(BATCH).map(batch).collect::<Vec<_>>().concat()
     }
 
     /// The probability of each word of the tree coming after `ids`.
     pub fn distribution(&self, packed: &Packed, ids: &[u32]) -> Vec<f64> {
-        let contexts = match self.shape.arch {
-            Architecture::Recurrent => self.sequences(Reach::Line, ids, &[ids.len()]).remove(0).0,
+        let contexts = match self.network.context {
+            ContextKind::Line { .. } => self.sequences(Reach::Line, ids, &[ids.len()]).remove(0).0,
             _ => self.contexts_of(&[&self.read_windows(ids, &[ids.len()])]),
         };
-        let output = (&self.tree, &packed.root, self.classes());
-        self.with_states(packed, &contexts, |state| {
-            TreeSoftmax::default().distribution(packed.cpu, output, state)
+        let layer = (&self.tree, &packed.root, self.classes());
+        self.with_outputs(packed, &contexts, |output| {
+            TreeSoftmax::default().distribution(packed.cpu, layer, output)
         })
     }
 
     pub fn windows(&self) -> Windows<'_> {
-        let length = self.shape.order().map_or(ROUGH_WINDOW, |_| self.shape.context_dims.len());
+        let length = self.network.context.places().unwrap_or(ROUGH_WINDOW);
         Windows { length, sides: &self.sides }
     }
 
@@ -157,34 +155,36 @@ impl<T: Floats> Parameters<T> {
 
     fn contexts_of(&self, windows: &[&[u32]]) -> Contexts {
         let mut contexts = Contexts::default();
-        windows.iter().for_each(|window| contexts.push_window(&self.shape, window));
+        windows.iter().for_each(|window| contexts.push_window(self.network.context, window));
         contexts
     }
 
-    fn states_after(&self, packed: &Packed, windows: &[&[u32]]) -> Vec<f32> {
-        let batch = if packed.layers.iter().all(Option::is_some) { PACKED_BATCH } else { BATCH };
-        let mut all = Vec::with_capacity(windows.len() * self.shape.state_dim());
+    fn outputs_after(&self, packed: &Packed, windows: &[&[u32]]) -> Vec<f32> {
+        let has_one_row_each = matches!(self.network.context, ContextKind::Window { .. });
+        let batch = if packed.is_complete && has_one_row_each { PACKED_BATCH } else { BATCH };
+        let mut all = Vec::with_capacity(windows.len() * self.network.output_dim());
         for windows in windows.chunks(batch) {
-            self.with_states(packed, &self.contexts_of(windows), |own| all.extend_from_slice(own));
+            self.with_outputs(packed, &self.contexts_of(windows), |own| all.extend_from_slice(own));
         }
         all
     }
 
-    fn with_states<R>(
+    fn with_outputs<R>(
         &self,
-        &Packed { cpu, layers: ref packed, .. }: &Packed,
+        packed: &Packed,
         contexts: &Contexts,
         then: impl FnOnce(&[f32]) -> R,
     ) -> R {
-        let (shape, embeddings, layers) =
-            (&self.shape, self.embeddings.rows(), &self.dense_layers().0);
-        let network = Network { cpu, shape, embeddings, layers, packed, dropout: None };
-        ACTIVATIONS.with_borrow_mut(|kept| then(network.forward(contexts, kept)))
+        ACTIVATIONS.with_borrow_mut(|kept| then(self.scoring(packed).forward(contexts, kept)))
+    }
+
+    fn scoring<'a>(&'a self, packed: &'a Packed) -> Pass<'a, T> {
+        self.pass(packed.cpu, Mode::Scoring(&packed.layers))
     }
 
     /// See [`TreeSoftmax::log_probabilities`].
-    fn answer(&self, packed: &Packed, states: &[f32], queries: &[(usize, u32)]) -> Vec<f32> {
-        let output = (&self.tree, &packed.root, self.classes());
-        SOFTMAX.with_borrow_mut(|own| own.log_probabilities(packed.cpu, output, states, queries))
+    fn answer(&self, packed: &Packed, outputs: &[f32], queries: &[(usize, u32)]) -> Vec<f32> {
+        let layer = (&self.tree, &packed.root, self.classes());
+        SOFTMAX.with_borrow_mut(|own| own.log_probabilities(packed.cpu, layer, outputs, queries))
     }
 }

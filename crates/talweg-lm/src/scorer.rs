@@ -38,7 +38,7 @@ impl Scorer {
     /// Whether [`Reach::Document`] makes a difference.
     pub fn reads_across_lines(&self) -> bool {
         match self {
-            Self::Neural(neural) => neural.settings.shape.across_lines,
+            Self::Neural(neural) => neural.parameters.network.context.crosses_lines(),
             Self::Ngram(_) => false,
             Self::Mixture(mixture) => {
                 mixture.components.iter().any(|own| own.scorer.reads_across_lines())

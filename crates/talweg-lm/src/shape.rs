@@ -1,10 +1,14 @@
-//! The kind and the sizes of a network. These types are a stored format.
+//! The kind and the sizes of a network. These types are a stored format, and
+//! [`Shape::network`] turns them into the list of layers that all else works with.
 
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Activation;
 use talweg_nn::Cell;
 
 use crate::Reach;
+use crate::contexts::ContextKind;
+use crate::layers::{Dense, Lateral, MaxPooling, PredictedRows, Recurrent, RmsNorm};
+use crate::network::Network;
 
 pub(crate) const MOST_ORDER: usize = 256;
 pub(crate) const MOST_UNITS: usize = 1 << 14;
@@ -82,55 +86,112 @@ impl Shape {
         self.context_dims[0]
     }
 
-    /// The embeddings that make one row of the first layer's input.
-    pub(crate) fn input_dims(&self) -> &[usize] {
-        if self.cell.is_some() { &self.context_dims[..1] } else { &self.context_dims }
+    /// ```text
+    /// feed-forward (Bengio et al. 2003; figure 1 of Le's thesis)
+    ///     h₀ [sum of context dims] = concat(E[w₋₁][..d₁], E[w₋₂][..d₂], …)
+    ///     hᵢ [hiddenᵢ]             = f(hᵢ₋₁ · Wᵢ + bᵢ)
+    /// recurrent over a line, and pseudo-recurrent over a window
+    ///     h₀(t) [embedding dim]    = E[w(t - 1)]
+    ///     hᵢ(t) [hiddenᵢ]          = cellᵢ(hᵢ₋₁(t), hᵢ(t - 1))
+    /// for all of those
+    ///     output [output dim]      = rms_norm(h_last · P + c),  or h_last with no projection
+    /// log-bilinear (Mnih and Hinton 2007)
+    ///     output [embedding dim]   = h₀ · P + c
+    /// self-normalised, with its hidden layers side by side (Devlin, Quirk and Menezes 2015)
+    ///     h [hidden₁]              = rms_norm(f(h₀ · W₁ + b₁) ⊙ (1 + f(h₀ · W₂ + b₂)) ⊙ …)
+    ///     output [output dim]      = h · P + c,  or h with no projection
+    /// ```
+    ///
+    /// Scoring multiplies embeddings and a projection in int8. Hidden units have a few large values
+    /// among many small ones, so only those into a projection are, if no bit goes to their sign.
+    pub(crate) fn network(&self) -> Network {
+        let mut network = match self.cell {
+            Some(cell) => self.recurrent(cell),
+            None if self.arch == Architecture::LogBilinear => self.log_bilinear(),
+            None if self.self_normalized => self.side_by_side(),
+            None => self.feed_forward(),
+        };
+        network.ties_embeddings = self.shared_space;
+        network.root_allows_int8 = self.output_dim.is_some();
+        network
     }
 
-    /// The size of the vector from which the next word is predicted.
-    pub(crate) fn state_dim(&self) -> usize {
-        self.output_dim.or(self.hidden.last().copied()).unwrap_or(0)
+    fn feed_forward(&self) -> Network {
+        let mut network = self.over_a_window();
+        for (index, &units) in self.hidden.iter().enumerate() {
+            let layer = self.hidden_layer(&network, vec![units]);
+            if index == 0 && self.max_pooling {
+                network.push(MaxPooling(layer));
+            } else {
+                network.push(layer);
+            }
+        }
+
+        if let Some(width) = self.output_dim {
+            let is_rectified = self.activation != Nonlinearity::Tanh;
+            network.push(Dense { allows_int8: is_rectified, ..projection(&network, width) });
+            network.push(RmsNorm { width });
+        }
+        network
     }
 
-    pub(crate) fn is_normalized(&self) -> bool {
-        self.output_dim.is_some() && self.arch != Architecture::LogBilinear && !self.self_normalized
+    fn side_by_side(&self) -> Network {
+        let units = self.hidden[0];
+        let mut network = self.over_a_window();
+        network.push(self.hidden_layer(&network, self.hidden.clone()));
+        network.push(Lateral { count: self.hidden.len(), units });
+        network.push(RmsNorm { width: units });
+
+        if let Some(width) = self.output_dim {
+            network.push(projection(&network, width));
+        }
+        network
     }
 
-    /// The inputs, outputs and activation of each layer, whose tensor is `[inputs + 1, outputs]`.
-    /// The last is the tree's root. A recurrent one has its own state and a second bias as inputs.
-    pub(crate) fn layers(&self, root_edges: usize) -> Vec<(usize, usize, Activation)> {
+    fn log_bilinear(&self) -> Network {
+        let mut network = self.over_a_window();
+        network.push(Dense { allows_int8: true, ..projection(&network, self.state_dim()) });
+        network
+    }
+
+    fn recurrent(&self, cell: Cell) -> Network {
+        let steps = self.context_dims.len();
+        let context = match self.arch {
+            Architecture::Recurrent => ContextKind::Line { across_lines: self.across_lines },
+            _ => ContextKind::WindowInOrder { places: steps },
+        };
+
+        let mut network = Network::new(context, vec![self.embedding_dim()]);
+        for &units in &self.hidden {
+            network.push(Recurrent { cell, inputs: network.output_dim(), units, steps });
+        }
+        network.push(PredictedRows { width: network.output_dim() });
+
+        if let Some(width) = self.output_dim {
+            network.push(projection(&network, width));
+            network.push(RmsNorm { width });
+        }
+        network
+    }
+
+    fn over_a_window(&self) -> Network {
+        let places = self.context_dims.len();
+        let context = ContextKind::Window { places, two_sided: self.two_sided };
+        Network::new(context, self.context_dims.clone())
+    }
+
+    fn hidden_layer(&self, below: &Network, outputs: Vec<usize>) -> Dense {
         let activation = match self.activation {
             Nonlinearity::SquaredRelu => Activation::SquaredRelu,
             Nonlinearity::Relu => Activation::Relu,
             Nonlinearity::Tanh => Activation::Tanh,
         };
-        let mut below: usize = self.input_dims().iter().sum();
-        let sizes = self.hidden.iter().copied().chain(self.output_dim).chain([root_edges]);
-        let layer = |(index, units)| match (std::mem::replace(&mut below, units), self.cell) {
-            (inputs, _) if index >= self.hidden.len() => (inputs, units, Activation::Identity),
-            (inputs, Some(cell)) => (inputs + units + 1, cell.gates() * units, Activation::Tanh),
-            (inputs, None) => (inputs, units, activation),
-        };
-        let mut layers: Vec<_> = sizes.enumerate().map(layer).collect();
-        if self.self_normalized {
-            layers[0].1 *= self.hidden.len();
-            layers.drain(1..self.hidden.len());
-        }
-        layers
+        let reads_embeddings = below.layers.is_empty();
+        Dense { inputs: below.output_parts(), outputs, activation, allows_int8: reads_embeddings }
     }
 
-    /// Of the layers, the root included.
-    pub(crate) fn weights(&self, root_edges: usize) -> usize {
-        self.layers(root_edges).iter().map(|(inputs, outputs, _)| inputs * outputs).sum()
-    }
-
-    /// The cost of one word in those layers, which is nearly all of its cost.
-    pub(crate) fn multiply_adds(&self, root_edges: usize) -> usize {
-        let steps = if self.cell.is_some() { self.context_dims.len() } else { 1 };
-        let cost = |(index, (inputs, outputs, _))| {
-            inputs * outputs * if index < self.hidden.len() { steps } else { 1 }
-        };
-        self.layers(root_edges).into_iter().enumerate().map(cost).sum()
+    fn state_dim(&self) -> usize {
+        self.output_dim.or(self.hidden.last().copied()).unwrap_or(0)
     }
 
     pub(crate) fn is_valid(&self) -> bool {
@@ -152,4 +213,9 @@ impl Shape {
             && !(self.max_pooling || self.two_sided)
             && self.hidden.iter().all(|&units| units == self.hidden[0])
     }
+}
+
+fn projection(below: &Network, width: usize) -> Dense {
+    let (inputs, outputs) = (below.output_parts(), vec![width]);
+    Dense { inputs, outputs, activation: Activation::Identity, allows_int8: false }
 }

@@ -52,8 +52,8 @@ impl LanguageModel {
     pub fn space(&self, space: Space) -> Result<WordSpace<'_>, LmError> {
         let Neural { parameters, .. } = self.network().ok_or(LmError::NoVectors)?;
         let (dimensions, values) = match space {
-            Space::Context => (parameters.shape.embedding_dim(), parameters.embeddings.to_vec()),
-            Space::Prediction => (parameters.shape.state_dim(), parameters.prediction_vectors()),
+            Space::Context => (parameters.network.embedding_dim(), parameters.embeddings.to_vec()),
+            Space::Prediction => (parameters.network.output_dim(), parameters.prediction_vectors()),
         };
         Ok(WordSpace { lexicon: &self.lexicon, dimensions, values })
     }

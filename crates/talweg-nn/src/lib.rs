@@ -23,5 +23,5 @@ pub use dense::{Dense, PackedDense};
 pub use embedding::{RowGradients, gather_windows};
 pub use engine::{Engine, EngineError, keep_candle_on_our_threads, settle_candle_threads};
 pub use optimizer::{Adam, update_sparse_rows};
-pub use recurrent::{Cell, Recurrent, Traces};
+pub use recurrent::{Cell, PackedCell, Recurrent, Traces};
 pub use table::{QuantizedTable, Rows, Stored};

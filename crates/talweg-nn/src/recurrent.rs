@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use talweg_kernels::{Activation, Cpu, Matrix};
+use talweg_kernels::{Activation, Cpu, Matrix, Prepared};
 
 use crate::Dense;
 use crate::graph::spans;
@@ -26,6 +26,52 @@ impl Cell {
             Self::Gru => 3,
         }
     }
+
+    fn advance(self, cpu: Cpu, gates: &mut [f32], recurrent: &mut [f32], c: &[f32], h: &mut [f32]) {
+        match self {
+            Self::Elman => cpu.elman_step(gates, recurrent, c, h),
+            Self::Gru => cpu.gru_step(gates, recurrent, c, h),
+        }
+    }
+}
+
+/// The weights of one direction, packed once for the [`Cpu`] that predicts with them.
+pub struct PackedCell {
+    cell: Cell,
+    w: Prepared,
+    b: Vec<f32>,
+    u: Prepared,
+    c: Vec<f32>,
+}
+
+impl PackedCell {
+    /// Moves `states [n, units]` on by `x [n, inputs]`.
+    pub fn step(&self, cpu: Cpu, x: &[f32], states: &mut [f32]) {
+        let mut gates = vec![0.0; states.len() * self.cell.gates()];
+        let mut recurrent = gates.clone();
+
+        cpu.matmul_with(&mut recurrent, states, &self.u);
+        self.advance(cpu, x, &mut recurrent, &mut gates, states);
+    }
+
+    /// `recurrent` has `h U`, and `gates` is room of the same size.
+    fn advance(
+        &self,
+        cpu: Cpu,
+        x: &[f32],
+        recurrent: &mut [f32],
+        gates: &mut [f32],
+        states: &mut [f32],
+    ) {
+        cpu.matmul_with(gates, x, &self.w);
+        cpu.activate(Activation::Identity, gates, &self.b);
+
+        let wide = self.c.len();
+        let rows = gates.chunks_mut(wide).zip(recurrent.chunks_mut(wide));
+        for ((gates, recurrent), state) in rows.zip(states.chunks_mut(wide / self.cell.gates())) {
+            self.cell.advance(cpu, gates, recurrent, &self.c, state);
+        }
+    }
 }
 
 /// Its weights are `[inputs + 1, directions · gates · units]` for `W` and `b`, then for each direction
@@ -38,7 +84,6 @@ pub struct Recurrent {
     directions: usize,
     /// Longest first, so that those still running at any step are the first few.
     sequences: Vec<Range<usize>>,
-    is_training: bool,
 }
 
 /// What the forward pass leaves for the backward one.
@@ -59,25 +104,18 @@ struct Trace {
 impl Recurrent {
     /// For sequences of these `lengths`, laid one after another.
     pub fn new(
-        (cpu, is_training): (Cpu, bool),
+        cpu: Cpu,
         cell: Cell,
         [inputs, units, directions]: [usize; 3],
         lengths: &[usize],
     ) -> Self {
         let mut sequences = spans(lengths);
         sequences.sort_by_key(|sequence| Reverse(sequence.len()));
-        Self { cpu, cell, inputs, units, directions, sequences, is_training }
+        Self { cpu, cell, inputs, units, directions, sequences }
     }
 
     pub fn outputs(&self) -> usize {
         self.directions * self.units
-    }
-
-    fn advance(&self, gates: &mut [f32], recurrent: &mut [f32], c: &[f32], state: &mut [f32]) {
-        match self.cell {
-            Cell::Elman => self.cpu.elman_step(gates, recurrent, c, state),
-            Cell::Gru => self.cpu.gru_step(gates, recurrent, c, state),
-        }
     }
 
     /// The layer on the input, and the rest of the weights.
@@ -100,51 +138,62 @@ impl Recurrent {
         row * self.directions + direction
     }
 
+    /// A cell for each direction.
+    pub fn pack(&self, weights: &[f32]) -> Vec<PackedCell> {
+        let wide = self.cell.gates() * self.units;
+        let (input, rest) = self.split(weights);
+        let (w, b) = input.weights.split_at(self.inputs * input.outputs);
+
+        let mut cells = Vec::new();
+        for (direction, own) in rest.chunks((self.units + 1) * wide).enumerate() {
+            let columns = direction * wide..(direction + 1) * wide;
+            let (u, c) = own.split_at(self.units * wide);
+            cells.push(PackedCell {
+                cell: self.cell,
+                w: self.cpu.prepare(Matrix::new(w, input.outputs).columns(columns.clone())),
+                b: b[columns].into(),
+                u: self.cpu.prepare(Matrix::new(u, wide)),
+                c: c.into(),
+            });
+        }
+        cells
+    }
+
     /// With no backward pass to come, `x W` is taken a step at a time too. So the gates stay in the
     /// cache, and are never written to memory.
-    fn predict(&self, x: &[f32], weights: &[f32]) -> Vec<f32> {
-        let (&Self { cpu, inputs, units, directions, .. }, wide) =
-            (self, self.cell.gates() * self.units);
-        let ((input, rest), most) = (self.split(weights), self.sequences.len());
-        let (w, b) = input.weights.split_at(inputs * input.outputs);
+    pub fn predict(&self, x: &[f32], cells: &[PackedCell]) -> Vec<f32> {
+        let Self { cpu, inputs, units, directions, .. } = *self;
+        let wide = self.cell.gates() * units;
         let mut y = vec![0.0; x.len() / inputs * self.outputs()];
-        for (direction, own) in rest.chunks((units + 1) * wide).enumerate() {
-            let (columns, (u, c)) =
-                (direction * wide..(direction + 1) * wide, own.split_at(units * wide));
-            let w = cpu.prepare(Matrix::new(w, input.outputs).columns(columns.clone()));
-            let (u, b) = (cpu.prepare(Matrix::new(u, wide)), &b[columns]);
+
+        for (direction, cell) in cells.iter().enumerate() {
             let [mut read, mut states, mut gates, mut recurrent] =
-                [inputs, units, wide, wide].map(|width| vec![0.0; most * width]);
+                [inputs, units, wide, wide].map(|width| vec![0.0; self.sequences.len() * width]);
             for (step, count) in self.steps().iter().map(Range::len).enumerate() {
-                let (read, gates) = (&mut read[..count * inputs], &mut gates[..count * wide]);
+                let read = &mut read[..count * inputs];
                 for (sequence, read) in read.chunks_mut(inputs).enumerate() {
                     let row = self.place(direction, step, sequence) / directions;
                     read.copy_from_slice(&x[row * inputs..][..inputs]);
                 }
-                cpu.matmul_with(gates, read, &w);
-                cpu.activate(Activation::Identity, gates, b);
+
+                let states = &mut states[..count * units];
+                let recurrent = &mut recurrent[..count * wide];
                 if step > 0 {
-                    cpu.matmul_with(&mut recurrent[..count * wide], &states[..count * units], &u);
+                    cpu.matmul_with(recurrent, states, &cell.u);
                 }
-                let each = gates
-                    .chunks_mut(wide)
-                    .zip(recurrent.chunks_mut(wide))
-                    .zip(states.chunks_mut(units));
-                for (sequence, ((gates, recurrent), state)) in each.enumerate() {
-                    self.advance(gates, recurrent, c, state);
-                    y[self.place(direction, step, sequence) * units..][..units]
-                        .copy_from_slice(state);
+                cell.advance(cpu, read, recurrent, &mut gates[..count * wide], states);
+
+                for (sequence, state) in states.chunks(units).enumerate() {
+                    let place = self.place(direction, step, sequence);
+                    y[place * units..][..units].copy_from_slice(state);
                 }
             }
         }
         y
     }
 
-    /// The state at each row of `x`.
+    /// The state at each row of `x`, in training.
     pub fn forward(&self, x: &[f32], weights: &[f32]) -> (Vec<f32>, Traces) {
-        if !self.is_training {
-            return (self.predict(x, weights), Traces::default());
-        }
         let (&Self { cpu, units, .. }, wide) = (self, self.cell.gates() * self.units);
         let ((input, rest), mut gates, mut traces) = (self.split(weights), Vec::new(), Vec::new());
         input.forward(cpu, x, &mut gates);
@@ -167,7 +216,7 @@ impl Recurrent {
                 let each = states.chunks_mut(units).zip(recurrent.chunks_mut(wide));
                 for (sequence, (state, recurrent)) in each.enumerate() {
                     let at = self.place(direction, step, sequence);
-                    self.advance(&mut gates[at * wide..][..wide], recurrent, c, state);
+                    self.cell.advance(cpu, &mut gates[at * wide..][..wide], recurrent, c, state);
                     y[at * units..][..units].copy_from_slice(state);
                 }
             }

@@ -65,12 +65,6 @@ pub fn multi_head(x: &Tensor, memory: &Tensor, heads: usize, is_causal: bool) ->
     Tensor::cat(&heads.collect::<Result<Vec<_>>>()?, 1)
 }
 
-/// [`talweg_kernels::Cpu::join_lateral`]
-pub fn join_lateral(layers: &Tensor, count: usize) -> Result<Tensor> {
-    let layers = layers.chunk(count, 1)?;
-    layers[1..].iter().try_fold(layers[0].clone(), |y, layer| y * (layer + 1.0)?)?.contiguous()
-}
-
 /// These rows of `x`, and one of zeros for each `None`.
 pub fn select(x: &Tensor, rows: impl IntoIterator<Item = Option<usize>>) -> Result<Tensor> {
     let zeros = x.dim(0)?;

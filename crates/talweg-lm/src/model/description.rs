@@ -94,7 +94,7 @@ fn neural_facts(Neural { settings, parameters, .. }: &Neural) -> NeuralFacts {
         order: shape.order(),
         parameters: parameters.count(),
         quantized: matches!(parameters.embeddings, Stored::Int8(..)),
-        multiply_adds_per_word: shape.multiply_adds(tree.root_edges()),
+        multiply_adds_per_word: parameters.network.multiply_adds(tree.root_edges()),
         shape: shape.clone(),
         shortlist: tree.root_edges() - classes,
         classes,

@@ -1,63 +1,85 @@
 use candle_core::{Device, Result, Tensor, Var};
-use talweg_nn::Cell;
+use talweg_kernels::Dropout;
 use talweg_nn::twin::{self, assert_close, values, variable};
+use talweg_nn::{Cell, Rows};
 
 use super::*;
-use crate::{Architecture, Nonlinearity};
+use crate::contexts::Contexts;
+use crate::{Architecture, Nonlinearity, Shape};
 
-fn contexts(shape: &Shape) -> Contexts {
-    let (ids, mut contexts): (Vec<u32>, _) =
-        ((0..21).map(|i| i * i % 11).collect(), Contexts::default());
-    if shape.arch == Architecture::Recurrent {
+fn contexts(kind: ContextKind) -> Contexts {
+    let ids: Vec<u32> = (0..21).map(|i| i * i % 11).collect();
+    let mut contexts = Contexts::default();
+    if kind.is_line() {
         contexts.push_sequence(&ids, 0, &[0, 1, 2]);
         contexts.push_sequence(&ids, 3, &[5, 6, 9]);
         contexts.push_sequence(&ids, 12, &[12]);
     } else {
-        ids.chunks(3).for_each(|window| contexts.push_window(shape, window));
+        ids.chunks(3).for_each(|window| contexts.push_window(kind, window));
     }
     contexts
 }
 
-fn twin_of(network: Network, contexts: &Contexts, table: &Var, weights: &[Var]) -> Result<Tensor> {
-    let widths = network.shape.input_dims();
-    let ids = Tensor::new(&contexts.words[..], &Device::Cpu)?.reshape(((), widths.len()))?;
-    let weights: Vec<_> = weights.iter().map(Var::as_tensor).collect();
-    network.twin(contexts, &twin::gather_windows(table, widths, &ids)?, &weights)
+/// The twins of the layers, one after another.
+fn twin_of(
+    pass: &Pass<Vec<f32>>,
+    contexts: &Contexts,
+    table: &Var,
+    weights: &[Var],
+) -> Result<Tensor> {
+    let Network { input_dims, layers, tensors, .. } = pass.network;
+    let ids = Tensor::new(&contexts.words[..], &Device::Cpu)?.reshape(((), input_dims.len()))?;
+    let no_weights = Tensor::new(0f32, &Device::Cpu)?;
+
+    let mut x = twin::gather_windows(table, input_dims, &ids)?;
+    for (index, layer) in layers.iter().enumerate() {
+        if let Some(dropout) = pass.dropout_before(index) {
+            let mut mask = vec![1.0; x.elem_count()];
+            pass.cpu.dropout(dropout, &mut mask);
+            x = (&x * Tensor::from_vec(mask, x.dims(), x.device())?)?;
+        }
+        let own = tensors[index].map_or(&no_weights, |tensor| &weights[tensor]);
+        x = layer.twin(contexts, &x, own)?;
+    }
+    Ok(x)
 }
 
 fn check_against_twin(cpu: Cpu, shape: &Shape, rate: f32) -> Result<()> {
     assert!(shape.is_valid(), "{shape:?}");
-    let (contexts, table, mut sizes) =
-        (contexts(shape), variable(&[11, 9], 1.0, 0)?, shape.layers(1));
-    sizes.pop();
-    let weights = (sizes.iter().zip(1..))
-        .map(|(&(inputs, outputs, _), seed)| variable(&[inputs + 1, outputs], 0.4, seed))
-        .collect::<Result<Vec<_>>>()?;
-    let flat: Vec<_> = weights.iter().map(|tensor| values(tensor)).collect();
-    let layers: Vec<_> = (flat.iter().zip(&sizes))
-        .map(|(weights, &(_, outputs, activation))| Dense { weights, outputs, activation })
-        .collect();
-    let (embeddings, dropout) = (values(&table), Some(Dropout { rate, seed: 5 }));
-    let embeddings = Rows::Floats(&embeddings);
-    let network = Network { cpu, shape, embeddings, layers: &layers, packed: &[], dropout };
-    let states = twin_of(network, &contexts, &table, &weights)?;
-    let upstream = variable(states.dims(), 1.0, 99)?;
-    let expected = (&states * upstream.as_tensor())?.sum_all()?.backward()?;
-
-    let mut kept = Activations::default();
-    if rate == 0.0 {
-        assert_close(
-            cpu,
-            Network { dropout: None, ..network }.forward(&contexts, &mut kept),
-            &states,
-        );
+    let network = &shape.network();
+    let contexts = contexts(network.context);
+    let table = variable(&[11, 9], 1.0, 0)?;
+    let mut weights = Vec::new();
+    for (blocks, seed) in network.layers.iter().filter_map(|layer| layer.blocks()).zip(1..) {
+        weights.push(variable(&blocks.dims(), 0.4, seed)?);
     }
-    assert_close(cpu, network.forward(&contexts, &mut kept), &states);
-    let mut found = Gradients { flowing: values(&upstream), ..Gradients::default() };
-    network.backward(&contexts, &mut kept, &mut found);
+
+    let embeddings = values(&table);
+    let tensors: Vec<_> = weights.iter().map(|tensor| values(tensor)).collect();
+    let mode = Mode::Training(Dropout { rate, seed: 5 });
+    let pass =
+        Pass { cpu, network, embeddings: Rows::Floats(&embeddings), tensors: &tensors, mode };
+    let outputs = twin_of(&pass, &contexts, &table, &weights)?;
+    let mut kept = Activations::default();
+
+    if rate == 0.0 {
+        let mut packed = Vec::new();
+        for (index, layer) in network.layers.iter().enumerate() {
+            packed.push(layer.pack(cpu, network.weights_of(index, &tensors)));
+        }
+        let scoring = Pass { mode: Mode::Scoring(&packed), ..pass };
+        assert_close(cpu, scoring.forward(&contexts, &mut kept), &outputs);
+    }
+    assert_close(cpu, pass.forward(&contexts, &mut kept), &outputs);
+
+    let upstream = variable(outputs.dims(), 1.0, 99)?;
+    let expected = (&outputs * upstream.as_tensor())?.sum_all()?.backward()?;
+    let mut found = Gradients::default();
+    found.flowing = values(&upstream);
+    pass.backward(&contexts, &mut kept, &mut found);
     assert_close(cpu, &twin::dense_rows(&found.embeddings, 11), expected.get(&table).unwrap());
-    for (found, weights) in found.layers.iter().zip(&weights) {
-        assert_close(cpu, found, expected.get(weights).unwrap());
+    for (tensor, weights) in weights.iter().enumerate() {
+        assert_close(cpu, &found.tensors[tensor], expected.get(weights).unwrap());
     }
     Ok(())
 }

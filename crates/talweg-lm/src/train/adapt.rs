@@ -76,7 +76,7 @@ impl Base {
         let root: Vec<Branch> = old.tree.branches(0).into_iter().chain(classes).collect();
         let tree = ClassTree::new(&root, masses.len());
 
-        let width = old.shape.embedding_dim();
+        let width = old.network.embedding_dim();
         let unknown = |word: usize| unknown_like(&sides, word as u32);
         let new_rows =
             new_words.flat_map(|word| &old.embeddings[unknown(word) as usize * width..][..width]);
@@ -86,12 +86,13 @@ impl Base {
         *root = grown_root(root, &tree, old.tree.root_edges()..tree.root_edges(), masses);
         // The new classes are numbered last, so the old rows stay where they are.
         let mut class_weights = old.class_weights.to_vec();
-        class_weights.resize(tree.class_rows() * old.shape.state_dim(), 0.0);
+        class_weights.resize(tree.class_rows() * old.network.output_dim(), 0.0);
         let new_biases =
             log_masses(&tree, masses).split_off(tree.root_edges() + old.tree.class_rows());
         let class_biases = [&old.class_biases[..], &new_biases].concat();
         let mut grown = Parameters {
             shape: old.shape.clone(),
+            network: old.network.clone(),
             tree,
             sides,
             embeddings,

@@ -9,9 +9,9 @@ use super::Purpose;
 use super::corpus::Corpus;
 use super::sample::{MOST_SAMPLE_TOKENS, Sample};
 use super::unknown::UnknownWords;
-use crate::contexts::{Contexts, lead_in, starts_document, starts_line};
+use crate::LmError;
+use crate::contexts::{ContextKind, Contexts, lead_in, starts_document, starts_line};
 use crate::parameters::Parameters;
-use crate::{Architecture, LmError, Shape};
 
 /// Each piece has its own generator, so the examples do not depend on the number of threads.
 const PIECE: u64 = 128;
@@ -33,10 +33,10 @@ impl Examples {
 }
 
 /// How many adjacent tokens are drawn together: the lines that start among them.
-pub(super) fn stretch_length(shape: &Shape) -> usize {
-    match shape.arch {
-        Architecture::Recurrent if shape.across_lines => 96,
-        Architecture::Recurrent => 16,
+pub(super) fn stretch_length(context: ContextKind) -> usize {
+    match context {
+        ContextKind::Line { across_lines: true } => 96,
+        ContextKind::Line { across_lines: false } => 16,
         _ => 1,
     }
 }
@@ -59,10 +59,10 @@ impl<'a> Sampler<'a> {
     }
 
     /// The examples with these `numbers`. Each token of a sample gives one, in a random order, if the
-    /// `network` predicts its word. Whole lines make their count only about that of the numbers.
+    /// network predicts its word. Whole lines make their count only about that of the numbers.
     pub fn draw(
         &mut self,
-        network: &Parameters,
+        parameters: &Parameters,
         mut numbers: Range<u64>,
     ) -> Result<Examples, LmError> {
         let mut examples = Examples::default();
@@ -70,7 +70,7 @@ impl<'a> Sampler<'a> {
             self.move_to(numbers.start)?;
             let end = numbers.end.min(self.sample.examples.end);
             let firsts: Vec<_> = (numbers.start..end).step_by(PIECE as usize).collect();
-            let draw = |first: u64| self.draw_piece(network, first..end.min(first + PIECE));
+            let draw = |first: u64| self.draw_piece(parameters, first..end.min(first + PIECE));
             for piece in firsts.into_par_iter().map(draw).collect::<Vec<_>>() {
                 examples.append(&piece, 0..piece.contexts.ends.len());
             }
@@ -79,37 +79,37 @@ impl<'a> Sampler<'a> {
         Ok(examples)
     }
 
-    fn draw_piece(&self, network: &Parameters, numbers: Range<u64>) -> Examples {
-        let (sample, length) = (&self.sample, stretch_length(&network.shape));
+    fn draw_piece(&self, parameters: &Parameters, numbers: Range<u64>) -> Examples {
+        let (sample, length) = (&self.sample, stretch_length(parameters.network.context));
         let random = &mut generator(self.seed, &[Purpose::Order as u64, sample.number]);
         let order = Shuffle::new(sample.tokens().div_ceil(length) as u64, random);
         let turn = |number: u64| (number - sample.examples.start).div_ceil(length as u64);
         let starts =
             (turn(numbers.start)..turn(numbers.end)).map(|own| order.at(own) as usize * length);
         let random = &mut generator(self.seed, &[Purpose::Hiding as u64, numbers.start]);
-        if network.shape.arch == Architecture::Recurrent {
+        if parameters.network.context.is_line() {
             let stretches = starts.map(|own| self.next_line(own)..self.next_line(own + length));
-            self.sequences(network, stretches, random)
+            self.sequences(parameters, stretches, random)
         } else {
-            self.windows(network, starts.map(|own| sample.position(own)).collect(), random)
+            self.windows(parameters, starts.map(|own| sample.position(own)).collect(), random)
         }
     }
 
     fn windows(
         &self,
-        network: &Parameters,
+        parameters: &Parameters,
         positions: Vec<usize>,
         random: &mut Generator,
     ) -> Examples {
         // A loop of loads alone lets their cache misses overlap.
         let targets: Vec<_> = positions.iter().map(|&position| self.sample.ids[position]).collect();
         let (mut windows, reader) =
-            (network.read_windows(&self.sample.ids, &positions), network.windows());
+            (parameters.read_windows(&self.sample.ids, &positions), parameters.windows());
         let mut examples = Examples::default();
         for (window, mut target) in windows.chunks_exact_mut(reader.length).zip(targets) {
-            self.unknown.hide(&network.sides, (window, &mut target), random);
-            if (target as usize) < network.tree.words() {
-                examples.contexts.push_window(&network.shape, window);
+            self.unknown.hide(&parameters.sides, (window, &mut target), random);
+            if (target as usize) < parameters.tree.words() {
+                examples.contexts.push_window(parameters.network.context, window);
                 examples.targets.push(target);
             }
         }
@@ -118,12 +118,13 @@ impl<'a> Sampler<'a> {
 
     fn sequences(
         &self,
-        network: &Parameters,
+        parameters: &Parameters,
         stretches: impl Iterator<Item = Range<usize>>,
         random: &mut Generator,
     ) -> Examples {
         let (ids, mut contexts, mut targets) = (&self.sample.ids, Contexts::default(), Vec::new());
-        let is_start = if network.shape.across_lines { starts_document } else { starts_line };
+        let is_start =
+            if parameters.network.context.crosses_lines() { starts_document } else { starts_line };
         for stretch in stretches {
             let positions: Vec<_> = stretch.map(|index| self.sample.position(index)).collect();
             for run in positions.chunk_by(|&a, &b| b == a + 1 && !is_start(ids, b)) {
@@ -132,9 +133,10 @@ impl<'a> Sampler<'a> {
             }
         }
         for (&row, target) in contexts.rows.iter().zip(&mut targets) {
-            self.unknown.hide(&network.sides, (&mut contexts.words[row..=row], target), random);
+            self.unknown.hide(&parameters.sides, (&mut contexts.words[row..=row], target), random);
         }
-        let is_predicted = |&(_, target): &(usize, u32)| (target as usize) < network.tree.words();
+        let is_predicted =
+            |&(_, target): &(usize, u32)| (target as usize) < parameters.tree.words();
         (contexts.rows, targets) =
             contexts.rows.into_iter().zip(targets).filter(is_predicted).unzip();
         Examples { contexts, targets }

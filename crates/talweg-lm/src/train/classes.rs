@@ -128,19 +128,19 @@ fn profiles(
     const POSITIONS_AT_ONCE: usize = 1 << 14;
     let mut all_counts = vec![0; parameters.tree.words()];
     sample.positions().for_each(|position| all_counts[sample.ids[position] as usize] += 1);
-    let (counts, width) = (&all_counts[first..], parameters.shape.state_dim());
+    let (counts, width) = (&all_counts[first..], parameters.network.output_dim());
     let mut values = vec![0.0; counts.len() * width];
     let mut samples = vec![0.0f32; counts.len()];
     // A state costs a fifth of a word of training, or thrice that from a recurrent network. So this
     // is under 2% of the run.
     let affordable =
-        recipe.planned_words / if parameters.shape.order().is_some() { 12 } else { 36 };
+        recipe.planned_words / if parameters.network.context.is_line() { 36 } else { 12 };
     let packed = parameters.packed(cpu);
     for positions in occurrences(affordable, sample, &all_counts, first).chunks(POSITIONS_AT_ONCE) {
         if stop.load(Ordering::Relaxed) {
             return None;
         }
-        let states = parameters.rough_states(&packed, &sample.ids, positions);
+        let states = parameters.rough_outputs(&packed, &sample.ids, positions);
         for (&position, state) in positions.iter().zip(states.chunks(width)) {
             let word = sample.ids[position] as usize - first;
             cpu.add(&mut values[word * width..][..width], state);

@@ -1,10 +1,13 @@
 //! Starting weights. A new output layer predicts each word at its frequency.
 
-use rand::RngExt;
+use std::sync::Arc;
+
 use talweg_nn::random::generator;
 use talweg_nn::tree::ClassTree;
 
 use super::Purpose;
+use crate::layers::uniform;
+use crate::network::Network;
 use crate::parameters::Parameters;
 use crate::precomputed::Precomputed;
 use crate::{Initialization, LmError, Recipe, Shape};
@@ -19,28 +22,25 @@ impl Parameters {
         masses: &[f64],
         recipe: &Recipe,
     ) -> Result<Self, LmError> {
-        let (sizes, words, width) =
-            (shape.layers(tree.root_edges()), masses.len(), shape.embedding_dim());
-        check_memory(&shape, &tree, words)?;
+        let network = Arc::new(shape.network());
+        let (words, width) = (masses.len(), network.embedding_dim());
+        check_memory(&network, &tree, words)?;
+
         let random = &mut generator(recipe.seed, &[Purpose::Weights as u64]);
-        let mut uniform = |count: usize, bound: f32| -> Vec<f32> {
-            (0..count).map(|_| bound * (2.0 * random.random::<f32>() - 1.0)).collect()
-        };
         let embeddings = match recipe.initialization {
-            Initialization::OneVector => uniform(width, EMBEDDING_BOUND).repeat(words),
-            _ => uniform(words * width, EMBEDDING_BOUND),
+            Initialization::OneVector => uniform(random, width, EMBEDDING_BOUND).repeat(words),
+            _ => uniform(random, words * width, EMBEDDING_BOUND),
         };
-        let mut layers: Vec<_> = (sizes[..sizes.len() - 1].iter())
-            .map(|&(inputs, outputs, _)| {
-                [uniform(inputs * outputs, (inputs as f32).sqrt().recip()), vec![0.0; outputs]]
-                    .concat()
-            })
-            .collect();
+        let with_weights = network.layers.iter().filter(|layer| layer.blocks().is_some());
+        let mut layers: Vec<_> = with_weights.map(|layer| layer.initial_weights(random)).collect();
+
         let mut root_biases = log_masses(&tree, &masses[..tree.words()]);
         let class_biases = root_biases.split_off(tree.root_edges());
-        layers.push([vec![0.0; shape.state_dim() * tree.root_edges()], root_biases].concat());
-        let class_weights = vec![0.0; tree.class_rows() * shape.state_dim()];
-        let mut new = Self { shape, tree, sides, embeddings, layers, class_weights, class_biases };
+        layers.push([vec![0.0; network.output_dim() * tree.root_edges()], root_biases].concat());
+        let class_weights = vec![0.0; tree.class_rows() * network.output_dim()];
+
+        let mut new =
+            Self { shape, network, tree, sides, embeddings, layers, class_weights, class_biases };
         new.share_embeddings();
         Ok(new)
     }
@@ -69,7 +69,7 @@ impl Parameters {
             *shares.entry((old, new)).or_insert(0.0) += mass / new_masses[new];
         }
 
-        let width = self.shape.state_dim();
+        let width = self.network.output_dim();
         let root = self.layers.last_mut().expect("every shape has a root layer");
         let mut new_root = vec![0.0; (width + 1) * new_edges];
         for (new_row, old_row) in new_root.chunks_mut(new_edges).zip(root.chunks(old_edges)) {
@@ -102,10 +102,10 @@ pub(super) fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
 
 /// A failed allocation would abort the program, so ask first for about what training holds: the
 /// tables and their best copy, and several copies of the dense layers.
-fn check_memory(shape: &Shape, tree: &ClassTree, words: usize) -> Result<(), LmError> {
-    let tables = words * shape.embedding_dim() + tree.class_rows() * shape.state_dim();
-    let dense = shape.weights(tree.root_edges());
-    let fast = if shape.self_normalized { Precomputed::size_in_bytes(shape, words) } else { 0 };
+fn check_memory(network: &Network, tree: &ClassTree, words: usize) -> Result<(), LmError> {
+    let tables = words * network.embedding_dim() + tree.class_rows() * network.output_dim();
+    let dense = network.weights(tree.root_edges());
+    let fast = Precomputed::size_in_bytes(network, words);
     let needed = 2 * tables + 6 * dense + fast / size_of::<f32>();
     Vec::<f32>::new().try_reserve_exact(needed).map_err(|_| LmError::TooLarge(tables + dense))
 }

@@ -51,7 +51,7 @@ impl LmLearner<'_> {
     pub fn save_model(&mut self, path: &Path, positions: &[usize]) -> Result<(), LmError> {
         let (best, corpus) = (self.snapshot.best(), self.sampler.corpus);
         let scores = self.dev_scores(best, positions);
-        let tables = best.shape.self_normalized.then(|| Precomputed::new(self.cpu, best));
+        let tables = Precomputed::new(self.cpu, best);
         let summary = &mut self.settings.training;
         summary.dev_perplexity = (-mean(scores.iter().copied())).exp();
         summary.dev_tokens = positions.len() as u64;

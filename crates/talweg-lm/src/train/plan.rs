@@ -109,7 +109,7 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
         // The rows of rare words need little feeding, so a larger first softmax does not count.
         let (shape, recipe) = candidate(size);
         let edges = root_edges(&recipe, corpus).min(size.shortlist + size.classes);
-        let weights = shape.weights(edges) as f64;
+        let weights = shape.network().weights(edges) as f64;
         recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
             && weights <= WEIGHTS_PER_TOKEN * corpus.tokens_seen_in(recipe.planned_words)
     };
@@ -143,7 +143,7 @@ pub(super) fn about_weights(
 
 /// The multiply-adds of a word.
 pub(super) fn cost(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> usize {
-    shape.multiply_adds(root_edges(recipe, corpus))
+    shape.network().multiply_adds(root_edges(recipe, corpus))
 }
 
 fn root_edges(recipe: &Recipe, corpus: &Corpus) -> usize {
@@ -253,7 +253,8 @@ fn recipe(
     let allowed = time.map_or(most_words, |time| most_words.min(in_time(time)));
     let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
     // With `--steps` the batch and the number of words depend on each other, and soon settle.
-    let fitted = batch_for(batch_for(batch_for(1024))).max(2 * stretch_length(shape));
+    let fitted =
+        batch_for(batch_for(batch_for(1024))).max(2 * stretch_length(shape.network().context));
     recipe.batch_size = options.batch_size.unwrap_or(fitted);
     let words = allowed.min(words_in_steps(recipe.batch_size));
     recipe.planned_words = words as u64;
@@ -273,7 +274,7 @@ fn recipe(
 /// The dropout and the weight decay. Text seen once cannot be overfitted, and each doubling of the
 /// epochs needs more protection.
 fn regularization(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> [f32; 2] {
-    let weights = shape.weights(root_edges(recipe, corpus)) as f64;
+    let weights = shape.network().weights(root_edges(recipe, corpus)) as f64;
     let words = (recipe.planned_words as f64).min(OVERFITTING_WORDS_PER_WEIGHT * weights);
     let doublings = (words / corpus.train_tokens as f64).log2().clamp(0.0, 5.0) as f32;
     [(0.085 * (doublings - 1.5)).clamp(0.0, 0.25), 0.02 * doublings.max(0.6 * doublings.powi(2))]

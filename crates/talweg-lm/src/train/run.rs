@@ -215,7 +215,7 @@ fn closing_time(training_seconds: f64, learner: &LmLearner) -> Duration {
     let network @ Parameters { shape, .. } = &learner.snapshot.current;
     let mut weights = network.count() * size_of::<f32>();
     if shape.self_normalized {
-        weights += Precomputed::size_in_bytes(shape, network.words());
+        weights += Precomputed::size_in_bytes(&network.network, network.words());
     }
     let saving = train::saving_time(weights + learner.backoff.map_or(0, Backoff::size_in_bytes));
     Duration::from_secs_f64(0.15 + 0.7 * training_seconds) + saving

@@ -25,7 +25,7 @@ impl Parameters {
 
     /// For a new output layer. Separate spaces stay as they are.
     pub(super) fn share_embeddings(&mut self) {
-        if !self.shape.shared_space {
+        if !self.network.ties_embeddings {
             return;
         }
         let first = self.tree.root_edges();
@@ -34,8 +34,8 @@ impl Parameters {
 
     /// For the words of the root, and of these `edges` below it.
     fn blend(&mut self, edges: Vec<usize>, embedding_share: f32) {
-        let Self { shape, tree, embeddings, layers, class_weights, .. } = self;
-        let (width, columns) = (shape.state_dim(), tree.root_edges());
+        let Self { network, tree, embeddings, layers, class_weights, .. } = self;
+        let (width, columns) = (network.output_dim(), tree.root_edges());
         let blend = |embedding: &mut f32, output: &mut f32| {
             *output += embedding_share * (*embedding - *output);
             *embedding = *output;

@@ -6,12 +6,12 @@ use rayon::prelude::*;
 use talweg_kernels::{AdamStep, Cpu, Dropout, RowStep};
 use talweg_nn::random::generator;
 use talweg_nn::tree::{ClassRows, TreeSoftmax};
-use talweg_nn::{Adam, Rows, update_sparse_rows};
+use talweg_nn::{Adam, update_sparse_rows};
 
 use super::Purpose;
 use super::batch::Examples;
 use crate::Recipe;
-use crate::network::{Activations, Gradients, Network};
+use crate::network::{Activations, Gradients, Mode, Pass};
 use crate::parameters::Parameters;
 
 /// A smaller shard would spend more on packing weights and adding gradients than on its examples.
@@ -77,21 +77,21 @@ struct Worker {
 
 impl Worker {
     /// Through the network and the first softmax, which leaves a gradient at the states.
-    fn forward(&mut self, network: Network, parameters: &Parameters, rates: &Rates) {
-        let states = network.forward(&self.examples.contexts, &mut self.activations);
+    fn forward(&mut self, pass: &Pass<Vec<f32>>, parameters: &Parameters, rates: &Rates) {
+        let states = pass.forward(&self.examples.contexts, &mut self.activations);
 
         self.softmax.normalizer_weight = rates.normalizer_weight;
         self.loss = self.softmax.root_backward(
-            network.cpu,
-            (&parameters.tree, parameters.dense_layers().1),
+            pass.cpu,
+            (&parameters.tree, parameters.root()),
             (states, &self.examples.targets),
             &mut self.root_gradient,
             &mut self.gradients.flowing,
         );
     }
 
-    fn backward(&mut self, network: Network) {
-        network.backward(&self.examples.contexts, &mut self.activations, &mut self.gradients);
+    fn backward(&mut self, pass: &Pass<Vec<f32>>) {
+        pass.backward(&self.examples.contexts, &mut self.activations, &mut self.gradients);
     }
 }
 
@@ -131,25 +131,23 @@ impl Stepper {
         rates: &Rates,
     ) -> f64 {
         self.cut_into_shards(batch);
-        self.on_each_shard(parameters, rates, |network, _, worker| {
-            worker.forward(network, parameters, rates)
+        self.on_each_shard(parameters, rates, |pass, _, worker| {
+            worker.forward(pass, parameters, rates)
         });
         let class_workers = self.step_classes((parameters, optimizer), rates);
-        let width = parameters.shape.state_dim();
-        self.on_each_shard(parameters, rates, |network, index, worker| {
+        let width = parameters.network.output_dim();
+        self.on_each_shard(parameters, rates, |pass, index, worker| {
             for ClassWorker { owners, state_gradients, .. } in &class_workers {
                 let found = owners.iter().zip(state_gradients.chunks(width));
                 for ((_, place), gradient) in found.filter(|(owner, _)| owner.0 == index) {
-                    network
-                        .cpu
-                        .add(&mut worker.gradients.flowing[place * width..][..width], gradient);
+                    pass.cpu.add(&mut worker.gradients.flowing[place * width..][..width], gradient);
                 }
             }
-            worker.backward(network)
+            worker.backward(pass)
         });
         self.class_workers = class_workers;
         self.update((parameters, optimizer), rates);
-        if parameters.shape.shared_space {
+        if parameters.network.ties_embeddings {
             parameters.rejoin_spaces(batch);
         }
         let below_root = self.class_workers.iter().map(|worker| worker.loss);
@@ -174,15 +172,13 @@ impl Stepper {
         &mut self,
         parameters: &Parameters,
         rates: &Rates,
-        job: impl Fn(Network, usize, &mut Worker) + Sync,
+        job: impl Fn(&Pass<Vec<f32>>, usize, &mut Worker) + Sync,
     ) {
-        let (cpu, shape, embeddings) =
-            (self.cpu, &parameters.shape, Rows::Floats(&parameters.embeddings));
-        let layers = &parameters.dense_layers().0;
+        let cpu = self.cpu;
         self.workers.par_iter_mut().enumerate().with_max_len(1).for_each(|(index, worker)| {
             let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
-            let dropout = Some(Dropout { seed, ..rates.dropout });
-            job(Network { cpu, shape, embeddings, layers, packed: &[], dropout }, index, worker)
+            let mode = Mode::Training(Dropout { seed, ..rates.dropout });
+            job(&parameters.pass(cpu, mode), index, worker);
         })
     }
 
@@ -192,8 +188,8 @@ impl Stepper {
         (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
         rates: &Rates,
     ) -> Vec<ClassWorker> {
-        let Parameters { shape, tree, class_weights, class_biases, .. } = parameters;
-        let (cpu, width, workers) = (self.cpu, shape.state_dim(), &self.workers);
+        let Parameters { network, tree, class_weights, class_biases, .. } = parameters;
+        let (cpu, width, workers) = (self.cpu, network.output_dim(), &self.workers);
         let mut classed = Vec::new();
         for (owner, worker) in workers.iter().enumerate() {
             let classes = worker.examples.targets.iter().map(|&own| self.top_classes[own as usize]);
@@ -228,7 +224,7 @@ impl Stepper {
                 let mut targets = Vec::new();
                 states.clear();
                 for &(owner, place) in &*owners {
-                    states.extend(&workers[owner].activations.states()[place * width..][..width]);
+                    states.extend(&workers[owner].activations.outputs()[place * width..][..width]);
                     targets.push(workers[owner].examples.targets[place]);
                 }
                 state_gradients.clear();
@@ -254,7 +250,7 @@ impl Stepper {
         let update_layer = |(index, (weights, adam)): (usize, (&mut Vec<f32>, &mut Adam))| {
             let parts: Vec<_> = (workers.iter())
                 .map(|worker| {
-                    &worker.gradients.layers.get(index).unwrap_or(&worker.root_gradient)[..]
+                    &worker.gradients.tensors.get(index).unwrap_or(&worker.root_gradient)[..]
                 })
                 .collect();
             adam.update(*cpu, rates.dense, weights, &parts);

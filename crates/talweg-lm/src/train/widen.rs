@@ -4,6 +4,8 @@
 use talweg_nn::tree::ClassTree;
 
 use super::initial::log_masses;
+use crate::layers::Blocks;
+use crate::network::Network;
 use crate::parameters::Parameters;
 use crate::{LmError, Recipe, Shape};
 
@@ -19,37 +21,23 @@ impl Parameters {
         recipe: &Recipe,
     ) -> Result<Self, LmError> {
         let mut new = Self::random((shape, self.tree.clone(), self.sides.clone()), masses, recipe)?;
-        let shapes = [&self.shape, &new.shape];
-        let [old_parts, new_parts] = shapes.map(|shape| parts(shape, self.tree.root_edges()));
-        let normalized = normalized_layer(&self.shape);
-        // The same numbers among more zeros are normalised to larger ones.
-        let shrink = |layer: usize| match normalized.is_some_and(|own| own + 1 == layer) {
-            true => (old_parts[layer].0[0] as f32 / new_parts[layer].0[0] as f32).sqrt(),
-            false => 1.0,
-        };
-        for (layer, (old, weights)) in self.layers.iter().zip(&mut new.layers).enumerate() {
-            let ((old_rows, old_columns), (rows, columns)) = (&old_parts[layer], &new_parts[layer]);
-            let (width, old_width) = (columns.iter().sum(), old_columns.iter().sum());
-            let (kept_columns, mut new_rows): (_, Vec<_>) =
-                (places(old_columns, columns), weights.chunks_mut(width).collect());
-            for row in &mut new_rows {
-                row.iter_mut().for_each(|weight| {
-                    *weight *= if normalized == Some(layer) { QUIET } else { 1.0 }
-                });
-                kept_columns.iter().for_each(|&column| row[column] = 0.0);
-            }
-            let bias = new_rows.len() - 1;
-            for (row, old) in places(old_rows, rows).into_iter().zip(old.chunks(old_width)) {
-                let scale = if row == bias { 1.0 } else { shrink(layer) };
-                kept_columns
-                    .iter()
-                    .zip(old)
-                    .for_each(|(&column, old)| new_rows[row][column] = scale * old);
-            }
+        let networks = [&*self.network, &*new.network];
+        let [old_blocks, new_blocks] = networks.map(|own| own.blocks(self.tree.root_edges()));
+        let scales = scales(networks);
+
+        for (tensor, weights) in new.layers.iter_mut().enumerate() {
+            let blocks = [&old_blocks[tensor], &new_blocks[tensor]];
+            copy_blocks(&self.layers[tensor], weights, blocks, scales[tensor]);
         }
-        copy_rows(&self.embeddings, &mut new.embeddings, shapes.map(Shape::embedding_dim), 1.0);
-        let scale = shrink(self.layers.len() - 1);
-        copy_rows(&self.class_weights, &mut new.class_weights, shapes.map(Shape::state_dim), scale);
+
+        let of_root = scales[scales.len() - 1].old;
+        copy_rows(&self.embeddings, &mut new.embeddings, networks.map(Network::embedding_dim), 1.0);
+        copy_rows(
+            &self.class_weights,
+            &mut new.class_weights,
+            networks.map(Network::output_dim),
+            of_root,
+        );
         new.class_biases.clone_from(&self.class_biases);
         Ok(new)
     }
@@ -57,7 +45,7 @@ impl Parameters {
     /// [`Parameters::replace_tree`] for classes that have been trained. Each new edge also takes the
     /// mean of what its words had learnt below the root, less the mean of the edge above it.
     pub(super) fn replace_trained_tree(&mut self, tree: ClassTree, masses: &[f64]) {
-        let (width, edge_masses) = (self.shape.state_dim(), tree.edge_masses(masses));
+        let (width, edge_masses) = (self.network.output_dim(), tree.edge_masses(masses));
         let (first_biases, old_roots) = (log_masses(&self.tree, masses), self.tree.root_edges());
         let mut means = vec![vec![0.0; width + 1]; edge_masses.len()];
         for (mass, word) in masses.iter().zip(0..) {
@@ -98,32 +86,56 @@ impl Parameters {
     }
 }
 
-/// The layer whose outputs are normalised.
-fn normalized_layer(shape: &Shape) -> Option<usize> {
-    if shape.self_normalized {
-        Some(0)
-    } else {
-        shape.is_normalized().then_some(shape.hidden.len())
+/// What the weights of one tensor are multiplied by.
+#[derive(Clone, Copy)]
+struct Scales {
+    old: f32,
+    new: f32,
+}
+
+/// For each tensor, the root's included.
+fn scales([old, new]: [&Network; 2]) -> Vec<Scales> {
+    const UNCHANGED: Scales = Scales { old: 1.0, new: 1.0 };
+    let mut scales: Vec<Scales> = Vec::new();
+    let mut next = UNCHANGED;
+
+    for (old, new) in old.layers.iter().zip(&new.layers) {
+        if new.blocks().is_some() {
+            scales.push(std::mem::replace(&mut next, UNCHANGED));
+        }
+        if new.normalizes() {
+            if let Some(below) = scales.last_mut() {
+                below.new = QUIET;
+            }
+            // The same numbers among more zeros are normalised to larger ones.
+            next.old = (old.outputs() as f32 / new.outputs() as f32).sqrt();
+        }
+    }
+
+    scales.push(next);
+    scales
+}
+
+/// Puts the `old` tensor into the `new` one, block by block. Old units get nothing from new ones.
+fn copy_blocks(old: &[f32], new: &mut [f32], [from, to]: [&Blocks; 2], scales: Scales) {
+    let old_columns = places(&from.columns, &to.columns);
+    let [rows, width] = to.dims();
+
+    for row in new.chunks_mut(width) {
+        row.iter_mut().for_each(|weight| *weight *= scales.new);
+        old_columns.iter().for_each(|&column| row[column] = 0.0);
+    }
+
+    for (row, old) in places(&from.rows, &to.rows).into_iter().zip(old.chunks(old_columns.len())) {
+        let is_bias = row == rows - 1;
+        let scale = if is_bias { 1.0 } else { scales.old };
+        for (&column, old) in old_columns.iter().zip(old) {
+            new[row * width + column] = scale * old;
+        }
     }
 }
 
-/// The stretches of each layer's rows and columns, each of which grows at its end. A bias is one.
-fn parts(shape: &Shape, root_edges: usize) -> Vec<(Vec<usize>, Vec<usize>)> {
-    let mut below = shape.input_dims().to_vec();
-    let part = |(index, (_, outputs, _)): (usize, (usize, usize, _))| {
-        let is_hidden = index < if shape.self_normalized { 1 } else { shape.hidden.len() };
-        let units = if is_hidden { shape.hidden[index] } else { outputs };
-        let mut rows = std::mem::replace(&mut below, vec![units]);
-        rows.push(1);
-        if is_hidden && shape.cell.is_some() {
-            rows.extend([units, 1]);
-        }
-        (rows, vec![units; outputs / units])
-    };
-    shape.layers(root_edges).into_iter().enumerate().map(part).collect()
-}
-
-/// Where the `old` stretches' members stand among the `new` ones'.
+/// Where the `old` blocks' members stand among the `new` ones'.
 fn places(old: &[usize], new: &[usize]) -> Vec<usize> {
     let spans = talweg_nn::graph::spans(new).into_iter().zip(old);
     spans.flat_map(|(span, &length)| span.take(length)).collect()

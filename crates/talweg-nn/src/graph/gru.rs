@@ -60,7 +60,8 @@ impl Gru {
         let mut x = x.clone();
         for (index, weight) in self.layers.iter().enumerate() {
             let sizes = [x.dim(1)?, self.units, self.directions];
-            let layer = Recurrent::new((pass.cpu, pass.is_training()), Cell::Gru, sizes, lengths);
+            let run = Recurrent::new(pass.cpu, Cell::Gru, sizes, lengths);
+            let layer = FusedGru { run, is_training: pass.is_training() };
             let input = pass.dropout(&x, if index > 0 { dropout } else { 0.0 })?;
             x = apply(layer, &input, &weight.tensor, pass.is_training())?;
         }
@@ -68,20 +69,29 @@ impl Gru {
     }
 }
 
-impl Fused for Recurrent {
+struct FusedGru {
+    run: Recurrent,
+    is_training: bool,
+}
+
+impl Fused for FusedGru {
     const NAME: &str = "gru";
     type Saved = Traces;
 
     fn outputs(&self) -> usize {
-        self.outputs()
+        self.run.outputs()
     }
 
     fn forward(&self, x: &[f32], weights: &[f32]) -> (Vec<f32>, Traces) {
-        self.forward(x, weights)
+        if self.is_training {
+            return self.run.forward(x, weights);
+        }
+        (self.run.predict(x, &self.run.pack(weights)), Traces::default())
     }
 
     fn backward(&self, saved: Traces, at: Point) -> (Option<Vec<f32>>, Vec<f32>) {
-        let (x_gradient, weight_gradient) = self.backward(saved, (at.x, at.weights), at.y_gradient);
+        let (x_gradient, weight_gradient) =
+            self.run.backward(saved, (at.x, at.weights), at.y_gradient);
         (Some(x_gradient), weight_gradient)
     }
 }

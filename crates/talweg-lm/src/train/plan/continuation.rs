@@ -43,8 +43,9 @@ pub(in crate::train) fn continuation(
     };
     let fitted_size = SIZES.iter().find(|size| shape(options, size) == *old_shape);
     let fitted_size = fitted_size.filter(|_| options.init.is_none() && !old_shape.shared_space);
-    let is_wider =
-        |(shape, _): &(Shape, _)| fitted_size.is_some() && shape.weights(0) > old_shape.weights(0);
+    let is_wider = |(shape, _): &(Shape, _)| {
+        fitted_size.is_some() && shape.network().weights(0) > old_shape.network().weights(0)
+    };
     let old_tree = (old.shortlist, old.classes);
     let (shape, fresh) =
         Some(plan(options, corpus, budget)).filter(is_wider).unwrap_or_else(|| {
