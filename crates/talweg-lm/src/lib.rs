@@ -2,7 +2,8 @@
 //! change this API.
 //!
 //! [`train`], [`train_ngram`] and [`mix`] make model files, [`LanguageModel`] opens one, and
-//! [`LanguageModel::score_each`] and [`Filter`] stream text through it.
+//! [`LanguageModel::score_each`] and [`Filter`] stream text through it. A decoder calls
+//! [`LanguageModel::step`].
 
 mod blocks;
 mod contexts;
@@ -11,7 +12,6 @@ mod dev;
 mod embedded;
 mod error;
 mod filter;
-mod history;
 mod influence;
 mod layers;
 mod lexicon;
@@ -29,14 +29,15 @@ mod settings;
 mod shape;
 mod spaces;
 mod spelling;
+mod state;
 mod stream;
 mod totals;
 mod train;
+mod words;
 
 pub use embedded::{EmbeddedSettings, Host};
 pub use error::{LmError, Warning};
 pub use filter::{Criteria, Figures, Filter, Filtered};
-pub use history::{History, WordStep};
 pub use influence::Influence;
 pub use lexicon::SOURCE_MARK;
 pub use mix::{MixOptions, Mixed, mix};
@@ -49,6 +50,7 @@ pub use score::Reach;
 pub use settings::{Initialization, OutputLayer, Recipe, TrainingSummary, TreeKind};
 pub use shape::{Architecture, Nonlinearity, Shape};
 pub use spaces::{Agreement, Neighbor, Space, WordClass, WordSpace};
+pub use state::State;
 pub use stream::Oovs;
 pub use talweg_kernels::Precision;
 pub use talweg_nn::{Cell, Engine};
@@ -57,3 +59,4 @@ pub use train::{
     Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_in,
     train_ngram,
 };
+pub use words::WordStep;

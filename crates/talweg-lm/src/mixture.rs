@@ -3,13 +3,17 @@
 //! The vocabulary is the union of the components'. A component shares its unknown word's
 //! probability evenly among `<unk>` and all the words that it lacks, so each still sums to 1.
 
+use std::ops::Range;
+
 use talweg_kernels::Cpu;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_nn::graph::spans;
 use talweg_text::Vocabulary;
 
 use crate::Reach;
 use crate::scorer::Scorer;
 use crate::settings::ComponentSettings;
+use crate::state::{Context, Prediction, StateSize};
 
 pub(crate) struct Mixture {
     pub components: Vec<Component>,
@@ -57,24 +61,75 @@ impl Component {
 
 impl Mixture {
     pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
-        let sums = self.weighted_sum(|component| component.probabilities(how, ids));
+        let mut sums = vec![0.0; ids.len()];
+        for component in &self.components {
+            for (sum, own) in sums.iter_mut().zip(component.probabilities(how, ids)) {
+                *sum += component.weight * own;
+            }
+        }
         sums.into_iter().map(|sum| sum.ln() as f32).collect()
     }
 
-    pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
-        self.weighted_sum(|component| {
-            component.spread(&component.scorer.distribution(cpu, &component.translate(ids)))
-        })
+    /// The components share a state's tokens, and their hidden vectors lie one after another.
+    pub fn state_size(&self) -> StateSize {
+        let mut size = StateSize::default();
+        for component in &self.components {
+            let own = component.scorer.state_size();
+            size.tokens = size.tokens.max(own.tokens);
+            size.hidden += own.hidden;
+            size.order = size.order.max(own.order);
+        }
+        size
     }
 
-    fn weighted_sum(&self, values: impl Fn(&Component) -> Vec<f64>) -> Vec<f64> {
+    pub fn predict_batch(&self, cpu: Cpu, queries: &[(Context, u32)]) -> Vec<Prediction> {
+        let mut sums = vec![0.0; queries.len()];
+        let mut mixed: Vec<_> = queries.iter().map(|_| Prediction::default()).collect();
+
+        for (component, span) in self.components.iter().zip(self.hidden_spans()) {
+            let tokens: Vec<_> =
+                queries.iter().map(|query| component.translate(query.0.tokens)).collect();
+            let mut own_queries = Vec::with_capacity(queries.len());
+            for (&(context, word), tokens) in queries.iter().zip(&tokens) {
+                own_queries
+                    .push((part_of(context, tokens, &span), component.own_ids[word as usize]));
+            }
+
+            for (at, own) in
+                component.scorer.predict_batch(cpu, &own_queries).into_iter().enumerate()
+            {
+                let probability =
+                    component.shared(f64::from(own.log_prob).exp(), own_queries[at].1);
+                sums[at] += component.weight * probability;
+                mixed[at].ngram_length = mixed[at].ngram_length.max(own.ngram_length);
+                mixed[at].hidden.extend(own.hidden);
+            }
+        }
+
+        for (prediction, sum) in mixed.iter_mut().zip(sums) {
+            prediction.log_prob = sum.ln() as f32;
+        }
+        mixed
+    }
+
+    pub fn distribution(&self, cpu: Cpu, context: Context) -> Vec<f64> {
         let mut sums = Vec::new();
-        for component in &self.components {
-            let values = values(component);
-            sums.resize(values.len(), 0.0);
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += component.weight * value);
+        for (component, span) in self.components.iter().zip(self.hidden_spans()) {
+            let tokens = component.translate(context.tokens);
+            let own = component.scorer.distribution(cpu, part_of(context, &tokens, &span));
+
+            sums.resize(component.own_ids.len(), 0.0);
+            for (sum, own) in sums.iter_mut().zip(component.spread(&own)) {
+                *sum += component.weight * own;
+            }
         }
         sums
+    }
+
+    fn hidden_spans(&self) -> Vec<Range<usize>> {
+        let sizes: Vec<_> =
+            self.components.iter().map(|own| own.scorer.state_size().hidden).collect();
+        spans(&sizes)
     }
 
     pub fn write<'a>(
@@ -125,4 +180,10 @@ impl Mixture {
             components: components.into_iter().enumerate().map(read).collect::<Result<_, _>>()?,
         })
     }
+}
+
+/// A component's view of `context`: its own `tokens`, and its `span` of the hidden vectors.
+fn part_of<'a>(context: Context<'a>, tokens: &'a [u32], span: &Range<usize>) -> Context<'a> {
+    let hidden = context.hidden.get(span.clone()).unwrap_or_default();
+    Context { tokens, hidden, length: context.length }
 }

@@ -20,13 +20,15 @@ use crate::ngram::{read_arpa, write_arpa};
 use crate::precomputed::Precomputed;
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
-use crate::{Engine, LmError, Oovs, Warning};
+use crate::state::StateSize;
+use crate::{Engine, LmError, Oovs, State, Warning};
 
 pub const MODEL: FileKind = FileKind::Model(KIND);
 
 pub struct LanguageModel {
     pub(crate) lexicon: Lexicon,
     pub(crate) scorer: Scorer,
+    pub(crate) state_size: StateSize,
     /// `None` for an ARPA file, and for a model not yet saved.
     pub(crate) file: Option<ModelFile>,
     pub(crate) conventions: Derived<Conventions>,
@@ -57,7 +59,8 @@ pub fn open_subwords(path: &Path) -> Result<Subwords, LmError> {
 
 impl LanguageModel {
     pub(crate) fn new(lexicon: Lexicon, scorer: Scorer) -> Self {
-        Self { lexicon, scorer, file: None, conventions: Derived::default() }
+        let state_size = scorer.state_size();
+        Self { lexicon, scorer, state_size, file: None, conventions: Derived::default() }
     }
 
     /// Opens a talweg model or an ARPA file.
@@ -189,7 +192,13 @@ impl LanguageModel {
         });
         // The sentence goes on, so the tokeniser's last end-of-sentence token is not wanted.
         ids.pop();
-        let probabilities = engine.install(|| self.scorer.distribution(engine.cpu, &ids));
+
+        let mut state = State::sentence_start();
+        for id in ids {
+            self.step_in_place(engine.cpu, &mut state, id);
+        }
+
+        let probabilities = self.scorer.distribution(engine.cpu, state.context());
         let words = self.lexicon.vocabulary.words().zip(probabilities);
         let mut words: Vec<_> = words.map(|(word, prob)| NextWord { word, prob }).collect();
         words.sort_by(|a, b| b.prob.total_cmp(&a.prob));

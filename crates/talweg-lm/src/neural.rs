@@ -1,5 +1,7 @@
 //! A trained network, with the n-gram model behind it if it predicts only a shortlist.
 
+mod step;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use talweg_kernels::Cpu;
@@ -26,20 +28,17 @@ pub(crate) struct Neural {
 }
 
 impl Neural {
-    /// Of `ids[from..]`.
-    pub fn log_probabilities(
-        &self,
-        (cpu, reach): (Cpu, Reach),
-        ids: &[u32],
-        from: usize,
-    ) -> Vec<f32> {
-        if let Some(tables) = self.precomputed.as_ref().filter(|_| self.is_fast) {
-            let mut scores = tables.scores(cpu, &self.parameters, ids);
-            scores.drain(..from);
-            return scores;
+    pub fn log_probabilities(&self, (cpu, reach): (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
+        if let Some(tables) = self.fast_tables() {
+            return tables.scores(cpu, &self.parameters, ids);
         }
-        let (parameters, positions): (_, Vec<_>) = (&self.parameters, (from..ids.len()).collect());
-        backed_off((parameters, self.backoff.as_ref()), (&self.packed(cpu), reach), ids, &positions)
+        let positions: Vec<_> = (0..ids.len()).collect();
+        let model = (&self.parameters, self.backoff.as_ref());
+        backed_off(model, (&self.packed(cpu), reach), ids, &positions)
+    }
+
+    fn fast_tables(&self) -> Option<&Precomputed> {
+        self.precomputed.as_ref().filter(|_| self.is_fast)
     }
 
     /// From now on, [`Neural::log_probabilities`] leaves out the normalisers. It must be
@@ -64,14 +63,6 @@ impl Neural {
         let mut kept = self.packed.lock().unwrap_or_else(PoisonError::into_inner);
         kept.take_if(|packed| packed.cpu != cpu);
         kept.get_or_insert_with(|| self.parameters.packed(cpu).into()).clone()
-    }
-
-    pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
-        let own = self.parameters.distribution(&self.packed(cpu), ids);
-        let Some(backoff) = &self.backoff else { return own };
-        let (mut all, mass) = (backoff.ngram.distribution(ids), backoff.masses(ids)[ids.len()]);
-        all.iter_mut().zip(own).for_each(|(all, own)| *all = own * f64::from(mass));
-        all
     }
 
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> Settings {
@@ -117,7 +108,12 @@ pub(crate) fn backed_off(
     let listed: Vec<_> = positions.iter().copied().filter(is_listed).collect();
     let (mut scores, masses) = (backoff.ngram.log_probabilities(ids), backoff.masses(ids));
     for (&at, own) in listed.iter().zip(parameters.log_probabilities(how, ids, &listed)) {
-        scores[at] = own + masses[at].max(f32::MIN_POSITIVE).ln();
+        scores[at] = scaled_by_mass(own, masses[at]);
     }
     positions.iter().map(|&at| scores[at]).collect()
+}
+
+/// The network shares out the `mass` that the n-gram model gives to the shortlist.
+fn scaled_by_mass(log_prob: f32, mass: f32) -> f32 {
+    log_prob + mass.max(f32::MIN_POSITIVE).ln()
 }

@@ -28,6 +28,7 @@ pub(crate) use self::read_arpa::read_arpa;
 use self::table::{Key, Table};
 pub(crate) use self::write_arpa::write_arpa;
 use crate::shape::MOST_ORDER;
+use crate::state::{Prediction, StateSize};
 
 /// Few enough tokens that the slots found for them are still in cache in the next pass.
 const CHUNK: usize = 2048;
@@ -112,6 +113,16 @@ impl Ngram {
         scores
     }
 
+    pub fn state_size(&self) -> StateSize {
+        let order = self.tables.len();
+        StateSize { tokens: order - 1, hidden: 0, order }
+    }
+
+    pub fn predict(&self, context: &[u32], word: u32) -> Prediction {
+        let (log10_prob, ngram_length) = self.look_up(context, word);
+        Prediction { log_prob: LN_10 * log10_prob, ngram_length, hidden: Vec::new() }
+    }
+
     /// The log10 probability of `word` after `context`, and the length of the n-gram that gave it.
     pub fn look_up(&self, context: &[u32], word: u32) -> (f32, usize) {
         let context = &context[context.len().saturating_sub(self.tables.len() - 1)..];
@@ -137,15 +148,10 @@ impl Ngram {
         self.tables[0].slots().iter().map(|entry| 10f32.powf(entry.log_prob)).collect()
     }
 
-    pub fn distribution(&self, ids: &[u32]) -> Vec<f64> {
-        let context = &ids[ids.len().saturating_sub(self.tables.len() - 1)..];
+    /// The probability of each word coming after `context`.
+    pub fn distribution(&self, context: &[u32]) -> Vec<f64> {
         let words = 0..self.tables[0].slots().len() as u32;
-        let sentence = |word| context.iter().copied().chain([word, Vocabulary::END]);
-        let scores = self.log_probabilities(&words.flat_map(sentence).collect::<Vec<_>>());
-        scores
-            .chunks(context.len() + 2)
-            .map(|scores| f64::from(scores[context.len()]).exp())
-            .collect()
+        words.map(|word| f64::from(self.predict(context, word).log_prob).exp()).collect()
     }
 
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> NgramSettings {

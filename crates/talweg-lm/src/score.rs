@@ -1,4 +1,5 @@
-//! Running a network over positions in a text of ids, in batches and on all threads.
+//! Running a network over positions in a text of ids, in batches and on all threads, or one word
+//! on from the contexts of a decoder.
 
 use std::cell::RefCell;
 
@@ -129,16 +130,53 @@ impl<T: Floats> Parameters<T> {
         positions.par_chunks(BATCH).map(batch).collect::<Vec<_>>().concat()
     }
 
-    /// The probability of each word of the tree coming after `ids`.
-    pub fn distribution(&self, packed: &Packed, ids: &[u32]) -> Vec<f64> {
-        let contexts = match self.network.context {
-            ContextKind::Line { .. } => self.sequences(Reach::Line, ids, &[ids.len()]).remove(0).0,
-            _ => self.contexts_of(&[&self.read_windows(ids, &[ids.len()])]),
+    /// Each of `lines` starts with a start-of-sentence token, and comes with the hidden vectors
+    /// from before its last word but one, if they are known. Gives the outputs `[lines, output dim]`
+    /// that predict the last words, and the hidden vectors from before those.
+    pub fn step(&self, packed: &Packed, lines: &[(&[u32], &[f32])]) -> (Vec<f32>, Vec<Vec<f32>>) {
+        if !self.network.context.is_line() {
+            let reader = self.windows();
+            let mut windows = Vec::with_capacity(lines.len() * reader.length);
+            for (line, _) in lines {
+                reader.push(line, line.len() - 1, &mut windows);
+            }
+            let windows: Vec<_> = windows.chunks(reader.length).collect();
+            return (self.outputs_after(packed, &windows), vec![Vec::new(); lines.len()]);
+        }
+
+        let mut words = Vec::with_capacity(lines.len());
+        let mut states = Vec::with_capacity(lines.len());
+        for &(line, hidden) in lines {
+            let last = line.len() - 2;
+            let mut state = hidden.to_vec();
+            if state.is_empty() {
+                state.resize(self.network.state_size(), 0.0);
+                for &word in &line[..last] {
+                    self.read_words(packed, &[word], std::slice::from_mut(&mut state));
+                }
+            }
+            words.push(line[last]);
+            states.push(state);
+        }
+        (self.read_words(packed, &words, &mut states), states)
+    }
+
+    /// Moves each of `states` on by its word, and gives the outputs.
+    fn read_words(&self, packed: &Packed, words: &[u32], states: &mut [Vec<f32>]) -> Vec<f32> {
+        let count = words.len();
+        let contexts = Contexts {
+            words: words.into(),
+            ends: (1..=count).collect(),
+            rows: (0..count).collect(),
         };
+        ACTIVATIONS
+            .with_borrow_mut(|kept| self.scoring(packed).step(&contexts, states, kept).into())
+    }
+
+    /// The probability of each word of the tree, from one `output [output dim]`.
+    pub fn distribution(&self, packed: &Packed, output: &[f32]) -> Vec<f64> {
         let layer = (&self.tree, &packed.root, self.classes());
-        self.with_outputs(packed, &contexts, |output| {
-            TreeSoftmax::default().distribution(packed.cpu, layer, output)
-        })
+        TreeSoftmax::default().distribution(packed.cpu, layer, output)
     }
 
     pub fn windows(&self) -> Windows<'_> {
@@ -183,7 +221,7 @@ impl<T: Floats> Parameters<T> {
     }
 
     /// See [`TreeSoftmax::log_probabilities`].
-    fn answer(&self, packed: &Packed, outputs: &[f32], queries: &[(usize, u32)]) -> Vec<f32> {
+    pub fn answer(&self, packed: &Packed, outputs: &[f32], queries: &[(usize, u32)]) -> Vec<f32> {
         let layer = (&self.tree, &packed.root, self.classes());
         SOFTMAX.with_borrow_mut(|own| own.log_probabilities(packed.cpu, layer, outputs, queries))
     }

@@ -8,6 +8,7 @@ use crate::mixture::Mixture;
 use crate::neural::Neural;
 use crate::ngram::Ngram;
 use crate::settings::ScorerSettings;
+use crate::state::{Context, Prediction, StateSize};
 
 pub(crate) enum Scorer {
     Neural(Box<Neural>),
@@ -16,22 +17,49 @@ pub(crate) enum Scorer {
 }
 
 impl Scorer {
-    /// The natural-log probability of each of `ids`, which are whole sentences with their end
-    /// marks. Runs on the current pool.
+    /// The natural-log probability of each of `ids`, which are whole sentences with their
+    /// end-of-sentence tokens. It is the fast path of [`Scorer::predict`]. Runs on the current pool.
     pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
         match self {
-            Self::Neural(neural) => neural.log_probabilities(how, ids, 0),
+            Self::Neural(neural) => neural.log_probabilities(how, ids),
             Self::Ngram(ngram) => ngram.log_probabilities(ids),
             Self::Mixture(mixture) => mixture.log_probabilities(how, ids),
         }
     }
 
-    /// The probability of each word coming after `ids`.
-    pub fn distribution(&self, cpu: Cpu, ids: &[u32]) -> Vec<f64> {
+    pub fn state_size(&self) -> StateSize {
         match self {
-            Self::Neural(neural) => neural.distribution(cpu, ids),
-            Self::Ngram(ngram) => ngram.distribution(ids),
-            Self::Mixture(mixture) => mixture.distribution(cpu, ids),
+            Self::Neural(neural) => neural.state_size(),
+            Self::Ngram(ngram) => ngram.state_size(),
+            Self::Mixture(mixture) => mixture.state_size(),
+        }
+    }
+
+    pub fn predict(&self, cpu: Cpu, context: Context, word: u32) -> Prediction {
+        match self {
+            // A batch would take longer to make than the look-up.
+            Self::Ngram(ngram) => ngram.predict(context.tokens, word),
+            _ => self.predict_batch(cpu, &[(context, word)]).remove(0),
+        }
+    }
+
+    pub fn predict_batch(&self, cpu: Cpu, queries: &[(Context, u32)]) -> Vec<Prediction> {
+        match self {
+            _ if queries.is_empty() => Vec::new(),
+            Self::Neural(neural) => neural.predict_batch(cpu, queries),
+            Self::Ngram(ngram) => {
+                queries.iter().map(|&(context, word)| ngram.predict(context.tokens, word)).collect()
+            }
+            Self::Mixture(mixture) => mixture.predict_batch(cpu, queries),
+        }
+    }
+
+    /// The probability of each word coming next.
+    pub fn distribution(&self, cpu: Cpu, context: Context) -> Vec<f64> {
+        match self {
+            Self::Neural(neural) => neural.distribution(cpu, context),
+            Self::Ngram(ngram) => ngram.distribution(context.tokens),
+            Self::Mixture(mixture) => mixture.distribution(cpu, context),
         }
     }
 

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyByteArray;
-use talweg_lm::{Engine, History, Oovs, Precision, Space, WordStep};
+use talweg_lm::{Engine, Oovs, Precision, Space, WordStep};
 use talweg_text::{END_MARK, Splitting};
 
 use crate::command::OpenModel;
@@ -27,10 +27,10 @@ pub struct LanguageModel {
     splits_sentences: bool,
 }
 
-/// The words before the next one. Equal states give equal scores.
+/// What a model keeps of the words so far. Equal states give equal scores.
 #[pyclass(eq, ord, module = "talweg.kenlm")]
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct State(History);
+pub struct State(talweg_lm::State);
 
 /// A row of `SCORES` in `_language.py`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -188,10 +188,10 @@ impl LanguageModel {
         pools_oovs: bool,
     ) -> PyResult<Step> {
         let oovs = if pools_oovs { Oovs::Pooled } else { self.model.usual_oovs() };
-        let mut history = before.try_borrow()?.0.clone();
+        let mut state = before.try_borrow()?.0.clone();
         let steps =
-            self.detached(py, |engine| self.model.advance(engine, &mut history, &[word], oovs))?;
-        after.try_borrow_mut()?.0 = history;
+            self.detached(py, |engine| self.model.advance(engine, &mut state, &[word], oovs))?;
+        after.try_borrow_mut()?.0 = state;
         Ok(step(&steps[0]))
     }
 }
@@ -204,8 +204,8 @@ impl LanguageModel {
     }
 }
 
-fn start(bos: bool) -> History {
-    if bos { History::sentence_start() } else { History::default() }
+fn start(bos: bool) -> talweg_lm::State {
+    if bos { talweg_lm::State::sentence_start() } else { talweg_lm::State::default() }
 }
 
 fn step(own: &WordStep) -> Step {

@@ -192,7 +192,11 @@ mod tests {
                 .zip(0u16..)
                 .for_each(|(own, at)| *own = 0.6 * f32::from(at).powi(2).sin());
             let new = old.widened(shape(variant, 6), &masses, &recipe).unwrap();
-            let [old, new] = [old, new].map(|own| own.distribution(&own.packed(cpu), &[3, 9, 20]));
+            let [old, new] = [old, new].map(|own| {
+                let packed = own.packed(cpu);
+                let (output, _) = own.step(&packed, &[(&[0, 3, 9, 20, 0], &[])]);
+                own.distribution(&packed, &output)
+            });
             assert!(old.iter().any(|&own| own > 1.3 / 9.0), "it has learnt nothing: {old:?}");
             for (old, new) in old.iter().zip(new) {
                 assert!((new / old - 1.0).abs() < 0.01, "variant {variant}: {new} is not {old}");

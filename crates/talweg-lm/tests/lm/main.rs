@@ -8,6 +8,7 @@ mod mixing;
 mod networks;
 mod scoring;
 mod spelling;
+mod states;
 mod training;
 
 use std::collections::HashMap;

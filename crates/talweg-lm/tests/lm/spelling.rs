@@ -75,9 +75,8 @@ fn a_network_pays_on_top_of_its_unknown_word_and_an_ngram_model_does_not() {
 
         let pooled = model.score_texts(&engine(1), &["the zyzzyva"], Oovs::Pooled)[0];
         assert_eq!(totals.perplexity_without_oovs(), pooled.perplexity_without_oovs());
-        let mut history = talweg_lm::History::sentence_start();
-        let steps =
-            model.advance(&engine(1), &mut history, &["the", "zyzzyva"], model.usual_oovs());
+        let mut state = talweg_lm::State::sentence_start();
+        let steps = model.advance(&engine(1), &mut state, &["the", "zyzzyva"], model.usual_oovs());
         assert!((f64::from(steps[1].log10_prob) - lines[0][1]).abs() < 1e-3, "{steps:?}");
     }
 }

@@ -1,0 +1,97 @@
+//! Scoring word by word from a state that the caller keeps, as a decoder does.
+//!
+//! A word here is whatever lies between ASCII spaces, as in KenLM. If the model cuts it further, it
+//! gets the sum of its tokens' scores.
+
+use std::f32::consts::LOG10_E;
+
+use talweg_text::{END_MARK, START_MARK, Token, UNKNOWN_WORD, Vocabulary};
+
+use crate::{Engine, LanguageModel, Oovs, State};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WordStep {
+    pub log10_prob: f32,
+    /// The tokens that its last token's probability depends on, with that token.
+    pub ngram_length: usize,
+    /// Whether any of its tokens is the unknown word.
+    pub oov: bool,
+}
+
+impl LanguageModel {
+    /// The longest n-gram that a [`WordStep`] reports.
+    pub fn order(&self) -> usize {
+        self.state_size.order
+    }
+
+    pub fn knows(&self, word: &str) -> bool {
+        let mut ids = Vec::new();
+        self.push_ids(word, true, &mut ids);
+        !ids.contains(&Vocabulary::UNKNOWN)
+    }
+
+    /// Scores `words` after `state`, and moves that on. As in KenLM, `</s>` is predicted and leaves
+    /// no context, and `<s>` starts a sentence at no cost.
+    pub fn advance(
+        &self,
+        engine: &Engine,
+        state: &mut State,
+        words: &[&str],
+        cost: Oovs,
+    ) -> Vec<WordStep> {
+        let mut steps = Vec::with_capacity(words.len());
+        let mut ids = Vec::new();
+        let mut oovs = Vec::new();
+
+        for &word in words {
+            ids.clear();
+            for spelling in self.push_ids(word, state.is_sentence_start(), &mut ids) {
+                oovs.push((steps.len(), spelling));
+            }
+
+            let oov = ids.contains(&Vocabulary::UNKNOWN);
+            let mut step = WordStep { log10_prob: 0.0, ngram_length: 1, oov };
+            for &id in &ids {
+                let (log_prob, ngram_length) = self.step_in_place(engine.cpu, state, id);
+                step.log10_prob += LOG10_E * log_prob;
+                step.ngram_length = ngram_length;
+            }
+            steps.push(step);
+
+            match word {
+                START_MARK => *state = State::sentence_start(),
+                END_MARK => *state = State::default(),
+                _ => {}
+            }
+        }
+
+        if cost == Oovs::Spelt && !oovs.is_empty() {
+            let spellings: Vec<_> = oovs.iter().map(|(_, spelling)| spelling.as_str()).collect();
+            let log_probs = engine.install(|| self.lexicon.spell(&spellings));
+            for (&(step, _), log_prob) in oovs.iter().zip(log_probs) {
+                steps[step].log10_prob += LOG10_E * log_prob;
+            }
+        }
+        steps
+    }
+
+    /// Returns the OOVs among the word's tokens.
+    fn push_ids(&self, word: &str, starts_sentence: bool, ids: &mut Vec<u32>) -> Vec<String> {
+        let mut oovs = Vec::new();
+        let mut push = |token: Token| {
+            let (id, is_oov) = self.lexicon.look_up(token);
+            if let (Token::Word(spelling), true) = (token, is_oov) {
+                oovs.push(spelling.into());
+            }
+            ids.push(id);
+        };
+        if word == END_MARK {
+            push(Token::End);
+        } else if word.is_empty() || word.contains(|own: char| own.is_ascii_whitespace()) {
+            push(Token::Word(UNKNOWN_WORD));
+        } else {
+            self.lexicon.cutter.cut_word(word, starts_sentence, push);
+        }
+        oovs
+    }
+}
