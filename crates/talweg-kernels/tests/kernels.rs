@@ -67,7 +67,9 @@ fn check_quantized_matmul((m, k, n): (usize, usize, usize), turned: bool, extrem
     let column =
         |j| (0..k).map(|d| b[if turned { j * k + d } else { d * n + j }]).collect::<Vec<_>>();
     let columns: Vec<_> = (0..n).map(|j| levels(&column(j), 127.0)).collect();
-    for cpu in Cpu::available().into_iter().filter(|cpu| cpu.quantizes()) {
+    let cpus: Vec<_> = Cpu::available().into_iter().filter(|cpu| cpu.quantizes()).collect();
+    assert!(!cpus.is_empty(), "this processor has no int8 matmul");
+    for cpu in cpus {
         let mut out = vec![f32::NAN; m * n];
         cpu.matmul_with(&mut out, &a, &cpu.prepare_quantized(view(&b, (k, n), turned)));
         for (row, out) in a.chunks(k).map(|row| levels(row, most(row))).zip(out.chunks(n)) {
@@ -160,6 +162,7 @@ proptest! {
     }
 
     #[test]
+    #[cfg_attr(not(target_arch = "x86_64"), ignore = "the int8 matmul needs AVX2")]
     fn an_int8_matmul_is_exact_on_its_levels(shape in (1..40usize, 1..150usize, 1..110usize), turned: bool, extreme: bool) {
         check_quantized_matmul(shape, turned, extreme);
     }
@@ -190,6 +193,20 @@ fn matmul_is_right_across_its_cache_blocks() {
     for turns in [(false, false), (false, true), (true, false), (true, true)] {
         check_matmul((19, 1031, 787), turns);
         check_matmul((139, 397, 53), turns);
+    }
+}
+
+/// The tests above take in the bfloat16 matmul only where it is found. This one insists on it.
+#[test]
+#[ignore = "needs a processor with AVX-512 BF16: run it there with --ignored"]
+fn the_bf16_matmul_is_the_sum_of_rounded_products() {
+    let is_there = Cpu::available().iter().any(|cpu| cpu.uses_bf16());
+    assert!(is_there, "this processor has no AVX-512 BF16");
+
+    for turns in [(false, false), (false, true), (true, false), (true, true)] {
+        for shape in [(1, 1, 1), (7, 33, 17), (19, 1031, 787), (139, 397, 53)] {
+            check_matmul(shape, turns);
+        }
     }
 }
 
