@@ -194,10 +194,7 @@ impl LanguageModel {
         ids.pop();
 
         let mut state = State::sentence_start();
-        for id in ids {
-            self.step_in_place(engine.cpu, &mut state, id);
-        }
-
+        self.step_through(engine.cpu, &mut state, &ids);
         let probabilities = self.scorer.distribution(engine.cpu, state.context());
         let words = self.lexicon.vocabulary.words().zip(probabilities);
         let mut words: Vec<_> = words.map(|(word, prob)| NextWord { word, prob }).collect();

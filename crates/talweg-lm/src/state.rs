@@ -4,6 +4,7 @@
 use talweg_kernels::Cpu;
 use talweg_text::{Token, Vocabulary};
 
+use crate::scorer::Scorer;
 use crate::{Engine, LanguageModel};
 
 /// All that a model keeps of a sentence so far. Equal states give equal scores, so a decoder may
@@ -98,8 +99,33 @@ impl LanguageModel {
         results
     }
 
-    /// Gives the log-probability and the n-gram length.
-    pub(crate) fn step_in_place(&self, cpu: Cpu, state: &mut State, word: u32) -> (f32, usize) {
+    /// Steps through `words`, which are the model's own ids, and gives the log-probability and the
+    /// n-gram length of each.
+    pub(crate) fn step_through(
+        &self,
+        cpu: Cpu,
+        state: &mut State,
+        words: &[u32],
+    ) -> Vec<(f32, usize)> {
+        if self.state_size.hidden > 0 || matches!(self.scorer, Scorer::Ngram(_)) {
+            return words.iter().map(|&word| self.step_in_place(cpu, state, word)).collect();
+        }
+
+        // With no hidden vectors, all the states are known beforehand, and make one batch.
+        *state = self.fitting(state).clone();
+        let mut before = Vec::with_capacity(words.len());
+        for &word in words {
+            before.push(state.clone());
+            self.move_on(state, word, Vec::new());
+        }
+
+        let queries: Vec<_> =
+            before.iter().map(State::context).zip(words.iter().copied()).collect();
+        let predictions = self.scorer.predict_batch(cpu, &queries);
+        predictions.iter().map(|own| (own.log_prob, own.ngram_length)).collect()
+    }
+
+    fn step_in_place(&self, cpu: Cpu, state: &mut State, word: u32) -> (f32, usize) {
         if !self.fits(state) {
             *state = State::default();
         }

@@ -8,7 +8,8 @@ use talweg_text::{END_MARK, Token};
 
 use crate::lexicon::Lexicon;
 
-/// Sums over tokens, counted as KenLM counts them: the words, and an end-of-sentence token for each sentence.
+/// Sums over tokens, counted as KenLM counts them: the words, and an end-of-sentence token for
+/// each sentence.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
     /// With each OOV at the probability of `<unk>`.

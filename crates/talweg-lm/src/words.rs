@@ -40,27 +40,34 @@ impl LanguageModel {
         cost: Oovs,
     ) -> Vec<WordStep> {
         let mut steps = Vec::with_capacity(words.len());
-        let mut ids = Vec::new();
         let mut oovs = Vec::new();
 
-        for &word in words {
-            ids.clear();
-            for spelling in self.push_ids(word, state.is_sentence_start(), &mut ids) {
-                oovs.push((steps.len(), spelling));
+        for stretch in words.split_inclusive(|&word| word == START_MARK || word == END_MARK) {
+            let mut ids = Vec::with_capacity(stretch.len());
+            let mut spans = Vec::with_capacity(stretch.len());
+            for word in stretch {
+                let first = ids.len();
+                for spelling in
+                    self.push_ids(word, first == 0 && state.is_sentence_start(), &mut ids)
+                {
+                    oovs.push((steps.len() + spans.len(), spelling));
+                }
+                spans.push(first..ids.len());
             }
 
-            let oov = ids.contains(&Vocabulary::UNKNOWN);
-            let mut step = WordStep { log10_prob: 0.0, ngram_length: 1, oov };
-            for &id in &ids {
-                let (log_prob, ngram_length) = self.step_in_place(engine.cpu, state, id);
-                step.log10_prob += LOG10_E * log_prob;
-                step.ngram_length = ngram_length;
+            let scores = self.step_through(engine.cpu, state, &ids);
+            for span in spans {
+                let own = &scores[span.clone()];
+                steps.push(WordStep {
+                    log10_prob: LOG10_E * own.iter().map(|score| score.0).sum::<f32>(),
+                    ngram_length: own.last().map_or(1, |score| score.1),
+                    oov: ids[span].contains(&Vocabulary::UNKNOWN),
+                });
             }
-            steps.push(step);
 
-            match word {
-                START_MARK => *state = State::sentence_start(),
-                END_MARK => *state = State::default(),
+            match stretch.last().copied() {
+                Some(START_MARK) => *state = State::sentence_start(),
+                Some(END_MARK) => *state = State::default(),
                 _ => {}
             }
         }

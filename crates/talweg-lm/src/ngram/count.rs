@@ -33,7 +33,8 @@ pub(super) struct Counter {
 }
 
 impl Counter {
-    /// The counter, and the unigrams: one for each id. `ids` are sentences with their end-of-sentence tokens.
+    /// The counter, and the unigrams: one for each id. `ids` are sentences with their
+    /// end-of-sentence tokens.
     pub fn new(mut ids: Vec<u32>, words: usize) -> (Self, Level) {
         let mut counts = vec![0; words];
         ids.iter().for_each(|&id| counts[id as usize] += 1);
