@@ -1,9 +1,10 @@
 """Five folds of the CamRest dialogues, and a rule to compare readers with."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
+
+from harness import parts, read_records, write_records
 
 FOLDS = 5
 Record = dict[str, Any]
@@ -11,19 +12,14 @@ Record = dict[str, Any]
 
 def write_folds(data: Path, folder: Path) -> list[tuple[Path, Path]]:
     """The training and test file of each fold. A dialogue's fold is its number modulo 5."""
-    records = [own for part in ("train", "dev", "test") for own in read(data / f"{part}.jsonl")]
-    folds = [
-        (folder / f"train-{fold}.jsonl", folder / f"test-{fold}.jsonl") for fold in range(FOLDS)
-    ]
+    records = [own for path in parts(data / "{}.jsonl") for own in read_records(path)]
+    folds = [(folder / f"train-{at}.jsonl", folder / f"test-{at}.jsonl") for at in range(FOLDS)]
     for fold, paths in enumerate(folds):
         for path, is_test in zip(paths, (False, True), strict=True):
-            part = [own for own in records if (number(own) % FOLDS == fold) == is_test]
-            path.write_text("".join(json.dumps(own) + "\n" for own in part), encoding="utf-8")
+            write_records(
+                path, (own for own in records if (number(own) % FOLDS == fold) == is_test)
+            )
     return folds
-
-
-def read(path: Path) -> list[Record]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def number(record: Record) -> int:
@@ -33,7 +29,7 @@ def number(record: Record) -> int:
 def right_by_last_mention(train: Path, test: Path) -> list[bool]:
     """The value named last by the user, else by anyone, else `dontcare`."""
     values: dict[str, set[str]] = {}
-    for record in read(train):
+    for record in read_records(train):
         values.setdefault(record["question"], set()).add(record["answer"])
 
     def answer(record: Record) -> str:
@@ -44,4 +40,4 @@ def right_by_last_mention(train: Path, test: Path) -> list[bool]:
                 return str(named[-1])
         return "dontcare"
 
-    return [answer(record) == record["answer"] for record in read(test)]
+    return [answer(record) == record["answer"] for record in read_records(test)]

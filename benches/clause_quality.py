@@ -6,12 +6,10 @@ DATA has train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz, and the raw texts in do
 The model is kept in FOLDER.
 """
 
-import gzip
-import json
 import sys
 from pathlib import Path
 
-from harness import TALWEG, report, run, talweg
+from harness import TALWEG, read_records, report, run, talweg
 
 
 def labels(data: Path, model: Path | str) -> None:
@@ -29,8 +27,7 @@ def labels(data: Path, model: Path | str) -> None:
 
 
 def tagging(data: Path, model: Path | str, folder: Path) -> None:
-    with gzip.open(data / "documents.jsonl.gz", "rt", encoding="utf-8") as lines:
-        text = "\n\n".join(json.loads(line)["text"] for line in lines)
+    text = "\n\n".join(own["text"] for own in read_records(data / "documents.jsonl.gz"))
     words_in_text = sum(len(line.split()) for line in text.splitlines())
     for copies in (1, 3):
         document = folder / "document.txt"

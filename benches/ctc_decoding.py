@@ -5,7 +5,6 @@ Needs talweg[ctc], kenlm, torch, transformers and soundfile. Weights are tuned o
 
 import argparse
 import itertools
-import json
 import multiprocessing
 import time
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyctcdecode
-from harness import report, run
+from harness import read_records, report, run, write_lines
 from speech_text import write_speech_text
 
 import talweg
@@ -21,10 +20,6 @@ import talweg.pyctcdecode
 
 RECOGNISER = "facebook/wav2vec2-base-960h"
 ALPHAS, BETAS = (0.3, 0.5, 0.9), (-2.0, 0.0, 2.0)
-
-
-def read(manifest: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in manifest.read_text().splitlines()]
 
 
 def logits(records: list[dict[str, Any]], speech: Path, cache: Path) -> list[Any]:
@@ -56,7 +51,7 @@ def train(speech: Path, novels: Path, kenlm: Path, folder: Path) -> None:
     general, own, both, dev = (folder / f"{n}.txt" for n in ("general", "own", "both", "dev"))
     write_speech_text(novels / "train.txt.xz", general)
     for path, split in ((own, "train"), (dev, "dev")):
-        path.write_text("".join(one["text"] + "\n" for one in read(speech / f"{split}.jsonl")))
+        write_lines(path, (one["text"] for one in read_records(speech / f"{split}.jsonl")))
     both.write_text(general.read_text() + own.read_text())
     arpa = folder / "5gram.arpa"
     run(kenlm / "lmplz", "-o", 5, "-S", "4G", "-T", folder, "--text", both, "--arpa", arpa)
@@ -66,7 +61,7 @@ def train(speech: Path, novels: Path, kenlm: Path, folder: Path) -> None:
     ngrams = [models.train(text, text.with_suffix(".5"), arch="ngram") for text in (general, own)]
     models.mix(ngrams, folder / "ngrams.talweg", dev=dev)
     base = models.train(general, folder / "general.talweg", time_limit="150s")
-    models.train(own, folder / "adapted.talweg", init=base, dev=dev, time_limit="20s")
+    models.train(own, folder / "fine-tuned.talweg", init=base, dev=dev, time_limit="20s")
 
 
 def error_rate(decoder: Any, records: list[dict[str, Any]], frames: list[Any]) -> float:
@@ -85,15 +80,15 @@ def main() -> None:
     speech, folder, sets = arguments.speech, arguments.folder, {}
     folder.mkdir(parents=True, exist_ok=True)
     for split, step in (("dev", 3), ("test", 1)):
-        records = read(speech / f"{split}.jsonl")
+        records = read_records(speech / f"{split}.jsonl")
         records = [one for one in records if one["source"] == "speechocean762"][::step]
         sets[split] = records, logits(records, speech, folder / f"{split}.npz")
-    if not (folder / "adapted.talweg").exists():
+    if not (folder / "fine-tuned.talweg").exists():
         train(speech, arguments.novels, arguments.kenlm, folder)
 
     alphabet, words = labels(), set((folder / "both.txt").read_text().split())
     report("no model", wer=error_rate(pyctcdecode.build_ctcdecoder(alphabet), *sets["test"]))
-    for name in ("5gram.bin", "adapted.talweg", "ngrams.talweg"):
+    for name in ("5gram.bin", "fine-tuned.talweg", "ngrams.talweg"):
         if name.endswith(".bin"):
             decoder = pyctcdecode.build_ctcdecoder(alphabet, str(folder / name), words)
         else:

@@ -7,13 +7,12 @@ clauses, epoch, english, wer, sources and reviews. `epoch` needs torch and trans
 """
 
 import gzip
-import json
 import sys
 from itertools import islice
 from pathlib import Path
 
 from clause_quality import labels, tagging
-from harness import PEER_ENVIRONMENT, report, run, talweg
+from harness import PEER_ENVIRONMENT, read_records, report, run, talweg
 from wer_tables import without_each_source
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -55,8 +54,7 @@ def english(data: Path, folder: Path) -> None:
 
 def rated(name: str, model: Path, test: Path) -> None:
     rating = talweg("wer", "eval", "-m", model, test)
-    records = map(json.loads, test.read_text(encoding="utf-8").splitlines())
-    speed = sum(record["duration"] for record in records) / rating.seconds
+    speed = sum(record["duration"] for record in read_records(test)) / rating.seconds
     report(name, times_real_time=speed, megabytes=rating.peak_megabytes, **rating.result)
 
 

@@ -73,7 +73,8 @@ def main() -> None:
     recurrent = ["--arch", "recurrent", "--hidden", 4000]
     within("lm train, a GRU of 4,000", 20, "lm", "train", text, *recurrent, "-o", "wide")
     clauses = data / "clauses/train.jsonl.gz"
-    within("clause train --hidden 1024", 20, "clause", "train", clauses, "--hidden", 1024, "-o", "c")
+    wide = ["--hidden", 1024, "-o", "c"]
+    within("clause train --hidden 1024", 20, "clause", "train", clauses, *wide)
     for limit in (5, 20):
         reviews = data / "reading/tripadvisor/train.jsonl.gz"
         within("read train", limit, "read", "train", reviews, "-o", "reviews")

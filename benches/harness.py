@@ -1,10 +1,13 @@
-"""What the benchmarks share: running a program, and measuring its time and memory."""
+"""What the benchmarks share: their files, running a program, and measuring its time and memory."""
 
+import gzip
 import json
+import lzma
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,7 +35,7 @@ class Setting:
     threads: int
 
     def packed_texts(self) -> list[Path]:
-        return [self.data / f"{part}.txt.xz" for part in ("train", "valid", "test")]
+        return parts(self.data / "{}.txt.xz", "valid")
 
 
 @dataclass
@@ -45,6 +48,10 @@ class Run:
     def result(self) -> Any:
         """The last line of the output, as JSON."""
         return json.loads(self.output.splitlines()[-1])
+
+    @property
+    def records(self) -> list[Any]:
+        return [json.loads(line) for line in self.output.split("\n") if line]
 
 
 def run(
@@ -81,3 +88,27 @@ def median(runs: list[Run]) -> Run:
 def report(name: str, **figures: object) -> None:
     rounded = {key: round(x, 4) if isinstance(x, float) else x for key, x in figures.items()}
     print(json.dumps({"measure": name} | rounded), flush=True)
+
+
+def parts(pattern: Path, dev: str = "dev") -> list[Path]:
+    """The files for training, development and test, whose names have `{}` for the part."""
+    return [pattern.with_name(pattern.name.format(part)) for part in ("train", dev, "test")]
+
+
+def read_lines(path: Path) -> list[str]:
+    opener: Any = {".xz": lzma.open, ".gz": gzip.open}.get(path.suffix, open)
+    with opener(path, "rt", encoding="utf-8") as file:
+        return [line.rstrip("\n") for line in file]
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def read_records(path: Path) -> list[Any]:
+    return [json.loads(line) for line in read_lines(path)]
+
+
+def write_records(path: Path, records: Iterable[object]) -> None:
+    write_lines(path, map(json.dumps, records))

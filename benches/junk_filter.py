@@ -10,18 +10,14 @@ import argparse
 import base64
 import bisect
 import codecs
-import gzip
-import json
-import lzma
 import random
 import re
 import string
 import sysconfig
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
-from harness import report, run, talweg
+from harness import read_lines, read_records, report, run, talweg, write_lines, write_records
 
 EACH = 60
 # A kind, and a text.
@@ -34,18 +30,12 @@ def paragraphs(texts: Iterable[str], least: int = 1) -> list[str]:
     return [" ".join(words) for words in lines if len(words) >= least]
 
 
-def records(path: Path) -> list[Any]:
-    with gzip.open(path, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
-
-
 class Junk:
     """Makes documents of each kind, from real words and prose."""
 
     def __init__(self, draw: random.Random, data: Path, train: list[str], prose: list[str]) -> None:
         self.draw, self.prose = draw, prose
-        french = lzma.decompress((data / "mt/multi30k/train.fr.xz").read_bytes())
-        self.french = french.decode().split("\n")
+        self.french = [*read_lines(data / "mt/multi30k/train.fr.xz"), ""]
         code = Path(sysconfig.get_path("stdlib"), "pickle.py").read_text().split("\n")
         self.code = [line for line in code if re.search(r"[=(]", line) and "#" not in line]
         self.words: list[str] = sorted(set(re.findall("[a-z]{4,}", " ".join(train))))
@@ -111,11 +101,12 @@ class Junk:
 
 def corpus(data: Path, other_kinds: bool) -> tuple[list[str], Pool]:
     """The paragraphs to train on, and the pool."""
-    draw, documents = random.Random(1), records(data / "clauses/documents.jsonl.gz")
+    draw, documents = random.Random(1), read_records(data / "clauses/documents.jsonl.gz")
     train = paragraphs(own["text"] for own in documents if own["split"] == "train")
     unseen = (own for own in documents if own["split"] != "train" and own["genre"] != "email")
     prose = paragraphs((own["text"] for own in unseen), least=40)
-    reviews = {" ".join(r["document"]) for r in records(data / "reading/tripadvisor/dev.jsonl.gz")}
+    rated = read_records(data / "reading/tripadvisor/dev.jsonl.gz")
+    reviews = {" ".join(own["document"]) for own in rated}
     good = draw.sample(prose, 5 * EACH) + draw.sample(sorted(reviews), 5 * EACH)
     junk = Junk(draw, data, train, prose)
     makers = junk.other() if other_kinds else junk.usual()
@@ -126,9 +117,8 @@ def corpus(data: Path, other_kinds: bool) -> tuple[list[str], Pool]:
 
 def talweg_ranks(folder: Path, pool: Pool, model: Path, flags: list[str]) -> list[float]:
     path = folder / "pool.jsonl"
-    path.write_text("".join(json.dumps({"text": text}) + "\n" for _, text in pool))
-    rows = talweg("lm", "filter", "-m", model, path, *flags).output.split("\n")[:-1]
-    return [json.loads(row)["perplexity"] for row in rows]
+    write_records(path, ({"text": text} for _, text in pool))
+    return [row["perplexity"] for row in talweg("lm", "filter", "-m", model, path, *flags).records]
 
 
 def kenlm_ranks(folder: Path, pool: Pool, train: list[str], programs: Path) -> list[float]:
@@ -142,7 +132,7 @@ def kenlm_ranks(folder: Path, pool: Pool, train: list[str], programs: Path) -> l
 
     def write(lines: Iterable[str]) -> list[int]:
         cut = [pieces.encode(line, out_type=str) for line in lines]
-        text.write_text("".join(" ".join(own) + "\n" for own in cut), encoding="utf-8")
+        write_lines(text, map(" ".join, cut))
         return [len(own) + 1 for own in cut]
 
     write(train)
@@ -180,7 +170,7 @@ def main() -> None:
     for name in ("usual kinds", "other kinds"):
         train, pool = corpus(arguments.data, other_kinds=name == "other kinds")
         if name == "usual kinds" and not arguments.model:
-            (folder / "train.txt").write_text("\n".join(train) + "\n", encoding="utf-8")
+            write_lines(folder / "train.txt", train)
             talweg("lm", "train", folder / "train.txt", "-o", model)
         ranks = talweg_ranks(folder, pool, model, ["--fast"] * arguments.fast)
         report(f"talweg, {name}", **figures(ranks, pool))

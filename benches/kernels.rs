@@ -86,11 +86,8 @@ fn text_convolution(cpu: Cpu) {
     let (winners, slopes) = (winners.repeat(sequences), y.repeat(sequences));
     let inputs = Convolved { x: &x, channels: 100, starts, filters: &weights };
     let time = seconds(|| {
-        cpu.top_mean_backward(
-            inputs,
-            (4, &winners, &slopes),
-            [&mut x_gradient, &mut gradients, &mut bias],
-        )
+        let all = [&mut x_gradient[..], &mut gradients, &mut bias];
+        cpu.top_mean_backward(inputs, (4, &winners, &slopes), all)
     });
     let speed = (4 * 4 * sequences * filters * size) as f64 / time;
     report(cpu, "text convolution, backwards", "GOP/s", speed, peak(|| cpu.in_f32().spin_floats()));

@@ -88,13 +88,12 @@ class Bench:
             return list(pool.map(measure, runs))
 
     def networks(self) -> None:
-        self.side_by_side(
-            {
-                f"{network}, {output}": f"{own} {flags}"
-                for output, flags in reversed(OUTPUTS.items())
-                for network, own in reversed(NETWORKS.items())
-            }
-        )
+        runs = {
+            f"{network}, {output}": f"{own} {flags}"
+            for output, flags in reversed(OUTPUTS.items())
+            for network, own in reversed(NETWORKS.items())
+        }
+        self.side_by_side(runs)
 
     def settings(self) -> None:
         self.side_by_side({flags: f"{FEEDFORWARD} {flags}" for flags in reversed(SETTINGS)})

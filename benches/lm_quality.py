@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import report, talweg
+from harness import parts, report, talweg
 
 
 def main() -> None:
@@ -13,7 +13,7 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="where to save the model")
     parser.add_argument("--time-limit", default="5m")
     arguments = parser.parse_args()
-    train, dev, test = (arguments.data / f"{part}.txt.xz" for part in ("train", "valid", "test"))
+    train, dev, test = parts(arguments.data / "{}.txt.xz", "valid")
     limit = ("--time-limit", arguments.time_limit)
     training = talweg("lm", "train", train, "--dev", dev, "-o", arguments.model, *limit)
     report("training", peak_megabytes=training.peak_megabytes, **training.result)
@@ -21,10 +21,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         counts, mixed = Path(folder, "5gram.talweg"), Path(folder, "mixed.talweg")
         talweg("lm", "train", train, "-o", counts, "--arch", "ngram")
-        report(
-            "mixing",
-            **talweg("lm", "mix", arguments.model, counts, "--dev", dev, "-o", mixed).result,
-        )
+        mixing = talweg("lm", "mix", arguments.model, counts, "--dev", dev, "-o", mixed)
+        report("mixing", **mixing.result)
         for model in (counts, mixed):
             report(model.stem, **talweg("lm", "eval", "-m", model, test).result)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jiwer
 import sacrebleu
-from harness import report, talweg
+from harness import report, talweg, write_lines
 
 PIECES = [*"aabbcÉé1 2.,-'&()\"河", " ", " ", " ", "  ", "\t", "\xa0", "&quot;", "<skipped>"]
 CORPORA = 200
@@ -16,13 +16,14 @@ CORPORA = 200
 def agrees(references: list[list[str]], hypotheses: list[str], folder: Path) -> bool:
     paths = [folder / str(index) for index in range(len(references) + 1)]
     for path, lines in zip(paths, [*references, hypotheses], strict=True):
-        path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+        write_lines(path, lines)
     pairs = []
-    for flags, process in (([], jiwer.process_words), (["--characters"], jiwer.process_characters)):
-        ours = talweg("wer", "score", paths[0], paths[-1], "--format", "text", *flags).result
+    units = {"wer": "--words", "cer": "--characters"}
+    for rate, process in (("wer", jiwer.process_words), ("cer", jiwer.process_characters)):
+        ours = talweg("wer", "score", paths[0], paths[-1], "--format", "text", units[rate]).result
         theirs = vars(process(references[0], hypotheses))
         pairs += [(ours[key], theirs[key]) for key in ("substitutions", "deletions", "insertions")]
-        pairs.append((ours["wer"], theirs["cer" if flags else "wer"]))
+        pairs.append((ours["wer"], theirs[rate]))
     for name in ("13a", "none", "char"):
         flags = ["--format", "text", "--tokenize", name]
         ours = talweg("bleu", "score", *paths, *flags).result["bleu"]

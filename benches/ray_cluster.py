@@ -41,7 +41,7 @@ def killing_a_worker(output: Path) -> Iterator[list[int]]:
             with suppress(psutil.Error, OSError):
                 if any(output.rglob("0*")):
                     for process in psutil.Process().children(recursive=True):
-                        if any("talweg-spool" in own.path for own in process.open_files()):
+                        if any("_scratch" in own.path for own in process.open_files()):
                             process.kill()
                             killed.append(process.pid)
                             break

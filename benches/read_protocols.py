@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from camrest import write_folds
-from harness import report, talweg
+from harness import parts, report, talweg
 
 PROTOCOLS = {
     "standard": ["standard"],
@@ -27,9 +27,7 @@ def splits(task: str, data: Path, folder: Path) -> list[tuple[list[object], Path
     """For each seed, the arguments that name its training data, and its test file."""
     if task == "camrest":
         return [([train], test) for train, test in write_folds(data / "camrest", folder)]
-    train, valid, test = (
-        data / "cbt" / "rebuilt" / f"P_{part}.txt.gz" for part in ("train", "valid", "test")
-    )
+    train, valid, test = parts(data / "cbt/rebuilt/P_{}.txt.gz", "valid")
     return [([train, "--dev", valid], test)] * 3
 
 

@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import Any
 
 from camrest import right_by_last_mention, write_folds
-from harness import report, talweg
+from harness import parts, report, talweg
 
 
 @dataclass
@@ -39,9 +39,7 @@ class Bench:
         return found
 
     def tripadvisor(self) -> None:
-        train, dev, test = (
-            self.data / "tripadvisor" / f"{part}.jsonl.gz" for part in ("train", "dev", "test")
-        )
+        train, dev, test = parts(self.data / "tripadvisor/{}.jsonl.gz")
         self.compare("tripadvisor", [train, "--dev", dev, "--time-limit", "15m"], test)
 
     def camrest(self) -> None:
@@ -63,10 +61,7 @@ class Bench:
     def cbt(self) -> None:
         found = []
         for kind in ("NE", "CN", "V", "P"):
-            train, valid, test = (
-                self.data / "cbt" / "rebuilt" / f"{kind}_{part}.txt.gz"
-                for part in ("train", "valid", "test")
-            )
+            train, valid, test = parts(self.data / "cbt/rebuilt" / (kind + "_{}.txt.gz"), "valid")
             found.append(self.compare(f"cbt-{kind}", [train, "--dev", valid], test))
         report("cbt", **{arch: fmean(own[arch]["accuracy"] for own in found) for arch in found[0]})
 

@@ -1,10 +1,9 @@
 """Trains a network and a 5-gram, and rescores N-best lists with each and with their mixture."""
 
 import argparse
-import lzma
 from pathlib import Path
 
-from harness import report, talweg
+from harness import read_lines, report, talweg, write_lines
 from speech_text import write_speech_text
 
 Lists = tuple[Path, Path]
@@ -49,16 +48,12 @@ def speech(data: Path, folder: Path) -> None:
 def translation_halves(data: Path, folder: Path) -> tuple[Lists, Lists]:
     """Each list has its source beside it, with the suffix `.en`."""
 
-    def lines(name: str) -> list[str]:
-        with lzma.open(data / name, "rt", encoding="utf-8") as file:
-            return list(file)
-
     def half(name: str, ids: range) -> Lists:
         nbest, references = folder / f"{name}.nbest", folder / f"{name}.txt"
-        hypotheses = [line for line in lines("dev.t5.nbest.xz") if int(line.split()[0]) in ids]
-        nbest.write_text("".join(hypotheses), encoding="utf-8")
+        hypotheses = read_lines(data / "dev.t5.nbest.xz")
+        write_lines(nbest, (line for line in hypotheses if int(line.split()[0]) in ids))
         for path, side in ((references, "dev.fr.xz"), (nbest.with_suffix(".en"), "dev.en.xz")):
-            path.write_text("".join(lines(side)[ids.start : ids.stop]), encoding="utf-8")
+            write_lines(path, read_lines(data / side)[ids.start : ids.stop])
         return nbest, references
 
     return half("first", range(507)), half("second", range(507, 1014))
@@ -72,7 +67,7 @@ def translation(data: Path, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["speech", "translation"])
-    parser.add_argument("data", type=Path, help="see docs/benchmarks-lm.md")
+    parser.add_argument("data", type=Path, help="see docs/benchmarks.md")
     parser.add_argument("folder", type=Path, help="where to save texts, models and weights")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)

@@ -7,20 +7,18 @@ must be installed. The TASKs are lm, large, tm, rescore, wer, clause, read and l
 Networks train for a fixed number of steps, so that what grows is the cost of the data alone.
 """
 
-import gzip
 import json
-import lzma
 import os
 import resource
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from harness import TALWEG, Run, report, run, talweg
+from harness import TALWEG, Run, read_lines, report, run, talweg, write_lines
 
 COPIES = (1, 10)
 # These keep their spelling in every copy of a text. The others make the vocabulary grow.
@@ -30,23 +28,11 @@ MEMORY_CAP = 2 << 30
 Change = Callable[[str, int], str]
 
 
-def lines(path: Path) -> list[str]:
-    opener = {".xz": lzma.open, ".gz": gzip.open}.get(path.suffix, open)
-    with opener(path, "rt", encoding="utf-8") as file:  # type: ignore[operator]
-        return [line.rstrip("\n") for line in file]
-
-
-def write(path: Path, texts: Iterable[str]) -> Path:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(f"{text}\n" for text in texts)
-    return path
-
-
 def multiply(name: str, texts: list[str], change: Change = lambda text, _: text) -> None:
     """Writes `1-name` and `10-name`."""
     for count in COPIES:
         copies = (change(text, copy) for copy in range(count) for text in texts)
-        write(Path(f"{count}-{name}"), copies)
+        write_lines(Path(f"{count}-{name}"), copies)
 
 
 def respelling(texts: list[str]) -> Change:
@@ -83,9 +69,9 @@ def compare(*commands: str) -> None:
 
 
 def lm(data: Path) -> None:
-    texts = lines(data / "lm/eltec-en/train.txt.xz")[::10]
+    texts = read_lines(data / "lm/eltec-en/train.txt.xz")[::10]
     multiply("train.txt", texts, respelling(texts))
-    multiply("test.txt", lines(data / "lm/eltec-en/test.txt.xz"))
+    multiply("test.txt", read_lines(data / "lm/eltec-en/test.txt.xz"))
     sizes = "--embedding-dim 128 --hidden 384 --output-dim 128 --batch-size 1024"
     compare(
         f"lm train #-train.txt -o #.talweg --steps 200 {sizes}",
@@ -106,7 +92,7 @@ def lm(data: Path) -> None:
 
 
 def large(data: Path) -> None:
-    texts = lines(data / "lm/eltec-en/train.txt.xz")
+    texts = read_lines(data / "lm/eltec-en/train.txt.xz")
     multiply("large.txt", texts, respelling(texts))
     training = measure("lm train 10-large.txt -o large.talweg --time-limit 5m --json")
     facts = talweg("info", "large.talweg").result
@@ -118,7 +104,7 @@ def large(data: Path) -> None:
 
 def tm(data: Path) -> None:
     for side in ("en", "fr"):
-        texts = lines(data / f"mt/multi30k/train.{side}.xz")
+        texts = read_lines(data / f"mt/multi30k/train.{side}.xz")
         multiply(side, texts, respelling(texts))
     pairs = "--source #-en --target #-fr"
     compare(
@@ -131,13 +117,13 @@ def tm(data: Path) -> None:
 
 def rescore(data: Path) -> None:
     lists = data / "lm/librispeech-nbest"
-    references = lines(lists / "dev-other.ref.xz")
+    references = read_lines(lists / "dev-other.ref.xz")
 
     def renumber(text: str, copy: int) -> str:
         number, rest = text.split(" ", 1)
         return f"{int(number) + copy * len(references)} {rest}"
 
-    multiply("nbest", lines(lists / "dev-other.nbest.xz"), renumber)
+    multiply("nbest", read_lines(lists / "dev-other.nbest.xz"), renumber)
     multiply("ref", references)
     talweg("lm", "train", "1-ref", "-o", "ref.talweg", "--steps", 100)
     compare(
@@ -149,7 +135,7 @@ def rescore(data: Path) -> None:
 
 def wer(data: Path) -> None:
     for part in ("train", "test"):
-        texts = lines(data / f"speech/{part}.jsonl")
+        texts = read_lines(data / f"speech/{part}.jsonl")
         texts = [text.replace('"audio/', f'"{data}/speech/audio/') for text in texts]
         multiply(f"{part}.jsonl", texts, renaming("id", "speaker"))
     compare(
@@ -162,7 +148,7 @@ def wer(data: Path) -> None:
 
 def clause(data: Path) -> None:
     for part in ("train", "test"):
-        texts = lines(data / f"clauses/{part}.jsonl.gz")
+        texts = read_lines(data / f"clauses/{part}.jsonl.gz")
         multiply(f"clauses-{part}.jsonl", texts, renaming("doc"))
     multiply("prose.txt", [json.loads(text)["text"] for text in texts])
     compare(
@@ -175,7 +161,7 @@ def clause(data: Path) -> None:
 
 def read(data: Path) -> None:
     for part, count in (("train", 95_595), ("test", 3_000), ("dev", 30)):
-        texts = lines(data / f"reading/tripadvisor/{part}.jsonl.gz")[:count]
+        texts = read_lines(data / f"reading/tripadvisor/{part}.jsonl.gz")[:count]
         multiply(f"reviews-{part}.jsonl", texts, renaming("id", "doc"))
     compare(
         "read train #-reviews-train.jsonl -o #-read.talweg --steps 10 --networks 1",
@@ -213,9 +199,9 @@ def oversized() -> Iterator[tuple[str, str, str]]:
 
 def limits(_: Path) -> None:
     root = Path(__file__).resolve().parent.parent
-    write(Path("text"), ["a"])
+    write_lines(Path("text"), ["a"])
     counts = ["\\data\\", "ngram 1=1", "ngram 2=1000000000", "\\1-grams:", "-1 </s>", "\\2-grams:"]
-    write(Path("claims.arpa"), counts)
+    write_lines(Path("claims.arpa"), counts)
     Path("claims.talweg").write_bytes((1 << 60).to_bytes(8, "little") + b'{"a"')
     for name, source, command in oversized():
         words = command.replace("%%", f"{root}/samples/")

@@ -1,4 +1,4 @@
-"""Runs every speed benchmark beside its peer, and prints the tables of docs/benchmarks-speed.md.
+"""Runs every speed benchmark beside its peer, and prints its tables for docs/benchmarks.md.
 
 Needs an idle machine, KenLM's programs, and torch and numpy for the peers. It takes about an hour.
 """

@@ -1,11 +1,10 @@
 """The parts of speed.py that score text: fast beside KenLM, and exact beside PyTorch."""
 
-import json
 import random
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import AVX2, TALWEG, Run, Setting, Table, median, run, talweg
+from harness import AVX2, TALWEG, Run, Setting, Table, median, run, talweg, write_lines
 from ngram_against_kenlm import kenlm_perplexity
 from speed_training import default_model, peer, trained
 
@@ -34,8 +33,8 @@ def fast_error(model: Path, text: Path) -> str:
     """The mean absolute difference between fast and exact log10 scores, over all tokens."""
 
     def scores(*flags: str) -> list[float]:
-        lines = talweg("lm", "score", "-m", model, text, "--words", *flags).output.splitlines()
-        return [word["log10_prob"] for line in lines for word in json.loads(line)["words"]]
+        lines = talweg("lm", "score", "-m", model, text, "--words", *flags).records
+        return [word["log10_prob"] for line in lines for word in line["words"]]
 
     pairs = list(zip(scores("--fast"), scores("--precision", "f32"), strict=True))
     return f"{sum(abs(fast - exact) for fast, exact in pairs) / len(pairs):.3f}"
@@ -61,9 +60,7 @@ def fast(setting: Setting) -> Table:
     long.write_text(unseen * copies)
     words = test.read_text().split()
     random.Random(0).shuffle(words)
-    junk.write_text(
-        "".join(" ".join(words[at : at + 20]) + "\n" for at in range(0, len(words), 20))
-    )
+    write_lines(junk, (" ".join(words[at : at + 20]) for at in range(0, len(words), 20)))
 
     score = (TALWEG, "lm", "score", "-m", model, long, "--fast", "--quiet", "--threads")
     runs = in_turns(
@@ -76,16 +73,13 @@ def fast(setting: Setting) -> Table:
     )
     theirs, one, avx2, many = (f"{copies * tokens / own.seconds / 1e6:.2f}M" for own in runs)
     perplexity = kenlm_perplexity(run(query, "-v", "summary", binary, source=test))
+    perplexities = (perplexity, figures["perplexity_without_oovs"])
     return [
         ["", "KenLM", "talweg `--fast`"],
         ["tokens/s, one thread", theirs, one],
         ["the same, without AVX-512", "", avx2],
         [f"tokens/s, {setting.threads} threads", "", many],
-        [
-            "test perplexity without OOVs",
-            f"{perplexity:.1f}",
-            f"{figures['perplexity_without_oovs']:.1f}",
-        ],
+        ["test perplexity without OOVs", *(f"{each:.1f}" for each in perplexities)],
         ["fast less exact, mean absolute log10", "", fast_error(model, test)],
         ["the same, on shuffled words", "", fast_error(model, junk)],
         ["file", megabytes(binary), megabytes(model)],
@@ -118,10 +112,8 @@ def exact(setting: Setting) -> Table:
         ["PyTorch", f"{theirs / 1e3:.1f}k", "", "", "", ""],
     ]
     for (name, path, *_), own in zip(cases, runs, strict=True):
-        speed, perplexity = (
-            own.result["tokens"] / own.seconds,
-            own.result["perplexity_without_oovs"],
-        )
+        speed = own.result["tokens"] / own.seconds
+        perplexity = own.result["perplexity_without_oovs"]
         figures = [f"{speed / 1e3:.0f}k", f"{speed / theirs:.1f}", f"{perplexity:.2f}"]
         table.append([name, *figures, megabytes(path), opening(setting, path)])
     return table

@@ -8,12 +8,9 @@ use candle_core::Tensor;
 use rand::RngExt;
 use talweg_kernels::{Activation, Cpu, Precision};
 use talweg_nn::Engine;
-use talweg_nn::graph::{
-    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Task, Trainer, cross_entropy,
-    last_rows,
-};
+use talweg_nn::graph::{Builder, Directions, Frames, Pass, Result, cross_entropy, last_rows};
 use talweg_nn::random::generator;
-use talweg_nn::train::{Learner, RunState};
+use talweg_train::{Learner, Optimizer, RunState, Schedule, Task, Trainer};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -58,10 +55,8 @@ fn text_cnn(builder: &mut Builder) -> Result<Fixed> {
     let random = &mut generator(1, &[]);
     let ids: Vec<u32> = (0..32 * 40).map(|_| random.random_range(0..25_000)).collect();
     let embedding = builder.embedding("", [25_000, 100])?;
-    let filters = [1, 3, 5, 7, 9]
-        .into_iter()
-        .map(|width| builder.text_conv("", [100, 256], width))
-        .collect::<Result<Vec<_>>>()?;
+    let filters = [1, 3, 5, 7, 9].map(|width| builder.text_conv("", [100, 256], width));
+    let filters = filters.into_iter().collect::<Result<Vec<_>>>()?;
     let output = builder.linear("", [1280, 6], Activation::Identity)?;
     let logits = move |pass: &mut Pass| {
         let x = embedding.forward(pass, ids.clone())?;
@@ -77,23 +72,17 @@ fn signal_cnn(builder: &mut Builder) -> Result<Fixed> {
         (0..8).map(|_| (0..48_000).map(|_| random.random_range(-1.7..1.7)).collect()).collect();
     // Width 80 and stride 4 over samples is width 20 over frames of 4 samples.
     let (mut blocks, mut inputs) = (vec![builder.conv_block("", [4, 64], 20, 4)?], 64);
-    for (outputs, layer) in [64, 128, 256, 512]
-        .into_iter()
-        .flat_map(|outputs| (0..4).map(move |layer| (outputs, layer)))
-    {
-        blocks.push(builder.conv_block(
-            "",
-            [inputs, outputs],
-            3,
-            if layer == 3 && outputs < 512 { 4 } else { 1 },
-        )?);
-        inputs = outputs;
+    for outputs in [64, 128, 256, 512] {
+        for layer in 0..4 {
+            let pool = if layer == 3 && outputs < 512 { 4 } else { 1 };
+            blocks.push(builder.conv_block("", [inputs, outputs], 3, pool)?);
+            inputs = outputs;
+        }
     }
     let output = builder.linear("", [512, 6], Activation::Identity)?;
     let logits = move |pass: &mut Pass| {
-        let top = blocks
-            .iter()
-            .try_fold(Frames::pack(&clips, 4, 10)?, |x, block| block.forward(pass, &x))?;
+        let frames = Frames::pack(&clips, 4, 10)?;
+        let top = blocks.iter().try_fold(frames, |x, block| block.forward(pass, &x))?;
         output.forward(pass, &top.means()?)
     };
     Ok(Fixed { size: 8, logits: Box::new(logits) })

@@ -83,10 +83,8 @@ def main(data: Path, name: str, epochs: int) -> None:
     for clause in clauses:
         ids = tokenizer.encode(clause["text"], add_special_tokens=False)[:90]
         clause["ids"] = [*ids, tokenizer.sep_token_id]
-        clause["genre"], clause["label"] = (
-            genres.index(clause["genre"]),
-            labels.index(clause["label"]),
-        )
+        clause["genre"] = genres.index(clause["genre"])
+        clause["label"] = labels.index(clause["label"])
     train, model = runs(clauses), Tagger(name, len(genres), len(labels)).train()
     bf16 = is_bf16_faster(model, train[:BATCH])
     top = nn.ModuleList([model.genre, model.context, model.out])

@@ -7,7 +7,6 @@ later ones use the models that the first leaves in FOLDER.
 """
 
 import json
-import lzma
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,18 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from harness import TALWEG, report, run, talweg
+from harness import TALWEG, read_lines, report, run, talweg, write_lines
 from rescoring import translation_halves
 
 TRANSLATION_MODELS = (
-    "word",
-    "phrase",
-    "tuple",
-    "unaligned",
-    "europarl",
-    "adapted",
-    "small",
-    "small-adapted",
+    "word phrase tuple unaligned europarl fine-tuned small small-fine-tuned".split()
 )
 LANGUAGE_MODELS = (["5gram"], ["network"], ["recurrent"], ["recurrent", "5gram"])
 
@@ -40,8 +32,7 @@ class Bench:
         return self.data / "multi30k" / f"{name}.xz"
 
     def lines(self, name: str) -> list[str]:
-        with lzma.open(self.captions(name), "rt", encoding="utf-8") as file:
-            return [line.rstrip("\n") for line in file]
+        return read_lines(self.captions(name))
 
     def pairs(self, part: str) -> list[object]:
         return ["--source", self.captions(f"{part}.en"), "--target", self.captions(f"{part}.fr")]
@@ -74,18 +65,12 @@ class Bench:
             "5gram": ["lm", "train", french, "--arch", "ngram"],
         }
         general_model = self.model("europarl")
+        small = ["tm", "train", *self.first_pairs(2000), *dev]
         second: dict[str, list[object]] = {
             "unaligned": captions,
-            "adapted": [*aligned, "--init", general_model],
-            "small": ["tm", "train", *self.first_pairs(2000), *dev],
-            "small-adapted": [
-                "tm",
-                "train",
-                *self.first_pairs(2000),
-                *dev,
-                "--init",
-                general_model,
-            ],
+            "fine-tuned": [*aligned, "--init", general_model],
+            "small": small,
+            "small-fine-tuned": [*small, "--init", general_model],
             "phrase": [*aligned, "--units", "phrase"],
             "tuple": [*aligned, "--units", "tuple"],
         }
@@ -136,21 +121,18 @@ class Bench:
         tuned = json.loads(new.with_suffix(".json").read_text("utf-8"))
         weights.write_text(json.dumps(tuned | {"models": [], "weights": {"new": 1}}), "utf-8")
         references = translation_halves(self.data / "multi30k", self.folder)[1][1]
-        return dict(
-            talweg("rescore", "eval", both, "--weights", weights, "--ref", references).result
-        )
+        found = talweg("rescore", "eval", both, "--weights", weights, "--ref", references)
+        return dict(found.result)
 
     def scores(self, name: str, pairs: list[object]) -> list[dict[str, float | str]]:
-        output = talweg("tm", "score", "-m", self.model(name), *pairs).output
-        return [json.loads(line) for line in output.splitlines()]
+        return talweg("tm", "score", "-m", self.model(name), *pairs).records
 
     def align(self) -> None:
         """F1 against the corpus's own automatic links."""
         given = [set(line.split()) for line in self.lines("test.en-fr.align")]
         for name in ("word", "unaligned"):
-            found = [
-                set(str(own["alignment"]).split()) for own in self.scores(name, self.pairs("test"))
-            ]
+            rows = self.scores(name, self.pairs("test"))
+            found = [set(str(own["alignment"]).split()) for own in rows]
             both = sum(len(a & b) for a, b in zip(given, found, strict=True))
             report(f"{name}, links", f1=2 * both / sum(map(len, given + found)))
 
@@ -167,7 +149,7 @@ class Bench:
         }
         path, fits = self.folder / "spoilt.fr", {}
         for kind, lines in spoilt.items():
-            path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+            write_lines(path, lines)
             pairs: list[object] = ["--source", self.captions("test.en"), "--target", path]
             fits[kind] = [float(own["fit"]) for own in self.scores("unaligned", pairs)]
         true = fits.pop("true")

@@ -6,12 +6,11 @@ DATA has the manifests train.jsonl, dev.jsonl, test.jsonl and test_wav2vec2.json
 text_only/earnings21-google-{train,dev,test}.jsonl. Models are kept in FOLDER.
 """
 
-import json
 import sys
 from pathlib import Path
 
 import numpy as np
-from harness import report, talweg
+from harness import parts, read_records, report, talweg
 from sklearn.ensemble import ExtraTreesRegressor
 
 MODELS = {
@@ -27,7 +26,7 @@ def scikit_learn(data: Path, folder: Path) -> None:
     saved = folder / "features.jsonl"
     flags = ["--dev", data / "test.jsonl", "--arch", "trees", "--save-features", saved]
     talweg("wer", "train", data / "train.jsonl", "-o", folder / "unused.talweg", *flags)
-    rows = [json.loads(line) for line in saved.read_text(encoding="utf-8").splitlines()]
+    rows = read_records(saved)
     groups = ("length.", "lm.", "rate.", "mfcc.", "energy.", "pitch.")
     names = [name for name in rows[0]["features"] if name.startswith(groups)]
     x = np.array([[row["features"][name] for name in names] for row in rows])
@@ -39,9 +38,7 @@ def scikit_learn(data: Path, folder: Path) -> None:
 
 
 def other_data(data: Path, folder: Path) -> None:
-    train, dev, test = (
-        data / "text_only" / f"earnings21-google-{part}.jsonl" for part in ("train", "dev", "test")
-    )
+    train, dev, test = parts(data / "text_only/earnings21-google-{}.jsonl")
     talweg("wer", "train", train, "--dev", dev, "-o", folder / "earnings.talweg")
     for name, other in (
         ("default", data / "test_wav2vec2.jsonl"),
@@ -62,8 +59,7 @@ def main(data: Path, folder: Path) -> None:
     scikit_learn(data, folder)
     other_data(data, folder)
 
-    lines = test.read_text(encoding="utf-8").splitlines()
-    audio_seconds = sum(json.loads(line)["duration"] for line in lines)
+    audio_seconds = sum(record["duration"] for record in read_records(test))
     predicting = talweg("wer", "predict", "-m", folder / "default.talweg", test)
     speed = audio_seconds / predicting.seconds
     report("predict", times_real_time=speed, megabytes=predicting.peak_megabytes)

@@ -6,12 +6,11 @@ DATA has the manifests train.jsonl, dev.jsonl and test.jsonl, whose records have
 condition, style and accent. Models are kept in FOLDER, and those already there are used again.
 """
 
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import report, talweg
+from harness import read_records, report, talweg, write_records
 
 EPOCHS = {"text": 10, "mfcc": 3, "text+mfcc": 3, "text+raw": 2, "raw": 2}
 LABELS = ["--label", "condition,style,accent"]
@@ -51,8 +50,7 @@ def without_each_source(data: Path, folder: Path) -> Iterator[tuple[str, Path]]:
     """A source, and a folder of manifests in which only the test has it."""
     parts = {}
     for part in ("train", "dev", "test"):
-        lines = (data / f"{part}.jsonl").read_text(encoding="utf-8").splitlines()
-        parts[part] = [json.loads(line) for line in lines]
+        parts[part] = read_records(data / f"{part}.jsonl")
         for record in parts[part]:
             record["audio_filepath"] = str(data.resolve() / record["audio_filepath"])
     for source in sorted({record["source"] for record in parts["train"]}):
@@ -60,7 +58,7 @@ def without_each_source(data: Path, folder: Path) -> Iterator[tuple[str, Path]]:
         own.mkdir(exist_ok=True)
         for part, records in parts.items():
             kept = [each for each in records if (each["source"] == source) == (part == "test")]
-            (own / f"{part}.jsonl").write_text("".join(json.dumps(each) + "\n" for each in kept))
+            write_records(own / f"{part}.jsonl", kept)
         yield source, own
 
 

@@ -69,13 +69,12 @@ def main(clauses: Path, glove: Path, novels: Path, folder: Path) -> None:
         deep = ["--encoder", ENCODER, "--no-segmenter", "--time-limit", "15m"]
         label_novels(novels, cutter, model(folder / "teacher.talweg", *train, *deep), labelled)
 
-    # The pupil learns from both, and then from the corpus alone.
+    # The student learns from both, and then from the corpus alone.
     sizes = ["--arch", "bigru", "--networks", 1, "--hidden", 128, "--layers", 2, "--vectors", glove]
-    pupil = model(folder / "pupil.talweg", *train, labelled, *sizes, "--epochs", 6)
-    flags = ["--init", pupil, "--epochs", 4, "--learning-rate", 0.001]
-    model(
-        folder / "english.talweg", "quantize", "-m", model(folder / "tuned.talweg", *train, *flags)
-    )
+    student = model(folder / "student.talweg", *train, labelled, *sizes, "--epochs", 6)
+    flags = ["--init", student, "--epochs", 4, "--learning-rate", 0.001]
+    tuned = model(folder / "tuned.talweg", *train, *flags)
+    model(folder / "english.talweg", "quantize", "-m", tuned)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ pub fn alignment(bytes: &[u8]) -> bool {
 
 pub fn vectors(bytes: &[u8]) -> bool {
     BENCH.write("vectors", bytes);
-    let read = WordVectors::read(&BENCH.path("vectors"), |word| word.len() % 4 != 0);
+    let read = WordVectors::read(BENCH.path("vectors"), |word| word.len() % 4 != 0);
     let check = |own: &WordVectors| {
         assert_eq!(own.values.len(), own.words.len() * own.dimensions);
         assert!(own.values.iter().all(|value| value.is_finite()));

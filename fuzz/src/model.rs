@@ -26,7 +26,7 @@ pub fn model(bytes: &[u8]) -> bool {
     match uses.into_iter().position(|command| BENCH.runs(command)) {
         Some(0) => {
             _ = BENCH.runs("lm next -m @model the")
-                & BENCH.runs("lm eval -m @model @two.txt --fast")
+                & BENCH.runs("lm score -m @model @two.txt --fast")
         }
         Some(3) => _ = BENCH.runs("clause tag -m @model @two.txt"),
         _ => {}

@@ -3,13 +3,13 @@
     model = talweg.LanguageModel.train("corpus.txt", "model.talweg", time_limit="5m")
     model.score("the river rose").perplexity
 
-Data is a path, or an iterable of texts or records. Further keywords are the flags of the `talweg`
-command, with `_` for `-`, and results have the keys of its JSON.
+Data is a path, or an iterable of texts or records. `talweg.options` lists each method's further
+keywords, and `talweg.results` the keys of its result.
 """
 
-from talweg import _native
+from talweg import _native, options, results
+from talweg._call import Progress, run
 from talweg._clauses import ClauseTagger
-from talweg._command import run
 from talweg._error_rates import WerPredictor
 from talweg._language import LanguageModel, Score, WordScore
 from talweg._metrics import bleu, wer
@@ -34,6 +34,7 @@ __all__ = [
     "LanguageModel",
     "MissingFileError",
     "ModelError",
+    "Progress",
     "Reader",
     "Rescorer",
     "RunError",
@@ -44,10 +45,12 @@ __all__ = [
     "WerPredictor",
     "WordScore",
     "bleu",
+    "options",
+    "results",
     "run",
     "wer",
 ]
 
 # Pickles name a class by its module, so that must be the public one.
-for _name in __all__:
+for _name in set(__all__) - {"options", "results"}:
     globals()[_name].__module__ = __name__

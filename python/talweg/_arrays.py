@@ -1,8 +1,6 @@
-"""NumPy audio and vectors as files. Imported on first use, since NumPy would slow every command."""
+"""NumPy audio and vectors as bytes. Imported on first use, since NumPy would slow every command."""
 
-import wave
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +11,8 @@ from talweg.errors import DataError
 LOUDEST = 4.0
 
 
-def write_audio(record: Mapping[str, Any], path: Path) -> None:
-    """`audio` is the samples, or a dict that has them as `array`."""
+def sound_of(record: Mapping[str, Any]) -> tuple[int, bytes]:
+    """The rate and 32-bit floats of `audio`, which is samples or a dict that has an `array`."""
     samples = record["audio"]
     if isinstance(samples, Mapping):
         record, samples = samples, samples.get("array")
@@ -30,15 +28,10 @@ def write_audio(record: Mapping[str, Any], path: Path) -> None:
         samples = samples.mean(axis=int(np.argmin(samples.shape)))
     if not np.all(np.abs(samples) <= LOUDEST):
         raise ValueError("float audio must lie between -1 and 1")
-    whole = np.clip(samples.astype(np.float64) * 2**31, -(2**31), 2**31 - 1).astype(np.int32)
-    with wave.open(str(path), "wb") as out:
-        out.setnchannels(1)
-        out.setsampwidth(4)
-        out.setframerate(rate)
-        out.writeframes(whole.tobytes())
+    return round(rate), np.clip(samples, -1, 1).astype(np.float32).tobytes()
 
 
-def write_vectors(value: Any, path: Path) -> None:
+def word2vec(value: Any) -> bytes:
     """In word2vec's binary format."""
     advice = "`vectors` must be a path, a dict of arrays, or words and a matrix with a row for each"
     try:
@@ -51,6 +44,5 @@ def write_vectors(value: Any, path: Path) -> None:
         raise DataError(advice)
     if not np.isfinite(matrix).all():
         raise DataError("`vectors` holds a number that is not finite")
-    with path.open("wb") as out:
-        out.write(f"{len(kept)} {matrix.shape[1]}\n".encode())
-        out.writelines(word.encode() + b" " + row.tobytes() + b"\n" for word, row in kept)
+    entries = (word.encode() + b" " + row.tobytes() + b"\n" for word, row in kept)
+    return f"{len(kept)} {matrix.shape[1]}\n".encode() + b"".join(entries)

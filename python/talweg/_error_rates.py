@@ -1,21 +1,49 @@
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from talweg._inputs import Record, Records, records
-from talweg._model import RecordModel
+from talweg import _inputs
+from talweg._inputs import Input, PathName, Record, Records, Vectors, records
+from talweg._model import Model
+from talweg.options import WerEval, WerPredict, WerTrain
+from talweg.results import WerEvaluation, WerTraining
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
-class WerPredictor(RecordModel):
+class WerPredictor(Model[WerTraining]):
     """Predicts a speech recogniser's error rate without references.
 
     A record has the recogniser's `pred_text` and, to train or evaluate, the reference `text`. Its
     sound is an `audio_filepath`, or a NumPy array `audio` with its `sampling_rate`.
-    `evaluate` gives the mean absolute error `mae`, and more.
     """
 
     _TASK = "wer"
 
-    def predict(self, data: Records, **options: Any) -> list[Record]:
+    @classmethod
+    def train(
+        cls,
+        data: Records,
+        output: PathName,
+        *,
+        dev: Records | None = None,
+        vectors: Vectors | None = None,
+        **options: Unpack[WerTrain],
+    ) -> WerPredictor:
+        """Trains, and saves the model as `output`. See `talweg wer train --help`."""
+        given = {**options, "dev": _utterances("dev", dev), "vectors": _inputs.vectors(vectors)}
+        return cls._make("train", [_utterances("data", data)], output, given)
+
+    def predict(self, data: Records, **options: Unpack[WerPredict]) -> list[Record]:
         """Each record again, with `predicted_wer` and `wer_interval`, and without its samples."""
-        return self._command("predict", [records("data", data, "pred_text")], options).all()
+        return self._call("predict", [_utterances("data", data, "pred_text")], options).all()
+
+    def evaluate(self, data: Records, **options: Unpack[WerEval]) -> WerEvaluation:
+        """The mean absolute error `mae` on records that have their references, and more."""
+        return self._call("eval", [_utterances("data", data)], options).one(WerEvaluation)
+
+
+def _utterances(name: str, value: Records | None, text_field: str | None = None) -> Input:
+    return replace(records(name, value, text_field), has_sound=True)

@@ -3,25 +3,29 @@ from __future__ import annotations
 import itertools
 import os
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from talweg import _native
-from talweg._command import Command
+from talweg._call import Call
 from talweg._inputs import PathName, Record, Records, records, texts
 from talweg._model import Model
 from talweg.errors import UsageError
+from talweg.options import LmEval, LmFilter, LmMix, LmTrain
+from talweg.results import LmEvaluation, LmTraining
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from typing_extensions import Unpack
 
 SCORES = [("log10_prob", "d"), ("tokens", "q"), ("oovs", "q"), ("perplexity", "d")]
 TEXTS_AT_ONCE = 1 << 14
 
 
 class Score(NamedTuple):
-    """Sums over the tokens of a text: its words, and an end mark for each sentence."""
+    """Sums over the tokens of a text: its words, and an end-of-sentence token for each sentence."""
 
     log10_prob: float
     tokens: int
@@ -37,7 +41,7 @@ class WordScore(NamedTuple):
     oov: bool
 
 
-class LanguageModel(Model):
+class LanguageModel(Model[LmTraining]):
     """A network, an n-gram model, a mixture or an ARPA file. It scores each line on its own."""
 
     _TASK = "lm"
@@ -56,15 +60,20 @@ class LanguageModel(Model):
 
     @classmethod
     def train(
-        cls, text: Records, output: PathName, *, dev: Records | None = None, **options: Any
+        cls,
+        text: Records,
+        output: PathName,
+        *,
+        dev: Records | None = None,
+        **options: Unpack[LmTrain],
     ) -> LanguageModel:
         """Trains, and saves the model as `output`. See `talweg lm train --help`.
 
         `text` is a file, a folder, records, or strings that each count as a line of a file.
         Ctrl-C saves the best model so far and raises `KeyboardInterrupt`; `resume=True` goes on.
         """
-        options["dev"] = texts("dev", dev, options)
-        return cls._make(["train"], [texts("text", text, options)], output, options)
+        given = {**options, "dev": texts("dev", dev, options)}
+        return cls._make("train", [texts("text", text, options)], output, given)
 
     @classmethod
     def mix(
@@ -73,11 +82,10 @@ class LanguageModel(Model):
         output: PathName,
         *,
         dev: Records | None = None,
-        **options: Any,
+        **options: Unpack[LmMix],
     ) -> LanguageModel:
         """Interpolates models, with given `shares` or those that suit the `dev` text best."""
-        options["dev"] = texts("dev", dev, options)
-        return cls._make(["mix"], list(models), output, options)
+        return cls._make("mix", models, output, {**options, "dev": texts("dev", dev, options)})
 
     def score(self, line: str) -> Score:
         """Scores one line. For many, `score_batch` is several times as fast."""
@@ -102,20 +110,18 @@ class LanguageModel(Model):
             raise UsageError(f"`top` must be 0 or more, not {top}")
         return self._native.next_words(start, top)
 
-    def evaluate(self, text: Records, **options: Any) -> Record:
+    def evaluate(self, text: Records, **options: Unpack[LmEval]) -> LmEvaluation:
         """The `perplexity` of a text, and more. It is always exact."""
-        command = self._command("eval", [texts("text", text, options)], options)
-        if self._fast:
-            command.options, command.models = {**command.options, "model": self}, []
-        return command.one()
+        given = {**options, "model": self if self._fast else self._shared}
+        return self._call("eval", [texts("text", text, options)], given).one(LmEvaluation)
 
     def filter(
-        self, documents: Records, *, against: PathName | None = None, **options: Any
+        self, documents: Records, *, against: PathName | None = None, **options: Unpack[LmFilter]
     ) -> Iterator[Record]:
         """The documents that pass, each with its `perplexity`. See `talweg lm filter --help`.
 
-        The bounds are options such as `keep=30` or `keep="0.5%"`, and `max_perplexity=500`. Texts come back as
-        records. The work is done when the first is asked for.
+        The bounds are options such as `keep=30` or `keep="0.5%"`, and `max_perplexity=500`.
+        Texts come back as records. The work is done as they are asked for.
         """
         return self._filter(documents, against, options).each()
 
@@ -138,19 +144,22 @@ class LanguageModel(Model):
         return self._native.knows(word)
 
     def _open(self) -> _native.OpenModel:
-        threads, only_f32 = self._settings["threads"], self._settings["precision"] == "f32"
-        self._native = _native.LanguageModel(self.path, self._fast, threads, only_f32)
+        self._native = _native.LanguageModel(self.path, self._fast, self._settings)
         return self._native.shared()
 
-    def _keywords(self) -> dict[str, Any]:
-        return self._settings | {"fast": self._fast}
+    def _further_keywords(self) -> dict[str, Any]:
+        return {"fast": self._fast}
 
-    def _filter(self, documents: Records, against: PathName | None, options: Record) -> Command:
-        given = records("documents", documents, options.get("field", "text"))
-        command = self._command("filter", [given], options | {"against": against})
-        if isinstance(against, LanguageModel):
-            command.models = [self._shared, against._shared]
-        return command
+    def _filter(self, documents: Records, against: object, options: Mapping[str, Any]) -> Call:
+        given = records("documents", documents, options.get("field") or "text")
+        given = replace(given, is_read_twice=options.get("keep") is not None)
+        # An open model cannot be made fast, so its file is opened again.
+        models = {"model": self, "against": against}
+        if not options.get("fast"):
+            models = {
+                k: v._shared if isinstance(v, LanguageModel) else v for k, v in models.items()
+            }
+        return self._call("filter", [given], {**options, **models})
 
     def _score_all(self, given: Iterable[str], as_documents: bool) -> np.recarray[Any, Any]:
         import numpy as np

@@ -1,8 +1,11 @@
-from collections.abc import Sequence
-from typing import final
+from collections.abc import Callable, Sequence
+from typing import Any, final
+
+from talweg._call import Settings
 
 __all__ = [
     "VERSION",
+    "Data",
     "LanguageModel",
     "OpenModel",
     "State",
@@ -17,6 +20,13 @@ VERSION: str
 @final
 class OpenModel:
     def __new__(cls, task: str, path: str) -> OpenModel: ...
+
+@final
+class Data:
+    def __new__(
+        cls, name: str, content: str, source: bytes | Callable[[], bytes | None]
+    ) -> Data: ...
+    def attach_sound(self, name: str, rate: int, samples: bytes) -> None: ...
 
 @final
 class Stop:
@@ -36,9 +46,7 @@ class State:
 
 @final
 class LanguageModel:
-    def __new__(
-        cls, path: str, fast: bool, threads: int | None, only_f32: bool
-    ) -> LanguageModel: ...
+    def __new__(cls, path: str, fast: bool, settings: Settings) -> LanguageModel: ...
     def shared(self) -> OpenModel: ...
     def order(self) -> int: ...
     def has_subwords(self) -> bool: ...
@@ -54,6 +62,13 @@ class LanguageModel:
         self, before: State, word: str, after: State, pools_oovs: bool = False
     ) -> tuple[float, int, bool]: ...
 
-def run(arguments: Sequence[str], output: str, models: Sequence[OpenModel], stop: Stop) -> None: ...
+def run(
+    name: str,
+    arguments: list[Any],
+    keywords: dict[str, Any],
+    settings: Settings,
+    stop: Stop,
+    tell: Callable[[str, str], None],
+) -> None: ...
 def main(arguments: Sequence[str]) -> int: ...
 def settle_candle_threads() -> None: ...

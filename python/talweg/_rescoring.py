@@ -1,13 +1,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
-from talweg._command import Command
+from talweg._call import Call
 from talweg._identity import check_unchanged, identity_of
 from talweg._inputs import PathName, Record, Records, Texts, lines, records
 from talweg.errors import MissingFileError
+from talweg.options import RescoreApply, RescoreTune
+from talweg.results import Choice, Rescoring, Tuning
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class Rescorer:
@@ -19,7 +24,7 @@ class Rescorer:
 
     path: str
     """The file of weights, as an absolute path."""
-    tuning: Record | None = None
+    tuning: Tuning | None = None
     """The figures of the run, if this object came from `tune`."""
 
     def __init__(self, weights: PathName) -> None:
@@ -37,32 +42,34 @@ class Rescorer:
         *,
         models: Sequence[PathName],
         metric: Literal["wer", "bleu"],
-        **options: Any,
+        **options: Unpack[RescoreTune],
     ) -> Rescorer:
         """Finds the best weights, and saves them as `output`. See `talweg rescore tune --help`."""
-        options |= {"model": models, "metric": metric, "output": output}
-        figures = _command("tune", nbest, references, options).one()
+        given = {**options, "models": models, "metric": metric, "output": output}
+        figures = _call("tune", nbest, references, given).one(Tuning)
         rescorer = cls(output)
         rescorer.tuning = figures
         return rescorer
 
-    def apply(self, nbest: Records, **options: Any) -> list[Record]:
+    def apply(self, nbest: Records, **options: Unpack[RescoreApply]) -> list[Choice]:
         """For each sentence, the best hypothesis: its `id`, `text`, `rank` and `score`."""
-        return _command("apply", nbest, None, options | self._weights()).all()
+        return _call("apply", nbest, None, self._with_weights(options)).all()
 
-    def evaluate(self, nbest: Records, references: Texts, **options: Any) -> Record:
+    def evaluate(
+        self, nbest: Records, references: Texts, **options: Unpack[RescoreApply]
+    ) -> Rescoring:
         """What the weights gain over the first pass."""
-        return _command("eval", nbest, references, options | self._weights()).one()
+        return _call("eval", nbest, references, self._with_weights(options)).one(Rescoring)
 
-    def _weights(self) -> Record:
+    def _with_weights(self, options: Mapping[str, Any]) -> Record:
         check_unchanged(self.path, self._identity)
-        return {"weights": self.path}
+        return {**options, "weights": self.path}
 
     def __repr__(self) -> str:
         return f"Rescorer({self.path!r})"
 
 
-def _command(name: str, nbest: Records, references: Texts | None, options: Record) -> Command:
+def _call(name: str, nbest: Records, references: Texts | None, options: Record) -> Call:
     source = lines("source", options.get("source"))
-    options |= {"ref": lines("references", references), "source": source}
-    return Command(["rescore", name], [records("nbest", nbest)], options)
+    given = {"references": lines("references", references)} | options | {"source": source}
+    return Call(f"rescore {name}", [records("nbest", nbest)], given)

@@ -1,14 +1,19 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from talweg._inputs import PathName, Record, Texts, lines
 from talweg._model import Model
 from talweg.errors import UsageError
+from talweg.options import TmScore, TmTrain
+from talweg.results import LmTraining, PairScore, TmEvaluation
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
-class TranslationModel(Model):
+class TranslationModel(Model[LmTraining]):
     """Scores sentence pairs. It writes no translations."""
 
     _TASK = "tm"
@@ -21,28 +26,28 @@ class TranslationModel(Model):
         output: PathName,
         *,
         dev: Sequence[Texts] | None = None,
-        **options: Any,
+        **options: Unpack[TmTrain],
     ) -> TranslationModel:
         """Trains on sentences and their translations. See `talweg tm train --help`.
 
         `dev` is `(source, target)`, or `(source, target, alignment)`.
         """
-        words: list[object] = ["train"]
+        given = _with_pairs(source, target, options)
         if dev is not None:
             if isinstance(dev, str) or len(dev) not in (2, 3):
                 raise UsageError("`dev` must be (source, target), or (source, target, alignment)")
-            words += ["--dev", *map(lines, ("dev_source", "dev_target", "dev_alignment"), dev)]
-        return cls._make(words, [], output, _with_pairs(source, target, options))
+            given["dev"] = list(map(lines, ("dev source", "dev target", "dev alignment"), dev))
+        return cls._make("train", [], output, given)
 
-    def score(self, source: Texts, target: Texts, **options: Any) -> list[Record]:
+    def score(self, source: Texts, target: Texts, **options: Unpack[TmScore]) -> list[PairScore]:
         """A record for each pair. The higher its `fit`, the more it looks like a translation."""
-        return self._command("score", [], _with_pairs(source, target, options)).all()
+        return self._call("score", [], _with_pairs(source, target, options)).all()
 
-    def evaluate(self, source: Texts, target: Texts, **options: Any) -> Record:
+    def evaluate(self, source: Texts, target: Texts, **options: Unpack[TmScore]) -> TmEvaluation:
         """The `perplexity` of the pairs, and more."""
-        return self._command("eval", [], _with_pairs(source, target, options)).one()
+        return self._call("eval", [], _with_pairs(source, target, options)).one(TmEvaluation)
 
 
-def _with_pairs(source: Texts, target: Texts, options: Record) -> Record:
+def _with_pairs(source: Texts, target: Texts, options: Mapping[str, Any]) -> Record:
     texts = {"source": source, "target": target, "alignment": options.get("alignment")}
-    return options | {name: lines(name, value) for name, value in texts.items()}
+    return dict(options) | {name: lines(name, value) for name, value in texts.items()}

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from talweg import _native
+from talweg._call import Settings
 from talweg._identity import Identity, check_unchanged, identity_of
 from talweg._inputs import PathName
 from talweg._native import State
@@ -65,7 +66,7 @@ class Model:
         self.path, self._fast = os.fsencode(name), getattr(config, "fast", False)
         self._identity = identity_of(name)
         try:
-            self._native = _native.LanguageModel(name, self._fast, 1, False)
+            self._native = _native.LanguageModel(name, self._fast, Settings(1, only_f32=False))
         except OSError:
             raise
         except TalwegError as error:
@@ -81,7 +82,7 @@ class Model:
         return self._native.score(_text(sentence), bool(bos), bool(eos))
 
     def perplexity(self, sentence: str | bytes) -> float:
-        """For each word and the end mark, however many tokens the model has for them."""
+        """For each word and the end of the sentence, however many tokens the model has."""
         words = len(_text(sentence).encode().split()) + 1
         # A long unknown word could take it past the largest float.
         return float(10.0 ** min(-self.score(sentence) / words, sys.float_info.max_10_exp))

@@ -40,7 +40,7 @@ def test_a_string_is_a_line_whatever_it_looks_like():
     texts = ['{"text": "not a record"}', *lines("prose.txt"), "It rose.\nIt\r\nfell.\n"]
     Path("raw.txt").write_text("\n".join([*texts[:-1], "It rose. It fell."]))
     printed("lm train raw.txt --format text -o cli.talweg --arch ngram")
-    rows = [{"body": text} for text in texts]
+    rows = [{"body": text} for text in lines("raw.txt")]
     for given, options in ((texts, {}), (texts, {"format": "text"}), (rows, {"field": "body"})):
         model = LanguageModel.train(given, "own.talweg", arch="ngram", **options)
         assert same_bytes(model, "cli.talweg")
@@ -94,8 +94,14 @@ def test_words_and_vectors_are_the_commands():
         (lambda: LanguageModel("lm-1.talweg", threads=0), talweg.UsageError, "threads"),
         (lambda: LanguageModel("lm-1.talweg").score_batch("the"), talweg.UsageError, "list"),
         (lambda: LanguageModel("ngram-1.talweg").vectors(), talweg.ModelError, "network"),
-        (lambda: LanguageModel.train("train.txt", "m", epoch=1), talweg.UsageError, "--epochs"),
-        (lambda: LanguageModel.train("train.txt", "m", order=999), ValueError, "--order"),
+        (lambda: LanguageModel.train("train.txt", "m", epoch=1), talweg.UsageError, "`epochs`"),
+        (lambda: LanguageModel.train("train.txt", "m", order=999), ValueError, "^`order` must"),
+        (lambda: LanguageModel.train("train.txt", "m", arch="rnn"), ValueError, '"recurrent"'),
+        (
+            lambda: LanguageModel.train("train.txt", "m", cell="gru"),
+            ValueError,
+            '`arch="recurrent"`',
+        ),
         (lambda: LanguageModel.train("train.txt", "no/m"), talweg.FileError, "folder"),
         (lambda: LanguageModel.train("the river rose", "m"), talweg.MissingFileError, "in a list"),
         (lambda: LanguageModel.train(["train.txt"], "m"), talweg.UsageError, "pathlib.Path"),

@@ -43,13 +43,7 @@ impl Decoder {
                 (audio.spec().rate(), audio.spec().channels().count().max(1), samples)
             }
         };
-        if !samples.is_empty() && !(1_000..=768_000).contains(&rate) {
-            return Err(Fault::Rate(rate));
-        }
-        // A comparison with NaN fails too.
-        if !samples.iter().all(|sample| sample.abs() < 1e10) {
-            return Err(Fault::Damaged("a sample is not a number".into()));
-        }
+        check_samples(rate, &samples)?;
         if let Some(wanted) = channel.filter(|&own| own >= channels) {
             return Err(Fault::Channel(wanted));
         }
@@ -58,6 +52,17 @@ impl Decoder {
         };
         Ok(Block { rate, samples: samples.chunks_exact(channels).map(mono).collect() })
     }
+}
+
+pub(crate) fn check_samples(rate: u32, samples: &[f32]) -> Result<(), Fault> {
+    if !samples.is_empty() && !(1_000..=768_000).contains(&rate) {
+        return Err(Fault::Rate(rate));
+    }
+    // A comparison with NaN fails too.
+    if !samples.iter().all(|sample| sample.abs() < 1e10) {
+        return Err(Fault::Damaged("a sample is not a number".into()));
+    }
+    Ok(())
 }
 
 fn codec_name(codec: AudioCodecId, error: &Error) -> String {

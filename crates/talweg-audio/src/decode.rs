@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::codec::check_samples;
 use crate::fault::Fault;
 use crate::sound::Sound;
 use crate::{AudioError, RATE, SLACK_SECONDS, resample};
@@ -10,7 +11,8 @@ use crate::{AudioError, RATE, SLACK_SECONDS, resample};
 pub const MOST_SECONDS: f64 = 3600.0;
 
 pub struct Recording {
-    sound: Sound,
+    /// `None` for samples in memory.
+    sound: Option<Sound>,
     channel: Option<usize>,
     /// There is more than one only where joined files differ in rate.
     runs: Vec<Run>,
@@ -42,13 +44,24 @@ impl Recording {
             _ => {}
         }
         let mut recording =
-            Self { sound: Sound::open(path)?, channel, runs: Vec::new(), ending: None };
+            Self { sound: Some(Sound::open(path)?), channel, runs: Vec::new(), ending: None };
         while recording.runs.is_empty() {
             if !recording.decode_more() {
                 return Err(recording.fault().unwrap_or(AudioError::Empty));
             }
         }
         Ok(recording)
+    }
+
+    /// Of mono `samples` in memory, with `rate` of them a second.
+    pub fn of_samples(rate: u32, samples: Vec<f32>) -> Result<Self, AudioError> {
+        if samples.is_empty() {
+            return Err(AudioError::Empty);
+        }
+        check_samples(rate, &samples).map_err(|fault| fault.after(0.0))?;
+
+        let runs = vec![Run { start: 0.0, rate, kept: samples, first: 0 }];
+        Ok(Self { sound: None, channel: None, runs, ending: None })
     }
 
     /// From `start` for `duration` seconds, or to the end. No call may
@@ -98,10 +111,8 @@ impl Recording {
 
     /// Returns whether there was more.
     fn decode_more(&mut self) -> bool {
-        if self.ending.is_some() {
-            return false;
-        }
-        match (self.sound.next_block(self.channel), self.runs.last_mut()) {
+        let (Some(sound), None) = (&mut self.sound, &self.ending) else { return false };
+        match (sound.next_block(self.channel), self.runs.last_mut()) {
             (Ok(Some(block)), _) if block.samples.is_empty() => {}
             (Ok(Some(block)), Some(run)) if run.rate == block.rate => {
                 run.kept.extend(block.samples)

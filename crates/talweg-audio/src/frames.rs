@@ -106,12 +106,11 @@ impl Frames {
     fn decoder_for(&mut self, kind: Kind) -> Result<&mut Decoder, Fault> {
         let decoder = match self.decoder.take() {
             Some((last, decoder)) if last == kind => decoder,
-            _ => Decoder::new(
-                AudioCodecParameters::new()
-                    .for_codec(kind.codec)
-                    .with_sample_rate(kind.rate)
-                    .with_channels(Channels::Discrete(kind.channels)),
-            )?,
+            _ => {
+                let mut codec = AudioCodecParameters::new();
+                codec.for_codec(kind.codec).with_sample_rate(kind.rate);
+                Decoder::new(codec.with_channels(Channels::Discrete(kind.channels)))?
+            }
         };
         Ok(&mut self.decoder.insert((kind, decoder)).1)
     }

@@ -33,12 +33,8 @@ impl Opus {
         }
         let decoder = OpusDecoder::new(RATE as i32, channels.into())
             .map_err(|error| Fault::Header(format!("Opus: {error}")))?;
-        Ok(Self {
-            decoder,
-            channels: channels.into(),
-            pre_skip: number([skip_0, skip_1]),
-            gain: 10f32.powf(decibels / 20.0),
-        })
+        let (pre_skip, gain) = (number([skip_0, skip_1]), 10f32.powf(decibels / 20.0));
+        Ok(Self { decoder, channels: channels.into(), pre_skip, gain })
     }
 
     /// The channels are interleaved.

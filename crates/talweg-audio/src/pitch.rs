@@ -48,10 +48,6 @@ pub fn pitch(samples: &[f32]) -> Vec<Voice> {
         let period = scores.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(PERIODS.start, |best| best.0);
         Voice { hertz: RATE as f32 / period as f32, voicing: strength(period).clamp(0.0, 1.0) }
     };
-    [&[0.0; WINDOW / 2], samples, &[0.0; WINDOW / 2]]
-        .concat()
-        .windows(WINDOW)
-        .step_by(2 * HOP)
-        .map(voice)
-        .collect()
+    let padded = [&[0.0; WINDOW / 2], samples, &[0.0; WINDOW / 2]].concat();
+    padded.windows(WINDOW).step_by(2 * HOP).map(voice).collect()
 }

@@ -43,19 +43,12 @@ impl Spectrum {
             let weight = |at: f64| {
                 ((at - low) / (peak - low)).min((high - at) / (high - peak)) * 2.0 / (high - low)
             };
-            (
-                first,
-                bins.skip(first).take_while(|&at| at < high).map(|at| weight(at) as f32).collect(),
-            )
+            let within = bins.skip(first).take_while(|&at| at < high);
+            (first, within.map(|at| weight(at) as f32).collect())
         };
-        let window = (0..WINDOW)
-            .map(|index| (PI * index as f64 / WINDOW as f64).sin().powi(2) as f32)
-            .collect();
-        Self {
-            fft: RealFftPlanner::new().plan_fft_forward(transform),
-            window,
-            bands: (0..bands).map(band).collect(),
-        }
+        let hann = |index: usize| (PI * index as f64 / WINDOW as f64).sin().powi(2) as f32;
+        let fft = RealFftPlanner::new().plan_fft_forward(transform);
+        Self { fft, window: (0..WINDOW).map(hann).collect(), bands: (0..bands).map(band).collect() }
     }
 
     /// `[1 + samples / HOP, bands]`, in decibels.
@@ -81,19 +74,14 @@ impl Spectrum {
         let mut levels = Vec::with_capacity(padded.len() / HOP * self.bands.len());
         for part in padded.windows(WINDOW).step_by(HOP) {
             frame[WINDOW..].fill(0.0);
-            frame
-                .iter_mut()
-                .zip(part.iter().zip(&self.window))
-                .for_each(|(out, (sample, weight))| *out = sample * weight);
-            self.fft
-                .process_with_scratch(&mut frame, &mut bins, &mut scratch)
-                .expect("the buffers are its own");
+            for (out, (sample, weight)) in frame.iter_mut().zip(part.iter().zip(&self.window)) {
+                *out = sample * weight;
+            }
+            let transformed = self.fft.process_with_scratch(&mut frame, &mut bins, &mut scratch);
+            transformed.expect("the buffers are its own");
             levels.extend(self.bands.iter().map(|(first, weights)| {
-                let power: f32 = bins[*first..]
-                    .iter()
-                    .zip(weights)
-                    .map(|(bin, weight)| weight * bin.norm_sqr())
-                    .sum();
+                let weighted = bins[*first..].iter().zip(weights);
+                let power: f32 = weighted.map(|(bin, weight)| weight * bin.norm_sqr()).sum();
                 10.0 * power.max(1e-10).log10()
             }));
         }
@@ -107,19 +95,14 @@ impl Spectrum {
 pub fn mfcc(log_mel: &[f32], bands: usize) -> Vec<f32> {
     let cosines = |order: usize| {
         let scale = (if order == 0 { 1.0 } else { 2.0 } / bands as f64).sqrt();
-        (0..bands)
-            .map(|band| {
-                (scale * (PI * order as f64 * (band as f64 + 0.5) / bands as f64).cos()) as f32
-            })
-            .collect()
+        let angle = |band: usize| PI * order as f64 * (band as f64 + 0.5) / bands as f64;
+        (0..bands).map(|band| (scale * angle(band).cos()) as f32).collect()
     };
     let basis: Vec<Vec<f32>> = (0..CEPSTRA).map(cosines).collect();
     let project =
         |frame: &[f32], cosines: &[f32]| frame.iter().zip(cosines).map(|(a, b)| a * b).sum();
-    log_mel
-        .chunks(bands)
-        .flat_map(|frame| basis.iter().map(move |cosines| project(frame, cosines)))
-        .collect()
+    let frames = log_mel.chunks(bands);
+    frames.flat_map(|frame| basis.iter().map(move |cosines| project(frame, cosines))).collect()
 }
 
 /// Slaney's scale is linear up to 1 kHz, which is 15 mels, and logarithmic above.

@@ -16,13 +16,19 @@ fn tone(extension: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tones/sweep").with_extension(extension)
 }
 
+/// A stereo file of integer samples.
+fn riff(rate: u32, bits: u32, data: &[u8]) -> Vec<u8> {
+    let frame = bits / 4;
+    let format = [16, 0x0002_0001, rate, frame * rate, (bits << 16) | frame].map(u32::to_le_bytes);
+    let [all, own] = [data.len() as u32 + 36, data.len() as u32].map(u32::to_le_bytes);
+    [b"RIFF", &all[..], b"WAVEfmt ", format.as_flattened(), b"data", &own, data].concat()
+}
+
 /// 2 s of 16-bit stereo, with the sweep twice as loud on the left alone.
 fn wav(rate: u32) -> Vec<u8> {
     let frame = |index| [(65_534.0 * sweep(f64::from(index) / f64::from(rate))) as i16, 0];
     let data: Vec<_> = (0..2 * rate).flat_map(frame).flat_map(i16::to_le_bytes).collect();
-    let format = [16, 0x0002_0001, rate, 4 * rate, 0x0010_0004].map(u32::to_le_bytes).concat();
-    let [all, own] = [data.len() as u32 + 36, data.len() as u32].map(u32::to_le_bytes);
-    [b"RIFF", &all[..], b"WAVEfmt ", &format, b"data", &own, &data].concat()
+    riff(rate, 16, &data)
 }
 
 #[test]
@@ -40,11 +46,8 @@ fn every_format_gives_the_same_stretches() {
     }
     for rate in [8_000, 16_000, 44_100] {
         let samples = read(&wav(rate), 0.0, None).unwrap();
-        assert!(
-            samples.len() == 2 * RATE && error(&samples, 0.0) < 0.03,
-            "{rate}: {}",
-            error(&samples, 0.0)
-        );
+        let error = error(&samples, 0.0);
+        assert!(samples.len() == 2 * RATE && error < 0.03, "{rate}: {error}");
     }
 }
 
@@ -77,10 +80,7 @@ fn a_wav_file_with_wrong_lengths_or_trailing_tags_is_read_whole() {
 fn stereo_of_24_bits_at_48_khz_is_the_same_sound() {
     let sample = |index: u32| (8_388_607.0 * sweep(f64::from(index / 2) / 48_000.0)) as i32;
     let data: Vec<_> = (0..192_000).flat_map(|at| sample(at).to_le_bytes()[..3].to_vec()).collect();
-    let format = [16, 0x0002_0001, 48_000, 288_000, 0x0018_0006].map(u32::to_le_bytes).concat();
-    let [all, own] = [data.len() as u32 + 36, data.len() as u32].map(u32::to_le_bytes);
-    let bytes = [b"RIFF", &all[..], b"WAVEfmt ", &format, b"data", &own, &data].concat();
-    let samples = read(&bytes, 0.0, None).unwrap();
+    let samples = read(&riff(48_000, 24, &data), 0.0, None).unwrap();
     assert!(samples.len() == 2 * RATE && error(&samples, 0.0) < 0.03);
 }
 
@@ -88,9 +88,8 @@ fn stereo_of_24_bits_at_48_khz_is_the_same_sound() {
 fn each_fault_is_told_apart() {
     let message = |bytes: &[u8], duration| read(bytes, 0.0, duration).unwrap_err().to_string();
     let (whole, bytes) = (wav(16_000), |extension| std::fs::read(tone(extension)).unwrap());
-    assert!(
-        message(b"", None).contains("is empty") && message(&wav(0), None).contains("no samples")
-    );
+    assert!(message(b"", None).contains("is empty"));
+    assert!(message(&wav(0), None).contains("no samples"));
     assert!(message(b"<html>not found</html>", None).contains("is not WAV"));
     assert!(message(&whole[..30_000], None).contains("cut off"));
     assert!(message(&whole, Some(2000.0)).contains("ends at 2.00 s"));
@@ -120,11 +119,8 @@ proptest! {
 /// `power_to_db(melspectrogram(n_fft=512, win_length=400, hop_length=160))`, and `mfcc` of that.
 #[test]
 fn log_mel_frames_and_mfccs_are_librosas() {
-    let samples = sampled(
-        |t| 0.5 * (TAU * (200.0 * t + 3000.0 * t * t)).sin() + 0.05 * (TAU * 6100.0 * t).sin(),
-        0.0,
-        8000,
-    );
+    let chirp = |t: f64| 0.5 * (TAU * (200.0 * t + 3000.0 * t * t)).sin();
+    let samples = sampled(|t| chirp(t) + 0.05 * (TAU * 6100.0 * t).sin(), 0.0, 8000);
     let cases = [
         (
             40,
@@ -149,15 +145,10 @@ fn log_mel_frames_and_mfccs_are_librosas() {
         let levels = Spectrum::new(bands).log_mel(&samples);
         assert_eq!(levels.len(), 51 * bands);
         let mut found = vec![levels.iter().sum::<f32>() / levels.len() as f32];
-        found.extend(
-            levels[..bands]
-                .iter()
-                .step_by(bands / 8)
-                .chain(&mfcc(&levels, bands)[25 * CEPSTRA..][..CEPSTRA]),
-        );
-        for (found, expected) in
-            found.iter().zip([&[mean][..], &of_first_frame, &middle_cepstra].concat())
-        {
+        found.extend(levels[..bands].iter().step_by(bands / 8));
+        found.extend(&mfcc(&levels, bands)[25 * CEPSTRA..][..CEPSTRA]);
+        let expected = [&[mean][..], &of_first_frame, &middle_cepstra].concat();
+        for (found, expected) in found.iter().zip(expected) {
             assert!((found - expected).abs() < 0.01, "{found} is not {expected}");
         }
     }
@@ -166,15 +157,10 @@ fn log_mel_frames_and_mfccs_are_librosas() {
 #[test]
 fn pitch_is_the_fundamental_and_silence_has_no_voice() {
     for hertz in [90.0, 160.0, 320.0] {
-        let voice = pitch(&sampled(
-            |t| (1..4).map(f64::from).map(|k| (TAU * k * hertz * t).sin() / 4.0).sum(),
-            0.0,
-            3200,
-        ))[5];
-        assert!(
-            (voice.hertz / hertz as f32 - 1.0).abs() < 0.01 && voice.voicing > 0.95,
-            "{voice:?}"
-        );
+        let tone = |t: f64| (1..4).map(f64::from).map(|k| (TAU * k * hertz * t).sin() / 4.0).sum();
+        let voice = pitch(&sampled(tone, 0.0, 3200))[5];
+        assert!((voice.hertz / hertz as f32 - 1.0).abs() < 0.01, "{voice:?}");
+        assert!(voice.voicing > 0.95, "{voice:?}");
     }
     assert!(pitch(&[0.0; 1000]).iter().all(|voice| voice.voicing == 0.0));
 }

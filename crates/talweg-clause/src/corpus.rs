@@ -1,13 +1,10 @@
 //! Labelled clauses, held in memory in the order of their documents.
 
-use std::path::PathBuf;
-
 use indexmap::IndexMap;
-use talweg_text::names;
-use talweg_text::{Faults, Layout, LineFault, TextError, source_name};
+use talweg_text::{Faults, Input, LineFault, TextError, names};
 
 use crate::input::Clauses;
-use crate::{Clause, ClauseError, Format, InputOptions, Settings};
+use crate::{Clause, ClauseError, Format, InputOptions, Result, Settings};
 use talweg_text::words::{is_space, words};
 
 pub struct Corpus {
@@ -26,36 +23,20 @@ pub struct Entry {
 }
 
 impl Corpus {
-    /// Each file's first record must have a label field.
-    pub fn labelled(
-        paths: &[PathBuf],
-        options: &InputOptions,
-        faults: &mut Faults,
-    ) -> Result<Self, ClauseError> {
-        Self::read(paths, options, faults, true)
-    }
-
-    /// The labels may be predicted ones, or missing.
-    pub fn of_any_labels(
-        paths: &[PathBuf],
-        options: &InputOptions,
-        faults: &mut Faults,
-    ) -> Result<Self, ClauseError> {
-        Self::read(paths, options, faults, false)
-    }
-
-    fn read(
-        paths: &[PathBuf],
+    /// If the labels are gold ones, each file must have a label field. Otherwise they may be
+    /// predicted ones, or missing.
+    pub fn read(
+        inputs: &[Input],
         options: &InputOptions,
         faults: &mut Faults,
         is_gold: bool,
-    ) -> Result<Self, ClauseError> {
+    ) -> Result<Self> {
         let (mut entries, further) =
             (Vec::new(), if is_gold { &[][..] } else { &["predicted_label"] });
-        for path in paths {
-            let opened = options.open(path)?;
-            if opened.1 == Format::Records(Layout::Lines) {
-                return Err(ClauseError::NotRecords(source_name(path)));
+        for input in inputs {
+            let opened = options.open(input)?;
+            if opened.1 == Format::Text {
+                return Err(ClauseError::NotRecords(input.to_string()));
             }
             let (mut clauses, mut own) = (Clauses::new(opened, options)?, Vec::new());
             while let Some((clause, label)) = clauses.next(faults, |clause| {
@@ -66,21 +47,20 @@ impl Corpus {
                 own.push(Entry { clause, label, begin, is_glued: false });
             }
             // A file with no label at all has them under another name.
-            if let Some(first) =
-                own.first().filter(|_| own.iter().all(|entry| entry.label.is_none()))
-            {
+            let has_none = own.iter().all(|entry| entry.label.is_none());
+            if let Some(first) = own.first().filter(|_| has_none) {
                 let is_required = is_gold || options.label_field.is_some();
                 let label = options.label(&first.clause.record, further, is_required);
                 label.map_err(|fault| first.clause.fault(fault))?;
             }
-            let (field, texts) =
-                (options.text_field.as_deref(), own.iter().map(|entry| entry.clause.text.as_str()));
-            TextError::check_not_blank(&source_name(path), field.unwrap_or("text"), texts)?;
+            let field = options.text_field.as_deref().unwrap_or("text");
+            let texts = own.iter().map(|entry| entry.clause.text.as_str());
+            TextError::check_not_blank(&input.to_string(), field, texts)?;
             entries.extend(in_order(own));
         }
-        let name = match paths {
-            [one] => source_name(one),
-            _ => format!("the set of {} files", paths.len()),
+        let name = match inputs {
+            [one] => one.to_string(),
+            _ => format!("the set of {} files", inputs.len()),
         };
         Ok(Self { name, entries })
     }
@@ -97,13 +77,8 @@ impl Corpus {
         self.entries.chunk_by(|_, next| !next.clause.starts_document)
     }
 
-    pub(crate) fn require(&self, least: usize) -> Result<(), ClauseError> {
-        match self.labels().count() {
-            found if found < least => {
-                Err(ClauseError::TooFew { name: self.name.clone(), found, least })
-            }
-            _ => Ok(()),
-        }
+    pub(crate) fn too_few(&self, found: usize, least: usize) -> ClauseError {
+        ClauseError::TooFew { name: self.name.clone(), found, least }
     }
 
     /// Each clause's class in a model. A label that the model lacks is a fault.
@@ -111,7 +86,7 @@ impl Corpus {
         &self,
         settings: &Settings,
         faults: &mut Faults,
-    ) -> Result<Vec<Option<usize>>, ClauseError> {
+    ) -> Result<Vec<Option<usize>>> {
         let class = |Entry { clause, label, .. }: &Entry| {
             let Some(label) = label else { return Ok(None) };
             let class = settings.class(label);
@@ -152,10 +127,8 @@ fn in_order(entries: Vec<Entry>) -> impl Iterator<Item = Entry> {
                 let touches = end.zip(*begin).map_or(is_unspaced, |(end, begin)| end == begin);
                 touches && !ends_in_space && !clause.text.starts_with(is_space)
             });
-            last = Some((
-                begin.map(|begin| begin + clause.text.chars().count()),
-                clause.text.ends_with(is_space),
-            ));
+            let end = begin.map(|begin| begin + clause.text.chars().count());
+            last = Some((end, clause.text.ends_with(is_space)));
         }
         entries
     })

@@ -8,9 +8,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use talweg_nn::Engine;
-use talweg_nn::graph::GraphError;
 use talweg_text::Vocabulary;
 
+use crate::Result;
 use crate::input::MOST_CLAUSE_TOKENS;
 use crate::network::Segmenter;
 use crate::windows::Queue;
@@ -37,6 +37,8 @@ pub(crate) struct Cut<D> {
     /// How many line breaks come before it, up to 2.
     pub breaks: usize,
 }
+
+type Emit<'a, D> = &'a mut dyn FnMut(Cut<D>) -> Result<()>;
 
 /// A token, and what lies before it.
 struct Piece<D> {
@@ -79,11 +81,7 @@ impl<'a, D: Send> Cutter<'a, D> {
     }
 
     /// `text` goes on from the last, and ends between two words.
-    pub fn feed<E: From<GraphError>>(
-        &mut self,
-        text: &str,
-        emit: &mut impl FnMut(Cut<D>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    pub fn feed(&mut self, text: &str, emit: Emit<D>) -> Result<()> {
         let mut end = 0;
         for span in words(text) {
             self.skip(&text[std::mem::replace(&mut end, span.end)..span.start]);
@@ -96,10 +94,7 @@ impl<'a, D: Send> Cutter<'a, D> {
         Ok(())
     }
 
-    pub fn finish<E: From<GraphError>>(
-        &mut self,
-        emit: &mut impl FnMut(Cut<D>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    pub fn finish(&mut self, emit: Emit<D>) -> Result<()> {
         self.decide(true, emit)?;
         self.cut(self.clause.len()).map_or(Ok(()), emit)
     }
@@ -121,24 +116,13 @@ impl<'a, D: Send> Cutter<'a, D> {
         }
         let starts_document = opens.is_some();
         let token = Token::new(self.vocabulary, word, gap.is_empty() && !starts_document);
-        let piece = Piece {
-            opens,
-            gap,
-            breaks,
-            line_before,
-            text: word.into(),
-            begin: *offset,
-            is_word: token.is_word(),
-        };
+        let (text, begin, is_word) = (word.into(), *offset, token.is_word());
+        let piece = Piece { opens, gap, breaks, line_before, text, begin, is_word };
         *offset += word.chars().count();
         self.queue.push(token, starts_document, piece);
     }
 
-    fn decide<E: From<GraphError>>(
-        &mut self,
-        is_end: bool,
-        emit: &mut impl FnMut(Cut<D>) -> Result<(), E>,
-    ) -> Result<(), E> {
+    fn decide(&mut self, is_end: bool, emit: Emit<D>) -> Result<()> {
         let (engine, segmenter) = (self.engine, self.segmenter);
         let decided = self.queue.take((Segmenter::REACH, 0), is_end, |run, windows| {
             engine.install(|| segmenter.odds(engine.cpu, run, windows))

@@ -1,8 +1,9 @@
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
-use talweg_nn::train::{OutOfRange, Unfinished};
 use talweg_pretrained::PretrainedError;
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_session::{BadOption, Unfinished};
+use talweg_text::{ErrorKind, Stopped, TextError, WriteError};
+use talweg_train::TrainError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClauseError {
@@ -18,9 +19,12 @@ pub enum ClauseError {
     Pretrained(#[from] PretrainedError),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
-    /// A wrong call.
-    #[error("{0}")]
-    BadOption(String),
+    #[error(transparent)]
+    Train(#[from] TrainError),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    #[error(transparent)]
+    BadOption(#[from] BadOption),
     #[error(
         "{0} is not a file of clauses: JSON Lines, a JSON array, CSV, TSV or XML. A table's name must end in .csv or .tsv, or else add --format csv"
     )]
@@ -52,6 +56,8 @@ impl ClauseError {
             Self::Graph(error) => error.kind(),
             Self::Pretrained(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
+            Self::Train(error) => error.kind(),
+            Self::Stopped(_) => ErrorKind::Interrupted,
             Self::BadOption(_) => ErrorKind::Usage,
             Self::NoSegmenter(_) => ErrorKind::Model,
             _ => ErrorKind::Data,
@@ -60,7 +66,7 @@ impl ClauseError {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Warning {
+pub(crate) enum Warning {
     #[error(
         "only {0} labelled clauses to learn from. Labels will be rough: a few thousand are better, and --vectors helps"
     )]
@@ -87,10 +93,6 @@ pub enum Warning {
     UnknownGenre { genre: String, known: String },
     #[error("the model does not use genres")]
     NoGenres,
-    #[error(
-        "on the dev data the model does no better than always giving the commonest label. It needs more clauses or more time"
-    )]
-    NothingLearnt,
     #[error("the time limit left no room for the segmenter, so the model cannot cut plain text")]
     NoTimeForSegmenter,
     #[error(
@@ -99,10 +101,4 @@ pub enum Warning {
     Misaligned(usize),
     #[error("this model has no attention, so only the labels are analysed")]
     NoAttention,
-}
-
-impl From<OutOfRange> for ClauseError {
-    fn from(fault: OutOfRange) -> Self {
-        Self::BadOption(fault.to_string())
-    }
 }

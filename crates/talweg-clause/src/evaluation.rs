@@ -1,228 +1,98 @@
-//! Measuring a model against labelled clauses, and two models against each other.
+//! `clause eval`: measuring a model on labelled clauses, or comparing two.
 
 mod boundaries;
+mod measures;
+mod summary;
 
+use std::path::PathBuf;
+
+use clap::Args;
 use serde::Serialize;
-use talweg_metrics::{Confusion, Detection, mcnemar};
-use talweg_nn::Engine;
-use talweg_text::Faults;
-use talweg_text::names;
+use talweg_report::Report;
+use talweg_session::{BadOption, ModelRef, Session};
+use talweg_text::{Faults, Input};
 
-pub use self::boundaries::Documents;
-use crate::{ClauseError, Corpus, Tagger, Warning};
+use self::boundaries::Documents;
+pub(crate) use self::measures::by_genre;
+pub use self::measures::{Comparison, Disagreement, Figures, Gain, Measures, OfClass, OfGenre};
+use crate::{Corpus, InputOptions, Result, Tagger, Warning};
 
-/// The usual name of the label for clauses of no type.
-const OTHER: &str = "OTHER";
-
-#[derive(Serialize)]
-pub struct Figures {
-    pub clauses: usize,
-    pub accuracy: f64,
-    pub macro_f1: f64,
-    pub classes: Vec<OfClass>,
+#[derive(Args, Clone, Debug, Default)]
+pub struct EvalOptions {
+    /// Labelled clauses: JSON Lines, CSV, TSV or XML; - for standard input
+    #[arg(required = true, value_name = "DATA")]
+    pub data: Vec<Input>,
+    /// The model. Name a second to compare it with the first [default: builtin:en]
+    #[arg(short, long, value_name = "MODEL")]
+    pub model: Vec<ModelRef<Tagger>>,
+    /// The label for clauses of no type. Figures are given with and without it [default: OTHER]
+    #[arg(long, value_name = "LABEL")]
+    pub other_label: Option<String>,
+    /// Records with each document's doc and raw text, on which to measure the segmenter [default: the
+    /// clauses, joined]
+    #[arg(long, value_name = "FILE")]
+    pub documents: Option<Input>,
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputOptions,
 }
 
-#[derive(Serialize)]
-pub struct OfClass {
-    pub label: String,
-    #[serde(flatten)]
-    pub figures: Detection,
-}
-
-#[derive(Serialize)]
-pub struct OfGenre {
-    pub genre: Option<String>,
-    pub clauses: usize,
-    pub accuracy: f64,
-    pub macro_f1: f64,
-    pub accuracy_without_other: Option<f64>,
-}
-
-#[derive(Serialize)]
+/// The first model's figures serialise at the top.
+#[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
     #[serde(flatten)]
-    pub all: Figures,
-    /// On the clauses that are not `other_label`, by the best of the remaining labels.
-    pub without_other: Option<Figures>,
-    pub other_label: Option<String>,
-    pub by_genre: Vec<OfGenre>,
-    pub confusion: Confusion,
-    pub boundaries: Option<Detection>,
-    /// For each clause, its true class if it has one, and the predicted one.
+    pub first: Measures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second: Option<Measures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
+    /// Of the models.
     #[serde(skip)]
-    classes: Vec<(Option<usize>, usize)>,
-    #[serde(skip)]
-    pub warnings: Vec<Warning>,
+    names: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub struct Comparison<'a> {
-    /// The second model's accuracy less the first's.
-    pub gain: f64,
-    /// How many clauses each gets right that the other does not.
-    pub only_right: [usize; 2],
-    pub p_value: f64,
-    pub by_genre: Vec<Gain>,
-    pub clauses: Vec<Disagreement<'a>>,
-}
-
-#[derive(Serialize)]
-pub struct Gain {
-    pub genre: Option<String>,
-    pub clauses: usize,
-    pub gain: f64,
-    pub p_value: f64,
-}
-
-#[derive(Serialize)]
-pub struct Disagreement<'a> {
-    pub doc: Option<&'a str>,
-    pub line: u64,
-    pub text: &'a str,
-    pub label: &'a str,
-    pub predicted_labels: [&'a str; 2],
-    /// The model that is right: 0 or 1.
-    pub right: usize,
-}
-
-impl Figures {
-    fn of(confusion: &Confusion) -> Self {
-        let classes =
-            confusion.detections().map(|(label, figures)| OfClass { label: label.into(), figures });
-        Self {
-            clauses: confusion.total(),
-            accuracy: confusion.accuracy(),
-            macro_f1: confusion.macro_f1(),
-            classes: classes.collect(),
-        }
+pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> {
+    let EvalOptions { data, model, other_label, documents, report, input } = options;
+    if model.len() > 2 {
+        return Err(BadOption("name one model, or two to compare".into()).into());
     }
-}
+    let mut models = vec![Tagger::or_built_in(model.first())];
+    models.extend(model.get(1).cloned());
+    let texts = data.iter().chain(documents);
+    let read = texts.clone().map(AsRef::as_ref).chain(models.iter().map(|own| own.path.as_path()));
+    Report::check_path(report.as_deref(), &read.collect::<Vec<_>>())?;
+    let taggers = models.iter().map(|own| own.open_with(Tagger::open));
+    let taggers = taggers.collect::<Result<Vec<_>, _>>()?;
+    input.check(texts)?;
 
-/// The indices of each genre's clauses, by name. There are none if no clause has a genre.
-pub(crate) fn by_genre(corpus: &Corpus) -> Vec<(Option<String>, Vec<usize>)> {
-    let mut genres = corpus.genres();
-    genres.sort_by_key(|genre| names::key(genre));
-    let mut members = vec![Vec::new(); genres.len() + 1];
-    for (index, entry) in corpus.entries.iter().enumerate().filter(|_| !genres.is_empty()) {
-        let own = entry.clause.genre.as_ref().and_then(|genre| names::position(&genres, genre));
-        members[own.unwrap_or(genres.len())].push(index);
+    let mut faults = session.faults(input.on_error);
+    let corpus = Corpus::read(data, input, &mut faults, true)?;
+    let documents =
+        documents.as_ref().map(|own| Documents::read(own, input, &mut faults)).transpose()?;
+
+    let measure = |tagger: &Tagger, faults: &mut Faults| {
+        let (documents, other) = (documents.as_ref(), other_label.as_deref());
+        Measures::new((&session.engine, tagger), &corpus, documents, other, faults)
+    };
+    let first = measure(&taggers[0], &mut faults)?;
+    let second = taggers.get(1).map(|own| measure(own, &mut faults.silenced())).transpose()?;
+    let comparison = second.as_ref().map(|second| first.compare(second, &corpus));
+
+    session.warn_of_skipped(&faults);
+    if let Some(doubt) = corpus.genres().iter().find_map(|own| taggers[0].doubt_of_genre(own)) {
+        session.warn(doubt);
     }
-    genres
-        .into_iter()
-        .map(Some)
-        .chain([None])
-        .zip(members)
-        .filter(|own| !own.1.is_empty())
-        .collect()
-}
-
-impl Evaluation {
-    pub fn new(
-        (engine, tagger): (&Engine, &Tagger),
-        corpus: &Corpus,
-        documents: Option<&Documents>,
-        other_label: Option<&str>,
-        faults: &mut Faults,
-    ) -> Result<Self, ClauseError> {
-        let labels = &tagger.settings.labels;
-        let other = names::position(labels, other_label.unwrap_or(OTHER));
-        if let Some(name) = other_label.filter(|_| other.is_none()) {
-            let known = names::list(labels);
-            return Err(ClauseError::BadOption(format!(
-                "--other-label names {name:?}, and the model's labels are {known}"
-            )));
-        }
-        let truths = corpus.classes(&tagger.settings, faults)?;
-        if truths.iter().all(Option::is_none) {
-            return Err(ClauseError::TooFew { name: corpus.name.clone(), found: 0, least: 1 });
-        }
-        let verdicts = tagger.judge(engine, corpus)?;
-        let confusion = |indices: &[usize], barred: Option<usize>| {
-            let pair = |&index: &usize| {
-                let truth = truths[index].filter(|&truth| Some(truth) != barred)?;
-                Some((truth, verdicts[index].class_without(barred)))
-            };
-            Confusion::new(labels.clone(), indices.iter().filter_map(pair))
-        };
-        // With two labels, the one that remains would always be right.
-        let other = other.filter(|_| labels.len() > 2);
-        let without_other = |indices: &[usize]| {
-            other.map(|_| confusion(indices, other)).filter(|own| own.total() > 0)
-        };
-        let of_genre = |(genre, indices): (_, Vec<_>)| {
-            let Figures { clauses, accuracy, macro_f1, .. } =
-                Figures::of(&confusion(&indices, None));
-            let accuracy_without_other = without_other(&indices).map(|own| own.accuracy());
-            (clauses > 0).then_some(OfGenre {
-                genre,
-                clauses,
-                accuracy,
-                macro_f1,
-                accuracy_without_other,
-            })
-        };
-        let (everything, unlabelled): (Vec<_>, _) =
-            ((0..truths.len()).collect(), truths.len() - corpus.labels().count());
-        let doubt = corpus.genres().iter().find_map(|genre| tagger.doubt_of_genre(genre));
-        let all = confusion(&everything, None);
-        Ok(Self {
-            all: Figures::of(&all),
-            without_other: without_other(&everything).as_ref().map(Figures::of),
-            other_label: other.map(|other| labels[other].clone()),
-            by_genre: by_genre(corpus).into_iter().filter_map(of_genre).collect(),
-            confusion: all,
-            boundaries: boundaries::measure(engine, tagger, corpus, documents)?,
-            classes: truths
-                .iter()
-                .zip(&verdicts)
-                .map(|(&truth, verdict)| (truth, verdict.class()))
-                .collect(),
-            warnings: doubt
-                .into_iter()
-                .chain((unlabelled > 0).then_some(Warning::Unlabelled(unlabelled)))
-                .collect(),
-        })
+    let unlabelled = corpus.entries.len() - corpus.labels().count();
+    if unlabelled > 0 {
+        session.warn(Warning::Unlabelled(unlabelled));
     }
 
-    /// On the clauses whose labels both know.
-    pub fn compare<'a>(&'a self, second: &'a Self, corpus: &'a Corpus) -> Comparison<'a> {
-        let are_right = |index: usize| {
-            let [first, second] = [self, second].map(|own| own.classes[index]);
-            Some([first.0? == first.1, second.0? == second.1])
-        };
-        let tally = |indices: &[usize]| {
-            let scored: Vec<_> = indices.iter().filter_map(|&index| are_right(index)).collect();
-            let only = [[true, false], [false, true]]
-                .map(|case| scored.iter().filter(|&&own| own == case).count());
-            let gain = (only[1] as f64 - only[0] as f64) / scored.len().max(1) as f64;
-            (scored.len(), only, gain, mcnemar(only[0], only[1]))
-        };
-        let of_genre = |(genre, indices): (_, Vec<_>)| {
-            let (clauses, _, gain, p_value) = tally(&indices);
-            Gain { genre, clauses, gain, p_value }
-        };
-        let disagreement = |index: usize| {
-            let (rights, entry) =
-                (are_right(index).filter(|own| own[0] != own[1])?, &corpus.entries[index]);
-            Some(Disagreement {
-                doc: entry.clause.document.as_deref(),
-                line: entry.clause.record.line,
-                text: &entry.clause.text,
-                label: entry.label.as_ref()?,
-                predicted_labels: [self, second]
-                    .map(|own| own.confusion.classes[own.classes[index].1].as_str()),
-                right: usize::from(rights[1]),
-            })
-        };
-        let everything: Vec<_> = (0..self.classes.len()).collect();
-        let (_, only_right, gain, p_value) = tally(&everything);
-        let by_genre = by_genre(corpus).into_iter().map(of_genre).collect();
-        Comparison {
-            gain,
-            only_right,
-            p_value,
-            by_genre,
-            clauses: everything.into_iter().filter_map(disagreement).collect(),
-        }
+    let names = models.iter().map(ModelRef::to_string).collect();
+    let evaluation = Evaluation { first, second, comparison, names };
+    if let Some(path) = report {
+        evaluation.page(corpus.name).save(path)?;
     }
+    Ok(evaluation)
 }

@@ -2,13 +2,16 @@
 
 mod xml;
 
-use std::path::Path;
 use std::sync::Arc;
 
+use clap::{Args, ValueEnum};
+use talweg_session::not_both;
 use talweg_text::{
-    Encoding, Faults, Layout, LineFault, LineReader, Record, RecordReader, TextError, field_names,
-    format_extension,
+    Encoding, Faults, Input, Layout, LineFault, LineReader, OnError, Record, RecordReader,
+    TextError, field_names,
 };
+
+use crate::Result;
 
 const TEXT: [&str; 4] = ["text", "clause", "segment", "sentence"];
 const LABEL: [&str; 5] = ["label", "se_type", "setype", "type", "class"];
@@ -17,23 +20,49 @@ const GENRE: [&str; 1] = ["genre"];
 /// A longer record is taken for a document. In words and punctuation marks.
 pub(crate) const MOST_CLAUSE_TOKENS: usize = 400;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Format {
-    Records(Layout),
+    /// Plain text
+    #[value(alias = "plain")]
+    Text,
+    /// JSON Lines or a JSON array
+    #[value(alias = "jsonl")]
+    Json,
+    /// CSV or TSV with a header
+    #[value(alias = "tsv")]
+    Csv,
+    /// That of the situation entity corpus
     Xml,
 }
 
-/// A field that is not named goes by its usual names.
-#[derive(Clone, Debug, Default)]
+/// How clauses are read. A field that is not named goes by its usual names.
+#[derive(Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Input")]
 pub struct InputOptions {
-    pub encoding: Encoding,
-    pub format: Option<Format>,
+    /// The field with the text [default: text]
+    #[arg(long, value_name = "NAME", alias = "field")]
     pub text_field: Option<String>,
+    /// The field with the label [default: label]
+    #[arg(long, value_name = "NAME")]
     pub label_field: Option<String>,
-    pub document_field: Option<String>,
+    /// The field that names a clause's document [default: doc]
+    #[arg(long, value_name = "NAME")]
+    pub doc_field: Option<String>,
+    /// The field with the genre [default: genre]
+    #[arg(long, value_name = "NAME")]
     pub genre_field: Option<String>,
-    /// For all the input, in place of that field.
+    /// The genre of all the input
+    #[arg(long, value_name = "NAME")]
     pub genre: Option<String>,
+    /// The input's format [default: by a file's name and first line]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
+    /// What to do at a line that cannot be read
+    #[arg(long, default_value = "stop")]
+    pub on_error: OnError,
 }
 
 #[derive(Clone, Default)]
@@ -53,9 +82,8 @@ impl Clause {
     }
 
     pub(crate) fn check_length(&self) -> Result<(), TextError> {
-        if self.text.len() <= MOST_CLAUSE_TOKENS
-            || talweg_text::words::words(&self.text).nth(MOST_CLAUSE_TOKENS).is_none()
-        {
+        let mut words = talweg_text::words::words(&self.text);
+        if self.text.len() <= MOST_CLAUSE_TOKENS || words.nth(MOST_CLAUSE_TOKENS).is_none() {
             return Ok(());
         }
         Err(self.fault(LineFault::Malformed(format!(
@@ -66,14 +94,27 @@ impl Clause {
 }
 
 impl InputOptions {
-    pub(crate) fn open(&self, path: &Path) -> Result<(LineReader, Format), TextError> {
-        let mut reader = LineReader::open(path, self.encoding)?;
+    /// Fails now if the options clash, or if one of `inputs` cannot be opened.
+    pub(crate) fn check<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a Input> + Clone,
+    ) -> Result<()> {
+        not_both(("--genre", self.genre.is_some()), ("--genre-field", self.genre_field.is_some()))?;
+        Input::check_one_stdin(inputs.clone())?;
+        Ok(inputs.into_iter().try_for_each(LineReader::check)?)
+    }
+
+    pub(crate) fn open(&self, input: &Input) -> Result<(LineReader, Format), TextError> {
+        let mut reader = LineReader::open(input, self.encoding)?;
         let format = match self.format {
             Some(format) => format,
-            None if format_extension(path) == "xml" || reader.peek()?.starts_with("<?xml") => {
-                Format::Xml
-            }
-            None => Format::Records(Layout::of(&mut reader)?),
+            None if input.extension() == "xml" => Format::Xml,
+            None if input.path().is_some() && reader.peek()?.starts_with("<?xml") => Format::Xml,
+            None => match Layout::of(&mut reader)? {
+                Layout::Lines => Format::Text,
+                Layout::Json => Format::Json,
+                Layout::Table => Format::Csv,
+            },
         };
         Ok((reader, format))
     }
@@ -113,11 +154,12 @@ impl<'a> Clauses<'a> {
         options: &'a InputOptions,
     ) -> Result<Self, TextError> {
         let (source, wanted) = (reader.name().into(), field_names(&options.text_field, &TEXT));
+        let streamed = |reader, layout| RecordReader::new(reader, layout, &wanted).map(Box::new);
         let records = match format {
+            Format::Text => Records::Streamed(streamed(reader, Layout::Lines)?),
+            Format::Json => Records::Streamed(streamed(reader, Layout::Json)?),
+            Format::Csv => Records::Streamed(streamed(reader, Layout::Table)?),
             Format::Xml => Records::Whole(xml::read(reader)?.into_iter()),
-            Format::Records(layout) => {
-                Records::Streamed(RecordReader::new(reader, layout, &wanted)?.into())
-            }
         };
         Ok(Self { options, source, records, last: None })
     }
@@ -156,7 +198,7 @@ impl<'a> Clauses<'a> {
         let text = record.text(&text).or_else(|fault| record.label(&text).or(Err(fault)))?;
         let optional =
             |given, usual| record.filled(&field_names(given, usual), is_first && given.is_some());
-        let mut document = optional(&options.document_field, &DOCUMENT)?;
+        let mut document = optional(&options.doc_field, &DOCUMENT)?;
         let mut genre = options.genre.clone().or(optional(&options.genre_field, &GENRE)?);
         // A spreadsheet may name a document on its first row alone.
         if document.is_none() && last_document.is_some() {

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use talweg_nn::graph::Optimizer;
-use talweg_nn::train::Ending;
 use talweg_pretrained::EncoderSettings;
 use talweg_text::names;
+use talweg_train::Ending;
+use talweg_train::Optimizer;
 
 pub const KIND: &str = "clause";
 pub(crate) const MOST_LABELS: usize = 200;
@@ -160,6 +160,11 @@ impl Settings {
     /// Of the vectors from which networks label clauses.
     pub(crate) fn word_width(&self) -> usize {
         self.encoder.as_ref().map_or(self.embedding_dim, EncoderSettings::width)
+    }
+
+    /// Whether training changes layers of a pretrained encoder.
+    pub(crate) fn is_fine_tuning(&self) -> bool {
+        self.encoder.as_ref().is_some_and(EncoderSettings::is_fine_tuned)
     }
 
     /// 0 stands for a missing or unknown one.

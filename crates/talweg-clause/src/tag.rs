@@ -1,153 +1,190 @@
 //! `clause tag`: streaming text or records through a model.
 
+mod page;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use clap::Args;
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::value::RawValue;
 use talweg_nn::Engine;
 use talweg_nn::graph::GraphError;
-use talweg_text::{Faults, Layout, LineReader, Record};
+use talweg_report::Report;
+use talweg_session::{ModelRef, Session, Sink, not_both};
+use talweg_text::{Faults, Input, Record};
 
+use self::page::Page;
 use crate::cutting::{Cut, Cutter};
+use crate::ensemble::History;
 use crate::input::Clauses;
-use crate::labelling::History;
 use crate::network::Encoded;
 use crate::settings::MOST_WINDOW;
 use crate::windows::Queue;
-use crate::{Clause, ClauseError, Format, InputOptions, Tagger, Verdict, Warning};
+use crate::{Clause, ClauseError, Format, InputOptions, Prediction, Result, Tagger, Warning};
 
 const CLAUSES_FOR_A_THREAD: usize = 1536;
 /// Records may have large fields that only pass through.
 const MOST_WAITING_BYTES: usize = 32 << 20;
 
+#[derive(Args, Clone, Debug, Default)]
 pub struct TagOptions {
-    pub inputs: Vec<PathBuf>,
-    pub input: InputOptions,
-    /// Whether records are documents, which have yet to be cut.
+    /// Plain text, or records: JSON Lines, CSV, TSV or XML; - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<Input>,
+    /// The model [default: builtin:en, the one for English that is in the program]
+    #[arg(short, long, value_name = "MODEL")]
+    pub model: Option<ModelRef<Tagger>>,
+    /// Take each record as a whole document, and cut it into clauses
+    #[arg(long)]
     pub segment: bool,
-    /// Whether each line of plain text is a clause.
+    /// Take each line of plain text as a clause
+    #[arg(long)]
     pub lines: bool,
+    /// Put this before the names of the fields that are added to a record, such as new_
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub prefix: String,
+    /// What is added to each record. It has no flag, since the form of the output decides it.
+    #[arg(skip)]
+    pub added_fields: AddedFields,
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputOptions,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum AddedFields {
+    /// `predicted_label`, and `probabilities` by label.
+    #[default]
+    Nested,
+    /// `predicted_label`, and `p_LABEL` for each label, as columns of a table.
+    Flat,
+    Nothing,
+}
+
+/// A labelled clause. It serialises as its record.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
 pub struct Tagged {
-    pub clause: Clause,
+    /// With the added fields. A clause that was cut from a text has `text`, `begin` and `end` too.
+    pub record: Record,
+    #[serde(skip)]
+    pub text: String,
+    /// All the model's, in the order of the probabilities.
+    #[serde(skip)]
+    pub labels: Arc<[String]>,
+    #[serde(skip)]
+    pub prediction: Prediction,
+    #[serde(skip)]
+    pub starts_document: bool,
     /// How many line breaks come before it, up to 2.
+    #[serde(skip)]
     pub breaks: usize,
-    pub verdict: Verdict,
 }
 
-/// The caller's error, or ours.
-enum Halt<E> {
-    Theirs(E),
-    Ours(ClauseError),
+pub fn tag(options: &TagOptions, session: &Session, sink: Sink<Tagged>) -> Result<()> {
+    let model = Tagger::or_built_in(options.model.as_ref());
+    not_both(("--lines", options.lines), ("--segment", options.segment))?;
+    let read = options.inputs.iter().map(AsRef::as_ref).chain([model.path.as_path()]);
+    Report::check_path(options.report.as_deref(), &read.collect::<Vec<_>>())?;
+    let tagger = model.open_with(Tagger::open)?;
+    options.input.check(&options.inputs)?;
+
+    let is_genre_idle = options.input.genre.is_some() && tagger.settings.genres.is_empty();
+    let mut labeller = Labeller {
+        tagger: &tagger,
+        engine: &session.engine,
+        options,
+        labels: tagger.settings.labels.as_slice().into(),
+        queue: Queue::default(),
+        waiting_bytes: 0,
+        history: History::new(),
+        document: Clause::default(),
+        warning: is_genre_idle.then_some(Warning::NoGenres),
+        page: options.report.as_ref().map(|_| Page::new(&tagger.settings.labels)),
+        sink,
+    };
+    let mut faults = session.faults(options.input.on_error);
+    for input in &options.inputs {
+        labeller.read(input, &mut faults)?;
+    }
+    labeller.flush(true)?;
+
+    labeller.warning.inspect(|warning| session.warn(warning));
+    session.warn_of_skipped(&faults);
+    if let Some((page, path)) = labeller.page.zip(options.report.as_ref()) {
+        page.finish(&model.path, &options.inputs).save(path)?;
+    }
+    Ok(())
 }
 
-impl<E, F: Into<ClauseError>> From<F> for Halt<E> {
-    fn from(fault: F) -> Self {
-        Self::Ours(fault.into())
+impl Tagger {
+    pub(crate) fn cutter<'a, D: Send>(&'a self, engine: &'a Engine) -> Option<Cutter<'a, D>> {
+        self.segmenter.as_ref().map(|segmenter| Cutter::new(engine, &self.vocabulary, segmenter))
     }
 }
 
-/// Takes clauses, and gives them back with their verdicts, a few thousand at a time.
-struct Labeller<'a, F> {
+/// Takes clauses, and hands them on with their labels, a few thousand at a time.
+struct Labeller<'a, 'b> {
     tagger: &'a Tagger,
     engine: &'a Engine,
+    options: &'a TagOptions,
+    labels: Arc<[String]>,
     queue: Queue<Encoded, (Clause, usize)>,
     waiting_bytes: usize,
     history: History,
     /// The one that is being cut.
     document: Clause,
     warning: Option<Warning>,
-    emit: F,
+    page: Option<Page<'a>>,
+    sink: Sink<'b, Tagged>,
 }
 
-impl Tagger {
-    /// Calls `emit` for each clause, in order.
-    pub fn tag<E: From<ClauseError>>(
-        &self,
-        engine: &Engine,
-        options: &TagOptions,
-        faults: &mut Faults,
-        emit: impl FnMut(Tagged) -> Result<(), E>,
-    ) -> Result<Option<Warning>, E> {
-        let is_genre_idle = options.input.genre.is_some() && self.settings.genres.is_empty();
-        let mut labeller = Labeller {
-            tagger: self,
-            engine,
-            queue: Queue::default(),
-            waiting_bytes: 0,
-            history: History::new(),
-            document: Clause::default(),
-            warning: is_genre_idle.then_some(Warning::NoGenres),
-            emit,
-        };
-        match labeller.read_all(options, faults) {
-            Ok(()) => Ok(labeller.warning),
-            Err(Halt::Theirs(error)) => Err(error),
-            Err(Halt::Ours(error)) => Err(error.into()),
-        }
-    }
-
-    pub(crate) fn cutter<'a, D: Send>(&'a self, engine: &'a Engine) -> Option<Cutter<'a, D>> {
-        self.segmenter.as_ref().map(|segmenter| Cutter::new(engine, &self.vocabulary, segmenter))
-    }
-}
-
-impl<E, F: FnMut(Tagged) -> Result<(), E>> Labeller<'_, F> {
-    fn read_all(&mut self, options: &TagOptions, faults: &mut Faults) -> Result<(), Halt<E>> {
-        options.inputs.iter().try_for_each(|path| LineReader::check(path))?;
-        for path in &options.inputs {
-            let (mut reader, format) = options.input.open(path)?;
-            let (name, is_plain) =
-                (Arc::<str>::from(reader.name()), format == Format::Records(Layout::Lines));
-            if if is_plain { options.lines } else { !options.segment } {
-                let mut clauses = Clauses::new((reader, format), &options.input)?;
-                while let Some((clause, ())) = clauses.next(faults, Clause::check_length)? {
-                    self.push(clause, 0)?;
-                }
-                continue;
+impl Labeller<'_, '_> {
+    fn read(&mut self, input: &Input, faults: &mut Faults) -> Result<()> {
+        let options = self.options;
+        let (mut reader, format) = options.input.open(input)?;
+        let is_plain = format == Format::Text;
+        let is_cut_already = if is_plain { options.lines } else { !options.segment };
+        if is_cut_already {
+            let mut clauses = Clauses::new((reader, format), &options.input)?;
+            while let Some((clause, ())) = clauses.next(faults, Clause::check_length)? {
+                self.push(clause, 0)?;
             }
-            let cutter = self.tagger.cutter(self.engine);
-            let mut cutter = cutter.ok_or_else(|| ClauseError::NoSegmenter(name.to_string()))?;
-            let emit = &mut |cut| self.push_cut(cut);
-            if is_plain {
-                let mut record = Record::default();
-                if options.inputs.len() > 1 {
-                    record.set("doc", &&*name);
-                }
-                cutter.start(Clause {
-                    record,
-                    source: name,
-                    genre: options.input.genre.clone(),
-                    ..Clause::default()
-                });
-                // A line that was skipped would put all later offsets out, so faults end the run.
-                while let Some(line) = reader.next_line_as_written()? {
-                    cutter.feed(line, emit)?;
-                }
-            } else {
-                let mut documents = Clauses::new((reader, format), &options.input)?;
-                while let Some((mut document, ())) = documents.next(faults, |_| Ok(()))? {
-                    let text = std::mem::take(&mut document.text);
-                    options.input.remove_text(&mut document.record);
-                    // Each clause gets these, and the document's own must not be lost to them.
-                    for name in ["text", "begin", "end"] {
-                        if let Ok(own) =
-                            document.record.get::<Box<serde_json::value::RawValue>>(&[name], "")
-                        {
-                            document.record.remove(&[name]);
-                            document.record.set(&format!("document_{name}"), &own);
-                        }
-                    }
-                    cutter.start(document);
-                    cutter.feed(&text, emit)?;
-                }
-            }
-            cutter.finish(emit)?;
+            return Ok(());
         }
-        self.flush(true)
+
+        let (name, cutter) = (input.to_string(), self.tagger.cutter(self.engine));
+        let mut cutter = cutter.ok_or_else(|| ClauseError::NoSegmenter(name.clone()))?;
+        let emit = &mut |cut| self.push_cut(cut);
+        if is_plain {
+            let (mut record, genre) = (Record::default(), options.input.genre.clone());
+            if options.inputs.len() > 1 {
+                record.set("doc", &name);
+            }
+            cutter.start(Clause { record, source: name.into(), genre, ..Clause::default() });
+            // A line that was skipped would put all later offsets out, so faults end the run.
+            while let Some(line) = reader.next_line_as_written()? {
+                cutter.feed(line, emit)?;
+            }
+        } else {
+            let mut documents = Clauses::new((reader, format), &options.input)?;
+            while let Some((mut document, ())) = documents.next(faults, |_| Ok(()))? {
+                let text = std::mem::take(&mut document.text);
+                options.input.remove_text(&mut document.record);
+                make_room_for_clause(&mut document.record);
+                cutter.start(document);
+                cutter.feed(&text, emit)?;
+            }
+        }
+        cutter.finish(emit)
     }
 
-    fn push_cut(&mut self, Cut { opens, text, begin, breaks }: Cut<Clause>) -> Result<(), Halt<E>> {
+    fn push_cut(&mut self, cut: Cut<Clause>) -> Result<()> {
+        let Cut { opens, text, begin, breaks } = cut;
         let starts_document = opens.map(|document| self.document = document).is_some();
         let mut clause = Clause { text, starts_document, ..self.document.clone() };
         let end = begin + clause.text.chars().count();
@@ -156,7 +193,7 @@ impl<E, F: FnMut(Tagged) -> Result<(), E>> Labeller<'_, F> {
         self.push(clause, breaks)
     }
 
-    fn push(&mut self, clause: Clause, breaks: usize) -> Result<(), Halt<E>> {
+    fn push(&mut self, clause: Clause, breaks: usize) -> Result<()> {
         if self.warning.is_none() {
             self.warning =
                 clause.genre.as_ref().and_then(|genre| self.tagger.doubt_of_genre(genre));
@@ -168,16 +205,47 @@ impl<E, F: FnMut(Tagged) -> Result<(), E>> Labeller<'_, F> {
         if is_full || self.waiting_bytes > MOST_WAITING_BYTES { self.flush(false) } else { Ok(()) }
     }
 
-    fn flush(&mut self, is_end: bool) -> Result<(), Halt<E>> {
-        let (engine, jury, history) = (self.engine, self.tagger.jury(), &mut self.history);
+    fn flush(&mut self, is_end: bool) -> Result<()> {
+        let (engine, ensemble, history) = (self.engine, self.tagger.ensemble(), &mut self.history);
         let done: Result<_, GraphError> =
-            self.queue.take((jury.reach(), MOST_WINDOW), is_end, |run, windows| {
-                engine.install(|| jury.judge(engine.cpu, run, windows, history))
+            self.queue.take((ensemble.reach(), MOST_WINDOW), is_end, |run, windows| {
+                engine.install(|| ensemble.predict(engine.cpu, run, windows, history))
             });
         self.waiting_bytes = 0;
-        for (verdict, (clause, breaks)) in done? {
-            (self.emit)(Tagged { clause, breaks, verdict }).map_err(Halt::Theirs)?;
+        for (prediction, (clause, breaks)) in done? {
+            if let Some(page) = &mut self.page {
+                page.add(&clause, breaks, &prediction);
+            }
+            let Clause { mut record, source, text, starts_document, .. } = clause;
+            if self.options.added_fields != AddedFields::Nothing {
+                record =
+                    record.extended(&source, &self.options.prefix, &self.results(&prediction))?;
+            }
+            let labels = self.labels.clone();
+            (self.sink)(Tagged { record, text, labels, prediction, starts_document, breaks })?;
         }
         Ok(())
+    }
+
+    fn results(&self, prediction: &Prediction) -> Record {
+        let mut results =
+            Record::default().with("predicted_label", &self.labels[prediction.class()]);
+        let probabilities = self.labels.iter().zip(&prediction.probabilities);
+        if self.options.added_fields == AddedFields::Flat {
+            probabilities.for_each(|(label, own)| results.set(&format!("p_{label}"), own));
+        } else {
+            results.set("probabilities", &probabilities.collect::<IndexMap<_, _>>());
+        }
+        results
+    }
+}
+
+/// Each clause gets these fields, and its `document`'s own must not be lost to them.
+fn make_room_for_clause(document: &mut Record) {
+    for name in ["text", "begin", "end"] {
+        if let Ok(own) = document.get::<Box<RawValue>>(&[name], "") {
+            document.remove(&[name]);
+            document.set(&format!("document_{name}"), &own);
+        }
     }
 }

@@ -7,14 +7,14 @@ use talweg_nn::Engine;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::graph::{self, Builder, Weights};
 use talweg_pretrained::TextEncoder;
-use talweg_text::Vocabulary;
-use talweg_text::names;
+use talweg_session::ModelRef;
+use talweg_text::{Vocabulary, names};
 
-use crate::labelling::Jury;
+use crate::ensemble::Ensemble;
 use crate::network::{Chain, Encoded, Network, Segmenter, WordSource};
 use crate::settings::Family;
 use crate::windows::Run;
-use crate::{Clause, ClauseError, Corpus, KIND, Settings, Verdict, Warning};
+use crate::{Clause, Corpus, KIND, Prediction, Result, Settings, Warning};
 use talweg_text::words::{Token, tokens};
 
 /// Where a model's path is asked for, this names the tagger for English that is in the program.
@@ -23,6 +23,7 @@ pub const BUILT_IN: &str = "builtin:en";
 const CHAIN: &str = "chain.";
 const SEGMENTER: &str = "segmenter.";
 
+/// A model that cuts text into clauses and labels them.
 pub struct Tagger {
     pub settings: Settings,
     pub(crate) vocabulary: Vocabulary,
@@ -55,24 +56,24 @@ impl Tagger {
         let source = encoder.as_ref().map_or(WordSource::Table(words), WordSource::Encoder);
         let network = |index| Network::new(builder(&network_prefix(index)), &settings, source);
         let has_chain = settings.arch.family == Family::AttentionCrf;
-        Ok(Self {
-            networks: (0..settings.networks).map(network).collect::<graph::Result<_>>()?,
-            chain: has_chain.then(|| Chain::new(builder(CHAIN), &settings)).transpose()?,
-            segmenter: settings
-                .has_segmenter
-                .then(|| Segmenter::new(builder(SEGMENTER), &settings, words))
-                .transpose()?,
-            settings,
-            vocabulary,
-            encoder,
-        })
+        let networks = (0..settings.networks).map(network).collect::<graph::Result<_>>()?;
+        let chain = has_chain.then(|| Chain::new(builder(CHAIN), &settings)).transpose()?;
+        let segmenter = || Segmenter::new(builder(SEGMENTER), &settings, words);
+        let segmenter = settings.has_segmenter.then(segmenter).transpose()?;
+        Ok(Self { settings, vocabulary, encoder, networks, chain, segmenter })
     }
 
-    pub fn open(path: &Path) -> Result<Self, ClauseError> {
+    /// The `given` model, or else the one that is in the program.
+    pub(crate) fn or_built_in(given: Option<&ModelRef<Self>>) -> ModelRef<Self> {
+        given.cloned().unwrap_or_else(|| BUILT_IN.into())
+    }
+
+    /// `path` may be [`BUILT_IN`].
+    pub fn open(path: &Path) -> Result<Self> {
         Self::read(&open_file(path)?)
     }
 
-    pub fn read(file: &ModelFile) -> Result<Self, ClauseError> {
+    pub fn read(file: &ModelFile) -> Result<Self> {
         let settings: Settings = file.settings(KIND)?;
         if !settings.is_sound() {
             return Err(file.damaged("its settings are out of range").into());
@@ -82,8 +83,8 @@ impl Tagger {
         Ok(Self::build(settings, words, |prefix| Builder::from_file(file, prefix))?)
     }
 
-    /// `in_bytes` makes the file about a quarter of the size.
-    pub fn save(&self, path: &Path, in_bytes: bool) -> Result<(), ClauseError> {
+    /// `in_int8` makes the file about a quarter of the size.
+    pub(crate) fn save(&self, path: &Path, in_int8: bool) -> Result<()> {
         let encoder = self.encoder.as_deref().map(TextEncoder::stored).transpose()?;
         let parts = self.parts().map(|(prefix, weights)| Ok((prefix, weights.values()?)));
         let (parts, mut writer) =
@@ -91,7 +92,7 @@ impl Tagger {
         parts.iter().for_each(|(prefix, values)| values.write(prefix, &mut writer));
         writer.bytes("vocabulary", self.vocabulary.as_bytes());
         encoder.iter().for_each(|own| own.write(&mut writer));
-        if in_bytes {
+        if in_int8 {
             writer.quantize();
         }
         Ok(writer.save(path, KIND, &self.settings)?)
@@ -113,8 +114,8 @@ impl Tagger {
         self.vocabulary.size() - Vocabulary::FIRST_WORD as usize
     }
 
-    pub(crate) fn jury(&self) -> Jury<'_> {
-        Jury { networks: &self.networks, chain: self.chain.as_ref() }
+    pub(crate) fn ensemble(&self) -> Ensemble<'_> {
+        Ensemble { networks: &self.networks, chain: self.chain.as_ref() }
     }
 
     /// With whether the networks take it to start a document.
@@ -128,16 +129,15 @@ impl Tagger {
 
     pub(crate) fn run_of(&self, corpus: &Corpus) -> Run<Encoded> {
         let mut run = Run::default();
-        for (encoded, starts_document) in
-            corpus.entries.iter().map(|entry| self.encode(&entry.clause))
-        {
+        for entry in &corpus.entries {
+            let (encoded, starts_document) = self.encode(&entry.clause);
             run.push(encoded, starts_document);
         }
         run
     }
 
-    pub fn judge(&self, engine: &Engine, corpus: &Corpus) -> Result<Vec<Verdict>, ClauseError> {
-        Ok(engine.install(|| self.jury().judge_all(engine.cpu, &self.run_of(corpus)))?)
+    pub(crate) fn predict(&self, engine: &Engine, corpus: &Corpus) -> Result<Vec<Prediction>> {
+        Ok(engine.install(|| self.ensemble().predict_all(engine.cpu, &self.run_of(corpus)))?)
     }
 
     /// If the model uses genres, and this is none of them.

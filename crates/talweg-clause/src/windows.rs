@@ -72,11 +72,8 @@ impl<T> Run<T> {
     }
 
     /// The window moved at random within its document, so that each epoch cuts the text anew.
-    pub fn shifted(
-        &self,
-        Range { start, end }: Range<usize>,
-        random: &mut Generator,
-    ) -> Range<usize> {
+    pub fn shifted(&self, window: Range<usize>, random: &mut Generator) -> Range<usize> {
+        let Range { start, end } = window;
         let half = (end - start) / 2;
         let (lowest, highest) =
             (start - self.places[start].min(half), self.end_within(end - 1, half + 1));
@@ -110,15 +107,15 @@ impl<T, C> Queue<T, C> {
         self.companions.len()
     }
 
-    /// `judge` gives a result for each kept item. It may look back `memory` items from any window.
+    /// `predict` gives a result for each kept item. It may look back `memory` items from any window.
     pub fn take<V, E>(
         &mut self,
         (reach, memory): (Reach, usize),
         is_end: bool,
-        judge: impl FnOnce(&Run<T>, &[Window]) -> Result<Vec<V>, E>,
+        predict: impl FnOnce(&Run<T>, &[Window]) -> Result<Vec<V>, E>,
     ) -> Result<Vec<(V, C)>, E> {
         let done = self.run.items.len() - self.waiting();
-        let results = judge(&self.run, &self.run.windows_from(done, reach, is_end))?;
+        let results = predict(&self.run, &self.run.windows_from(done, reach, is_end))?;
         let forgotten = (done + results.len()).saturating_sub(reach.margin + memory);
         self.run.items.drain(..forgotten);
         self.run.places.drain(..forgotten);

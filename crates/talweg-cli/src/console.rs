@@ -1,69 +1,112 @@
-//! Results go to standard output; progress and warnings go to standard error.
+//! Standard output, where results go.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use clap::{Args, ColorChoice};
 use serde::Serialize;
-use talweg_text::Interruption;
+use talweg::{Sink, Stopped, Summarize, TrainingResult};
+use talweg_report::Table;
+use talweg_report::format::harmless;
 
 use crate::error::CliError;
-use crate::format::harmless;
-use crate::models::{Models, OpenModel};
+use crate::notices::Notices;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// What a program gives a command that runs inside it.
-pub struct Caller {
-    /// Takes the results, as JSON Lines.
-    pub output: File,
-    /// Setting it ends training as Ctrl-C does, and any other command when it next reads.
-    pub stop: Arc<AtomicBool>,
-    pub models: Vec<OpenModel>,
-    pub on_warning: fn(&str),
-}
-
 pub struct Console {
     pub json: bool,
-    pub notes: Notes,
-    pub models: Models,
-    out: BufWriter<Box<dyn Write + Send + Sync>>,
-    is_terminal: bool,
-    pub interruption: Interruption,
+    pub notices: Arc<Notices>,
     /// Whether a signal is to let the command save its work.
     pub saves_on_signal: Arc<AtomicBool>,
+    out: BufWriter<Stdout>,
+    is_terminal: bool,
+    has_heading: bool,
+}
+
+#[derive(Args)]
+pub struct ColorFlag {
+    /// Whether to print in colour
+    #[arg(long, value_name = "WHEN", default_value = "auto", alias = "colour")]
+    color: ColorChoice,
+}
+
+impl ColorFlag {
+    pub fn is_on(&self) -> bool {
+        let is_allowed = std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
+        match self.color {
+            ColorChoice::Auto => io::stdout().is_terminal() && is_allowed,
+            choice => choice == ColorChoice::Always,
+        }
+    }
 }
 
 impl Console {
     pub fn new(json: bool, quiet: bool) -> Self {
         Self {
             json,
-            notes: Notes { quiet, on_warning: None },
-            models: Models::default(),
-            out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout())),
+            notices: Notices::new(quiet).into(),
+            saves_on_signal: Arc::default(),
+            out: BufWriter::with_capacity(BUFFER_BYTES, io::stdout()),
             is_terminal: io::stdout().is_terminal(),
-            interruption: Interruption::default(),
-            saves_on_signal: Arc::default(),
+            has_heading: false,
         }
     }
 
-    pub fn of(caller: Caller, quiet: bool) -> Self {
-        Self {
-            json: true,
-            notes: Notes { quiet, on_warning: Some(caller.on_warning) },
-            models: Models(caller.models),
-            out: BufWriter::with_capacity(BUFFER_BYTES, Box::new(caller.output)),
-            is_terminal: false,
-            interruption: Interruption { stop: caller.stop, deadline: None },
-            saves_on_signal: Arc::default(),
+    /// One result: as JSON, or its rows and tables for people.
+    pub fn summary(&mut self, result: &(impl Serialize + Summarize)) -> Result<(), CliError> {
+        self.notices.clear();
+        if self.json {
+            return self.json_line(result);
         }
+        let summary = result.summary();
+        let width = summary.rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
+        for (label, text) in &summary.rows {
+            self.line(harmless(&format!("{label:width$}  {text}")))?;
+        }
+        summary.tables.iter().try_for_each(|table| self.table(table))
     }
 
-    /// Fails once the command has been asked to stop.
-    pub fn go_on(&self) -> Result<(), CliError> {
-        Ok(self.interruption.check()?)
+    /// A signal lets `train` save its model. That is a failure only once the result is printed.
+    pub fn train<F: Serialize>(
+        &mut self,
+        train: impl FnOnce() -> Result<TrainingResult<F>, talweg::Error>,
+    ) -> Result<(), CliError> {
+        self.saves_on_signal.store(true, Ordering::Relaxed);
+        let trained = train()?;
+        let printed = self.summary(&trained);
+        trained.check_not_interrupted().map_err(talweg::Error::from)?;
+        printed
+    }
+
+    /// Prints each result of `command` at once, since another program may be waiting for it.
+    pub fn each<T, R>(
+        &mut self,
+        command: impl FnOnce(Sink<T>) -> Result<R, talweg::Error>,
+        mut print: impl FnMut(&mut Self, T) -> Result<(), CliError>,
+    ) -> Result<R, CliError> {
+        let mut printed = Ok(());
+        let result = command(&mut |item| {
+            printed = print(self, item).and_then(|()| self.flush());
+            if printed.is_ok() { Ok(()) } else { Err(Stopped) }
+        });
+        printed?;
+        Ok(result?)
+    }
+
+    /// The names of columns, which only a terminal gets, and only once.
+    pub fn heading(&mut self, text: impl Display) -> Result<(), CliError> {
+        let is_wanted = self.is_terminal && !self.json && !self.has_heading;
+        self.has_heading = true;
+        if is_wanted { self.line(text) } else { Ok(()) }
+    }
+
+    /// It follows an empty line.
+    pub fn table(&mut self, table: &Table) -> Result<(), CliError> {
+        self.line("")?;
+        table.lines().iter().try_for_each(|line| self.line(line))
     }
 
     pub fn line(&mut self, text: impl Display) -> Result<(), CliError> {
@@ -71,16 +114,14 @@ impl Console {
     }
 
     /// Text that passes through: unchanged for a file or a pipe, but unable to steer a terminal.
-    pub fn users_line(&mut self, text: &str) -> Result<(), CliError> {
-        self.line(if self.is_terminal { harmless(text) } else { text.into() })
+    pub fn write(&mut self, text: &str) -> Result<(), CliError> {
+        let text = if self.is_terminal { harmless(text) } else { text.into() };
+        Ok(self.out.write_all(text.as_bytes())?)
     }
 
-    /// Whole lines that were printed elsewhere.
-    pub fn write(&mut self, text: &[u8]) -> Result<(), CliError> {
-        if self.is_terminal {
-            return Ok(write!(self.out, "{}", harmless(&String::from_utf8_lossy(text)))?);
-        }
-        Ok(self.out.write_all(text)?)
+    pub fn users_line(&mut self, text: &str) -> Result<(), CliError> {
+        self.write(text)?;
+        self.line("")
     }
 
     pub fn json_line(&mut self, value: &impl Serialize) -> Result<(), CliError> {
@@ -91,43 +132,7 @@ impl Console {
         self.line("")
     }
 
-    /// One result: `value` as JSON, or `rows` of a label and a text for people.
-    pub fn record(
-        &mut self,
-        value: &impl Serialize,
-        rows: &[(&str, String)],
-    ) -> Result<(), CliError> {
-        if self.json {
-            return self.json_line(value);
-        }
-        let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
-        rows.iter()
-            .try_for_each(|(label, text)| self.line(harmless(&format!("{label:width$}  {text}"))))
-    }
-
     pub fn flush(&mut self) -> Result<(), CliError> {
         Ok(self.out.flush()?)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Notes {
-    pub quiet: bool,
-    on_warning: Option<fn(&str)>,
-}
-
-impl Notes {
-    pub fn say(self, text: impl Display) {
-        if !self.quiet {
-            // A closed standard error is no reason to give up the work.
-            let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
-        }
-    }
-
-    pub fn warn(self, text: impl Display) {
-        match self.on_warning {
-            Some(on_warning) => on_warning(&text.to_string()),
-            None => self.say(format_args!("warning: {text}")),
-        }
     }
 }

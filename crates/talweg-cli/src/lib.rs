@@ -3,36 +3,29 @@
 
 mod bleu;
 mod clause;
-mod completions;
 mod console;
-mod encoder;
 mod error;
-mod flags;
-mod format;
-mod info;
 mod lm;
-mod models;
-mod pairing;
+mod notices;
 mod read;
 mod rescore;
 mod sheet;
 mod signals;
-mod table;
 mod tm;
-mod training;
-mod watch;
 mod wer;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::builder::TypedValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use talweg::{Precision, Session};
 
-pub use crate::console::Caller;
 use crate::console::Console;
-pub use crate::error::CliError;
-pub use crate::models::{Model, OpenModel};
+use crate::error::CliError;
 
 /// Trains small neural language tools on your own text, on an ordinary CPU, in minutes
 #[derive(Parser)]
@@ -67,8 +60,17 @@ enum Command {
     /// Measure translations
     #[command(subcommand)]
     Bleu(bleu::Command),
-    Info(info::Info),
-    Completions(completions::Completions),
+    /// Show what a model file holds and how it was trained
+    #[command(after_help = "Example:\n  talweg info model.talweg")]
+    Info(talweg::InfoOptions),
+    /// Print a script that completes talweg's commands and flags in a shell
+    #[command(after_help = "Examples:
+  talweg completions bash > ~/.local/share/bash-completion/completions/talweg
+  talweg completions fish > ~/.config/fish/completions/talweg.fish")]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
@@ -78,6 +80,9 @@ struct Common {
     #[arg(long, global = true, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024).try_map(|n| NonZeroUsize::try_from(usize::from(n))))]
     threads: Option<NonZeroUsize>,
+    /// The precision of matmuls: auto takes bfloat16 and int8 where they are faster
+    #[arg(long, global = true, default_value = "auto", value_parser = ["auto", "f32"])]
+    precision: String,
     /// Print results as JSON, or JSON Lines
     #[arg(long, global = true)]
     json: bool,
@@ -89,11 +94,7 @@ struct Common {
 /// The whole program, from its arguments with its own name first to its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match Cli::try_parse_from(arguments) {
-        Ok(cli) => {
-            let console = Console::new(cli.common.json, cli.common.quiet);
-            let listening = signals::listen(&console).map_err(CliError::Signals);
-            listening.and_then(|()| cli.run(console)).map_or_else(CliError::report, |()| 0)
-        }
+        Ok(cli) => cli.run().map_or_else(CliError::report, |()| 0),
         Err(help_or_fault) => {
             // With the stream closed, the status is all that can be said.
             let _ = help_or_fault.print();
@@ -102,35 +103,42 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-/// Runs a command for a program that lives on, and leaves its signals and standard output alone.
-pub fn run(arguments: Vec<OsString>, caller: Caller) -> Result<(), CliError> {
-    let cli = Cli::try_parse_from([OsString::from("talweg")].into_iter().chain(arguments))?;
-    let console = Console::of(caller, cli.common.quiet);
-    cli.run(console)
-}
-
 impl Cli {
-    fn run(self, mut console: Console) -> Result<(), CliError> {
-        let threads = self.common.threads;
-        let result = console.interruption.clone().during(|| match self.command {
-            Command::Lm(command) => command.run(threads, &mut console),
-            Command::Tm(command) => command.run(threads, &mut console),
-            Command::Rescore(command) => command.run(threads, &mut console),
-            Command::Wer(command) => command.run(threads, &mut console),
-            Command::Clause(command) => command.run(threads, &mut console),
-            Command::Read(command) => command.run(threads, &mut console),
-            Command::Bleu(command) => command.run(&mut console),
-            Command::Info(info) => info.run(&mut console),
-            Command::Completions(completions) => completions.run(&mut console),
-        });
+    fn run(self) -> Result<(), CliError> {
+        let Common { threads, precision, json, quiet } = self.common;
+        let (console, stop) = (&mut Console::new(json, quiet), Arc::<AtomicBool>::default());
+        signals::listen(console, stop.clone()).map_err(CliError::Signals)?;
+
+        let precision = if precision == "f32" { Precision::F32 } else { Precision::Auto };
+        let notices = console.notices.clone();
+        let session = Session::new(threads, precision).map_err(talweg::Error::from)?;
+        let session = &session.stopped_by(stop).observed_by(move |notice| notices.show(notice));
+
+        let result = match self.command {
+            Command::Lm(command) => command.run(session, console),
+            Command::Tm(command) => command.run(session, console),
+            Command::Rescore(command) => command.run(session, console),
+            Command::Wer(command) => command.run(session, console),
+            Command::Clause(command) => command.run(session, console),
+            Command::Read(command) => command.run(session, console),
+            Command::Bleu(command) => command.run(session, console),
+            Command::Info(options) => console.summary(&talweg::info(&options, session)?),
+            Command::Completions { shell } => console.write(&completions(shell)),
+        };
+        console.notices.clear();
         result.and(console.flush())
     }
 }
 
+/// Writing it straight to a closed pipe would panic.
+fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "talweg", &mut script);
+    String::from_utf8_lossy(&script).into()
+}
+
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     /// Words between double quotes stay together, and a pipe or redirection ends the command.
@@ -165,7 +173,7 @@ mod tests {
     #[test]
     fn a_flag_takes_the_same_kind_of_value_in_every_command() {
         let command = Cli::command();
-        let (all, own_choices) = (flags(&command), ["arch", "format"].map(Some));
+        let (all, own_choices) = (flags(&command), ["arch", "format", "model"].map(Some));
         for flag in all.iter().filter(|flag| !own_choices.contains(&flag.get_long())) {
             let kind = |flag: &clap::Arg| (flag.get_value_parser().type_id(), flag.get_short());
             let mut alike = all.iter().filter(|other| other.get_long() == flag.get_long());

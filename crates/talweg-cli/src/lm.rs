@@ -1,134 +1,165 @@
-//! The `lm` commands, and what those that score a text share.
+//! The `lm` commands.
 
-mod arpa;
-mod eval;
-mod filter;
-mod influence;
-mod mix;
-pub mod model;
-mod next;
-mod quantize;
-mod score;
-mod spaces;
-pub mod train;
+use clap::Subcommand;
+use talweg::lm::{self, Kept, ScoredBlock};
+use talweg::{NextWord, Session};
+use talweg_report::format::printable;
 
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
-
-use clap::{Args, Subcommand};
-use talweg_lm::{Engine, LanguageModel, Reach, Totals, Warning};
-use talweg_text::{DocumentReader, Faults, source_name};
-
-use crate::console::{Console, Notes};
+use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{FormatFlags, OnErrorFlag, PrecisionFlag};
 
 #[derive(Subcommand)]
 pub enum Command {
-    Train(Box<train::Train>),
-    Eval(eval::Eval),
-    Score(score::Score),
-    Next(next::Next),
-    Mix(mix::Mix),
-    Filter(filter::Filter),
-    Vectors(spaces::Vectors),
+    /// Train a language model on text
+    ///
+    /// Settings that you leave out are fitted to the text and the time allowed. With no limit, a run
+    /// takes a few minutes. Ctrl-C saves the best model so far.
+    #[command(after_help = "Examples:
+  talweg lm train corpus.txt -o model.talweg
+  talweg lm train articles.jsonl.gz --field body -o model.talweg --time-limit 1h")]
+    #[command(mut_arg("output", |arg| arg.help("Where to save the model. An n-gram model named *.arpa is written as ARPA text")))]
+    Train(Box<lm::TrainOptions>),
+
+    /// Measure a model's perplexity on a text
+    #[command(after_help = "Example:\n  talweg lm eval -m model.talweg test.txt")]
+    Eval(lm::EvalOptions),
+
+    /// Score each line or record of a text
+    ///
+    /// Prints a line for each: log10 probability, perplexity, tokens and OOVs, separated by tabs.
+    /// With --json, a record keeps its fields.
+    #[command(after_help = "Example:\n  talweg lm score -m model.talweg sentences.txt --json")]
+    Score(lm::ScoreOptions),
+
+    /// List the likeliest next words
+    #[command(after_help = "Example:\n  talweg lm next -m model.talweg \"she opened the\" --top 5")]
+    Next(lm::NextOptions),
+
+    /// Mix models into one, with weights fitted on dev text
+    #[command(
+        after_help = "Example:\n  talweg lm mix model.talweg 5gram.talweg --dev dev.txt -o mixed.talweg"
+    )]
+    Mix(lm::MixOptions),
+
+    /// Keep the documents that a model finds likely
+    ///
+    /// Gibberish, other languages and repetition get a high perplexity. Records come out as JSON Lines,
+    /// with their perplexity added. Plain lines come out as they are, or as records with --json. With
+    /// no bound, every document is kept.
+    #[command(after_help = "Examples:
+  talweg lm filter -m clean.talweg crawl.jsonl.gz --keep 30 > kept.jsonl
+  talweg lm filter -m medical.talweg --against general.talweg crawl.txt --keep 5 > medical.txt")]
+    Filter(lm::FilterOptions),
+
+    /// Write a network's word vectors in word2vec's format, or a map of its words and classes
+    #[command(
+        after_help = "Example:\n  talweg lm vectors -m model.talweg -o vectors.txt --report words.html"
+    )]
+    Vectors(lm::VectorsOptions),
+
+    /// List the words whose vectors are nearest to a word's, by cosine
+    #[command(after_help = "Example:\n  talweg lm neighbors -m model.talweg monday river --top 5")]
     #[command(alias = "neighbours")]
-    Neighbors(spaces::Neighbors),
-    Similarity(spaces::Similarity),
-    Influence(influence::Influence),
+    Neighbors(lm::NeighborsOptions),
+
+    /// Measure how well a network's vectors agree with ratings of how alike words are
+    #[command(after_help = "Example:\n  talweg lm similarity -m model.talweg wordsim353.tsv")]
+    Similarity(lm::SimilarityOptions),
+
+    /// Measure how much each place of the context counts
+    ///
+    /// The first hidden layer takes the maximum over the context's words. A place's influence is how
+    /// often it gives that maximum.
+    #[command(after_help = "Example:
+  talweg lm train corpus.txt -o max.talweg --pooling max --order 12
+  talweg lm influence -m max.talweg test.txt --report influence.html")]
+    #[command(mut_arg("model", |arg| arg.help("A feed-forward network, best trained with --pooling max")))]
+    Influence(lm::InfluenceOptions),
+
+    /// Write a compact copy of a network, for deployment
+    ///
+    /// Its word tables are in int8, which makes it about a quarter of the size.
+    #[command(after_help = "Example:\n  talweg lm quantize -m model.talweg -o small.talweg")]
     #[command(alias = "quantise")]
-    Quantize(quantize::Quantize),
-    Import(arpa::Import),
-    Export(arpa::Export),
+    Quantize(lm::QuantizeOptions),
+
+    /// Turn an ARPA file into a model file, which opens at once
+    ///
+    /// An ARPA file does not say how its text was cut into words. The flags here can.
+    #[command(after_help = "Example:\n  talweg lm import 5gram.arpa.gz -o 5gram.talweg")]
+    #[command(mut_arg("tokenizer", |arg| arg.help("How lines are cut into words [default: at ASCII spaces, with no normalisation, as in KenLM]")))]
+    Import(lm::ImportOptions),
+
+    /// Write an n-gram model as an ARPA file
+    #[command(after_help = "Example:\n  talweg lm export -m 5gram.talweg -o 5gram.arpa.gz")]
+    Export(lm::ExportOptions),
 }
 
 impl Command {
-    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+    pub fn run(self, session: &Session, console: &mut Console) -> Result<(), CliError> {
         match self {
-            Self::Train(train) => train.run(threads, console),
-            Self::Eval(eval) => eval.run(threads, console),
-            Self::Score(score) => score.run(threads, console),
-            Self::Next(next) => next.run(threads, console),
-            Self::Mix(mix) => mix.run(threads, console),
-            Self::Filter(filter) => filter.run(threads, console),
-            Self::Vectors(vectors) => vectors.run(threads, console),
-            Self::Neighbors(neighbors) => neighbors.run(console),
-            Self::Similarity(similarity) => similarity.run(console),
-            Self::Influence(influence) => influence.run(threads, console),
-            Self::Quantize(quantize) => quantize.run(threads, console),
-            Self::Import(import) => import.run(console),
-            Self::Export(export) => export.run(threads, console),
+            Self::Train(options) => console.train(|| lm::train(&options, session)),
+            Self::Eval(options) => console.summary(&lm::evaluate(&options, session)?),
+            Self::Score(options) => score(&options, session, console),
+            Self::Next(options) => {
+                lm::next(&options, session)?.iter().try_for_each(|word| print_next(console, word))
+            }
+            Self::Mix(options) => console.summary(&lm::mix(&options, session)?),
+            Self::Filter(options) => {
+                console.each(|sink| lm::filter(&options, session, sink), print_kept)
+            }
+            Self::Vectors(options) => console.summary(&lm::vectors(&options, session)?),
+            Self::Neighbors(options) => {
+                console.each(|sink| lm::neighbors(&options, session, sink), print_neighbor)
+            }
+            Self::Similarity(options) => {
+                lm::similarity(&options, session)?.iter().try_for_each(|own| console.summary(own))
+            }
+            Self::Influence(options) => console.summary(&lm::influence(&options, session)?),
+            Self::Quantize(options) => console.summary(&lm::quantize(&options, session)?),
+            Self::Import(options) => console.summary(&lm::import(&options, session)?),
+            Self::Export(options) => console.summary(&lm::export(&options, session)?),
         }
     }
 }
 
-/// A model, and a text to run through it.
-#[derive(Args)]
-struct Scoring {
-    /// The model, or an ARPA file
-    #[arg(short, long)]
-    model: PathBuf,
-    /// The text, as lines, JSON Lines, CSV or TSV: a file, a folder, or - for standard input
-    text: PathBuf,
-    #[command(flatten)]
-    format: FormatFlags,
-    #[command(flatten)]
-    on_error: OnErrorFlag,
-    #[command(flatten)]
-    precision: PrecisionFlag,
+fn score(
+    options: &lm::ScoreOptions,
+    session: &Session,
+    console: &mut Console,
+) -> Result<(), CliError> {
+    let print = |console: &mut Console, block: ScoredBlock| {
+        if let Some(first) = block.lines().next() {
+            let (file, line) =
+                (first.file.map_or("", |_| "file\t"), first.line.map_or("", |_| "line\t"));
+            console.heading(format_args!("{file}{line}log10 p\tppl\ttokens\tOOVs"))?;
+        }
+        console.write(&block.to_text(session, console.json).map_err(talweg::Error::from)?)
+    };
+    console.each(|sink| lm::score(options, session, sink), print)
 }
 
-#[derive(Args)]
-struct ReachFlag {
-    /// Read on from the lines before, back to an empty one. The model must have been trained so
-    #[arg(long)]
-    across_lines: bool,
-}
-
-impl ReachFlag {
-    fn reach(&self) -> Reach {
-        if self.across_lines { Reach::Document } else { Reach::Line }
+fn print_next(console: &mut Console, next: &NextWord) -> Result<(), CliError> {
+    if console.json {
+        console.json_line(next)
+    } else if next.prob >= 1e-4 {
+        console.line(format_args!("{:.6}\t{}", next.prob, printable(&next.word)))
+    } else {
+        console.line(format_args!("{:.3e}\t{}", next.prob, printable(&next.word)))
     }
 }
 
-impl Scoring {
-    fn open(
-        &self,
-        threads: Option<NonZeroUsize>,
-    ) -> Result<(LanguageModel, Engine, DocumentReader), CliError> {
-        DocumentReader::check(&self.text)?;
-        let (model, engine) = (LanguageModel::open(&self.model)?, self.precision.engine(threads)?);
-        Ok((model, engine, self.reader()?))
-    }
-
-    fn reader(&self) -> Result<DocumentReader, CliError> {
-        Ok(DocumentReader::open(&self.text, &self.format.format())?)
-    }
+fn print_kept(console: &mut Console, block: Vec<Kept>) -> Result<(), CliError> {
+    block.iter().try_for_each(|kept| match kept.record.is_none() && !console.json {
+        true => console.users_line(&kept.text),
+        false => console.json_line(kept),
+    })
 }
 
-fn warn_after_reading(notes: Notes, text: &Path, faults: &Faults, totals: &Totals) {
-    warn_of_untidy_text(notes, text, faults, totals);
-    if let Some(warning) =
-        Warning::about_unknown_words(&source_name(text), totals.oovs, totals.tokens)
-    {
-        notes.warn(warning);
+fn print_neighbor(console: &mut Console, neighbor: lm::Neighbor) -> Result<(), CliError> {
+    if console.json {
+        return console.json_line(&neighbor);
     }
-}
-
-fn warn_of_untidy_text(notes: Notes, text: &Path, faults: &Faults, totals: &Totals) {
-    warn_of_skipped_lines(notes, text, faults);
-    if totals.untidy_lines > 0 {
-        notes.warn(format_args!(
-            "{} has no-break spaces or decomposed accents, which an ARPA model does not normalise, as \
-             in KenLM. `lm import --tokenizer whitespace` makes a model that does",
-            source_name(text)
-        ));
-    }
-}
-
-fn warn_of_skipped_lines(notes: Notes, text: &Path, &Faults { skipped, .. }: &Faults) {
-    if skipped > 0 {
-        let (lines, name) = (if skipped == 1 { "line" } else { "lines" }, source_name(text));
-        notes.warn(format_args!("skipped {skipped} {lines} of {name} that could not be read"));
-    }
+    let (query, word) = (printable(&neighbor.query), printable(&neighbor.word));
+    console.line(format_args!("{query}\t{:.3}\t{word}", neighbor.similarity))
 }

@@ -10,7 +10,7 @@ fn main() -> ExitCode {
     #[allow(unsafe_code)]
     // SAFETY: no other thread has been started yet.
     unsafe {
-        talweg_nn::keep_candle_on_our_threads();
+        talweg::keep_candle_on_our_threads();
     }
     talweg_cli::main(std::env::args_os()).into()
 }

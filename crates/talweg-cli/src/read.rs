@@ -1,34 +1,127 @@
 //! The `read` commands.
 
-mod answer;
-mod eval;
-mod explain;
-mod flags;
-pub mod model;
-mod train;
-
-use std::num::NonZeroUsize;
-
 use clap::Subcommand;
+use clap::builder::styling::{Ansi256Color, Style};
+use talweg::Session;
+use talweg::read::{
+    self, AnswerOptions, Answered, EvalOptions, ExplainOptions, Explanation, TrainOptions,
+};
+use talweg_report::format::printable;
 
-use crate::console::Console;
+use crate::console::{ColorFlag, Console};
 use crate::error::CliError;
+use crate::sheet::Sheet;
+
+/// For each class of word map, in a terminal's 256 colours, from pale to dark.
+const SHADES: [[u8; 3]; 3] = [[195, 153, 75], [230, 223, 215], [194, 157, 77]];
 
 #[derive(Subcommand)]
 pub enum Command {
-    Train(Box<train::Train>),
-    Answer(answer::Answering),
-    Eval(eval::Eval),
-    Explain(explain::Explain),
+    /// Learn to answer questions on documents, from answered ones
+    ///
+    /// Each record needs a document, a question and an answer. The model chooses among the answers that
+    /// it has seen, or among each question's own candidates. Ctrl-C saves the best model so far.
+    #[command(after_help = "Examples:
+  talweg read train answered.csv -o read.talweg --vectors glove.txt
+  talweg read train answered.csv -o read.talweg --encoder sentence-transformers/all-MiniLM-L6-v2
+  talweg read train CamRest676.json -o paper.talweg --arch memory --protocol adversarial")]
+    Train(Box<TrainOptions>),
+    /// Answer questions on documents, each with a confidence
+    #[command(after_help = "Examples:
+  talweg read answer -m read.talweg questions.jsonl --json
+  talweg read answer -m read.talweg reviews.csv --question \"How is the room?\" --threshold 0.8 --csv
+  talweg read answer -m read.talweg --document \"Thai food, please.\" --question \"What is the food?\"")]
+    Answer {
+        /// Print the results as CSV
+        #[arg(long, conflicts_with = "json")]
+        csv: bool,
+        #[command(flatten)]
+        options: AnswerOptions,
+    },
+    /// Measure a model on answered questions: by question, by confidence, and with a word masked
+    #[command(
+        after_help = "Example:\n  talweg read eval -m read.talweg test.jsonl --report eval.html"
+    )]
+    Eval(EvalOptions),
+    /// Answer questions, and show the words that decided each answer
+    #[command(after_help = "Examples:
+  talweg read explain -m read.talweg review.txt --question \"How is the room?\"
+  talweg read explain -m read.talweg questions.jsonl --report why.html")]
+    Explain {
+        #[command(flatten)]
+        color: ColorFlag,
+        #[command(flatten)]
+        options: ExplainOptions,
+    },
 }
 
 impl Command {
-    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+    pub fn run(self, session: &Session, console: &mut Console) -> Result<(), CliError> {
         match self {
-            Self::Train(train) => train.run(threads, console),
-            Self::Answer(answer) => answer.run(threads, console),
-            Self::Eval(eval) => eval.run(threads, console),
-            Self::Explain(explain) => explain.run(threads, console),
+            Self::Train(options) => console.train(|| read::train(&options, session)),
+            Self::Answer { csv, options } => answer(options, csv, session, console),
+            Self::Eval(options) => console.summary(&read::evaluate(&options, session)?),
+            Self::Explain { color, options } => explain(options, color.is_on(), session, console),
         }
     }
+}
+
+fn answer(
+    mut options: AnswerOptions,
+    csv: bool,
+    session: &Session,
+    console: &mut Console,
+) -> Result<(), CliError> {
+    options.no_added_fields = !csv && !console.json;
+    let mut sheet = Sheet::default();
+    let print = |console: &mut Console, answered: Answered| {
+        if csv {
+            sheet.add(&answered.record)
+        } else if console.json {
+            console.json_line(&answered)
+        } else {
+            console.line(answered)
+        }
+    };
+    let outcome = console.each(|sink| read::answer(&options, session, sink), print);
+    // The records before a fault are printed too.
+    sheet.print(console).and(outcome)
+}
+
+fn explain(
+    mut options: ExplainOptions,
+    is_coloured: bool,
+    session: &Session,
+    console: &mut Console,
+) -> Result<(), CliError> {
+    options.answer.no_added_fields = !console.json;
+    let mut is_first = true;
+    let print = |console: &mut Console, found: Explanation| {
+        if console.json {
+            return console.json_line(&found);
+        }
+        if !std::mem::take(&mut is_first) {
+            console.line("")?;
+        }
+
+        console.line(&found.answered)?;
+        for map in found.maps() {
+            console.line(format_args!("  {}: {}", map.name, map.top_words(&found)))?;
+            for parts in map.shaded(&found).filter(|_| is_coloured) {
+                console.line(shaded_line(parts, SHADES[map.class]))?;
+            }
+        }
+        Ok(())
+    };
+    console.each(|sink| read::explain(&options, session, sink), print)
+}
+
+fn shaded_line(parts: Vec<(&str, f32)>, shades: [u8; 3]) -> String {
+    let mut line = String::from("    ");
+    for (text, weight) in parts {
+        let shade = [0.15, 0.4, 0.7].iter().rposition(|&least| weight >= least);
+        let style = shade.map_or(Style::new(), |at| Ansi256Color(16).on(Ansi256Color(shades[at])));
+        line += &format!("{style}{}{style:#}", printable(text));
+    }
+    line
 }

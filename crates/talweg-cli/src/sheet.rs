@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use indexmap::IndexSet;
-use talweg_text::Record;
+use talweg::Record;
 
 use crate::console::Console;
 use crate::error::CliError;

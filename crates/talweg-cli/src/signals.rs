@@ -1,20 +1,24 @@
 //! Ctrl-C, SIGTERM and SIGHUP. Training saves its work, and any other command ends at once.
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use talweg::Notice;
 use talweg_text::remove_temporary_files_and;
 
 use crate::console::Console;
 
-pub fn listen(console: &Console) -> io::Result<()> {
-    let (stop, saves, notes) =
-        (console.interruption.stop.clone(), console.saves_on_signal.clone(), console.notes);
+pub fn listen(console: &Console, stop: Arc<AtomicBool>) -> io::Result<()> {
+    let (saves, notices) = (console.saves_on_signal.clone(), console.notices.clone());
     on_signal(move |end| {
         if !saves.load(Relaxed) || stop.load(Relaxed) {
             return remove_temporary_files_and(end);
         }
-        notes.say("stopping. A second Ctrl-C does not wait for the model to be saved");
+        notices.show(Notice::Note(
+            "stopping. A second Ctrl-C does not wait for the model to be saved".into(),
+        ));
         stop.store(true, Relaxed);
     })
 }

@@ -1,28 +1,28 @@
-//! The `tm` commands, and what they share.
+//! The `tm` commands.
 
-mod score;
-mod train;
-
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
-
-use clap::{Args, Subcommand};
-use talweg_tm::{PairFiles, TranslationModel, Units};
+use clap::Subcommand;
+use talweg::Session;
+use talweg::tm::{self, ScoredPair};
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::flags::{EncodingFlag, OnErrorFlag};
-use crate::format::count;
-use crate::lm::model::{facts_rows, tokenizer_row};
 
 #[derive(Subcommand)]
 pub enum Command {
-    Train(Box<train::Train>),
+    /// Train a translation model on sentence pairs, for rescoring and for ranking pairs
+    ///
+    /// It scores translations, and writes none. Without --alignment, it learns to align the words too.
+    #[command(
+        after_help = "Example:\n  talweg tm train --source train.en --target train.fr -o tm.talweg --time-limit 5m"
+    )]
+    Train(Box<tm::TrainOptions>),
+
     /// Measure a translation model's perplexity on sentence pairs
     #[command(
         after_help = "Example:\n  talweg tm eval -m tm.talweg --source test.en --target test.fr"
     )]
-    Eval(score::Scoring),
+    Eval(tm::ScoreOptions),
+
     /// Score each sentence pair, to rank those of a noisy corpus
     ///
     /// Prints a line for each: its fit, log10 probability, tokens and OOVs, separated by tabs. The
@@ -30,58 +30,27 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  talweg tm score -m tm.talweg --source crawl.en --target crawl.fr"
     )]
-    Score(score::Scoring),
+    Score(tm::ScoreOptions),
 }
 
 impl Command {
-    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+    pub fn run(self, session: &Session, console: &mut Console) -> Result<(), CliError> {
         match self {
-            Self::Train(train) => train.run(threads, console),
-            Self::Eval(scoring) => scoring.evaluate(threads, console),
-            Self::Score(scoring) => scoring.score(threads, console),
+            Self::Train(options) => console.train(|| tm::train(&options, session)),
+            Self::Eval(options) => console.summary(&tm::evaluate(&options, session)?),
+            Self::Score(options) => {
+                console.each(|sink| tm::score(&options, session, sink), print_pair)
+            }
         }
     }
 }
 
-#[derive(Args)]
-struct PairFlags {
-    /// The sentences to translate, one on each line: a file (plain, gzip, xz or zstd), or -
-    #[arg(long, value_name = "TEXT")]
-    source: PathBuf,
-    /// Their translations, line by line
-    #[arg(long, value_name = "TEXT")]
-    target: PathBuf,
-    /// Their word alignments, such as 0-0 1-2, line by line [default: the model's own]
-    #[arg(long, value_name = "LINKS")]
-    alignment: Option<PathBuf>,
-    /// Each link names its target word first
-    #[arg(long)]
-    swap_alignment: bool,
-    #[command(flatten)]
-    encoding: EncodingFlag,
-    #[command(flatten)]
-    on_error: OnErrorFlag,
-}
-
-impl PairFlags {
-    fn files(&self) -> PairFiles {
-        let (source, target, alignment) =
-            (self.source.clone(), self.target.clone(), self.alignment.clone());
-        PairFiles { source, target, alignment, is_swapped: self.swap_alignment }
+fn print_pair(console: &mut Console, pair: ScoredPair) -> Result<(), CliError> {
+    if console.json {
+        return console.json_line(&pair);
     }
-}
-
-pub fn model_rows(model: &TranslationModel) -> Vec<(&'static str, String)> {
-    let (settings, network) = (&model.settings, model.network.describe());
-    let units = match settings.units {
-        Units::Word => "words",
-        Units::Phrase => "phrases",
-        Units::Tuple => "tuples",
-    };
-    let own = vec![
-        ("vocabulary", format!("{} {units}", count(network.vocabulary_size))),
-        tokenizer_row(settings.tokenizer),
-        ("pairs", count(settings.pairs)),
-    ];
-    [own, facts_rows(&network.facts, units)].concat()
+    let ScoredPair { line, fit, log10_prob, tokens, oovs, .. } = pair;
+    console.heading(format_args!("{}fit\tlog10 p\ttokens\tOOVs", line.map_or("", |_| "line\t")))?;
+    let line = line.map(|line| format!("{line}\t")).unwrap_or_default();
+    console.line(format_args!("{line}{fit:.3}\t{log10_prob:.3}\t{tokens}\t{oovs}"))
 }

@@ -1,49 +1,140 @@
 //! The `wer` commands.
 
-mod charts;
-mod eval;
-mod flags;
-pub mod model;
-mod predict;
-mod probe;
-mod score;
-mod train;
-
-use std::num::NonZeroUsize;
-
 use clap::Subcommand;
-use talweg_metrics::has_joined_words;
+use talweg::Session;
+use talweg::metrics::{self, Edit, Unit, UtteranceScore, WerOptions};
+use talweg::wer::{self, EvalOptions, PredictOptions, ProbeOptions, TrainOptions};
+use talweg_report::format::printable;
+use unicode_width::UnicodeWidthStr;
 
-use crate::console::{Console, Notes};
+use crate::console::Console;
 use crate::error::CliError;
+use crate::sheet::Sheet;
+
+const VIEW_WIDTH: usize = 100;
 
 #[derive(Subcommand)]
 pub enum Command {
-    Score(score::Score),
-    Train(Box<train::Train>),
-    Predict(predict::Predict),
-    Eval(eval::Eval),
-    Probe(probe::Probe),
-}
-
-pub fn warn_of_joined_words<'a>(notes: Notes, texts: impl IntoIterator<Item = &'a String>) {
-    if let Some(text) = texts.into_iter().find(|text| has_joined_words(text)) {
-        let start: String = text.chars().take(60).collect();
-        notes.warn(format_args!(
-            "a lone tab or no-break space does not split words, as in jiwer, unless you add --normalize. \
-             There is one in the text that starts {start:?}"
-        ));
-    }
+    /// Measure the word or character error rate of transcripts
+    ///
+    /// Files are plain lines, Kaldi text (an id, then the words), records, trn, CTM, STM or subtitles.
+    /// Case and punctuation count, as in jiwer, unless you add --normalize.
+    #[command(after_help = "Examples:
+  talweg wer score ref.txt hyp.txt --show-errors
+  talweg wer score manifest.json")]
+    Score(WerOptions),
+    /// Learn to predict a recogniser's error rate, from transcripts that have been checked
+    ///
+    /// Each record needs the recogniser's transcript and the reference. The model also uses the audio
+    /// and the durations, if the records have them. Ctrl-C saves the best model so far.
+    #[command(after_help = "Examples:
+  talweg wer train checked.jsonl -o wer.talweg
+  talweg wer train checked.jsonl -o wer.talweg --encoder openai/whisper-tiny
+  talweg wer train checked.jsonl -o wer.talweg --confidence avg_logprob --normalize")]
+    Train(Box<TrainOptions>),
+    /// Predict the error rate of transcripts that have no reference
+    ///
+    /// Each record comes out as JSON Lines, with predicted_wer and wer_interval added. With --summary,
+    /// --by or --worst, estimates for the whole collection and a worst-first list come out instead.
+    #[command(after_help = "Examples:
+  talweg wer predict -m wer.talweg rest.jsonl > rated.jsonl
+  talweg wer predict -m wer.talweg talks/*.json --summary --by speaker")]
+    Predict {
+        /// Print the results as CSV
+        #[arg(long, conflicts_with_all = ["json", "summary", "by", "worst"])]
+        csv: bool,
+        #[command(flatten)]
+        options: PredictOptions,
+    },
+    /// Measure a model's predictions against transcripts that have been checked
+    ///
+    /// With several models, it measures each and their average, and tests each pair for a difference.
+    #[command(after_help = "Examples:
+  talweg wer eval -m wer.talweg test.jsonl --by speaker --report eval.html
+  talweg wer eval -m wer.talweg -m trees.talweg test.jsonl")]
+    Eval(EvalOptions),
+    /// Find out what each layer of a model knows of a field, such as the accent
+    ///
+    /// A small classifier is trained on each layer, with equally many utterances of each class.
+    #[command(
+        after_help = "Example:\n  talweg wer probe -m wer.talweg train.jsonl --label accent,style --report probe.html"
+    )]
+    Probe(ProbeOptions),
 }
 
 impl Command {
-    pub fn run(self, threads: Option<NonZeroUsize>, console: &mut Console) -> Result<(), CliError> {
+    pub fn run(self, session: &Session, console: &mut Console) -> Result<(), CliError> {
         match self {
-            Self::Score(score) => score.run(console),
-            Self::Train(train) => train.run(threads, console),
-            Self::Predict(predict) => predict.run(threads, console),
-            Self::Eval(eval) => eval.run(threads, console),
-            Self::Probe(probe) => probe.run(threads, console),
+            Self::Score(options) => {
+                let score = metrics::wer(&options, session)?;
+                if !console.json {
+                    for utterance in score.utterances.iter().flatten() {
+                        show(console, utterance, score.unit)?;
+                    }
+                }
+                console.summary(&score)
+            }
+            Self::Train(options) => console.train(|| wer::train(&options, session)),
+            Self::Predict { options, .. } if options.wants_summary() => {
+                let options = PredictOptions { tables_only: !console.json, ..options };
+                console.summary(&wer::summarize(&options, session)?)
+            }
+            Self::Predict { options, csv } => {
+                let mut sheet = Sheet::default();
+                let predicted = console.each(
+                    |sink| wer::predict(&options, session, sink),
+                    |console, record| {
+                        if csv { sheet.add(&record) } else { console.json_line(&record) }
+                    },
+                );
+                // The records before a fault are printed too.
+                sheet.print(console).and(predicted)
+            }
+            Self::Eval(options) => console.summary(&wer::evaluate(&options, session)?),
+            Self::Probe(options) => {
+                let result = wer::probe(&options, session)?;
+                if console.json {
+                    return console.json_line(&result);
+                }
+                for (index, probe) in result.probes.iter().enumerate() {
+                    let (gap, field) = (if index > 0 { "\n" } else { "" }, printable(&probe.field));
+                    console.line(format_args!("{gap}{field}: {}", probe.sizes()))?;
+                    console.table(&probe.table())?;
+                }
+                Ok(())
+            }
         }
     }
+}
+
+/// The reference over the hypothesis, with a letter under each error.
+fn show(console: &mut Console, utterance: &UtteranceScore, unit: Unit) -> Result<(), CliError> {
+    let UtteranceScore { id, counts, alignment, .. } = utterance;
+    let (id, errors) = (printable(id), counts.errors());
+    console.line(format_args!("{id}: {errors} wrong of {}", counts.words))?;
+
+    let (mut lines, mut used) = ([const { String::new() }; 3], 0);
+    for (index, step) in alignment.iter().enumerate() {
+        let letter = match step.edit {
+            Edit::Match => "",
+            Edit::Substitution => "S",
+            Edit::Deletion => "D",
+            Edit::Insertion => "I",
+        };
+        let [reference, hypothesis] = [step.reference.as_str(), step.hypothesis.as_str()]
+            .map(|token| printable(if token.is_empty() { "*" } else { token }));
+        let width = reference.width().max(hypothesis.width()).max(letter.len())
+            + usize::from(unit == Unit::Word);
+        for (line, cell) in lines.iter_mut().zip([&reference, &hypothesis, letter]) {
+            line.extend([cell, &" ".repeat(width - cell.width())]);
+        }
+        used += width;
+        if used + 20 > VIEW_WIDTH || index + 1 == alignment.len() {
+            for (label, line) in ["ref", "hyp", "   "].into_iter().zip(std::mem::take(&mut lines)) {
+                console.line(format!("  {label}  {line}").trim_end())?;
+            }
+            used = 0;
+        }
+    }
+    console.line("")
 }

@@ -1,5 +1,6 @@
 //! Chooses a model's commit, and takes each file from the cache or from the hub.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::cache::{Cache, Commit};
@@ -15,6 +16,16 @@ pub struct Download {
     pub name: String,
     pub file: &'static str,
     pub bytes: Option<u64>,
+}
+
+impl fmt::Display for Download {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "downloading {} of {}", self.file, self.name)?;
+        match self.bytes {
+            Some(bytes @ 1_000_000..) => write!(out, " ({} MB)", bytes / 1_000_000),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Whether it is `model` or `owner/model`, by the hub's rules.

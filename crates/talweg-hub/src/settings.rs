@@ -44,14 +44,13 @@ impl Settings {
         });
         let cache = variables.path("HF_HUB_CACHE").or(variables.path("HUGGINGFACE_HUB_CACHE"));
         let endpoint = variables.text("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let offline = ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"];
         Self {
             endpoint: endpoint.trim_end_matches('/').into(),
             cache: cache.unwrap_or(home.join("hub")),
             token: variables.token(home.join("token")),
             proxy: None,
-            offline: ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"]
-                .into_iter()
-                .find(|name| variables.is_on(name)),
+            offline: offline.into_iter().find(|name| variables.is_on(name)),
             metadata_timeout: variables.timeout("HF_HUB_ETAG_TIMEOUT"),
             download_timeout: variables.timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
             first_pause: Duration::from_millis(500),

@@ -108,9 +108,8 @@ impl Cpu {
         let width = bias_gradient.len();
         vectorize!(self, |_| {
             for (row, outputs) in gradient.chunks_exact_mut(width).zip(outputs.chunks(width)) {
-                for ((value, &output), total) in
-                    row.iter_mut().zip(outputs).zip(&mut *bias_gradient)
-                {
+                let values = row.iter_mut().zip(outputs);
+                for ((value, &output), total) in values.zip(&mut *bias_gradient) {
                     *value *= slope_at_output(output);
                     *total += *value;
                 }

@@ -37,10 +37,8 @@ impl BatchNorm<'_> {
     fn line(&self) -> (Vec<f32>, Vec<f32>) {
         let inverses = self.inverse_spreads();
         let line = |c: usize| {
-            (
-                self.gains[c] * inverses[c],
-                self.biases[c] - self.gains[c] * inverses[c] * self.means[c],
-            )
+            let scale = self.gains[c] * inverses[c];
+            (scale, self.biases[c] - scale * self.means[c])
         };
         (0..self.means.len()).map(line).unzip()
     }
@@ -65,9 +63,8 @@ impl Cpu {
         let (mut totals, mut part) = (vec![0.0; 2 * channels], vec![0.0; 2 * channels]);
         vectorize!(self, |_| {
             for span in spans {
-                for frames in
-                    z[span.start * channels..span.end * channels].chunks(FRAMES_AT_ONCE * channels)
-                {
+                let own = &z[span.start * channels..span.end * channels];
+                for frames in own.chunks(FRAMES_AT_ONCE * channels) {
                     let (sums, squares) = part.split_at_mut(channels);
                     for frame in frames.chunks_exact(channels) {
                         add_moments(frame, origin, sums, squares);
@@ -90,12 +87,8 @@ impl Cpu {
         vectorize!(self, |_| {
             for (window, out) in pooling.windows() {
                 for frame in window {
-                    raise(
-                        &mut y[out * channels..][..channels],
-                        &z[frame * channels..],
-                        &scales,
-                        &shifts,
-                    );
+                    let y = &mut y[out * channels..][..channels];
+                    raise(y, &z[frame * channels..], &scales, &shifts);
                 }
             }
         });
@@ -137,12 +130,8 @@ impl Cpu {
             for (window, out) in pooling.windows() {
                 open_claims(&mut unclaimed, &y[at(out)], &y_gradient[at(out)], &scales);
                 for frame in window {
-                    claim(
-                        &mut z[at(frame)],
-                        &mut unclaimed,
-                        &y[at(out)],
-                        [&scales, &shifts, &slopes, &offsets],
-                    );
+                    let lines = [&scales[..], &shifts, &slopes, &offsets];
+                    claim(&mut z[at(frame)], &mut unclaimed, &y[at(out)], lines);
                 }
             }
         });
@@ -179,9 +168,8 @@ fn add_slopes(y: &[f32], gradient: &[f32], weighted: &mut [f32], plain: &mut [f3
 
 #[inline(always)]
 fn open_claims(unclaimed: &mut [f32], y: &[f32], gradient: &[f32], scales: &[f32]) {
-    for ((unclaimed, &y), (g, scale)) in
-        unclaimed.iter_mut().zip(y).zip(gradient.iter().zip(scales))
-    {
+    let slopes = gradient.iter().zip(scales);
+    for ((unclaimed, &y), (g, scale)) in unclaimed.iter_mut().zip(y).zip(slopes) {
         *unclaimed = if y > 0.0 { g * scale } else { 0.0 };
     }
 }
@@ -191,9 +179,8 @@ fn open_claims(unclaimed: &mut [f32], y: &[f32], gradient: &[f32], scales: &[f32
 fn claim(z: &mut [f32], unclaimed: &mut [f32], y: &[f32], lines: [&[f32]; 4]) {
     let [scales, shifts, slopes, offsets] = lines;
     let lines = scales.iter().zip(shifts).zip(slopes.iter().zip(offsets));
-    for (((z, unclaimed), &y), ((scale, shift), (slope, offset))) in
-        z.iter_mut().zip(unclaimed).zip(y).zip(lines)
-    {
+    let values = z.iter_mut().zip(unclaimed).zip(y);
+    for (((z, unclaimed), &y), ((scale, shift), (slope, offset))) in values.zip(lines) {
         let taken = if scale * *z + shift == y { *unclaimed } else { 0.0 };
         *unclaimed -= taken;
         *z = taken + slope * *z + offset;

@@ -44,10 +44,8 @@ impl<'a> Matrix<'a> {
     /// A row for each run of `width` adjacent frames of `values [frames, channels]`. Rows overlap,
     /// so a convolution is a matmul that copies nothing.
     pub fn windows(values: &'a [f32], channels: usize, width: usize) -> Self {
-        assert!(
-            channels > 0 && width > 0 && values.len().is_multiple_of(channels),
-            "ragged matrix"
-        );
+        let is_whole = values.len().is_multiple_of(channels);
+        assert!(channels > 0 && width > 0 && is_whole, "ragged matrix");
         let rows = (values.len() / channels + 1).saturating_sub(width);
         Self { values, rows, columns: width * channels, pitch: channels, transposed: false }
     }
@@ -55,11 +53,8 @@ impl<'a> Matrix<'a> {
     /// Only those in `range`.
     pub fn columns(self, range: Range<usize>) -> Self {
         assert!(range.start < range.end && range.end <= self.columns, "no such columns");
-        Self {
-            values: &self.values[range.start * self.strides().1..],
-            columns: range.len(),
-            ..self
-        }
+        let values = &self.values[range.start * self.strides().1..];
+        Self { values, columns: range.len(), ..self }
     }
 
     pub fn transpose(self) -> Self {

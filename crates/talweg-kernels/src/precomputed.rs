@@ -47,15 +47,9 @@ impl Cpu {
             lanes::prefetch(contexts.scales, later * places);
             lanes::prefetch(outputs.scales, later);
             let (scale, output) = outputs.row(ids[position] as usize);
-            let mut word = Word {
-                network: &network,
-                rows: &rows,
-                output,
-                later,
-                first: 0,
-                dots: [0.0; PARTIAL_SUMS],
-                squares: [0.0; PARTIAL_SUMS],
-            };
+            let (network, zeros) = (&network, [0.0; PARTIAL_SUMS]);
+            let mut word =
+                Word { network, rows: &rows, output, later, first: 0, dots: zeros, squares: zeros };
             word.add_parts::<_, { 2 * CACHE_LINE }>(simd);
             word.add_parts::<_, CACHE_LINE>(simd);
             word.add_parts::<_, PARTIAL_SUMS>(simd);

@@ -54,14 +54,10 @@ fn top_mean<S: Simd>(
             let (mut value, mut place) = (load(simd, &row[own.clone()]), simd.splat_u32s(window));
             for (kept, kept_place) in values.iter_mut().zip(&mut places) {
                 let is_higher = simd.greater_than_f32s(value, *kept);
-                (*kept, value) = (
-                    simd.select_f32s(is_higher, value, *kept),
-                    simd.select_f32s(is_higher, *kept, value),
-                );
-                (*kept_place, place) = (
-                    simd.select_u32s(is_higher, place, *kept_place),
-                    simd.select_u32s(is_higher, *kept_place, place),
-                );
+                let higher = simd.select_f32s(is_higher, value, *kept);
+                (*kept, value) = (higher, simd.select_f32s(is_higher, *kept, value));
+                let its_place = simd.select_u32s(is_higher, place, *kept_place);
+                (*kept_place, place) = (its_place, simd.select_u32s(is_higher, *kept_place, place));
             }
         }
         let (values, places): (&[f32], &[u32]) =
@@ -70,10 +66,8 @@ fn top_mean<S: Simd>(
             let ranks: [usize; TOP] = std::array::from_fn(|rank| rank * S::F32_LANES + lane);
             y[filter] =
                 ranks[..top].iter().map(|&at| values[at] + bias[filter]).sum::<f32>() / top as f32;
-            winners[filter] =
-                Winners(std::array::from_fn(
-                    |rank| if rank < top { places[ranks[rank]] } else { NONE },
-                ));
+            let place = |rank: usize| if rank < top { places[ranks[rank]] } else { NONE };
+            winners[filter] = Winners(std::array::from_fn(place));
         }
     }
 }

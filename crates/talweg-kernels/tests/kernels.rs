@@ -115,10 +115,8 @@ fn check_precomputed([places, layers, units]: [usize; 3], activation: Activation
         f64::from(rows.row(row).0) * f64::from(rows.row(row).1[at])
     };
     let plain = |position: usize| {
-        let (word, mut window): (_, Vec<u32>) = (
-            ids[position],
-            ids[..position].iter().rev().copied().take_while(|&id| id != 0).collect(),
-        );
+        let before = ids[..position].iter().rev().copied().take_while(|&id| id != 0);
+        let (word, mut window): (_, Vec<u32>) = (ids[position], before.collect());
         window.resize(places, 0);
         let unit = |at: usize| {
             let rows = window.iter().zip(0..).map(|(&id, place)| id as usize * places + place);
@@ -136,19 +134,15 @@ fn check_precomputed([places, layers, units]: [usize; 3], activation: Activation
             |at| (1..layers).fold(unit(at), |h, layer| h * (1.0 + unit(layer * units + at)));
         let spread =
             ((0..units).map(|at| joined(at).powi(2)).sum::<f64>() / units as f64 + 1e-6).sqrt();
-        (0..units)
-            .map(|at| joined(at) / spread * value(network.outputs, word as usize, at))
-            .sum::<f64>()
+        let term = |at| joined(at) / spread * value(network.outputs, word as usize, at);
+        (0..units).map(term).sum::<f64>()
     };
     for cpu in Cpu::available() {
         let mut logits = [f32::NAN; 10];
         cpu.precomputed_logits(network, &ids, &mut logits);
         for (found, expected) in logits.into_iter().zip((2..).map(plain)) {
-            assert!(
-                (f64::from(found) - expected).abs() < 1e-3,
-                "{}: {found} is not {expected}",
-                cpu.name()
-            );
+            let error = (f64::from(found) - expected).abs();
+            assert!(error < 1e-3, "{}: {found} is not {expected}", cpu.name());
         }
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use talweg_text::{DocumentReader, Faults, TextKind, Tokenizer, unwrapped};
 
-use crate::{LmError, Reach};
+use crate::{Reach, Result};
 
 /// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
 pub(crate) const BLOCK_BYTES: usize = TextKind::SAMPLE_BYTES;
@@ -19,11 +19,11 @@ pub(crate) struct Block {
 
 impl Block {
     /// `go_on` is asked after each document, since a pipe may be slow to fill a block.
-    pub fn read<E: From<LmError>>(
+    pub fn read(
         reader: &mut DocumentReader,
         faults: &mut Faults,
-        go_on: impl Fn() -> Result<(), E>,
-    ) -> Result<Self, E> {
+        go_on: impl Fn() -> Result<()>,
+    ) -> Result<Self> {
         let (mut block, mut bytes) = (Self { texts: Vec::new(), last_line: 0, is_last: false }, 0);
         while bytes < BLOCK_BYTES && !block.is_last {
             match reader.next_document() {
@@ -33,7 +33,7 @@ impl Block {
                     block.texts.push(document.text);
                 }
                 Ok(None) => block.is_last = true,
-                Err(fault) => faults.skip(fault).map_err(LmError::from)?,
+                Err(fault) => faults.skip(fault)?,
             }
             go_on()?;
         }

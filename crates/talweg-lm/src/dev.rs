@@ -2,7 +2,7 @@
 
 use talweg_text::Vocabulary;
 
-use crate::{LmError, Warning};
+use crate::{LmError, Result, Warning};
 
 #[derive(Default)]
 pub(crate) struct DevText {
@@ -27,7 +27,7 @@ impl DevText {
     }
 
     /// Whether the file `name` can serve as dev text.
-    pub fn check(&self, name: &str) -> Result<Option<Warning>, LmError> {
+    pub fn check(&self, name: &str) -> Result<Option<Warning>> {
         if self.ids.iter().all(|&id| id == Vocabulary::END) {
             return Err(LmError::EmptyText { name: name.into() });
         }

@@ -6,23 +6,26 @@ use std::sync::atomic::AtomicBool;
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_report::Rows;
+use talweg_session::Session;
 use talweg_text::{Token, Vocabulary};
 
 use crate::lexicon::Lexicon;
 use crate::ngram::estimate;
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
-use crate::{LanguageModel, LmError, Oovs, TokenScore};
+use crate::{LanguageModel, Oovs, Result, TokenScore, Warning};
 
 /// What the other model's header must keep.
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct EmbeddedSettings(pub(crate) Header);
 
-/// The kind of file that training opens and saves. Its network's tensors have no prefix.
-pub trait Host: Sync {
+/// The container format: the kind of file that training opens and saves. Its network's tensors have no
+/// prefix.
+pub trait Container: Sync {
     /// For `--init` and `--resume`.
-    fn open(&self, path: &Path) -> Result<LanguageModel, LmError>;
+    fn open(&self, path: &Path) -> Result<LanguageModel>;
     /// `writer` has the network's tensors.
     fn save<'a>(
         &'a self,
@@ -30,13 +33,19 @@ pub trait Host: Sync {
         path: &Path,
         network: EmbeddedSettings,
     ) -> Result<(), FileError>;
+    /// The title of a report, and its rows on the saved model.
+    fn describe(&self, path: &Path) -> Result<(&'static str, Rows)>;
+    /// It may put a warning on the text in its own terms.
+    fn warn(&self, session: &Session, warning: Warning) {
+        session.warn(warning);
+    }
 }
 
 /// A file of the language model alone.
 pub(crate) struct Alone;
 
-impl Host for Alone {
-    fn open(&self, path: &Path) -> Result<LanguageModel, LmError> {
+impl Container for Alone {
+    fn open(&self, path: &Path) -> Result<LanguageModel> {
         LanguageModel::open(path)
     }
 
@@ -48,14 +57,15 @@ impl Host for Alone {
     ) -> Result<(), FileError> {
         writer.save(path, KIND, &network)
     }
+
+    fn describe(&self, path: &Path) -> Result<(&'static str, Rows)> {
+        Ok((crate::train::TITLE, self.open(path)?.describe().rows()))
+    }
 }
 
 impl LanguageModel {
     /// A Kneser-Ney model of at least one line, cut at white space. Runs on the current pool.
-    pub fn of_lines<'a>(
-        lines: impl IntoIterator<Item = &'a str>,
-        order: usize,
-    ) -> Result<Self, LmError> {
+    pub fn of_lines<'a>(lines: impl IntoIterator<Item = &'a str>, order: usize) -> Result<Self> {
         let (mut lexicon, mut ids) = (Lexicon::default(), Vec::new());
         for line in lines {
             lexicon.cutter.cut(line, |token| match token {
@@ -63,26 +73,17 @@ impl LanguageModel {
                 Token::End => ids.push(Vocabulary::END),
             });
         }
-        let mut frequencies = vec![0.0; lexicon.vocabulary.size()];
-        ids.iter().for_each(|&id| frequencies[id as usize] += 1.0);
-        lexicon.set_unigrams(&frequencies);
-        let ngram = estimate(
-            (ids, frequencies.len()),
-            &vec![0; order],
-            &AtomicBool::new(false),
-            &mut |_| {},
-        )?;
+        lexicon.count_unigrams(&ids);
+        let (text, stop) = ((ids, lexicon.vocabulary.size()), AtomicBool::new(false));
+        let ngram = estimate(text, &vec![0; order], &stop, &mut drop)?;
         Ok(Self::new(lexicon, Scorer::Ngram(ngram)))
     }
 
-    /// For each token of `line`, end marks included: its natural-log probability in context, that
+    /// For each token of `line`, end-of-sentence tokens included: its natural-log probability in context, that
     /// without context, and whether it is out of vocabulary. No OOV pays for its spelling.
     pub fn score_tokens(&self, cpu: Cpu, line: &str) -> Vec<(f32, f32, bool)> {
-        let line = self.score_lines(cpu, &[line], Oovs::Pooled).remove(0);
-        line.tokens
-            .iter()
-            .map(|own| (own.log_prob, self.without_context(own), own.is_oov))
-            .collect()
+        let scores = |own: &TokenScore| (own.log_prob, self.without_context(own), own.is_oov);
+        self.score_lines(cpu, &[line], Oovs::Pooled)[0].tokens.iter().map(scores).collect()
     }
 
     /// The natural log of the token's frequency.
@@ -95,9 +96,9 @@ impl LanguageModel {
         EmbeddedSettings(Header::new(&self.lexicon, self.scorer.write(prefix, writer)))
     }
 
-    /// The network of a file that a [`Host`] saved.
-    pub fn hosted_in(file: ModelFile, settings: EmbeddedSettings) -> Result<Self, FileError> {
-        let model = Self::read(&file, "", settings.0)?;
+    /// The network of a file that a [`Container`] saved.
+    pub fn contained_in(file: ModelFile, settings: EmbeddedSettings) -> Result<Self, FileError> {
+        let model = Self::embedded_in(&file, "", settings)?;
         Ok(Self { file: Some(file), ..model })
     }
 
@@ -106,6 +107,8 @@ impl LanguageModel {
         prefix: &str,
         settings: EmbeddedSettings,
     ) -> Result<Self, FileError> {
-        Self::read(file, prefix, settings.0)
+        let lexicon = Lexicon::read(file, prefix, &settings.0)?;
+        let scorer = Scorer::read(file, prefix, settings.0.scorer, lexicon.vocabulary.size())?;
+        Ok(Self::new(lexicon, scorer))
     }
 }

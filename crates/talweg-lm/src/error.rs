@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use talweg_nn::file::FileError;
-use talweg_nn::train::{OutOfRange, Unfinished};
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_session::{BadOption, Unfinished};
+use talweg_text::{ErrorKind, Stopped, TextError, WriteError};
+use talweg_train::TrainError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LmError {
@@ -18,9 +19,14 @@ pub enum LmError {
     File(#[from] FileError),
     #[error("{0}, or an ARPA file")]
     NotAModel(FileError),
-    /// A setting is out of range, or at odds with another.
-    #[error("{0}")]
-    BadOption(String),
+    #[error("{0} is not an ARPA file: it does not start with a \\data\\ section")]
+    NotArpa(String),
+    #[error(transparent)]
+    BadOption(#[from] BadOption),
+    #[error(transparent)]
+    Train(#[from] TrainError),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
     #[error("{name} is empty: it has no words. Give a text, or name the --field that has it")]
     EmptyText { name: String },
     #[error("the dev text {name} shares no word with the training text. Use text of the same kind")]
@@ -58,7 +64,7 @@ pub enum LmError {
     )]
     OtherTokenizer(PathBuf, PathBuf),
     #[error(
-        "{0} is not a single network that predicts all its words, so --init cannot adapt it. Train a model on the new text, \
+        "{0} is not a single network that predicts all its words, so --init cannot fine-tune it. Train a model on the new text, \
          and join the two with `lm mix`"
     )]
     NotANetwork(PathBuf),
@@ -74,6 +80,8 @@ pub enum LmError {
     OtherCorpus(PathBuf),
     #[error("only a network has word vectors and classes, and not an n-gram model or a mixture")]
     NoVectors,
+    #[error("the model has no vector for {0}. Only a word of its vocabulary has one")]
+    NoVector(String),
     #[error(
         "influence is measured on a feed-forward network. Train one with `lm train --pooling max`"
     )]
@@ -90,11 +98,8 @@ pub enum LmError {
     NotFast(PathBuf),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
-    #[error(
-        "training diverged at step {step}. The best model so far, with dev perplexity \
-         {perplexity:.1}, is saved as {path}. Train again with --learning-rate {advised_rate}"
-    )]
-    Diverged { step: u64, perplexity: f64, path: PathBuf, advised_rate: f32 },
+    #[error("{0}, such as {1}")]
+    Diverged(TrainError, f32),
 }
 
 impl LmError {
@@ -104,13 +109,16 @@ impl LmError {
             Self::File(error) => error.kind(),
             Self::Write(error) => error.kind(),
             Self::BadOption(_) => ErrorKind::Usage,
+            Self::Train(error) => error.kind(),
+            Self::Stopped(_) => ErrorKind::Interrupted,
             Self::Spool { .. } => ErrorKind::Io,
             Self::Unfinished(error) => error.kind(),
             Self::EmptyText { .. }
+            | Self::NoVector(_)
             | Self::ForeignDev { .. }
             | Self::NoFrequentWord { .. }
             | Self::NoFullWindow { .. } => ErrorKind::Data,
-            Self::TooManyNgrams(_) | Self::TooLarge(_) | Self::Diverged { .. } => ErrorKind::Run,
+            Self::TooManyNgrams(_) | Self::TooLarge(_) | Self::Diverged(..) => ErrorKind::Run,
             _ => ErrorKind::Model,
         }
     }
@@ -136,20 +144,6 @@ pub enum Warning {
          used. To use it all, train afresh with more time"
     )]
     ReadingCutShort { name: String, line: u64 },
-    #[error("training did not improve on word frequencies alone. Give it more text or more time")]
-    NothingLearnt,
-    #[error(
-        "training did not improve on the model of --init. Try more text, or a lower --learning-rate"
-    )]
-    NothingGained,
-    #[error(
-        "further training did not improve the model, which keeps its weights. More text would help"
-    )]
-    NothingAdded,
-    #[error("there is nothing at {0} to resume, so training starts from the beginning")]
-    NothingToResume(PathBuf),
-    #[error("{0} has had all its training. For more, give a larger --epochs or a --time-limit")]
-    AlreadyTrained(PathBuf),
     #[error(
         "the counts of order {0} are too few or too regular to estimate discounts from, so 0.5, 1 \
          and 1.5 are used. That is usual for a tiny text or a closed vocabulary"
@@ -181,11 +175,5 @@ impl Warning {
         let rate = oovs as f64 / tokens as f64;
         Self::are_many_unknown(oovs, tokens)
             .then(|| Self::ManyUnknownWords { name: name.into(), rate })
-    }
-}
-
-impl From<OutOfRange> for LmError {
-    fn from(fault: OutOfRange) -> Self {
-        Self::BadOption(fault.to_string())
     }
 }

@@ -2,170 +2,197 @@
 
 mod conventions;
 mod documents;
+mod options;
 mod repetition;
+mod rereadable;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, Write};
-use std::path::Path;
+use std::sync::Arc;
 
-use talweg_text::{
-    Document, DocumentReader, Faults, LineReader, Source, TextError, TextFormat, source_name,
-};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use talweg_report::format::{count, perplexity};
+use talweg_session::{Session, Sink};
+use talweg_text::{Document, DocumentReader, Faults, Record};
 
 pub(crate) use self::conventions::Conventions;
 use self::documents::DocumentScore;
-use crate::stream::read_block;
-use crate::{Engine, LanguageModel, LmError, Totals, Warning};
+pub use self::options::{FilterOptions, Percent};
+use self::rereadable::Rereadable;
+use crate::commands::{open_models, warn_of_untidy_text};
+use crate::stream::each_block;
+use crate::{Engine, LanguageModel, LmError, Result, Totals, Warning};
 
-pub struct Filter<'a> {
-    pub engine: &'a Engine,
-    pub model: &'a LanguageModel,
-    /// A model of general text. With one, documents rank by cross-entropy difference, and without
-    /// by perplexity.
-    pub against: Option<&'a LanguageModel>,
-    pub criteria: Criteria,
-}
-
-/// A document must meet all that are given.
-#[derive(Clone, Copy, Default)]
-pub struct Criteria {
-    pub min_perplexity: Option<f32>,
-    pub max_perplexity: Option<f32>,
-    pub max_difference: Option<f32>,
-    pub max_oov_share: Option<f64>,
-    /// The share of all documents to keep, at most.
-    pub keep: Option<f64>,
+/// A document that has passed. It serialises as a record.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Kept {
+    pub text: String,
+    pub perplexity: f32,
+    /// In log10 for each word, if there is a model of general text.
+    pub cross_entropy_difference: Option<f32>,
+    /// With those figures added, unless the document was a plain line.
+    pub record: Option<Record>,
+    options: Arc<FilterOptions>,
 }
 
 /// With a checksum, it is all that ranking keeps of a document.
 #[derive(Clone, Copy)]
-pub struct Figures {
-    pub perplexity: f32,
-    /// In log10 for each word. Without a second model it is 0.
-    pub difference: f32,
+struct Figures {
+    perplexity: f32,
+    /// Without a second model it is 0.
+    difference: f32,
 }
 
 /// Stands for a document that is out of bounds.
 const REJECTED: Figures = Figures { perplexity: f32::NAN, difference: f32::NAN };
 
-#[derive(Default)]
-pub struct Filtered {
-    pub read: u64,
-    pub kept: u64,
-    pub totals: Totals,
+struct Filter<'a> {
+    options: Arc<FilterOptions>,
+    engine: &'a Engine,
+    model: &'a LanguageModel,
+    /// With one, documents rank by cross-entropy difference, and without by perplexity.
+    against: Option<&'a LanguageModel>,
+    sink: Sink<'a, Vec<Kept>>,
+    totals: Totals,
+    read: u64,
     /// The documents that have no more OOVs than text of the model's kind.
     familiar: u64,
+    kept: u64,
+    highest_kept: f32,
 }
 
-impl Filtered {
-    /// A crawl is full of unknown words. They suggest the wrong model only if nearly every document
-    /// has many.
-    pub fn warning(&self, name: &str) -> Option<Warning> {
-        let Totals { oovs, tokens, .. } = self.totals;
-        Warning::about_unknown_words(name, oovs, tokens).filter(|_| 10 * self.familiar < self.read)
-    }
+/// Hands the documents that are kept to `sink`, in their order and a block at a time.
+pub fn filter(options: &FilterOptions, session: &Session, sink: Sink<Vec<Kept>>) -> Result<()> {
+    options.check()?;
+    DocumentReader::check(&options.documents)?;
+    let models: Vec<_> = [&options.model].into_iter().chain(&options.against).collect();
+    let models = open_models(session, &models, options.fast)?;
 
-    fn add(&mut self, document: Totals) {
-        self.totals.add(document);
-        self.read += 1;
-        self.familiar += u64::from(
-            !Warning::are_many_unknown(document.oovs, document.tokens) && document.tokens > 1,
-        );
+    let mut filter = Filter {
+        options: options.clone().into(),
+        engine: &session.engine,
+        model: &models[0],
+        against: models.get(1).map(Arc::as_ref),
+        sink,
+        totals: Totals::default(),
+        read: 0,
+        familiar: 0,
+        kept: 0,
+        highest_kept: 0.0,
+    };
+    let mut faults = session.faults(options.on_error);
+    match options.keep {
+        Some(Percent(percent)) => filter.keep_the_best(percent / 100.0, &mut faults)?,
+        None => {
+            let reader = DocumentReader::open(&options.documents, &options.format)?;
+            each_block(&session.engine, reader, &mut faults, |block| {
+                let figures = filter.score(&block);
+                filter.offer(block, figures)
+            })?;
+        }
     }
+    warn_of_untidy_text(session, &options.documents, &faults, &filter.totals);
+    filter.conclude(session);
+    Ok(())
 }
 
 impl Filter<'_> {
-    /// Hands the documents that are kept to `keep`, in their order.
-    pub fn run<E: From<LmError>>(
-        &self,
-        (path, format): (&Path, &TextFormat),
-        faults: &mut Faults,
-        mut keep: impl FnMut(Document, Figures) -> Result<(), E>,
-    ) -> Result<Filtered, E> {
-        let (mut summary, mut kept) = (Filtered::default(), 0);
-        let mut offer = |document, figures: Figures| {
-            if figures.perplexity.is_nan() {
-                return Ok(());
-            }
-            kept += 1;
-            keep(document, figures)
-        };
-        let Some(share) = self.criteria.keep else {
-            let reader = DocumentReader::open(path, format).map_err(LmError::from)?;
-            self.each_block(reader, faults, |block| {
-                let figures = self.score(&block, &mut summary);
-                block
-                    .into_iter()
-                    .zip(figures)
-                    .try_for_each(|(document, figures)| offer(document, figures))
-            })?;
-            return Ok(Filtered { kept, ..summary });
-        };
-
-        let (source, mut all) = (Rereadable::new(path, format)?, Vec::new());
+    fn keep_the_best(&mut self, share: f64, faults: &mut Faults) -> Result<()> {
+        let options = self.options.clone();
+        let source = Rereadable::new(&options.documents, &options.format)?;
         let checksum = |document: &Document| crc32fast::hash(document.text.as_bytes());
-        let mut checksums = Vec::new();
-        self.each_block::<E>(source.open()?, faults, |block| {
-            all.extend(self.score(&block, &mut summary));
+        let (mut all, mut checksums) = (Vec::new(), Vec::new());
+        each_block(self.engine, source.open()?, faults, |block| {
+            all.extend(self.score(&block));
             checksums.extend(block.iter().map(checksum));
             Ok(())
         })?;
         self.reject_the_worst(&mut all, share);
+
         let mut all = all.into_iter().zip(checksums);
-        let changed = || E::from(LmError::Changed(source_name(path)));
-        self.each_block(source.open()?, &mut faults.silenced(), |block| {
-            block.into_iter().try_for_each(|document| match all.next() {
-                Some((figures, scored)) if scored == checksum(&document) => {
-                    offer(document, figures)
-                }
-                _ => Err(changed()),
-            })
+        let changed = || LmError::Changed(options.documents.to_string());
+        each_block(self.engine, source.open()?, &mut faults.silenced(), |block| {
+            let figures_of = |document| {
+                all.next().filter(|scored| scored.1 == checksum(document)).map(|scored| scored.0)
+            };
+            let figures =
+                block.iter().map(figures_of).collect::<Option<_>>().ok_or_else(changed)?;
+            self.offer(block, figures)
         })?;
-        if all.next().is_some() {
-            return Err(changed());
-        }
-        Ok(Filtered { kept, ..summary })
+        all.next().map_or(Ok(()), |_| Err(changed()))
     }
 
-    fn each_block<E: From<LmError>>(
-        &self,
-        mut reader: DocumentReader,
-        faults: &mut Faults,
-        mut each: impl FnMut(Vec<Document>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        loop {
-            let (block, has_more) = read_block(self.engine, faults, &mut reader);
-            each(block)?;
-            if !has_more? {
-                return Ok(());
-            }
-        }
-    }
-
-    fn score(&self, block: &[Document], all: &mut Filtered) -> Vec<Figures> {
-        let Criteria { min_perplexity, max_perplexity, max_difference, max_oov_share, .. } =
-            self.criteria;
+    fn score(&mut self, block: &[Document]) -> Vec<Figures> {
         let texts: Vec<_> = block.iter().map(|document| document.text.as_str()).collect();
         let own = DocumentScore::of_each(self.model, self.engine, &texts);
-        let differences = self.against.map_or(vec![0.0; own.len()], |general| {
+        let mut differences = vec![0.0; own.len()];
+        if let Some(general) = self.against {
             let pairs = own.iter().zip(DocumentScore::of_each(general, self.engine, &texts));
-            pairs
-                .map(|(own, other)| {
-                    DocumentScore::difference([(own, self.model), (&other, general)]) as f32
-                })
-                .collect()
-        });
-        let figures = |(totals, difference): (Totals, f32)| {
-            all.add(totals);
-            let perplexity = (totals.perplexity() as f32).min(f32::MAX);
-            let passes = min_perplexity.is_none_or(|least| perplexity >= least)
-                && max_perplexity.is_none_or(|most| perplexity <= most)
-                && max_difference.is_none_or(|most| difference <= most)
-                && max_oov_share
-                    .is_none_or(|most| totals.oovs as f64 <= most * totals.tokens as f64);
-            if passes { Figures { perplexity, difference } } else { REJECTED }
-        };
-        own.iter().map(DocumentScore::totals).zip(differences).map(figures).collect()
+            for (difference, (own, other)) in differences.iter_mut().zip(pairs) {
+                *difference =
+                    DocumentScore::difference([(own, self.model), (&other, general)]) as f32;
+            }
+        }
+        let judge = |(own, difference): (&DocumentScore, _)| self.judge(own.totals(), difference);
+        own.iter().zip(differences).map(judge).collect()
+    }
+
+    fn judge(&mut self, totals: Totals, difference: f32) -> Figures {
+        let Totals { oovs, tokens, .. } = totals;
+        self.totals.add(totals);
+        self.read += 1;
+        self.familiar += u64::from(!Warning::are_many_unknown(oovs, tokens) && tokens > 1);
+
+        let (bounds, perplexity) = (&self.options, (totals.perplexity() as f32).min(f32::MAX));
+        let passes = bounds.min_perplexity.is_none_or(|least| perplexity >= least)
+            && bounds.max_perplexity.is_none_or(|most| perplexity <= most)
+            && bounds.max_difference.is_none_or(|most| difference <= most)
+            && bounds.max_oovs.is_none_or(|most| oovs as f64 <= most.0 / 100.0 * tokens as f64);
+        if passes { Figures { perplexity, difference } } else { REJECTED }
+    }
+
+    fn offer(&mut self, block: Vec<Document>, figures: Vec<Figures>) -> Result<()> {
+        let mut kept = Vec::new();
+        let mut passing = block.into_iter().zip(figures).filter(|own| !own.1.perplexity.is_nan());
+        let result = passing
+            .try_for_each(|(document, own)| self.keep(document, own).map(|own| kept.push(own)));
+        // The documents before a fault are still answered.
+        (self.sink)(kept)?;
+        result
+    }
+
+    fn keep(&mut self, document: Document, figures: Figures) -> Result<Kept> {
+        let Document { record, text, file, .. } = document;
+        let Figures { perplexity, difference } = figures;
+        (self.kept, self.highest_kept) = (self.kept + 1, self.highest_kept.max(perplexity));
+
+        let (cross_entropy_difference, options) =
+            (self.against.map(|_| difference), self.options.clone());
+        let mut kept = Kept { text, perplexity, cross_entropy_difference, record: None, options };
+        if let Some(record) = record {
+            let source =
+                file.map_or_else(|| self.options.documents.to_string(), |file| file.to_string());
+            let added =
+                kept.figures().fold(Record::default(), |all, (name, value)| all.with(name, &value));
+            kept.record = Some(record.extended(&source, &self.options.prefix, &added)?);
+        }
+        Ok(kept)
+    }
+
+    fn conclude(&self, session: &Session) {
+        // A crawl is full of unknown words. They suggest the wrong model only if nearly every
+        // document has many.
+        let (name, Totals { oovs, tokens, .. }) = (self.options.documents.to_string(), self.totals);
+        let warning = Warning::about_unknown_words(&name, oovs, tokens);
+        if let Some(warning) = warning.filter(|_| 10 * self.familiar < self.read) {
+            session.warn(warning);
+        }
+
+        let mut note = format!("kept {} of {} documents", count(self.kept), count(self.read));
+        if self.kept > 0 {
+            note +=
+                &format!(", with perplexities up to {}", perplexity(self.highest_kept.into(), 1));
+        }
+        session.note(note);
     }
 
     /// Of documents that tie at the cut, the first are kept.
@@ -190,53 +217,24 @@ impl Filter<'_> {
     }
 }
 
-/// An input that can be read twice: an open file, a temporary copy of a pipe, or a folder.
-struct Rereadable<'a> {
-    path: &'a Path,
-    format: &'a TextFormat,
-    file: Option<File>,
-}
-
-impl<'a> Rereadable<'a> {
-    fn new(path: &'a Path, format: &'a TextFormat) -> Result<Self, LmError> {
-        DocumentReader::check(path)?;
-        let file = if path == Path::new("-") || !(path.is_file() || path.is_dir()) {
-            Some(copy_of_pipe(path)?)
-        } else if path.is_file() {
-            Some(
-                File::open(path)
-                    .map_err(|source| TextError::Open { name: source_name(path), source })?,
-            )
-        } else {
-            None
-        };
-        Ok(Self { path, format, file })
-    }
-
-    fn open(&self) -> Result<DocumentReader, LmError> {
-        let Self { path, format, .. } = *self;
-        let Some(mut file) = self.file.as_ref() else {
-            return Ok(DocumentReader::open(path, format)?);
-        };
-        let file = file.rewind().and_then(|()| file.try_clone()).map_err(spool_error)?;
-        Ok(DocumentReader::new(LineReader::new(source_name(path), file, format.encoding)?, format)?)
+impl Kept {
+    fn figures(&self) -> impl Iterator<Item = (&'static str, f32)> {
+        let difference =
+            self.cross_entropy_difference.map(|value| ("cross_entropy_difference", value));
+        [("perplexity", self.perplexity)].into_iter().chain(difference)
     }
 }
 
-fn copy_of_pipe(path: &Path) -> Result<File, LmError> {
-    let mut pipe = BufReader::with_capacity(1 << 16, Source::open(path)?);
-    let mut copy = tempfile::tempfile().map_err(spool_error)?;
-    loop {
-        let block =
-            pipe.fill_buf().map_err(|error| TextError::unreadable(&source_name(path), 1, error))?;
-        copy.write_all(block).map_err(spool_error)?;
-        match block.len() {
-            0 => return Ok(copy),
-            length => pipe.consume(length),
+impl Serialize for Kept {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(record) = &self.record {
+            return record.serialize(serializer);
         }
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry(self.options.format.field(), &self.text)?;
+        for (name, value) in self.figures() {
+            fields.serialize_entry(&format!("{}{name}", self.options.prefix), &value)?;
+        }
+        fields.end()
     }
-}
-
-fn spool_error(source: io::Error) -> LmError {
-    LmError::Spool { folder: std::env::temp_dir(), source }
 }

@@ -9,12 +9,16 @@ use talweg_text::{DocumentReader, Faults, Vocabulary};
 use crate::blocks::Block;
 use crate::layers::{Dense, MaxPooling};
 use crate::parameters::Parameters;
-use crate::{Engine, LanguageModel, LmError, Reach};
+use crate::{Engine, LanguageModel, LmError, Reach, Result};
 
 const WINDOWS_AT_ONCE: usize = 256;
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Influence {
+    /// The name of the text.
+    #[serde(skip)]
+    pub text: String,
     /// Those with a word at every place of their window, since padding would win as a bias.
     pub tokens: u64,
     /// For each place, the nearest first: its share of the active hidden units.
@@ -29,7 +33,7 @@ impl LanguageModel {
         engine: &Engine,
         mut reader: DocumentReader,
         faults: &mut Faults,
-    ) -> Result<Influence, LmError> {
+    ) -> Result<Influence> {
         let parameters = &self.network().ok_or(LmError::NoPlaces)?.parameters;
         let trained = parameters.network.layer::<MaxPooling>(0);
         let first = trained.map(|layer| &layer.0).or(parameters.network.layer::<Dense>(0));
@@ -39,8 +43,7 @@ impl LanguageModel {
         let (places, name) = (parameters.windows().length, reader.name().to_owned());
         let (mut tokens, mut wins, mut has_more) = (0, vec![0; places], true);
         while has_more {
-            let (block, mut ids) =
-                (Block::read::<LmError>(&mut reader, faults, || Ok(()))?, Vec::new());
+            let (block, mut ids) = (Block::read(&mut reader, faults, || Ok(()))?, Vec::new());
             has_more = !block.is_last;
             for line in block.lines(self.lexicon.cutter.tokenizer, Reach::Line) {
                 self.lexicon.cutter.cut(&line, |token| ids.push(self.lexicon.look_up(token).0));
@@ -60,7 +63,7 @@ impl LanguageModel {
         }
         let all = wins.iter().sum::<u64>().max(1) as f64;
         let shares = wins.into_iter().map(|wins| wins as f64 / all).collect();
-        Ok(Influence { tokens, shares, max_pooling: trained.is_some() })
+        Ok(Influence { text: name, tokens, shares, max_pooling: trained.is_some() })
     }
 }
 

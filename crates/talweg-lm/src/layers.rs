@@ -86,15 +86,9 @@ type TwinResult = candle_core::Result<Tensor>;
 pub(crate) trait PackedLayer: Send + Sync {
     fn forward(&self, cpu: Cpu, contexts: &Contexts, x: &[f32], y: &mut Vec<f32>);
 
-    /// Reads one more word of each sequence, and moves `states [sequences, state size]` on.
-    fn step(
-        &self,
-        cpu: Cpu,
-        contexts: &Contexts,
-        x: &[f32],
-        y: &mut Vec<f32>,
-        _states: &mut [f32],
-    ) {
+    /// Reads one more word of each sequence, and moves the last argument on: the states
+    /// `[sequences, state size]`.
+    fn step(&self, cpu: Cpu, contexts: &Contexts, x: &[f32], y: &mut Vec<f32>, _: &mut [f32]) {
         self.forward(cpu, contexts, x, y);
     }
 }

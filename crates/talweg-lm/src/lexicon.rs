@@ -112,14 +112,13 @@ impl Lexicon {
         let unigrams = file.floats(&name("unigrams"), &[vocabulary.size()])?.to_vec();
         let two_sided =
             matches!(&header.scorer, ScorerSettings::Network(own) if own.shape.two_sided);
-        Ok(Self {
-            cutter,
-            vocabulary,
-            literal_unknown: header.literal_unknown,
-            unigrams,
-            two_sided,
-            spelling: Derived::default(),
-        })
+        let (literal_unknown, spelling) = (header.literal_unknown, Derived::default());
+        Ok(Self { cutter, vocabulary, literal_unknown, unigrams, two_sided, spelling })
+    }
+    pub fn count_unigrams(&mut self, text: &[u32]) {
+        let mut frequencies = vec![0.0; self.vocabulary.size()];
+        text.iter().for_each(|&id| frequencies[id as usize] += 1.0);
+        self.set_unigrams(&frequencies);
     }
 
     /// From how often each id occurs. Shares that were known before count for half.

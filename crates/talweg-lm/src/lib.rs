@@ -1,11 +1,12 @@
 //! Language models: networks, n-grams and their mixtures. Internal to talweg: any release may
 //! change this API.
 //!
-//! [`train`], [`train_ngram`] and [`mix`] make model files, [`LanguageModel`] opens one, and
-//! [`LanguageModel::score_each`] and [`Filter`] stream text through it. A decoder calls
-//! [`LanguageModel::step`].
+//! [`train`] and [`mix`] make model files, and [`LanguageModel`] opens one. [`score`], [`evaluate`]
+//! and [`filter`] stream text through it, and a decoder calls [`LanguageModel::step`].
 
 mod blocks;
+mod candidates;
+mod commands;
 mod contexts;
 mod derived;
 mod dev;
@@ -35,28 +36,45 @@ mod totals;
 mod train;
 mod words;
 
-pub use embedded::{EmbeddedSettings, Host};
+pub use candidates::{
+    Candidate, CandidateError, FeatureNames, Features, PairModel, SPELLING_FEATURE,
+};
+pub use commands::convert::{
+    ExportOptions, ImportOptions, QuantizeOptions, Saved, export, import, quantize,
+};
+pub use commands::eval::{EvalOptions, Evaluation, evaluate};
+pub use commands::influence::{InfluenceOptions, influence};
+pub use commands::next::{NextOptions, next};
+pub use commands::score::{ScoreOptions, ScoredBlock, ScoredLine, score};
+pub use commands::vectors::{
+    Neighbor, NeighborsOptions, Similarity, SimilarityOptions, SpaceOptions, VectorsOptions,
+    WrittenVectors, neighbors, similarity, vectors,
+};
+pub use commands::{TextOptions, open_models};
+pub use embedded::{Container, EmbeddedSettings};
 pub use error::{LmError, Warning};
-pub use filter::{Criteria, Figures, Filter, Filtered};
+pub use filter::{FilterOptions, Kept, Percent, filter};
 pub use influence::Influence;
 pub use lexicon::SOURCE_MARK;
 pub use mix::{MixOptions, Mixed, mix};
 pub use model::{
     ComponentFacts, Description, Facts, LanguageModel, MODEL, NeuralFacts, NextWord, is_arpa_name,
-    open_subwords,
+    open_subwords, tokenizer_row,
 };
 pub use ngram::{Estimation, NgramSettings};
 pub use score::Reach;
 pub use settings::{Initialization, OutputLayer, Recipe, TrainingSummary, TreeKind};
 pub use shape::{Architecture, Nonlinearity, Shape};
-pub use spaces::{Agreement, Neighbor, Space, WordClass, WordSpace};
+pub use spaces::{Agreement, Space, WordClass, WordSpace};
 pub use state::State;
 pub use stream::Oovs;
 pub use talweg_kernels::Precision;
 pub use talweg_nn::{Cell, Engine};
 pub use totals::{LineScore, TokenScore, Totals, WordScore, perplexity};
 pub use train::{
-    Event, Outlook, SubwordSource, TrainOptions, Trained, TrainedNgram, train, train_in,
-    train_ngram,
+    ModelKind, ModelOptions, NetworkFigures, NetworkOptions, Pooling, Spaces, TrainFigures,
+    TrainOptions, WordOptions, note_tokenizer, report_reading, train, train_in,
 };
 pub use words::WordStep;
+
+type Result<T, E = LmError> = std::result::Result<T, E>;

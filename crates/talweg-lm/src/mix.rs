@@ -2,55 +2,85 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::Args;
 use foldhash::HashSet;
 use serde::Serialize;
+use talweg_report::format::count;
+use talweg_report::{Summarize, Summary};
+use talweg_session::{BadOption, Session};
 use talweg_text::{
-    DocumentReader, Faults, Splitting, TextFormat, Vocabulary, check_outputs, files_of,
+    DocumentReader, Faults, Input, Splitting, TextFormat, Vocabulary, check_outputs,
 };
 
 use crate::blocks::Block;
 use crate::lexicon::{Cutter, Lexicon};
 use crate::mixture::{Component, Mixture};
 use crate::scorer::Scorer;
-use crate::{Engine, LanguageModel, LmError, Reach, Warning};
+use crate::{LanguageModel, LmError, Reach, Result};
 
-/// Without weights and without dev text, the models weigh the same.
+#[derive(Args, Clone, Debug, Default)]
 pub struct MixOptions {
+    /// Two or more models or ARPA files
+    #[arg(required = true, value_name = "MODEL")]
     pub models: Vec<PathBuf>,
-    pub dev: Option<PathBuf>,
-    /// One for each model, in place of fitted ones.
-    pub weights: Option<Vec<f64>>,
-    pub format: TextFormat,
+    /// Text like that which the mixture will score, and which no model was trained on
+    #[arg(long, value_name = "TEXT")]
+    pub dev: Option<Input>,
+    /// Each model's share of the mixture, such as 0.7,0.3 [default: fitted on --dev]
+    #[arg(long, value_name = "X,X", value_delimiter = ',')]
+    pub shares: Option<Vec<f64>>,
+    /// Where to save the mixture, which holds all of its models
+    #[arg(short, long, value_name = "MODEL")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub format: TextFormat,
 }
 
 /// Dev perplexities are over the mixture's vocabulary, without its OOVs.
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Mixed {
     pub weights: Vec<f64>,
     pub dev_perplexities: Option<Vec<f64>>,
     pub dev_perplexity: Option<f64>,
     pub vocabulary_size: usize,
+    #[serde(skip)]
+    options: MixOptions,
+}
+
+impl Summarize for Mixed {
+    fn summary(&self) -> Summary {
+        let mut rows = vec![("model", self.options.output.display().to_string())];
+        for (index, path) in self.options.models.iter().enumerate() {
+            let mut text = format!("{}: weight {:.3}", path.display(), self.weights[index]);
+            if let Some(all) = &self.dev_perplexities {
+                text += &format!(", dev perplexity {:.2}", all[index]);
+            }
+            rows.push(("component", text));
+        }
+        rows.push(("vocabulary", format!("{} words", count(self.vocabulary_size))));
+        let overall = self.dev_perplexity.map(|all| format!("{all:.2} without OOVs"));
+        rows.extend(overall.map(|text| ("dev perplexity", text)));
+        rows.into()
+    }
 }
 
 /// Saves the mixture as one file.
-pub fn mix(
-    engine: &Engine,
-    options: &MixOptions,
-    warn: impl FnOnce(Warning),
-) -> Result<Mixed, LmError> {
+pub fn mix(options: &MixOptions, session: &Session) -> Result<Mixed> {
     let MixOptions { models: paths, dev, output, .. } = options;
-    let given = options
-        .weights
-        .as_deref()
-        .map(|weights| shares(weights, paths.len(), "model"))
-        .transpose()?;
-    let dev_files = dev.as_deref().map(files_of).transpose()?.unwrap_or_default();
-    check_outputs(&[(output, crate::MODEL)], &[&paths[..], &dev_files].concat())?;
+    if paths.len() < 2 || dev.is_none() && options.shares.is_none() {
+        let advice = "a mixture needs two models or more, and --dev or --shares";
+        return Err(BadOption(advice.into()).into());
+    }
+    let given =
+        options.shares.as_deref().map(|own| shares(own, paths.len(), "model")).transpose()?;
+    let mut inputs = dev.as_ref().map(Input::files).transpose()?.unwrap_or_default();
+    inputs.extend(paths.iter().map(Input::from));
+    check_outputs(&[(output, crate::MODEL)], &inputs)?;
     if crate::is_arpa_name(output) {
         return Err(LmError::NoArpaForm);
     }
-    let dev = dev.as_ref().map(|path| DocumentReader::open(path, &options.format)).transpose()?;
+
+    let dev = dev.as_ref().map(|text| DocumentReader::open(text, &options.format)).transpose()?;
     let models =
         paths.iter().map(|path| LanguageModel::open(path)).collect::<Result<Vec<_>, _>>()?;
 
@@ -60,9 +90,8 @@ pub fn mix(
     let unigrams: Vec<Vec<_>> = models.iter().map(unigrams).collect();
     let component = |(model, path): (_, &PathBuf)| component(model, path, &lexicon.vocabulary);
     let mut components: Vec<_> = models.into_iter().zip(paths).map(component).collect();
-    let columns = dev
-        .map(|reader| dev_probabilities(engine, &lexicon, &components, reader, warn))
-        .transpose()?;
+    let columns =
+        dev.map(|reader| dev_probabilities(session, &lexicon, &components, reader)).transpose()?;
     let even = || vec![1.0 / paths.len() as f64; paths.len()];
     let weights =
         given.unwrap_or_else(|| columns.as_ref().map_or_else(even, |columns| fit(columns, even())));
@@ -71,34 +100,32 @@ pub fn mix(
         components.iter().zip(unigrams).map(|(component, own)| component.spread(&own)).collect();
     lexicon.set_unigrams(&weighted_sums(&unigrams, &weights));
 
+    let of_each = |columns: &[Vec<f64>]| columns.iter().map(|own| perplexity(own)).collect();
     let mixed = Mixed {
-        dev_perplexities: columns
-            .as_ref()
-            .map(|columns| columns.iter().map(|own| perplexity(own)).collect()),
+        dev_perplexities: columns.as_deref().map(of_each),
         dev_perplexity: columns.map(|columns| perplexity(&weighted_sums(&columns, &weights))),
         weights,
         vocabulary_size: lexicon.vocabulary.size(),
+        options: options.clone(),
     };
     LanguageModel::new(lexicon, Scorer::Mixture(Mixture { components })).save(output)?;
     Ok(mixed)
 }
 
 /// `--shares`, scaled to sum to 1. There must be one for each of `count` things of this `kind`.
-pub(crate) fn shares(weights: &[f64], count: usize, kind: &str) -> Result<Vec<f64>, LmError> {
+pub(crate) fn shares(weights: &[f64], count: usize, kind: &str) -> Result<Vec<f64>> {
     if weights.len() != count || !weights.iter().all(|weight| (1e-9..=1e9).contains(weight)) {
         let advice = format!("--shares needs a number above 0 for each {kind}: {count} in all");
-        return Err(LmError::BadOption(advice));
+        return Err(BadOption(advice).into());
     }
     let total: f64 = weights.iter().sum();
     Ok(weights.iter().map(|weight| weight / total).collect())
 }
 
 /// An ARPA file records no tokeniser, so it takes the others'.
-fn joint_lexicon(models: &[LanguageModel], paths: &[PathBuf]) -> Result<Lexicon, LmError> {
-    let is_recorded = |(cutter, _): &(&Cutter, _)| {
-        cutter.tokenizer.splitting != Splitting::Ascii
-            || cutter.tokenizer.lowercase
-            || cutter.subwords.is_some()
+fn joint_lexicon(models: &[LanguageModel], paths: &[PathBuf]) -> Result<Lexicon> {
+    let is_recorded = |(Cutter { tokenizer, subwords }, _): &(&Cutter, _)| {
+        tokenizer.splitting != Splitting::Ascii || tokenizer.lowercase || subwords.is_some()
     };
     let mut recorded =
         models.iter().map(|model| &model.lexicon.cutter).zip(paths).filter(is_recorded);
@@ -109,9 +136,8 @@ fn joint_lexicon(models: &[LanguageModel], paths: &[PathBuf]) -> Result<Lexicon,
     if let Some(subwords) = &cutter.subwords {
         let pieces: HashSet<_> = subwords.pieces().into_iter().collect();
         let is_of_words = |(model, _): &(&LanguageModel, _)| {
-            let vocabulary = &model.lexicon.vocabulary;
-            2 * vocabulary.words().filter(|word| !pieces.contains(word)).count()
-                > vocabulary.size() + 2
+            let others = model.vocabulary().filter(|word| !pieces.contains(word)).count();
+            2 * others > model.lexicon.vocabulary.size() + 2
         };
         if let Some((_, other)) = models.iter().zip(paths).find(is_of_words) {
             return Err(LmError::OtherTokenizer(first.clone(), other.clone()));
@@ -138,21 +164,24 @@ fn component(model: LanguageModel, path: &Path, all: &Vocabulary) -> Component {
 
 /// Each component's probabilities for the dev tokens that are in the vocabulary.
 fn dev_probabilities(
-    engine: &Engine,
+    session: &Session,
     lexicon: &Lexicon,
     components: &[Component],
     mut reader: DocumentReader,
-    warn: impl FnOnce(Warning),
-) -> Result<Vec<Vec<f64>>, LmError> {
+) -> Result<Vec<Vec<f64>>> {
     let (mut dev, mut is_last) = (crate::dev::DevText::default(), false);
     while !is_last {
-        let block = Block::read::<LmError>(&mut reader, &mut Faults::default(), || Ok(()))?;
+        let block = Block::read(&mut reader, &mut Faults::default(), || Ok(()))?;
         for line in block.lines(lexicon.cutter.tokenizer, Reach::Line) {
             lexicon.cutter.cut(&line, |token| dev.push(lexicon.look_up(token)));
         }
         is_last = block.is_last;
     }
-    dev.check(reader.name())?.map(warn);
+    if let Some(warning) = dev.check(reader.name())? {
+        session.warn(warning);
+    }
+
+    let engine = &session.engine;
     let column = |component: &Component| {
         let all = engine.install(|| component.probabilities((engine.cpu, Reach::Line), &dev.ids));
         dev.positions.iter().map(|&position| all[position]).collect()
@@ -187,7 +216,6 @@ fn weighted_sums(columns: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
 }
 
 fn perplexity(probabilities: &[f64]) -> f64 {
-    (-probabilities.iter().map(|probability| probability.ln()).sum::<f64>()
-        / probabilities.len() as f64)
-        .exp()
+    let log_prob: f64 = probabilities.iter().map(|probability| probability.ln()).sum();
+    (-log_prob / probabilities.len() as f64).exp()
 }

@@ -91,13 +91,12 @@ impl Mixture {
                 queries.iter().map(|query| component.translate(query.0.tokens)).collect();
             let mut own_queries = Vec::with_capacity(queries.len());
             for (&(context, word), tokens) in queries.iter().zip(&tokens) {
-                own_queries
-                    .push((part_of(context, tokens, &span), component.own_ids[word as usize]));
+                let word = component.own_ids[word as usize];
+                own_queries.push((part_of(context, tokens, &span), word));
             }
 
-            for (at, own) in
-                component.scorer.predict_batch(cpu, &own_queries).into_iter().enumerate()
-            {
+            let predictions = component.scorer.predict_batch(cpu, &own_queries);
+            for (at, own) in predictions.into_iter().enumerate() {
                 let probability =
                     component.shared(f64::from(own.log_prob).exp(), own_queries[at].1);
                 sums[at] += component.weight * probability;
@@ -141,12 +140,8 @@ impl Mixture {
             let prefix = format!("{prefix}components.{index}.");
             writer.integers(&format!("{prefix}own_ids"), &component.own_ids);
             let scorer = component.scorer.write(&prefix, writer);
-            ComponentSettings {
-                name: component.name.clone(),
-                weight: component.weight,
-                words: component.words,
-                scorer,
-            }
+            let Component { weight, words, .. } = *component;
+            ComponentSettings { name: component.name.clone(), weight, words, scorer }
         };
         self.components.iter().enumerate().map(write).collect()
     }
@@ -165,20 +160,14 @@ impl Mixture {
             if !fits || own_ids.iter().any(|&id| id as usize >= words) {
                 return Err(file.damaged("a component does not fit its vocabulary"));
             }
-            Ok(Component {
-                name,
-                weight,
-                scorer: Scorer::read(file, &prefix, scorer, words)?,
-                words,
-                own_ids,
-            })
+            let scorer = Scorer::read(file, &prefix, scorer, words)?;
+            Ok(Component { name, weight, scorer, words, own_ids })
         };
         if (total - 1.0).abs() > 1e-6 {
             return Err(file.damaged("its weights do not sum to 1"));
         }
-        Ok(Self {
-            components: components.into_iter().enumerate().map(read).collect::<Result<_, _>>()?,
-        })
+        let components = components.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
+        Ok(Self { components })
     }
 }
 

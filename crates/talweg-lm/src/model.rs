@@ -1,6 +1,7 @@
 //! A trained model of any kind, opened for use.
 
 mod description;
+mod rows;
 
 use std::path::Path;
 
@@ -12,6 +13,8 @@ use talweg_text::{
 };
 
 pub use self::description::{ComponentFacts, Description, Facts, NeuralFacts};
+pub(crate) use self::rows::fast_error_row;
+pub use self::rows::tokenizer_row;
 use crate::derived::Derived;
 use crate::filter::Conventions;
 use crate::lexicon::{Cutter, Lexicon};
@@ -21,7 +24,7 @@ use crate::precomputed::Precomputed;
 use crate::scorer::Scorer;
 use crate::settings::{Header, KIND};
 use crate::state::StateSize;
-use crate::{Engine, LmError, Oovs, State, Warning};
+use crate::{Engine, LmError, Oovs, Result, State, Warning};
 
 pub const MODEL: FileKind = FileKind::Model(KIND);
 
@@ -34,9 +37,13 @@ pub struct LanguageModel {
     pub(crate) conventions: Derived<Conventions>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct NextWord<'a> {
-    pub word: &'a str,
+/// A word that may come next.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct NextWord {
+    /// The end-of-sentence token is `</s>`, and all unknown words are `<unk>`.
+    pub word: String,
+    /// From 0 to 1.
     pub prob: f64,
 }
 
@@ -46,15 +53,14 @@ pub fn is_arpa_name(path: &Path) -> bool {
 }
 
 /// The sub-words of a `tokenizer.json`, or of a model that has some.
-pub fn open_subwords(path: &Path) -> Result<Subwords, LmError> {
-    match ModelFile::open(path) {
-        Err(FileError::NotAModel { .. } | FileError::Open { .. }) => Ok(Subwords::open(path)?),
-        file => LanguageModel::from_file(file?)?
-            .lexicon
-            .cutter
-            .subwords
-            .ok_or_else(|| LmError::NoSubwords(path.into())),
-    }
+pub fn open_subwords(path: &Path) -> Result<Subwords> {
+    let model = match ModelFile::open(path) {
+        Err(FileError::NotAModel { .. } | FileError::Open { .. }) => {
+            return Ok(Subwords::open(path)?);
+        }
+        file => LanguageModel::from_file(file?)?,
+    };
+    model.lexicon.cutter.subwords.ok_or_else(|| LmError::NoSubwords(path.into()))
 }
 
 impl LanguageModel {
@@ -64,42 +70,31 @@ impl LanguageModel {
     }
 
     /// Opens a talweg model or an ARPA file.
-    pub fn open(path: &Path) -> Result<Self, LmError> {
-        match ModelFile::open(path) {
-            Err(error @ FileError::NotAModel { .. }) => {
-                match Self::open_arpa(path, Encoding::default()) {
-                    Err(LmError::Text(TextError::Line {
-                        name,
-                        line,
-                        fault: LineFault::BadBytes(_),
-                    })) => Err(LmError::ArpaEncoding { name, line }),
-                    model => model?.ok_or(LmError::NotAModel(error)),
-                }
+    pub fn open(path: &Path) -> Result<Self> {
+        let no_model = match ModelFile::open(path) {
+            Err(error @ FileError::NotAModel { .. }) => error,
+            file => return Ok(Self::from_file(file?)?),
+        };
+        match Self::open_arpa(path, Encoding::default()) {
+            Err(LmError::Text(TextError::Line { name, line, fault: LineFault::BadBytes(_) })) => {
+                Err(LmError::ArpaEncoding { name, line })
             }
-            file => Ok(Self::from_file(file?)?),
+            model => model?.ok_or(LmError::NotAModel(no_model)),
         }
     }
 
     /// `None` if it is no ARPA file.
-    pub fn open_arpa(path: &Path, encoding: Encoding) -> Result<Option<Self>, LmError> {
-        Ok(read_arpa(path, encoding)?.map(|(vocabulary, ngram)| {
-            let tokenizer = Tokenizer::new(Splitting::Ascii, false);
-            let cutter = Cutter { tokenizer, subwords: None };
-            let lexicon =
-                Lexicon { cutter, vocabulary, unigrams: ngram.unigrams(), ..Lexicon::default() };
-            Self::new(lexicon, Scorer::Ngram(ngram))
-        }))
+    pub fn open_arpa(path: &Path, encoding: Encoding) -> Result<Option<Self>> {
+        let Some((vocabulary, ngram)) = read_arpa(path, encoding)? else { return Ok(None) };
+        let cutter = Cutter { tokenizer: Tokenizer::new(Splitting::Ascii, false), subwords: None };
+        let lexicon =
+            Lexicon { cutter, vocabulary, unigrams: ngram.unigrams(), ..Lexicon::default() };
+        Ok(Some(Self::new(lexicon, Scorer::Ngram(ngram))))
     }
 
     fn from_file(file: ModelFile) -> Result<Self, FileError> {
         let settings = file.settings(KIND)?;
-        Self::hosted_in(file, settings)
-    }
-
-    pub(crate) fn read(file: &ModelFile, prefix: &str, header: Header) -> Result<Self, FileError> {
-        let lexicon = Lexicon::read(file, prefix, &header)?;
-        let scorer = Scorer::read(file, prefix, header.scorer, lexicon.vocabulary.size())?;
-        Ok(Self::new(lexicon, scorer))
+        Self::contained_in(file, settings)
     }
 
     pub(crate) fn network(&self) -> Option<&Neural> {
@@ -115,11 +110,6 @@ impl LanguageModel {
         self.file.as_ref()
     }
 
-    /// Tells an ARPA model how its text was cut, which that format does not record.
-    pub fn set_tokenizer(&mut self, tokenizer: Tokenizer, subwords: Option<Subwords>) {
-        self.lexicon.cutter = Cutter { tokenizer, subwords };
-    }
-
     /// Its words or sub-words, with the end-of-sentence token and the unknown word.
     pub fn vocabulary(&self) -> impl Iterator<Item = &str> {
         self.lexicon.vocabulary.words()
@@ -131,7 +121,7 @@ impl LanguageModel {
 
     /// Makes self-normalised networks score by their precomputed tables, with no normalisers. Each
     /// model comes with its name. N-gram models may be among them, but no other network.
-    pub fn make_fast(engine: &Engine, models: &mut [(&Path, &mut Self)]) -> Result<(), LmError> {
+    pub fn make_fast(engine: &Engine, models: &mut [(&Path, &mut Self)]) -> Result<()> {
         let (first, mut networks) = (models.first().map(|model| model.0), Vec::new());
         for (path, model) in models {
             for network in model.scorer.networks() {
@@ -149,7 +139,7 @@ impl LanguageModel {
     }
 
     /// Rounds the large tables of its networks to int8.
-    pub fn quantize(&mut self, engine: &Engine) -> Result<(), LmError> {
+    pub fn quantize(&mut self, engine: &Engine) -> Result<()> {
         let networks = self.scorer.networks();
         if networks.is_empty() {
             return Err(LmError::NothingToQuantize);
@@ -158,14 +148,14 @@ impl LanguageModel {
         Ok(())
     }
 
-    pub fn save(&self, path: &Path) -> Result<(), LmError> {
+    pub fn save(&self, path: &Path) -> Result<()> {
         let mut writer = self.lexicon.writer();
         let scorer = self.scorer.write("", &mut writer);
         Ok(writer.save(path, KIND, &Header::new(&self.lexicon, scorer))?)
     }
 
     /// Writes an n-gram model as ARPA text. The warning is of what that format loses.
-    pub fn export(&self, engine: &Engine, path: &Path) -> Result<Option<Warning>, LmError> {
+    pub fn export(&self, engine: &Engine, path: &Path) -> Result<Option<Warning>> {
         let Scorer::Ngram(ngram) = &self.scorer else { return Err(LmError::NoArpaForm) };
         engine.install(|| write_arpa(path, &self.lexicon.vocabulary, ngram))?;
         let Cutter { tokenizer, subwords } = &self.lexicon.cutter;
@@ -181,7 +171,7 @@ impl LanguageModel {
         engine: &Engine,
         start: &str,
         top: usize,
-    ) -> (Vec<NextWord<'_>>, Vec<String>) {
+    ) -> (Vec<NextWord>, Vec<String>) {
         let (mut ids, mut unknown) = (Vec::new(), Vec::new());
         self.lexicon.cutter.cut(start, |token| {
             let (id, is_oov) = self.lexicon.look_up(token);
@@ -196,10 +186,11 @@ impl LanguageModel {
         let mut state = State::sentence_start();
         self.step_through(engine.cpu, &mut state, &ids);
         let probabilities = self.scorer.distribution(engine.cpu, state.context());
-        let words = self.lexicon.vocabulary.words().zip(probabilities);
-        let mut words: Vec<_> = words.map(|(word, prob)| NextWord { word, prob }).collect();
-        words.sort_by(|a, b| b.prob.total_cmp(&a.prob));
+
+        let mut words: Vec<_> = self.lexicon.vocabulary.words().zip(probabilities).collect();
+        words.sort_by(|a, b| b.1.total_cmp(&a.1));
         words.truncate(if top == 0 { usize::MAX } else { top });
-        (words, unknown)
+        let words = words.into_iter().map(|(word, prob)| NextWord { word: word.into(), prob });
+        (words.collect(), unknown)
     }
 }

@@ -32,13 +32,14 @@ pub(crate) struct Network {
 impl Network {
     /// It has no layers yet.
     pub fn new(context: ContextKind, input_dims: Vec<usize>) -> Self {
+        let (layers, tensors) = Default::default();
         Self {
             context,
             input_dims,
             ties_embeddings: false,
             root_allows_int8: false,
-            layers: Vec::new(),
-            tensors: Vec::new(),
+            layers,
+            tensors,
         }
     }
 
@@ -60,18 +61,12 @@ impl Network {
 
     /// The size of the vector from which the next word is predicted.
     pub fn output_dim(&self) -> usize {
-        match self.layers.last() {
-            Some(layer) => layer.outputs(),
-            None => self.input_dims.iter().sum(),
-        }
+        self.layers.last().map_or_else(|| self.input_dims.iter().sum(), |layer| layer.outputs())
     }
 
     /// What a layer on top of the list would read.
     pub fn output_parts(&self) -> Vec<usize> {
-        match self.layers.last() {
-            Some(layer) => vec![layer.outputs()],
-            None => self.input_dims.clone(),
-        }
+        self.layers.last().map_or_else(|| self.input_dims.clone(), |layer| vec![layer.outputs()])
     }
 
     /// How many numbers its layers carry from one word of a line to the next.
@@ -84,12 +79,8 @@ impl Network {
 
     /// The first softmax of the output layer, which has so many `edges`.
     pub fn root(&self, edges: usize) -> Dense {
-        Dense {
-            inputs: self.output_parts(),
-            outputs: vec![edges],
-            activation: Activation::Identity,
-            allows_int8: self.root_allows_int8,
-        }
+        let (inputs, allows_int8) = (self.output_parts(), self.root_allows_int8);
+        Dense { inputs, outputs: vec![edges], activation: Activation::Identity, allows_int8 }
     }
 
     /// The layout of each of [`Parameters::layers`].

@@ -78,21 +78,15 @@ impl Neural {
         settings: Settings,
         words: usize,
     ) -> Result<Self, FileError> {
-        if !settings.shape.is_valid()
-            || settings.shape.self_normalized && settings.backoff.is_some()
-        {
+        let shape = &settings.shape;
+        if !shape.is_valid() || shape.self_normalized && settings.backoff.is_some() {
             return Err(file.damaged("its layer sizes are out of range"));
         }
         let parameters = Parameters::read(file, prefix, (&settings, words), |map| map)?;
         let backoff = settings.backoff.clone().map(|own| Backoff::read(file, prefix, own, words));
-        Ok(Self {
-            precomputed: Precomputed::read(file, prefix, (&parameters.network, words))?,
-            settings,
-            parameters,
-            backoff: backoff.transpose()?,
-            is_fast: false,
-            packed: Mutex::default(),
-        })
+        let precomputed = Precomputed::read(file, prefix, (&parameters.network, words))?;
+        let (backoff, packed) = (backoff.transpose()?, Mutex::default());
+        Ok(Self { settings, parameters, backoff, precomputed, is_fast: false, packed })
     }
 }
 

@@ -133,10 +133,8 @@ impl Ngram {
             let extend = |slot, (&id, table): (&u32, &Table)| table.find(Key::new(slot, id));
             let Some(slot) = rest.try_fold(context[start], extend) else { continue };
             if let Some(found) = self.tables[length].find(Key::new(slot, word)) {
-                return (
-                    backoff + self.tables[length].slots()[found as usize].log_prob,
-                    length + 1,
-                );
+                let log_prob = self.tables[length].slots()[found as usize].log_prob;
+                return (backoff + log_prob, length + 1);
             }
             backoff += self.tables[length - 1].slots()[slot as usize].backoff;
         }

@@ -71,10 +71,8 @@ impl<T: Floats> Parameters<T> {
                     Some(row) => (&self.class_weights[row * width..], 1),
                     None => (&root.weights[edge..], root.outputs),
                 };
-                vector
-                    .iter_mut()
-                    .zip(weights.iter().step_by(step))
-                    .for_each(|(sum, own)| *sum += own);
+                let weights = weights.iter().step_by(step);
+                vector.iter_mut().zip(weights).for_each(|(sum, own)| *sum += own);
             }
         }
         vectors
@@ -138,17 +136,8 @@ impl<T: Floats> Parameters<T> {
             .map(|(name, shape)| file.stored(&format!("{prefix}{name}"), &shape).map(&hold))
             .collect::<Result<Vec<_>, _>>()?;
         let [embeddings, class_weights, class_biases] = [(); 3].map(|()| tensors.remove(0));
-        let (shape, layers) = (shape.clone(), tensors);
-        Ok(Self {
-            shape,
-            network,
-            tree,
-            sides: sides.into(),
-            embeddings,
-            layers,
-            class_weights,
-            class_biases,
-        })
+        let (shape, sides, layers) = (shape.clone(), sides.into(), tensors);
+        Ok(Self { shape, network, tree, sides, embeddings, layers, class_weights, class_biases })
     }
 }
 

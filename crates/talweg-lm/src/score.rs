@@ -82,10 +82,9 @@ impl<T: Floats> Parameters<T> {
         };
         let batches = distinct.par_chunks(batch).zip(batches).with_max_len(1);
         let scores = batches.map(score).collect::<Vec<_>>().concat();
-        asked
-            .par_iter()
-            .map(|query| scores[queries.partition_point(|other| other < query)])
-            .collect()
+        let score_of =
+            |query: &(usize, u32)| scores[queries.partition_point(|other| other < query)];
+        asked.par_iter().map(score_of).collect()
     }
 
     /// Batches for a recurrent network, each with the positions that it predicts.
@@ -163,14 +162,9 @@ impl<T: Floats> Parameters<T> {
 
     /// Moves each of `states` on by its word, and gives the outputs.
     fn read_words(&self, packed: &Packed, words: &[u32], states: &mut [Vec<f32>]) -> Vec<f32> {
-        let count = words.len();
-        let contexts = Contexts {
-            words: words.into(),
-            ends: (1..=count).collect(),
-            rows: (0..count).collect(),
-        };
-        ACTIVATIONS
-            .with_borrow_mut(|kept| self.scoring(packed).step(&contexts, states, kept).into())
+        let (ends, rows) = ((1..=words.len()).collect(), (0..words.len()).collect());
+        let (contexts, pass) = (Contexts { words: words.into(), ends, rows }, self.scoring(packed));
+        ACTIVATIONS.with_borrow_mut(|kept| pass.step(&contexts, states, kept).into())
     }
 
     /// The probability of each word of the tree, from one `output [output dim]`.
@@ -191,18 +185,14 @@ impl<T: Floats> Parameters<T> {
         windows
     }
 
-    fn contexts_of(&self, windows: &[&[u32]]) -> Contexts {
-        let mut contexts = Contexts::default();
-        windows.iter().for_each(|window| contexts.push_window(self.network.context, window));
-        contexts
-    }
-
     fn outputs_after(&self, packed: &Packed, windows: &[&[u32]]) -> Vec<f32> {
         let has_one_row_each = matches!(self.network.context, ContextKind::Window { .. });
         let batch = if packed.is_complete && has_one_row_each { PACKED_BATCH } else { BATCH };
         let mut all = Vec::with_capacity(windows.len() * self.network.output_dim());
         for windows in windows.chunks(batch) {
-            self.with_outputs(packed, &self.contexts_of(windows), |own| all.extend_from_slice(own));
+            let mut contexts = Contexts::default();
+            windows.iter().for_each(|window| contexts.push_window(self.network.context, window));
+            self.with_outputs(packed, &contexts, |own| all.extend_from_slice(own));
         }
         all
     }

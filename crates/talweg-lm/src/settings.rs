@@ -1,9 +1,10 @@
 //! What a model file says about itself. These types are the stored format: a new field needs a
 //! default, and none may be renamed.
 
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use talweg_nn::train::{Cuts, Ending, RunState};
 use talweg_text::Tokenizer;
+use talweg_train::{Checkpoint, Cuts, Ending};
 
 use crate::lexicon::Lexicon;
 use crate::{NgramSettings, Shape};
@@ -20,11 +21,8 @@ pub(crate) struct Header {
 
 impl Header {
     pub fn new(lexicon: &Lexicon, scorer: ScorerSettings) -> Self {
-        Self {
-            tokenizer: lexicon.cutter.tokenizer,
-            literal_unknown: lexicon.literal_unknown,
-            scorer,
-        }
+        let Lexicon { cutter, literal_unknown, .. } = lexicon;
+        Self { tokenizer: cutter.tokenizer, literal_unknown: *literal_unknown, scorer }
     }
 }
 
@@ -62,38 +60,45 @@ pub(crate) struct Settings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backoff: Option<NgramSettings>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub checkpoint: Option<Checkpoint>,
+    pub checkpoint: Option<Checkpoint<LearnerState>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum OutputLayer {
+    /// Frequent words, and a tree of classes for the others
     #[default]
     Soul,
-    /// One softmax over the frequent words, and an n-gram model for the others.
+    /// Frequent words, and a 4-gram model for the others
     Shortlist,
+    /// One softmax over all words
     Full,
 }
 
 /// How words come into classes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum TreeKind {
+    /// By the contexts in which they come
     #[default]
+    #[value(alias = "learned")]
     Learnt,
+    /// By how often they come
     Frequency,
 }
 
 /// What the embeddings start from (chapter 4 of Le's thesis).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Initialization {
+    /// A vector for each word
     #[default]
     Random,
+    /// The same vector for all
     OneVector,
-    /// The prediction vectors of a first part of the run.
+    /// The prediction vectors of the run's first quarter
     Reinit,
-    /// The same, after each epoch of that part.
+    /// The same, after each epoch of that quarter
     Iterative,
 }
 
@@ -153,8 +158,7 @@ pub struct TrainingSummary {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Checkpoint {
-    pub state: RunState,
+pub(crate) struct LearnerState {
     pub had_time_limit: bool,
     /// Of the current weights. The summary speaks of the best ones.
     pub tree_learnt: bool,

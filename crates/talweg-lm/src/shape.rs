@@ -31,7 +31,7 @@ impl Architecture {
 }
 
 /// The activation of a feed-forward network's hidden layers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Nonlinearity {
     SquaredRelu,
@@ -212,6 +212,32 @@ impl Shape {
         self.arch == Architecture::Feedforward
             && !(self.max_pooling || self.two_sided)
             && self.hidden.iter().all(|&units| units == self.hidden[0])
+    }
+}
+
+#[cfg(test)]
+impl Shape {
+    pub(crate) fn plain(
+        context_dims: Vec<usize>,
+        hidden: Vec<usize>,
+        activation: Nonlinearity,
+        output_dim: usize,
+    ) -> Self {
+        let (arch, cell, output_dim) = (Architecture::Feedforward, None, Some(output_dim));
+        let [max_pooling, shared_space, across_lines, two_sided, self_normalized] = [false; 5];
+        Self {
+            arch,
+            context_dims,
+            hidden,
+            activation,
+            cell,
+            output_dim,
+            max_pooling,
+            shared_space,
+            across_lines,
+            two_sided,
+            self_normalized,
+        }
     }
 }
 

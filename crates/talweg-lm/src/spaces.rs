@@ -7,13 +7,15 @@ use talweg_text::{Token, Vocabulary, WordPair, WordVectors};
 
 use crate::lexicon::Lexicon;
 use crate::neural::Neural;
-use crate::{LanguageModel, LmError};
+use crate::{LanguageModel, LmError, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub enum Space {
-    /// The embeddings: what a word says about the next one.
+    /// Its embedding: what it says about the next word
+    #[default]
     Context,
-    /// The output layer's rows: after what a word comes.
+    /// Its rows of the output layer: after what it comes
     Prediction,
 }
 
@@ -24,13 +26,7 @@ pub struct WordSpace<'a> {
     values: Vec<f32>,
 }
 
-#[derive(Serialize)]
-pub struct Neighbor<'a> {
-    pub word: &'a str,
-    pub similarity: f32,
-}
-
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Agreement {
     pub pairs: usize,
     /// The pairs whose words both have a vector. The others are left out.
@@ -49,7 +45,7 @@ pub struct WordClass<'a> {
 }
 
 impl LanguageModel {
-    pub fn space(&self, space: Space) -> Result<WordSpace<'_>, LmError> {
+    pub fn space(&self, space: Space) -> Result<WordSpace<'_>> {
         let Neural { parameters, .. } = self.network().ok_or(LmError::NoVectors)?;
         let (dimensions, values) = match space {
             Space::Context => (parameters.network.embedding_dim(), parameters.embeddings.to_vec()),
@@ -59,7 +55,7 @@ impl LanguageModel {
     }
 
     /// The root of a network's tree.
-    pub fn classes(&self) -> Result<WordClass<'_>, LmError> {
+    pub fn classes(&self) -> Result<WordClass<'_>> {
         let tree = &self.network().ok_or(LmError::NoVectors)?.parameters.tree;
         let word = |id| (self.lexicon.vocabulary.word(id), self.lexicon.unigrams[id as usize]);
         // A node's number is below those of its classes.
@@ -78,23 +74,18 @@ impl<'a> WordSpace<'a> {
     /// The most frequent first. A piece with a space in it has no form in word2vec's files.
     pub fn vectors(&self) -> WordVectors {
         let words = self.lexicon.vocabulary.words().zip(self.values.chunks(self.dimensions));
-        let (words, rows): (_, Vec<_>) = words
-            .filter(|(word, _)| !word.contains(|own: char| own.is_ascii_whitespace()))
-            .map(|(word, row)| (word.to_owned(), row))
-            .unzip();
+        let words = words.filter(|(word, _)| !word.contains(|own: char| own.is_ascii_whitespace()));
+        let (words, rows): (_, Vec<_>) = words.map(|(word, row)| (word.to_owned(), row)).unzip();
         WordVectors { dimensions: self.dimensions, words, values: rows.concat() }
     }
 
     /// All other words by their cosine, the nearest first. `None` if `word` has no vector.
-    pub fn neighbors(&self, word: &str) -> Option<Vec<Neighbor<'a>>> {
+    pub fn neighbors(&self, word: &str) -> Option<Vec<(&'a str, f32)>> {
         let (own, end) = (self.id(word)?, (self.values.len() / self.dimensions) as u32);
-        let neighbor = |id| Neighbor {
-            word: self.lexicon.vocabulary.word(id),
-            similarity: self.cosine(own, id),
-        };
+        let neighbor = |id| (self.lexicon.vocabulary.word(id), self.cosine(own, id));
         let mut found: Vec<_> =
             (Vocabulary::FIRST_WORD..end).filter(|&id| id != own).map(neighbor).collect();
-        found.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
+        found.sort_by(|a, b| b.1.total_cmp(&a.1));
         Some(found)
     }
 
@@ -120,12 +111,8 @@ impl<'a> WordSpace<'a> {
             Some((*rating, f64::from(self.cosine(self.id(a)?, self.id(b)?))))
         };
         let (ratings, cosines): (Vec<_>, Vec<_>) = pairs.iter().filter_map(both).unzip();
-        Agreement {
-            pairs: pairs.len(),
-            covered: ratings.len(),
-            coverage: ratings.len() as f64 / pairs.len() as f64,
-            spearman: spearman(&ratings, &cosines),
-        }
+        let (pairs, covered, spearman) = (pairs.len(), ratings.len(), spearman(&ratings, &cosines));
+        Agreement { pairs, covered, coverage: covered as f64 / pairs as f64, spearman }
     }
 
     /// Of a word that is one token of the model, as it is written or else in lower case.

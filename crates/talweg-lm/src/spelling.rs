@@ -58,9 +58,8 @@ impl Spelling {
             words.iter().for_each(|word| self.alphabet.spell(word.chars(), &mut ids));
             let mut scores = self.ngram.log_probabilities(&ids).into_iter().map(f64::from);
             let spellings = ids.split_inclusive(|&id| id == Vocabulary::END);
-            spellings
-                .map(|own| scores.by_ref().take(own.len()).sum::<f64>() as f32)
-                .collect::<Vec<_>>()
+            let sum = |own: &[u32]| scores.by_ref().take(own.len()).sum::<f64>() as f32;
+            spellings.map(sum).collect::<Vec<_>>()
         };
         words.par_chunks(WORDS_IN_A_TASK).flat_map_iter(score).collect()
     }

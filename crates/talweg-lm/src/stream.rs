@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 use talweg_kernels::Cpu;
-use talweg_text::{Document, DocumentReader, Faults};
+use talweg_session::{BadOption, Session};
+use talweg_text::{Document, DocumentReader, Faults, Stopped};
 
 use crate::blocks::{BLOCK_BYTES, Block, is_blank, lines_of};
 use crate::contexts::LEAD_IN;
-use crate::{Engine, LanguageModel, LineScore, LmError, Reach, Totals};
+use crate::{Engine, LanguageModel, LineScore, LmError, Reach, Result, Totals};
 
 const TEXTS_AT_ONCE: usize = 50_000;
 
@@ -30,54 +31,48 @@ struct BlockScorer<'a> {
 }
 
 impl LanguageModel {
-    /// Gives each document a score, and hands them to `each_block` in order. Returns the totals.
-    pub fn score_each<E: From<LmError>>(
+    /// Gives each document a score, and hands them to `each` in order. Returns the totals.
+    pub fn score_each(
         &self,
         engine: &Engine,
-        (mut reader, reach): (DocumentReader, Reach),
+        (reader, reach): (DocumentReader, Reach),
         faults: &mut Faults,
-        mut each_block: impl FnMut(&[Document], &[LineScore]) -> Result<(), E>,
-    ) -> Result<Totals, E> {
+        mut each: impl FnMut(Vec<Document>, Vec<LineScore>) -> Result<(), Stopped>,
+    ) -> Result<Totals> {
         let (mut scorer, mut totals) = (self.block_scorer(engine, reach)?, Totals::default());
-        loop {
-            let (documents, has_more) = read_block(engine, faults, &mut reader);
+        each_block(engine, reader, faults, |documents| {
             let scores = engine.install(|| scorer.score_documents(&documents));
             scores.iter().for_each(|score| totals.add(score.totals));
-            // The documents before a fault are still answered.
-            each_block(&documents, &scores)?;
-            if !has_more? {
-                return Ok(totals);
-            }
-        }
+            Ok(each(documents, scores)?)
+        })?;
+        Ok(totals)
     }
 
-    /// The totals of a whole text, which is read as in training. `go_on` may end that.
-    pub fn evaluate<E: From<LmError>>(
+    /// The totals of a whole text, which is read as in training.
+    pub fn evaluate(
         &self,
-        engine: &Engine,
+        session: &Session,
         (mut reader, reach): (DocumentReader, Reach),
         faults: &mut Faults,
-        go_on: impl Fn() -> Result<(), E>,
-    ) -> Result<Totals, E> {
+    ) -> Result<Totals> {
+        let engine = &session.engine;
         let (mut scorer, mut totals) = (self.block_scorer(engine, reach)?, Totals::default());
         let (mut blocks, mut is_last) = (Vec::new(), false);
         while !is_last {
-            let block = Block::read(&mut reader, faults, &go_on)?;
+            let block = Block::read(&mut reader, faults, || Ok(session.check_not_stopped()?))?;
             is_last = block.is_last;
             blocks.push(block);
             if is_last || blocks.len() == engine.threads() {
                 let tokenizer = self.lexicon.cutter.tokenizer;
                 let lines: Vec<_> =
                     blocks.iter().flat_map(|own| own.lines(tokenizer, reach)).collect();
-                engine
-                    .install(|| scorer.score(&lines))
-                    .iter()
-                    .for_each(|own| totals.add(own.totals));
+                let scores = engine.install(|| scorer.score(&lines));
+                scores.iter().for_each(|own| totals.add(own.totals));
                 blocks.clear();
             }
         }
         match totals.tokens {
-            0 => Err(LmError::EmptyText { name: reader.name().into() }.into()),
+            0 => Err(LmError::EmptyText { name: reader.name().into() }),
             _ => Ok(totals),
         }
     }
@@ -117,18 +112,13 @@ impl LanguageModel {
         engine.install(|| texts.par_iter().map(score).collect())
     }
 
-    fn block_scorer(&self, engine: &Engine, reach: Reach) -> Result<BlockScorer<'_>, LmError> {
+    fn block_scorer(&self, engine: &Engine, reach: Reach) -> Result<BlockScorer<'_>> {
         if reach == Reach::Document && !self.scorer.reads_across_lines() {
             let advice = "--across-lines needs a model that was trained with --arch recurrent --across-lines";
-            return Err(LmError::BadOption(advice.into()));
+            return Err(BadOption(advice.into()).into());
         }
-        Ok(BlockScorer {
-            model: self,
-            cpu: engine.cpu,
-            reach,
-            oovs: self.usual_oovs(),
-            ids: Vec::new(),
-        })
+        let oovs = self.usual_oovs();
+        Ok(BlockScorer { model: self, cpu: engine.cpu, reach, oovs, ids: Vec::new() })
     }
 }
 
@@ -177,31 +167,33 @@ impl BlockScorer<'_> {
     }
 }
 
-/// Enough documents for each thread to have a few dozen tasks, and whether more follow. A block
-/// ends when the input pauses, so a program that writes a line and waits gets its answer.
-pub(crate) fn read_block(
+/// A block has enough documents for each thread to have a few dozen tasks. It ends when the input
+/// pauses, so a program that writes a line and waits gets its answer.
+pub(crate) fn each_block(
     engine: &Engine,
+    mut reader: DocumentReader,
     faults: &mut Faults,
-    reader: &mut DocumentReader,
-) -> (Vec<Document>, Result<bool, LmError>) {
-    let (mut documents, mut room) = (Vec::new(), BLOCK_BYTES * engine.threads());
-    while room > 0 {
-        match reader.next_document() {
-            Ok(Some(document)) => {
-                room = if reader.is_drained() {
-                    0
-                } else {
-                    (room - 1).saturating_sub(document.size_in_bytes())
-                };
-                documents.push(document);
-            }
-            Ok(None) => return (documents, Ok(false)),
-            Err(fault) => match faults.skip(fault) {
+    mut each: impl FnMut(Vec<Document>) -> Result<()>,
+) -> Result<()> {
+    let mut has_more = Ok(true);
+    while has_more? {
+        let (mut documents, mut room) = (Vec::new(), BLOCK_BYTES * engine.threads());
+        has_more = loop {
+            match reader.next_document() {
+                Ok(Some(document)) => {
+                    room = (room - 1).saturating_sub(document.size_in_bytes());
+                    documents.push(document);
+                }
+                Ok(None) => break Ok(false),
                 // The next line may be long in coming, and those before it wait for an answer.
-                Ok(()) => break,
-                Err(error) => return (documents, Err(error.into())),
-            },
-        }
+                Err(fault) => break faults.skip(fault).map(|()| true),
+            }
+            if reader.is_drained() || room == 0 {
+                break Ok(true);
+            }
+        };
+        // The documents before a fault are still answered.
+        each(documents)?;
     }
-    (documents, Ok(true))
+    Ok(())
 }

@@ -1,10 +1,10 @@
-//! `lm train`, from text files to a model file.
+//! `lm train`, from text to a model file.
 
-mod adapt;
 mod batch;
 mod classes;
 mod cluster;
 mod corpus;
+mod fine_tune;
 mod id_file;
 mod initial;
 mod learner;
@@ -12,6 +12,7 @@ mod ngram;
 mod options;
 mod plan;
 mod reading;
+mod result;
 mod resume;
 mod run;
 mod sample;
@@ -22,22 +23,26 @@ mod step;
 mod unknown;
 mod widen;
 
-use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use talweg_nn::train::{Clock, Progress, claim};
-use talweg_text::{Splitting, TextKind};
+use talweg_report::Rows;
+use talweg_session::{Clock, Session};
+use talweg_train::{Run, Trained};
 
-use self::adapt::Base;
 use self::corpus::Corpus;
-pub use self::ngram::{TrainedNgram, train_ngram};
-pub use self::options::{SubwordSource, TrainOptions};
+use self::fine_tune::Base;
+pub use self::options::{
+    ModelKind, ModelOptions, NetworkOptions, Pooling, Spaces, TrainOptions, WordOptions,
+};
 use self::reading::Reading;
+pub use self::reading::{note_tokenizer, report_reading};
+pub(crate) use self::result::TITLE;
+pub use self::result::{NetworkFigures, TrainFigures};
 use self::resume::EarlierRun;
-use self::run::Run;
+use self::run::NetworkRun;
 use self::speed::Speed;
 use crate::embedded::Alone;
-use crate::{Engine, Host, LmError, OutputLayer, Reach, Recipe, Shape, TrainingSummary, Warning};
+use crate::{Container, OutputLayer, Reach, Result};
 
 /// Each use of randomness has its own stream.
 enum Purpose {
@@ -49,109 +54,69 @@ enum Purpose {
     Blocks,
 }
 
-/// What training tells its caller along the way.
-pub enum Event<'a> {
-    Warning(Warning),
-    /// Once, if the tokeniser was left to the text.
-    Chose(TextKind, Splitting),
-    /// Many times a second, with the tokens so far.
-    Reading(u64),
-    /// Once, before the first step.
-    Starting(Outlook<'a>),
-    Progress(Progress),
-    /// Once, when the text of an n-gram model has been read.
-    Estimating {
-        train_tokens: u64,
-        vocabulary_size: usize,
-        expected_time: Duration,
-    },
-}
-
-pub struct Outlook<'a> {
-    pub train_tokens: usize,
-    pub vocabulary_size: usize,
-    pub shape: &'a Shape,
-    pub recipe: &'a Recipe,
-    /// Above 0 on resuming.
-    pub first_step: u64,
-    pub expected_epochs: f64,
-    pub expected_time: Duration,
-    /// Whether the run's length is the default, since no limit was given.
-    pub has_default_length: bool,
-}
-
-/// The result of a run. Its timings are not stored in the model.
-pub struct Trained {
-    pub summary: TrainingSummary,
-    pub words_per_second: f64,
-    pub multiply_adds_per_word: usize,
-}
-
-/// Trains a model and saves the best weights to `options.output`. Setting `stop` ends the run
-/// early, with that model and a checkpoint saved.
-pub fn train(
-    engine: &Engine,
-    options: &TrainOptions,
-    stop: &AtomicBool,
-    observe: impl FnMut(Event) + Send,
-) -> Result<Trained, LmError> {
+/// Trains a model, and saves its best weights. A stopped session ends the run early, with that
+/// model and a checkpoint saved.
+pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainFigures>> {
+    if options.model.arch == Some(ModelKind::Ngram) {
+        return ngram::train(options, session);
+    }
     options.check_for_network()?;
-    let _claim = claim((&options.output, crate::MODEL), options.resume, &[], &options.inputs()?)?;
-    train_in(&Alone, engine, options, stop, observe)
+    let run = Run::start(session, &options.run, (crate::MODEL, &[]), &options.inputs()?)?;
+    train_in(&Alone, (&run, run.clock), options, result::inputs(options))
 }
 
-/// [`train`], for a network that is a part of the `host`'s model. The host checks the options, and
-/// claims the output.
+/// [`train`], for a network that is stored in the `container`'s file, within the time of `clock`.
+/// The caller checks the options. The report names the `inputs`.
 pub fn train_in(
-    host: &dyn Host,
-    engine: &Engine,
+    container: &dyn Container,
+    (run, clock): (&Run, Clock),
     options: &TrainOptions,
-    stop: &AtomicBool,
-    mut observe: impl FnMut(Event) + Send,
-) -> Result<Trained, LmError> {
-    let clock = Clock { started: Instant::now(), limit: options.time_limit, stop };
+    inputs: Rows,
+) -> Result<Trained<TrainFigures>> {
+    let (session, engine) = (run.session, &run.session.engine);
     // Driving the steps from inside the pool spares each one a hand-over between threads.
     engine.install(|| {
-        let warn = &mut |warning| observe(Event::Warning(warning));
-        let earlier = EarlierRun::find(host, options)?;
-        if options.resume && earlier.is_none() {
-            warn(Warning::NothingToResume(options.checkpoint_path()));
+        let earlier = EarlierRun::find(container, run, options)?;
+        let base = Base::open(container, options)?;
+        if earlier.is_none() {
+            run.warn_if_resuming();
         }
-        let base = Base::open(host, options)?;
-        if options.resume && earlier.is_none() && base.is_none() {
+        if options.run.resume && earlier.is_none() && base.is_none() {
             options.check_together()?;
         }
-        let has_backoff = options.output_layer == Some(OutputLayer::Shortlist);
+
+        let has_backoff = options.model.output_layer == Some(OutputLayer::Shortlist);
+        let resumed = earlier.as_ref().map(|own| &own.settings);
+        let stored = resumed.or(base.as_ref().map(|base| &base.network.settings));
         let reading = Reading {
-            options,
-            clock,
-            cuts: earlier.as_ref().map(EarlierRun::cuts).unwrap_or_default(),
+            container,
+            cuts: resumed.map(|own| own.cuts.to_repeat()).unwrap_or_default(),
             seconds_per_token: if has_backoff { ngram::BACKOFF_SECONDS_PER_TOKEN } else { 0.0 },
-            resumed_tokenizer: earlier.as_ref().map(EarlierRun::tokenizer),
-            reach: match earlier.as_ref().map(EarlierRun::shape).or(base.as_ref().map(Base::shape))
-            {
-                Some(shape) => shape.reach(),
-                None if options.across_lines => Reach::Document,
+            resumed_tokenizer: earlier.as_ref().map(|own| own.cutter.tokenizer),
+            reach: match stored {
+                Some(settings) => settings.shape.reach(),
+                None if options.model.across_lines => Reach::Document,
                 None => Reach::Line,
             },
-            observe: &mut observe,
+            ..Reading::new(options, session, clock)
         };
         let corpus = Corpus::read(reading, base.as_ref().map(|base| &base.lexicon))?;
+
         // Without a limit, an epoch takes about this long at the least.
         let epoch = Duration::from_micros(10) * corpus.train_tokens.min(u32::MAX as usize) as u32;
-        let run = Run {
-            host,
-            engine,
+        let network_run = NetworkRun {
+            container,
+            run,
             options,
             corpus: &corpus,
-            speed: Speed::measure(engine, options.time_limit.unwrap_or(epoch)),
+            speed: Speed::measure(engine, clock.limit.unwrap_or(epoch)),
             deadline: clock.deadline(Duration::ZERO),
         };
         let start = match earlier {
-            Some(earlier) => earlier.restore(&run)?,
-            None => run.fresh_start(base)?,
+            Some(earlier) => earlier.restore(&network_run)?,
+            None => network_run.fresh_start(base)?,
         };
         clock.check_not_stopped()?;
-        run.train(start, stop, &mut observe)
+        network_run.train(start)?.conclude(container, run, inputs)
     })
 }

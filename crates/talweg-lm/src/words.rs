@@ -47,9 +47,8 @@ impl LanguageModel {
             let mut spans = Vec::with_capacity(stretch.len());
             for word in stretch {
                 let first = ids.len();
-                for spelling in
-                    self.push_ids(word, first == 0 && state.is_sentence_start(), &mut ids)
-                {
+                let starts_sentence = first == 0 && state.is_sentence_start();
+                for spelling in self.push_ids(word, starts_sentence, &mut ids) {
                     oovs.push((steps.len() + spans.len(), spelling));
                 }
                 spans.push(first..ids.len());

@@ -41,12 +41,8 @@ pub fn align<'a>(reference: &[&'a str], hypothesis: &[&'a str]) -> Result<Vec<St
     }
     let is_same = |(a, b): &(&&str, &&str)| a == b;
     let start = reference.iter().zip(hypothesis).take_while(is_same).count();
-    let end = reference[start..]
-        .iter()
-        .rev()
-        .zip(hypothesis[start..].iter().rev())
-        .take_while(is_same)
-        .count();
+    let from_end = reference[start..].iter().rev().zip(hypothesis[start..].iter().rev());
+    let end = from_end.take_while(is_same).count();
     let inner =
         edits(&reference[start..reference.len() - end], &hypothesis[start..hypothesis.len() - end]);
 
@@ -63,10 +59,9 @@ pub fn align<'a>(reference: &[&'a str], hypothesis: &[&'a str]) -> Result<Vec<St
 /// The last first. A row is a prefix of the hypothesis, and a column one of the reference.
 fn edits(reference: &[&str], hypothesis: &[&str]) -> Vec<Edit> {
     let mut places = HashMap::<_, Vec<_>>::default();
-    reference
-        .iter()
-        .enumerate()
-        .for_each(|(place, &token)| places.entry(token).or_default().push(place));
+    for (place, &token) in reference.iter().enumerate() {
+        places.entry(token).or_default().push(place);
+    }
     let next = |row: &Row, token: &str| row.next(places.get(token).map_or(&[], Vec::as_slice));
 
     // Only the first row of each band is kept, and the band is worked out again on the way back.
@@ -74,9 +69,8 @@ fn edits(reference: &[&str], hypothesis: &[&str]) -> Vec<Edit> {
     let mut firsts =
         vec![Row(vec![Bits { rises: u64::MAX, falls: 0 }; reference.len().div_ceil(64)])];
     for tokens in hypothesis[..hypothesis.len().saturating_sub(1)].chunks_exact(band) {
-        firsts.push(
-            tokens.iter().fold(firsts[firsts.len() - 1].clone(), |row, token| next(&row, token)),
-        );
+        let last = firsts[firsts.len() - 1].clone();
+        firsts.push(tokens.iter().fold(last, |row, token| next(&row, token)));
     }
     let (mut edits, mut column) = (Vec::new(), reference.len());
     for (first, tokens) in firsts.into_iter().zip(hypothesis.chunks(band)).rev() {
@@ -91,11 +85,8 @@ fn edits(reference: &[&str], hypothesis: &[&str]) -> Vec<Edit> {
                 edits.push(Edit::Insertion);
             } else {
                 column -= 1;
-                edits.push(if reference[column] == *token {
-                    Edit::Match
-                } else {
-                    Edit::Substitution
-                });
+                let is_same = reference[column] == *token;
+                edits.push(if is_same { Edit::Match } else { Edit::Substitution });
             }
         }
     }

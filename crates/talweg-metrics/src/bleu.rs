@@ -11,17 +11,18 @@ use crate::{Script, Tally, is_space};
 
 const ORDERS: usize = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum BleuTokenizer {
-    /// WMT's rules for raw text in a Western script.
+    /// WMT's rules, for raw text
     #[serde(rename = "13a")]
+    #[value(name = "13a")]
     Wmt13a,
-    /// At white space alone.
+    /// At white space, for tokenised text
     None,
-    /// Each character is a token.
+    /// Into characters, for Japanese or Thai
     Char,
-    /// Each Chinese character is a token, and the rest is cut by WMT's rules.
+    /// Chinese into characters, and the rest by WMT's rules
     Zh,
 }
 
@@ -73,9 +74,8 @@ impl BleuTokenizer {
                     true => format!(" {c} "),
                     false => c.into(),
                 };
-                words(&space_out_punctuation(
-                    text.trim_matches(is_space).chars().map(spaced).collect(),
-                ))
+                let text = text.trim_matches(is_space).chars().map(spaced).collect();
+                words(&space_out_punctuation(text))
             }
             Self::None => words(text),
             Self::Char => text.chars().filter(|&c| !is_space(c)).map(String::from).collect(),

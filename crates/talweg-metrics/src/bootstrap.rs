@@ -30,8 +30,6 @@ pub fn paired_bootstrap(metric: Metric, old: &[Tally], new: &[Tally]) -> Compari
     }
     differences.sort_by(f64::total_cmp);
     let tail = RESAMPLES / 40;
-    Comparison {
-        difference_interval: [differences[tail], differences[RESAMPLES - 1 - tail]],
-        p_value: (no_better + 1) as f64 / (RESAMPLES + 1) as f64,
-    }
+    let difference_interval = [differences[tail], differences[RESAMPLES - 1 - tail]];
+    Comparison { difference_interval, p_value: (no_better + 1) as f64 / (RESAMPLES + 1) as f64 }
 }

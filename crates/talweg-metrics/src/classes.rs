@@ -52,11 +52,8 @@ impl Confusion {
             let predicted = self.counts.iter().map(|row| row[class]).sum();
             (self.classes[class].as_str(), Detection::new(row[class], row.iter().sum(), predicted))
         };
-        self.counts
-            .iter()
-            .enumerate()
-            .map(of_class)
-            .filter(|(_, one)| one.support + one.predicted > 0)
+        let all = self.counts.iter().enumerate().map(of_class);
+        all.filter(|(_, one)| one.support + one.predicted > 0)
     }
 
     pub fn macro_f1(&self) -> f64 {

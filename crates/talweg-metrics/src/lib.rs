@@ -9,6 +9,7 @@ mod bootstrap;
 mod classes;
 mod correlation;
 mod error_rate;
+mod score;
 mod script;
 mod tally;
 mod wilcoxon;
@@ -19,6 +20,10 @@ pub use bootstrap::{Comparison, paired_bootstrap};
 pub use classes::{Confusion, Detection, mcnemar};
 pub use correlation::{kendall, pearson, spearman};
 pub use error_rate::{ErrorCounts, Unit, has_joined_words, is_decomposed, normalize};
+pub use score::{
+    AlignedPair, BleuOptions, BleuScore, MetricsError, UtteranceScore, WerOptions, WerScore,
+    score_bleu, score_wer, warn_of_decomposed, warn_of_joined_words,
+};
 pub use script::Script;
 pub use tally::{Metric, Tally};
 pub use wilcoxon::wilcoxon;

@@ -13,11 +13,8 @@ fn distance(a: &[&str], b: &[&str]) -> usize {
         let before = std::mem::take(&mut row);
         row.push(before[0] + 1);
         for (column, own) in a.iter().enumerate() {
-            row.push(
-                (before[column] + usize::from(own != token))
-                    .min(before[column + 1] + 1)
-                    .min(row[column] + 1),
-            );
+            let diagonal = before[column] + usize::from(own != token);
+            row.push(diagonal.min(before[column + 1] + 1).min(row[column] + 1));
         }
     }
     row[a.len()]
@@ -54,11 +51,8 @@ fn errors_are_split_into_kinds_as_jiwer_splits_them() {
         let counts = ErrorCounts::of(
             &align(&Unit::Word.split(reference), &Unit::Word.split(hypothesis)).unwrap(),
         );
-        assert_eq!(
-            ([counts.substitutions, counts.deletions, counts.insertions], counts.rate()),
-            (expected, rate),
-            "{reference}"
-        );
+        let found = [counts.substitutions, counts.deletions, counts.insertions];
+        assert_eq!((found, counts.rate()), (expected, rate), "{reference}");
     }
     assert_eq!(normalize("  «Don't,\tE\u{301}va!» – 5 $"), "dont éva 5 $");
 }
@@ -100,9 +94,7 @@ fn the_bootstrap_gives_the_chance_worked_by_hand() {
     let new = [&old[1..], &[tally(1)]].concat();
     let comparison = paired_bootstrap(Metric::Wer, &old, &new);
     assert!((comparison.p_value - 0.366).abs() < 0.05, "{comparison:?}");
-    assert!(
-        (comparison.difference_interval[0] + 0.003).abs() < 1.1e-3
-            && comparison.difference_interval[1] == 0.0
-    );
+    let [low, high] = comparison.difference_interval;
+    assert!((low + 0.003).abs() < 1.1e-3 && high == 0.0);
     assert_eq!(paired_bootstrap(Metric::Wer, &old, &old).p_value, 1.0);
 }

@@ -28,12 +28,8 @@ impl Dense<'_> {
         let (matrix, bias) = self.weights.split_at(self.inputs() * self.outputs);
         let prepare = if in_int8 { Cpu::prepare_quantized } else { Cpu::prepare };
         let matrix = prepare(cpu, Matrix::new(matrix, self.outputs));
-        PackedDense {
-            matrix,
-            bias: bias.into(),
-            inputs: self.inputs(),
-            activation: self.activation,
-        }
+        let (inputs, activation) = (self.inputs(), self.activation);
+        PackedDense { matrix, bias: bias.into(), inputs, activation }
     }
 
     /// From `y_gradient`, which is used up, writes the gradients of the weights and of `x`.

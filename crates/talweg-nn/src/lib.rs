@@ -1,4 +1,4 @@
-//! Layers, optimisers, the one training loop and the one model file. Internal to talweg: any
+//! Layers, the thread pool and the one model file. Internal to talweg: any
 //! release may change this API.
 //!
 //! Layers borrow their weights as slices, so the same code trains on owned buffers and scores on a
@@ -8,20 +8,16 @@ mod dense;
 mod embedding;
 mod engine;
 pub mod file;
-pub mod folds;
 pub mod graph;
-mod optimizer;
 pub mod projection;
 pub mod random;
 mod recurrent;
 mod table;
-pub mod train;
 pub mod tree;
 pub mod twin;
 
 pub use dense::{Dense, PackedDense};
 pub use embedding::{RowGradients, gather_windows};
 pub use engine::{Engine, EngineError, keep_candle_on_our_threads, settle_candle_threads};
-pub use optimizer::{Adam, update_sparse_rows};
 pub use recurrent::{Cell, PackedCell, Recurrent, Traces};
 pub use table::{QuantizedTable, Rows, Stored};

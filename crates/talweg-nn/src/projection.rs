@@ -20,10 +20,8 @@ pub fn project(rows: &[Vec<f32>]) -> Vec<[f32; 2]> {
     let usual =
         rows.windows(2).map(|pair| distance(&pair[0], &pair[1])).sum::<f32>() / rows.len() as f32;
     let mut map = bhtsne::tSNE::<f32, Vec<f32>, 2>::new(rows);
-    map.perplexity((rows.len() / 4).min(30) as f32)
-        .learning_rate(50.0)
-        .epochs(600)
-        .initial_embedding(start);
+    let perplexity = (rows.len() / 4).min(30) as f32;
+    map.perplexity(perplexity).learning_rate(50.0).epochs(600).initial_embedding(start);
     map.exact(|a, b| distance(a, b) / usual.max(1e-12)).embedding().as_chunks().0.to_vec()
 }
 
@@ -35,16 +33,14 @@ mod tests {
     fn clusters_stay_apart() {
         let random = &mut generator(2, &[]);
         let row = |index: usize| {
-            (0..10)
-                .map(|axis| f32::from(axis == index % 3) * 900.0 + random.random_range(0.0..100.0))
-                .collect()
+            let centre = |axis: usize| f32::from(axis == index % 3) * 900.0;
+            (0..10).map(|axis| centre(axis) + random.random_range(0.0..100.0)).collect()
         };
         let points = project(&(0..60).map(row).collect::<Vec<_>>());
         for (index, [x, y]) in points.iter().enumerate() {
             let distance = |other: &usize| (points[*other][0] - x).hypot(points[*other][1] - y);
-            let nearest = (0..60)
-                .filter(|&other| other != index)
-                .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            let others = (0..60).filter(|&other| other != index);
+            let nearest = others.min_by(|a, b| distance(a).total_cmp(&distance(b)));
             assert_eq!(nearest.unwrap() % 3, index % 3);
         }
         assert_eq!(project(&vec![vec![1.0]; LEAST_POINTS]).len(), LEAST_POINTS);

@@ -12,7 +12,7 @@ use talweg_kernels::{Activation, Cpu, Matrix, Prepared};
 use crate::Dense;
 use crate::graph::spans;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Cell {
     Elman,
@@ -202,10 +202,8 @@ impl Recurrent {
             let (u, c) = own.split_at(units * wide);
             let u = cpu.prepare(Matrix::new(u, wide));
             let mut states = vec![0.0; self.sequences.len() * units];
-            let mut trace = Trace {
-                previous: Vec::with_capacity(rows * units),
-                recurrent: vec![0.0; rows * wide],
-            };
+            let previous = Vec::with_capacity(rows * units);
+            let mut trace = Trace { previous, recurrent: vec![0.0; rows * wide] };
             for (step, rows) in self.steps().into_iter().enumerate() {
                 let states = &mut states[..rows.len() * units];
                 let recurrent = &mut trace.recurrent[rows.start * wide..rows.end * wide];
@@ -250,14 +248,10 @@ impl Recurrent {
                     let recurrent = &mut recurrent[row * wide..][..wide];
                     cpu.add(gradient, &y_gradient[place * units..]);
                     let gates = &mut gates[place * wide..][..wide];
+                    let h = &previous[row * units..];
                     match self.cell {
                         Cell::Elman => cpu.elman_step_backward(gates, recurrent, gradient),
-                        Cell::Gru => cpu.gru_step_backward(
-                            gates,
-                            recurrent,
-                            &previous[row * units..],
-                            gradient,
-                        ),
+                        Cell::Gru => cpu.gru_step_backward(gates, recurrent, h, gradient),
                     }
                     cpu.add(c_gradient, recurrent);
                 }

@@ -1,17 +1,13 @@
 //! The layers on candle's graph against their twins: values and gradients, on every instruction set
 //! of this machine.
 
-use candle_core::{Device, Tensor, Var};
+use candle_core::{Tensor, Var};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_kernels::{Activation, Cpu};
 use talweg_nn::Cell;
-use talweg_nn::graph::{
-    Builder, Directions, Frames, Optimizer, Pass, Result, Schedule, Sight, Task, Trainer, Weights,
-    spans,
-};
+use talweg_nn::graph::{Builder, Directions, Frames, Pass, Result, Sight, Weights, spans};
 use talweg_nn::random::generator;
-use talweg_nn::train::{Learner, RunState};
 use talweg_nn::twin::{self, assert_close, values, variable};
 
 /// Odd multiples of 1/256 are exact in bfloat16, so rounding cannot change which value is highest.
@@ -31,17 +27,16 @@ fn compare(cpu: Cpu, [found, expected]: [&Tensor; 2], inputs: &[&Tensor]) -> Res
     let upstream = variable(found.dims(), 1.0, 99)?.as_detached_tensor();
     let [found, expected] = [found, expected].map(|y| (y * &upstream)?.sum_all()?.backward());
     let (found, expected) = (found?, expected?);
-    inputs.iter().for_each(|input| {
-        assert_close(cpu, &values(found.get(input).unwrap()), expected.get(input).unwrap())
-    });
+    for input in inputs {
+        assert_close(cpu, &values(found.get(input).unwrap()), expected.get(input).unwrap());
+    }
     Ok(())
 }
 
 #[test]
 fn attention_matches_its_twin() -> Result<()> {
-    for (queries, keys, is_causal) in
-        [([1, 37, 5], [1, 37, 5], true), ([4, 1, 20], [19, 2, 1], false)]
-    {
+    let cases = [([1, 37, 5], [1, 37, 5], true), ([4, 1, 20], [19, 2, 1], false)];
+    for (queries, keys, is_causal) in cases {
         let x = Var::from_tensor(&coarse(&[queries.iter().sum(), 18], 1)?)?;
         let memory = Var::from_tensor(&coarse(&[keys.iter().sum(), 36], 2)?)?;
         let each = cut(&x, &queries)?.into_iter().zip(cut(&memory, &keys)?);
@@ -89,19 +84,11 @@ fn check_conv_block(
     let to = (pooled.iter().sum(), &spans(&pooled)[..]);
     let expected = twin::conv_block((&Tensor::cat(&apart, 0)?, &from), own, [width, pool], to)?.0;
     let expected = cut(&expected, &pooled)?;
-    let means = Tensor::stack(
-        &expected.iter().map(|y| y.mean(0)).collect::<candle_core::Result<Vec<_>>>()?,
-        0,
-    )?;
+    let means = stack(expected.iter().map(|y| y.mean(0)))?;
+    let (gap, plain): (_, Vec<_>) = (width / 2, sequences.iter().map(values).collect());
+    let padded: Vec<_> = sequences.iter().map(|x| x.pad_with_zeros(0, gap, 0).unwrap()).collect();
     for cpu in Cpu::available() {
-        let gap = width / 2;
-        let spans =
-            Frames::pack(&sequences.iter().map(values).collect::<Vec<_>>(), channels[0], gap)?
-                .spans;
-        let padded = sequences
-            .iter()
-            .map(|x| x.pad_with_zeros(0, gap, 0))
-            .collect::<candle_core::Result<Vec<_>>>()?;
+        let spans = Frames::pack(&plain, channels[0], gap)?.spans;
         let frames = Frames { values: Tensor::cat(&padded, 0)?.pad_with_zeros(0, 0, gap)?, spans };
         let y = block.forward(&mut Pass::training(cpu, generator(0, &[])), &frames)?;
         for (span, expected) in y.spans.iter().zip(&expected) {
@@ -152,18 +139,14 @@ fn check_pooling(lengths: &[usize], width: usize) -> Result<()> {
     let (x, scores) = (variable(&[rows, width], 1.0, 1)?, variable(&[rows, 1], 3.0, 2)?);
     let parts: Vec<_> = cut(&x, lengths)?.into_iter().zip(cut(&scores, lengths)?).collect();
     let each = |pool: fn(&Tensor, &Tensor) -> candle_core::Result<Tensor>| {
-        let rows = parts.iter().map(|(x, scores)| pool(x, scores));
-        Tensor::stack(&rows.collect::<candle_core::Result<Vec<_>>>()?, 0)
+        stack(parts.iter().map(|(x, scores)| pool(x, scores)))
     };
     for cpu in Cpu::available() {
         let pass = Pass::training(cpu, generator(0, &[]));
         compare(cpu, [&pass.sum(&x, lengths)?, &each(|x, _| x.sum(0))?], &[&x])?;
         compare(cpu, [&pass.max(&x, lengths)?, &each(|x, _| x.max(0))?], &[&x])?;
-        compare(
-            cpu,
-            [&pass.attend(&x, &scores, lengths)?.0, &each(twin::attend)?],
-            &[&x, &scores],
-        )?;
+        let (attended, _) = pass.attend(&x, &scores, lengths)?;
+        compare(cpu, [&attended, &each(twin::attend)?], &[&x, &scores])?;
     }
     Ok(())
 }
@@ -173,20 +156,14 @@ fn check_dot_attention(
     groups: &[(usize, usize, usize)],
     [key, width, spare]: [usize; 3],
 ) -> Result<()> {
-    let ranges: Vec<_> = groups
-        .iter()
-        .flat_map(|&(start, rows, queries)| vec![start..start + rows; queries])
-        .collect();
+    let ranges = groups.iter().flat_map(|&(start, rows, count)| vec![start..start + rows; count]);
+    let ranges: Vec<_> = ranges.collect();
     let memory = variable(&[12, key.max(width) + spare], 1.0, 1)?;
     let queries = variable(&[ranges.len(), key], 1.0, 2)?;
-    let expected = ranges.iter().enumerate().map(|(index, own)| {
-        twin::dot_attention(
-            &memory.narrow(0, own.start, own.len())?,
-            width,
-            &queries.narrow(0, index, 1)?,
-        )
-    });
-    let expected = Tensor::stack(&expected.collect::<candle_core::Result<Vec<_>>>()?, 0)?;
+    let expected = stack(ranges.iter().enumerate().map(|(index, own)| {
+        let rows = memory.narrow(0, own.start, own.len())?;
+        twin::dot_attention(&rows, width, &queries.narrow(0, index, 1)?)
+    }))?;
     for cpu in Cpu::available() {
         let pass = Pass::training(cpu, generator(0, &[]));
         let found = pass.dot_attention((&memory, width), &queries, ranges.clone())?;
@@ -200,14 +177,11 @@ fn check_crf(lengths: &[usize], classes: usize) -> Result<()> {
     let (crf, weights) = (builder.crf("", classes)?, builder.finish());
     let (own, x) =
         (replace_first(&weights, 1)?, variable(&[lengths.iter().sum(), classes], 2.0, 2)?);
-    let paths: Vec<Vec<_>> = lengths
-        .iter()
-        .map(|&length| (0..length).map(|at| (at * at + length) % classes).collect())
-        .collect();
+    let path = |&length: &usize| (0..length).map(|at| (at * at + length) % classes).collect();
+    let paths: Vec<Vec<_>> = lengths.iter().map(path).collect();
     let losses =
         cut(&x, lengths)?.into_iter().zip(&paths).map(|(x, path)| twin::crf(&x, own, path));
-    let expected =
-        Tensor::stack(&losses.collect::<candle_core::Result<Vec<_>>>()?, 0)?.sum_all()?;
+    let expected = stack(losses)?.sum_all()?;
     let pass = Pass::training(cpu, generator(0, &[]));
     let found = crf.loss(&pass, &x, lengths, paths.concat().into_iter().map(Some))?;
     compare(cpu, [&found, &expected], &[&x, own])?;
@@ -216,6 +190,10 @@ fn check_crf(lengths: &[usize], classes: usize) -> Result<()> {
     let likelihood = crf.loss(&pass, &x, lengths, first_only)?.neg()?.exp()?;
     assert_close(cpu, &values(&crf.marginals(&x, lengths)?)[1..2], &likelihood);
     Ok(())
+}
+
+fn stack(rows: impl Iterator<Item = candle_core::Result<Tensor>>) -> Result<Tensor> {
+    Ok(Tensor::stack(&rows.collect::<candle_core::Result<Vec<_>>>()?, 0)?)
 }
 
 fn cut(x: &Tensor, lengths: &[usize]) -> Result<Vec<Tensor>> {
@@ -268,101 +246,6 @@ fn a_dense_layer_is_its_twin() -> Result<()> {
     for cpu in Cpu::available() {
         let y = layer.forward(&Pass::training(cpu, generator(0, &[])), &x)?;
         compare(cpu, [&y, &twin::dense(&x, own, Activation::Relu)?], &[&x, own])?;
-    }
-    Ok(())
-}
-
-struct Repeated<F>(F);
-
-impl<F: Fn(&mut Pass) -> Result<Tensor> + Sync> Task for Repeated<F> {
-    fn examples(&self) -> usize {
-        1
-    }
-
-    fn loss(&self, pass: &mut Pass, _: &[usize]) -> Result<Tensor> {
-        Ok(self.0(pass)?.sum_all()?)
-    }
-
-    fn dev_loss(&self, _: Cpu) -> Result<f64> {
-        Ok(0.0)
-    }
-}
-
-fn step(
-    cpu: Cpu,
-    task: &impl Task,
-    weights: &Weights,
-    optimizer: Optimizer,
-    [rate, l2]: [f32; 2],
-) -> Result<()> {
-    let schedule =
-        Schedule { optimizer, learning_rate: 1.0, weight_decay: 0.0, l2, batch_size: 1, seed: 0 };
-    Trainer::new(cpu, task, weights, schedule)?.step(&RunState::default(), rate).map(drop)
-}
-
-#[test]
-fn batch_statistics_are_kept_for_predicting() -> Result<()> {
-    let (cpu, mut builder) = (Cpu::available()[0], Builder::random(generator(0, &[])));
-    let (block, weights) = (builder.conv_block("", [3, 5], 3, 2)?, builder.finish());
-    let frames = Frames::pack(&[values(&(coarse(&[40, 3], 1)? + 4.0)?)], 3, 1)?;
-    let task = Repeated(|pass: &mut Pass| Ok(block.forward(pass, &frames)?.values));
-    step(cpu, &task, &weights, Optimizer::Adam, [0.0; 2])?;
-    assert_close(
-        cpu,
-        &values(&task.0(&mut Pass::predicting(cpu))?),
-        &task.0(&mut Pass::training(cpu, generator(0, &[])))?,
-    );
-    Ok(())
-}
-
-/// With Zeiler's memory of 0.95 and epsilon of 1e-6, a first gradient g moves a weight by
-/// g · √(1e-6 / (0.05 g² + 1e-6)).
-#[test]
-fn a_first_step_of_adadelta_is_as_worked_by_hand() -> Result<()> {
-    for cpu in Cpu::available() {
-        let mut builder = Builder::random(generator(0, &[]));
-        let (layer, weights) =
-            (builder.linear("", [2, 1], Activation::Identity)?, builder.finish());
-        let (own, x) = (
-            weights.tensors().next().unwrap(),
-            Tensor::new(&[[0.0f32, -1.0 / 256.0]], &Device::Cpu)?,
-        );
-        let before = own.copy()?.detach();
-        step(
-            cpu,
-            &Repeated(|pass: &mut Pass| layer.forward(pass, &x)),
-            &weights,
-            Optimizer::Adadelta,
-            [1.0, 0.0],
-        )?;
-        assert_close(cpu, &[0.0, 2.9420, -4.4721], &((((own - before)? * 1e7)?.round()?) / 1e4)?);
-    }
-    Ok(())
-}
-
-/// The gradient of the weight on an input of 3 is 3 + 2w, with an L2 of 2.
-#[test]
-fn two_steps_of_adagrad_with_l2_are_as_worked_by_hand() -> Result<()> {
-    for cpu in Cpu::available() {
-        let mut builder = Builder::random(generator(0, &[]));
-        let (layer, weights) =
-            (builder.linear("", [1, 1], Activation::Identity)?, builder.finish());
-        let own = weights.tensors().next().unwrap();
-        Var::from_tensor(own)?.set(&Tensor::new(&[[0.5f32], [-0.5]], &Device::Cpu)?)?;
-        let x = Tensor::new(&[[3f32]], &Device::Cpu)?;
-        let task = Repeated(|pass: &mut Pass| layer.forward(pass, &x));
-        let schedule = Schedule {
-            optimizer: Optimizer::Adagrad,
-            learning_rate: 0.5,
-            weight_decay: 0.0,
-            l2: 2.0,
-            batch_size: 1,
-            seed: 0,
-        };
-        let mut trainer = Trainer::new(cpu, &task, &weights, schedule)?;
-        // Gradients of 4 and then 3 give steps of 0.5 and 0.5 · 3 / 5. The bias's gradient is 0.
-        (0..2).try_for_each(|_| trainer.step(&RunState::default(), 1.0).map(drop))?;
-        assert_close(cpu, &[-0.3, -0.5], own);
     }
     Ok(())
 }

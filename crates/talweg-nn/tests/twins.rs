@@ -162,8 +162,8 @@ fn check_tree(words: usize, width: usize, n: usize, seed: u64) -> Result<()> {
         let copy = |rows: Range<usize>, part: &mut [f32]| {
             part.copy_from_slice(&weight_values[rows.start * width..rows.end * width]);
         };
-        let bytes = QuantizedTable::build(cpu, [tree.class_rows(), width], 3, copy);
-        let rounded = ClassTable { weights: Rows::Int8(bytes.view()), ..table };
+        let int8 = QuantizedTable::build(cpu, [tree.class_rows(), width], 3, copy);
+        let rounded = ClassTable { weights: Rows::Int8(int8.view()), ..table };
         let found =
             softmax.log_probabilities(cpu, (&tree, packed, rounded), &state_values, &queries);
         assert!(found.iter().zip(scores).all(|(found, exact)| (found - exact).abs() < 0.05));
@@ -176,10 +176,8 @@ fn check_tree(words: usize, width: usize, n: usize, seed: u64) -> Result<()> {
             + softmax.classes_backward(cpu, (&tree, &mut recorder), seen, &mut to_states);
         assert_close(cpu, &[found as f32], &loss);
         let [to_weights, to_biases] = recorder.gradients;
-        for (found, input) in [to_states, to_root, to_weights, to_biases]
-            .iter()
-            .zip([&states, &root, &weights, &biases])
-        {
+        let found = [to_states, to_root, to_weights, to_biases];
+        for (found, input) in found.iter().zip([&states, &root, &weights, &biases]) {
             assert_close(cpu, found, expected.get(input).unwrap());
         }
     }

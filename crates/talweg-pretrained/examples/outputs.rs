@@ -10,8 +10,8 @@ use serde_json::json;
 use talweg_kernels::{Cpu, Precision};
 use talweg_nn::graph::{Builder, Pass};
 use talweg_nn::random::generator;
-use talweg_nn::train::Clock;
-use talweg_pretrained::{EncoderOptions, Listener, StartingEncoder, Tuned};
+use talweg_pretrained::{EncoderOptions, FineTuned, Listener, StartingEncoder};
+use talweg_session::Clock;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let name = std::env::args().nth(1).ok_or("name a model")?;
@@ -27,10 +27,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         return Ok(());
     }
-    let options = EncoderOptions { name, frozen_layers: 1, learning_rate: None };
-    let start = StartingEncoder::import(&options, clock, drop)?;
+    let options = EncoderOptions { encoder: Some(name), freeze: Some(Some(1)), encoder_rate: None };
+    let start = StartingEncoder::import(&options, clock, drop)?.ok_or("no encoder")?;
     let mut builder = Builder::random(generator(0, &[]));
-    let tuned = Tuned::new(&mut builder, &start.encoder, 1.0)?;
+    let tuned = FineTuned::new(&mut builder, &start.encoder, 1.0)?;
     start.fill(&builder.finish())?;
     for line in std::io::stdin().lines() {
         let pieces = start.encoder.cut(&serde_json::from_str::<String>(&line?)?);

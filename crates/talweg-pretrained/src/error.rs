@@ -1,6 +1,6 @@
 use talweg_hub::HubError;
 use talweg_nn::graph::GraphError;
-use talweg_nn::train::{OutOfRange, Unfinished};
+use talweg_session::{BadOption, Unfinished};
 use talweg_text::{ErrorKind, TextError};
 
 #[derive(Debug, thiserror::Error)]
@@ -10,7 +10,7 @@ pub enum PretrainedError {
     #[error(transparent)]
     Graph(#[from] GraphError),
     #[error(transparent)]
-    OutOfRange(#[from] OutOfRange),
+    BadOption(#[from] BadOption),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
     #[error(
@@ -35,7 +35,7 @@ impl PretrainedError {
             Self::Text(error) => error.kind(),
             Self::Graph(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
-            Self::OutOfRange(_) | Self::Language { .. } => ErrorKind::Usage,
+            Self::BadOption(_) | Self::Language { .. } => ErrorKind::Usage,
             Self::NoSuchFolder(_) => ErrorKind::NotFound,
             Self::Hub(error) => hub_kind(error),
             Self::MissingFile { .. } | Self::Unusable { .. } => ErrorKind::Model,

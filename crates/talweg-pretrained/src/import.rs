@@ -55,12 +55,9 @@ impl Import {
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
         let found = self.find(name).and_then(|own| self.tensors.load(&own, &Device::Cpu).ok());
         let found = found.filter(|own| own.dims() == shape && own.dtype().is_float());
-        let found = found.ok_or_else(|| PretrainedError::Unusable {
-            name: self.name.clone(),
-            reason: format!(
-                "its weights have no {name} of the shape {shape:?}, as config.json says"
-            ),
-        })?;
+        let reason =
+            format!("its weights have no {name} of the shape {shape:?}, as config.json says");
+        let found = found.ok_or(PretrainedError::Unusable { name: self.name.clone(), reason })?;
         Ok(found.to_dtype(DType::F32)?)
     }
 

@@ -2,7 +2,7 @@
 //! API.
 //!
 //! Models come as the `transformers` library saves them, from a folder or a hub. A [`TextEncoder`]
-//! has the part of a BERT that stays fixed, and each network has its own [`Tuned`] layers above
+//! has the part of a BERT that stays fixed, and each network has its own [`FineTuned`] layers above
 //! that. A [`Listener`] is Whisper, as a judge of transcripts.
 
 mod block;
@@ -15,7 +15,7 @@ mod text;
 pub use error::PretrainedError;
 pub use speech::{Listener, ListenerSettings, Opinion, TokenOpinion};
 pub use talweg_hub::Download;
-pub use text::{EncoderOptions, EncoderSettings, Pieces, StartingEncoder, TextEncoder, Tuned};
+pub use text::{EncoderOptions, EncoderSettings, FineTuned, Pieces, StartingEncoder, TextEncoder};
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::graph::{self, Values, Weights};

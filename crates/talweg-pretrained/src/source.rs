@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use talweg_hub::{Limits, Model, Settings};
-use talweg_nn::train::Clock;
+use talweg_session::Clock;
 use talweg_text::{Encoding, LineReader, Subwords};
 
 use crate::import::Import;

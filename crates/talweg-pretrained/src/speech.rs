@@ -105,11 +105,9 @@ pub struct Listener {
 impl Listener {
     fn build(mut builder: Builder, settings: ListenerSettings, subwords: Subwords) -> Result<Self> {
         let width = settings.encoder.width;
+        let first = builder.projection("convolutions.0", [3 * settings.bands, width])?;
         Ok(Self {
-            convolutions: [
-                builder.projection("convolutions.0", [3 * settings.bands, width])?,
-                builder.projection("convolutions.1", [3 * width, width])?,
-            ],
+            convolutions: [first, builder.projection("convolutions.1", [3 * width, width])?],
             encoder: Stack::new(&mut builder, "audio", settings.encoder, Style::WhisperEncoder)?,
             pieces: builder.embedding("pieces", [settings.pieces, width])?,
             decoder: Stack::new(&mut builder, "text", settings.decoder, Style::WhisperDecoder)?,
@@ -159,7 +157,7 @@ impl Listener {
         self.pieces.logits(cpu, &self.decoder.forward(pass, x, Some(audio))?)
     }
 
-    fn hear(&self, cpu: Cpu, samples: &[f32]) -> Result<Tensor> {
+    fn encode_audio(&self, cpu: Cpu, samples: &[f32]) -> Result<Tensor> {
         self.listen(cpu, samples, (samples.len() / HOP + SILENT_FRAMES).min(self.most_frames()))
     }
 
@@ -176,7 +174,7 @@ impl Listener {
         let mut opinion = Opinion { audio: vec![0.0; width], ..Opinion::default() };
         for (index, left) in (0..count).zip((1..=count).rev()) {
             let [from, to] = [index, index + 1].map(|edge| edge * samples.len() / count);
-            let audio = self.hear(cpu, &samples[from..to])?;
+            let audio = self.encode_audio(cpu, &samples[from..to])?;
             let spoken = ((to - from) / HOP / 2).clamp(1, audio.dim(0)?);
             let mean = audio.narrow(0, 0, spoken)?.mean(0)?.to_vec1()?;
             cpu.add_scaled(&mut opinion.audio, 1.0 / count as f32, &mean);

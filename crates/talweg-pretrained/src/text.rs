@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
 use talweg_nn::file::ModelFile;
 use talweg_nn::graph::{Builder, Embedding, LayerNorm, Pass, Result, Weights, rows, spans};
-use talweg_nn::train::Clock;
+use talweg_report::format::printable;
+use talweg_session::Clock;
 use talweg_text::Subwords;
 
 pub use self::bert::{EncoderOptions, StartingEncoder};
@@ -63,8 +64,20 @@ impl EncoderSettings {
         self.shape.layers
     }
 
-    pub fn is_tuned(&self) -> bool {
+    pub fn is_fine_tuned(&self) -> bool {
         self.frozen_layers < self.layers()
+    }
+
+    /// What follows the description of a network that builds on it.
+    pub fn suffix(&self) -> String {
+        let state = match self.frozen_layers {
+            0 => "fine-tuned".into(),
+            frozen if self.is_fine_tuned() => {
+                format!("{frozen} of {} layers frozen", self.layers())
+            }
+            _ => "frozen".into(),
+        };
+        format!(", over {} ({state})", printable(&self.name))
     }
 
     fn is_sound(&self) -> bool {
@@ -186,7 +199,7 @@ impl TextEncoder {
     }
 
     /// [`TextEncoder::compute`], for what is not remembered.
-    fn recall(&self, cpu: Cpu, windows: &[&[u32]]) -> Result<Tensor> {
+    fn fixed_states(&self, cpu: Cpu, windows: &[&[u32]]) -> Result<Tensor> {
         let Some(remembered) = self.remembered.get() else { return self.compute(cpu, windows) };
         let new: Vec<_> =
             windows.iter().copied().filter(|&own| !remembered.contains_key(own)).collect();
@@ -211,12 +224,12 @@ fn each_window(states: &Tensor, windows: &[&[u32]]) -> Result<Vec<Tensor>> {
 }
 
 /// An encoder within one network, with that network's copy of the blocks that learn.
-pub struct Tuned {
+pub struct FineTuned {
     encoder: Arc<TextEncoder>,
     blocks: Vec<Block>,
 }
 
-impl Tuned {
+impl FineTuned {
     /// `learning_rate` is that of the rest of the network.
     pub fn new(
         builder: &mut Builder,
@@ -242,7 +255,7 @@ impl Tuned {
         let Windows { ids, rows: of_words } = self.encoder.windows(sequences);
         let windows: Vec<_> = ids.iter().map(Vec::as_slice).collect();
         let (cpu, lengths) = (pass.cpu, lengths(&windows));
-        let x = pass.once(&windows, || self.encoder.recall(cpu, &windows))?;
+        let x = pass.once(&windows, || self.encoder.fixed_states(cpu, &windows))?;
         let x =
             self.blocks.iter().try_fold(x, |x, block| block.forward(pass, x, &lengths, None))?;
         rows(&x, of_words)

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use candle_core::{Device, Tensor};
 use talweg_kernels::{Cpu, Precision};
-use talweg_nn::graph::{Builder, Pass, Result, Weights, check_all_move};
+use talweg_nn::graph::{Builder, Pass, Result, Weights};
 use talweg_nn::random::generator;
-use talweg_nn::train::Clock;
 use talweg_nn::twin::{values, variable};
-use talweg_pretrained::{EncoderOptions, Listener, Pieces, StartingEncoder, TextEncoder, Tuned};
+use talweg_pretrained::{
+    EncoderOptions, FineTuned, Listener, Pieces, StartingEncoder, TextEncoder,
+};
+use talweg_session::Clock;
+use talweg_train::check_all_move;
 
 static GOING: AtomicBool = AtomicBool::new(false);
 
@@ -27,11 +29,15 @@ fn expected(name: &str) -> (Vec<u32>, Vec<Vec<f32>>) {
     serde_json::from_slice(&std::fs::read(folder(name) + "/expected.json").unwrap()).unwrap()
 }
 
-fn text_encoder(name: &str, frozen_layers: usize) -> Result<(Arc<TextEncoder>, Tuned, Weights)> {
-    let options = EncoderOptions { name: folder(name), frozen_layers, learning_rate: None };
-    let start = StartingEncoder::import(&options, &clock(), drop).unwrap();
+fn text_encoder(
+    name: &str,
+    frozen_layers: usize,
+) -> Result<(Arc<TextEncoder>, FineTuned, Weights)> {
+    let (encoder, freeze) = (Some(folder(name)), Some(Some(frozen_layers)));
+    let options = EncoderOptions { encoder, freeze, encoder_rate: None };
+    let start = StartingEncoder::import(&options, &clock(), drop).unwrap().unwrap();
     let mut builder = Builder::random(generator(0, &[]));
-    let (tuned, weights) = (Tuned::new(&mut builder, &start.encoder, 0.001)?, builder.finish());
+    let (tuned, weights) = (FineTuned::new(&mut builder, &start.encoder, 0.001)?, builder.finish());
     start.fill(&weights)?;
     Ok((start.encoder, tuned, weights))
 }
@@ -51,10 +57,8 @@ fn sweep(samples: u32) -> Vec<f32> {
 #[track_caller]
 fn assert_near(found: &[f32], expected: &[f32]) {
     assert_eq!(found.len(), expected.len());
-    assert!(
-        found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4),
-        "{found:?}\n{expected:?}"
-    );
+    let is_near = found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-4);
+    assert!(is_near, "{found:?}\n{expected:?}");
 }
 
 #[test]
@@ -88,10 +92,8 @@ fn remembered_states_are_those_that_would_be_computed() -> Result<()> {
     let before = tuned.forward(&mut Pass::predicting(cpu), alone(&texts))?;
     encoder.remember((cpu, &clock()), alone(&texts[1..3]), |_| {})?;
     assert_eq!(before.dim(0)?, 3 + 1 + 120 + 3);
-    assert_near(
-        &values(&tuned.forward(&mut Pass::predicting(cpu), alone(&texts))?),
-        &values(&before),
-    );
+    let after = tuned.forward(&mut Pass::predicting(cpu), alone(&texts))?;
+    assert_near(&values(&after), &values(&before));
     Ok(())
 }
 
@@ -107,7 +109,7 @@ fn a_shared_pass_gives_each_text_its_own_states() -> Result<()> {
 }
 
 #[test]
-fn every_tensor_of_the_tuned_blocks_moves() -> Result<()> {
+fn every_tensor_of_the_fine_tuned_blocks_moves() -> Result<()> {
     let (encoder, tuned, weights) = text_encoder("bert", 0)?;
     let (text, upstream) = ([encoder.cut("Wer kam?")], variable(&[3, 16], 1.0, 0)?);
     check_all_move("bert", &weights, |pass| {
@@ -134,9 +136,7 @@ fn each_word_gets_an_opinion_whatever_the_lengths() -> Result<()> {
         let opinion = listener.opinion(cpu, &sweep(samples), &"Fluss , ".repeat(words))?;
         let tokens = opinion.words.iter().flatten().chain([&opinion.end]);
         assert!(tokens.into_iter().all(|own| own.log_prob <= own.best_log_prob));
-        assert!(
-            Tensor::new(opinion.audio, &Device::Cpu)?.sum_all()?.to_scalar::<f32>()?.is_finite()
-        );
+        assert!(opinion.audio.iter().sum::<f32>().is_finite());
         assert!(opinion.words.len() == words || opinion.words.len() == 2 * words);
     }
     Ok(())

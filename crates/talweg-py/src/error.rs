@@ -2,8 +2,7 @@
 
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::{PyErr, import_exception};
-use talweg_cli::CliError;
-use talweg_text::ErrorKind;
+use talweg::{Error, ErrorKind};
 
 import_exception!(talweg.errors, UsageError);
 import_exception!(talweg.errors, DataError);
@@ -12,9 +11,13 @@ import_exception!(talweg.errors, FileError);
 import_exception!(talweg.errors, MissingFileError);
 import_exception!(talweg.errors, RunError);
 
-pub fn exception(error: impl Into<CliError>) -> PyErr {
+pub fn exception(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    let raise = match error.kind() {
+    exception_of(error.kind(), error.to_string())
+}
+
+pub fn exception_of(kind: ErrorKind, message: String) -> PyErr {
+    let raise = match kind {
         ErrorKind::Usage => UsageError::new_err,
         ErrorKind::Data => DataError::new_err,
         ErrorKind::Model => ModelError::new_err,
@@ -23,5 +26,5 @@ pub fn exception(error: impl Into<CliError>) -> PyErr {
         ErrorKind::Interrupted => PyKeyboardInterrupt::new_err,
         _ => RunError::new_err,
     };
-    raise(error.to_string())
+    raise(message)
 }

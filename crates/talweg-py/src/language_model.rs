@@ -1,7 +1,6 @@
 //! A language model's scoring, which is too fine-grained to go through a command.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,12 +8,12 @@ use bytemuck::{Pod, Zeroable};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyByteArray;
-use talweg_lm::{Engine, Oovs, Precision, Space, WordStep};
-use talweg_text::{END_MARK, Splitting};
+use talweg::Splitting;
+use talweg::lm::{self, Engine, Oovs, Space, WordStep};
 
-use crate::command::OpenModel;
-use crate::engine::EngineChoice;
 use crate::error::exception;
+use crate::input::OpenModel;
+use crate::session::Settings;
 
 /// Enough to keep a thread busy, and few enough that Ctrl-C is soon heard.
 const BYTES_FOR_A_THREAD: usize = 1 << 18;
@@ -22,15 +21,15 @@ const BYTES_FOR_A_THREAD: usize = 1 << 18;
 #[pyclass(frozen, module = "talweg._native")]
 pub struct LanguageModel {
     path: PathBuf,
-    model: Arc<talweg_lm::LanguageModel>,
-    choice: EngineChoice,
+    model: Arc<lm::Model>,
+    settings: Settings,
     splits_sentences: bool,
 }
 
 /// What a model keeps of the words so far. Equal states give equal scores.
 #[pyclass(eq, ord, module = "talweg.kenlm")]
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct State(talweg_lm::State);
+pub struct State(talweg::State);
 
 /// A row of `SCORES` in `_language.py`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -71,26 +70,19 @@ impl State {
 #[pymethods]
 impl LanguageModel {
     #[new]
-    fn open(
-        py: Python,
-        path: PathBuf,
-        fast: bool,
-        threads: Option<NonZeroUsize>,
-        only_f32: bool,
-    ) -> PyResult<Self> {
-        let precision = if only_f32 { Precision::F32 } else { Precision::Auto };
-        let choice = EngineChoice { threads, precision };
-        let mut model = py.detach(|| talweg_lm::LanguageModel::open(&path)).map_err(exception)?;
+    fn open(py: Python, path: PathBuf, fast: bool, settings: Settings) -> PyResult<Self> {
+        let mut model = py.detach(|| lm::Model::open(&path)).map_err(exception)?;
         if fast {
-            let (engine, models) = (choice.engine(py)?, &mut [(path.as_path(), &mut model)]);
-            py.detach(|| talweg_lm::LanguageModel::make_fast(engine, models)).map_err(exception)?;
+            let (engine, models) =
+                (&settings.shared_session(py)?.engine, &mut [(path.as_path(), &mut model)]);
+            py.detach(|| lm::Model::make_fast(engine, models)).map_err(exception)?;
         }
         let splits_sentences = model.describe().tokenizer.splitting == Splitting::Unicode;
-        Ok(Self { path, model: model.into(), choice, splits_sentences })
+        Ok(Self { path, model: model.into(), settings, splits_sentences })
     }
 
     fn shared(&self) -> OpenModel {
-        OpenModel(talweg_cli::OpenModel::new(self.path.clone(), self.model.clone()))
+        OpenModel { path: self.path.clone(), model: self.model.clone() }
     }
 
     fn order(&self) -> usize {
@@ -116,7 +108,8 @@ impl LanguageModel {
         as_documents: bool,
     ) -> PyResult<Bound<'py, PyByteArray>> {
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
-        let (most, mut bytes) = (BYTES_FOR_A_THREAD * self.choice.engine(py)?.threads(), 0);
+        let (most, mut bytes) =
+            (BYTES_FOR_A_THREAD * self.settings.shared_session(py)?.engine.threads(), 0);
         let mut totals = Vec::new();
         for block in texts.split_inclusive(|text| {
             bytes = if bytes > most { 0 } else { bytes } + text.len() + 1;
@@ -142,7 +135,7 @@ impl LanguageModel {
         Ok(line.words().map(|own| (own.word.into(), own.log10_prob, own.oov)).collect())
     }
 
-    fn next_words(&self, py: Python, start: &str, top: usize) -> PyResult<Vec<(&str, f64)>> {
+    fn next_words(&self, py: Python, start: &str, top: usize) -> PyResult<Vec<(String, f64)>> {
         let words = self.detached(py, |engine| self.model.next_words(engine, start, top).0)?;
         Ok(words.into_iter().map(|own| (own.word, own.prob)).collect())
     }
@@ -161,7 +154,7 @@ impl LanguageModel {
     fn steps(&self, py: Python, sentence: &str, bos: bool, eos: bool) -> PyResult<Vec<Step>> {
         let is_space = |own: char| own.is_ascii_whitespace() || own == '\x0b';
         let words = sentence.split(is_space).filter(|word| !word.is_empty());
-        let words: Vec<_> = words.chain(eos.then_some(END_MARK)).collect();
+        let words: Vec<_> = words.chain(eos.then_some("</s>")).collect();
         let steps = self.detached(py, |own| {
             self.model.advance(own, &mut start(bos), &words, self.model.usual_oovs())
         })?;
@@ -199,13 +192,13 @@ impl LanguageModel {
 impl LanguageModel {
     /// Runs `work` without the interpreter lock.
     fn detached<R: Send>(&self, py: Python, work: impl FnOnce(&Engine) -> R + Send) -> PyResult<R> {
-        let engine = self.choice.engine(py)?;
+        let engine = &self.settings.shared_session(py)?.engine;
         Ok(py.detach(|| work(engine)))
     }
 }
 
-fn start(bos: bool) -> talweg_lm::State {
-    if bos { talweg_lm::State::sentence_start() } else { talweg_lm::State::default() }
+fn start(bos: bool) -> talweg::State {
+    if bos { talweg::State::sentence_start() } else { talweg::State::default() }
 }
 
 fn step(own: &WordStep) -> Step {

@@ -1,9 +1,12 @@
 //! `talweg._native`: the conversions under the Python module. `_native.pyi` describes it.
 
 mod command;
-mod engine;
 mod error;
+mod input;
+mod keywords;
 mod language_model;
+mod options;
+mod session;
 
 // As in the program. Python's own memory does not go through it.
 #[global_allocator]
@@ -11,13 +14,26 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
-    use crate::command::{OpenModel, Stop, main, run};
+    use crate::command::{Stop, run};
     #[pymodule_export]
-    use crate::engine::settle_candle_threads;
+    use crate::input::{Data, OpenModel};
     #[pymodule_export]
     use crate::language_model::{LanguageModel, State};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn settle_candle_threads() {
+        talweg::settle_candle_threads();
+    }
+
+    /// The wheel's `talweg` command.
+    #[pyfunction]
+    fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| talweg_cli::main(arguments))
+    }
 }

@@ -107,13 +107,9 @@ impl<'a> Batch<'a> {
             words
         };
         let pieces = |(text, hidden): (u32, Range<u32>)| {
-            let places = data
-                .encoder
-                .into_iter()
-                .flat_map(|own| hidden.clone().map(move |place| (own, place)));
-            places.fold(Cow::Borrowed(data.pieces(text)), |pieces, (encoder, place)| {
-                Cow::Owned(encoder.masked(&pieces, place as usize))
-            })
+            let own = Cow::Borrowed(data.pieces(text));
+            let Some(encoder) = data.encoder else { return own };
+            hidden.fold(own, |pieces, place| Cow::Owned(encoder.masked(&pieces, place as usize)))
         };
         let texts = sentences.iter().cloned().chain(questions.iter().map(|&text| (text, 0..0)));
         Self {

@@ -32,7 +32,8 @@ pub(crate) struct Encoded<'a> {
     lists: Vec<Vec<u32>>,
     /// The place in the model's answers of each text that is one.
     known: HashMap<u32, usize>,
-    gap_hash: u32,
+    /// The hash of its word.
+    gap: u32,
 }
 
 impl<'a> Encoded<'a> {
@@ -47,13 +48,12 @@ impl<'a> Encoded<'a> {
         all[Corpus::MASK as usize] =
             Token { id: Vocabulary::UNKNOWN, hash: 1, case: Case::None, ..Token::NOTHING };
 
-        let (mut named, mut known) = (indexmap::IndexSet::<u32>::new(), HashMap::default());
+        let mut named = indexmap::IndexSet::<u32>::new();
         for question in &corpus.questions {
             named.extend(question.candidates.iter().chain(&question.answer));
         }
-        known.extend(
-            named.iter().filter_map(|&id| Some((id, model.answer_place(corpus.text(id))?))),
-        );
+        let place = |&id: &u32| Some((id, model.answer_place(corpus.text(id))?));
+        let known: HashMap<_, _> = named.iter().filter_map(place).collect();
         let choice = |text, known| {
             let mut own = tokens(vocabulary, text);
             own.extend(own.is_empty().then_some(Token::NOTHING));
@@ -78,19 +78,8 @@ impl<'a> Encoded<'a> {
         }
         let starting =
             all.iter().map(|own| by_hash.get(&own.hash).cloned().unwrap_or_default()).collect();
-        let gap_hash = token(GAP).hash;
-        Self {
-            corpus,
-            settings,
-            tokens: all,
-            encoder,
-            pieces,
-            choices,
-            starting,
-            lists,
-            known,
-            gap_hash,
-        }
+        let (tokens, gap) = (all, token(GAP).hash);
+        Self { corpus, settings, tokens, encoder, pieces, choices, starting, lists, known, gap }
     }
 
     pub fn token(&self, word: u32) -> &Token {
@@ -134,7 +123,7 @@ impl<'a> Encoded<'a> {
 
     /// Where the words of a question have their gap.
     pub fn gap(&self, words: &[u32]) -> Option<usize> {
-        words.iter().position(|&word| self.token(word).hash == self.gap_hash)
+        words.iter().position(|&word| self.token(word).hash == self.gap)
     }
 
     /// The places in a question's document that can be masked: all but the punctuation.

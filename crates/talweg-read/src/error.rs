@@ -1,8 +1,9 @@
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
-use talweg_nn::train::{OutOfRange, Unfinished};
 use talweg_pretrained::PretrainedError;
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_session::{BadOption, Unfinished};
+use talweg_text::{ErrorKind, Stopped, TextError, WriteError};
+use talweg_train::TrainError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -18,9 +19,12 @@ pub enum ReadError {
     Pretrained(#[from] PretrainedError),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
-    /// A wrong call.
-    #[error("{0}")]
-    BadOption(String),
+    #[error(transparent)]
+    Train(#[from] TrainError),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    #[error(transparent)]
+    BadOption(#[from] BadOption),
     #[error(
         "{0} is not a file of questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest. A table's name must end in .csv or .tsv, or else add --format csv. To ask about plain text, use `read answer` with --question"
     )]
@@ -42,6 +46,8 @@ impl ReadError {
             Self::Graph(error) => error.kind(),
             Self::Pretrained(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
+            Self::Train(error) => error.kind(),
+            Self::Stopped(_) => ErrorKind::Interrupted,
             Self::BadOption(_) => ErrorKind::Usage,
             _ => ErrorKind::Data,
         }
@@ -49,7 +55,7 @@ impl ReadError {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Warning {
+pub(crate) enum Warning {
     #[error(
         "only {0} answered questions to learn from. Answers will be rough: a thousand are better, and --vectors helps"
     )]
@@ -66,10 +72,6 @@ pub enum Warning {
         "the training and dev data overlap: {shared} of {all} dev questions are on documents that both have. The dev figure and the confidence will be too high, so keep each document in one of the two"
     )]
     Overlap { shared: usize, all: usize },
-    #[error(
-        "on the dev data the model does no better than giving each question its commonest answer. It needs more questions or more time"
-    )]
-    NothingLearnt,
     #[error("training ended within its first round, so no word was masked by an obfuscator")]
     NoRounds,
     #[error(
@@ -84,10 +86,4 @@ pub enum Warning {
         "{count} of the true answers cannot be given, such as {example:?}, and count as wrong. They are not among the model's answers or the question's candidates"
     )]
     OutOfReach { count: usize, example: String },
-}
-
-impl From<OutOfRange> for ReadError {
-    fn from(fault: OutOfRange) -> Self {
-        Self::BadOption(fault.to_string())
-    }
 }

@@ -1,25 +1,51 @@
 //! `read eval`: how often a model is right, how well it knows that, and what one mask does to it.
 
+mod summary;
+
+use std::path::PathBuf;
+
+use clap::Args;
 use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_kernels::Cpu;
+use talweg_nn::graph;
 use talweg_nn::random::{Shuffle, generator};
-use talweg_nn::{Engine, graph};
-use talweg_text::Faults;
+use talweg_report::Report;
+use talweg_session::{ModelRef, Session};
+use talweg_text::Input;
 
 use crate::answering::Doubts;
 use crate::batch::Query;
 use crate::corpus::{Corpus, question_key};
 use crate::encoded::Encoded;
-use crate::jury::Verdict;
-use crate::{Answer, Input, ReadError, Reader, Warning};
+use crate::ensemble::Prediction;
+use crate::{Answer, InputOptions, Questions, ReadError, Reader, Result, Warning};
 
 /// Only the commonest questions get a figure of their own.
 const MOST_QUESTIONS_SHOWN: usize = 50;
+const USUALLY_MASKED: usize = 200;
 const BINS: usize = 10;
 const THRESHOLDS: [f64; 7] = [0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
 
-#[derive(Serialize)]
+#[derive(Args, Clone, Debug, Default)]
+pub struct EvalOptions {
+    /// Answered questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest; - for standard input
+    #[arg(required = true, value_name = "DATA")]
+    pub data: Vec<Input>,
+    /// The model
+    #[arg(short, long, value_name = "MODEL")]
+    pub model: ModelRef<Reader>,
+    /// Mask each word in turn for this many of the questions, drawn at random; 0 for none [default: 200]
+    #[arg(long, value_name = "N")]
+    pub masked: Option<usize>,
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputOptions,
+}
+
+#[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
     #[serde(flatten)]
     pub all: Tally,
@@ -31,19 +57,17 @@ pub struct Evaluation {
     pub calibration: Vec<Tally>,
     pub thresholds: Vec<Threshold>,
     pub masking: Option<Masking>,
-    #[serde(skip)]
-    pub warnings: Vec<Warning>,
 }
 
 /// Means are `None` if there are no questions.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Tally {
     pub questions: usize,
     pub accuracy: Option<f64>,
     pub mean_confidence: Option<f64>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Threshold {
     pub threshold: f64,
     /// Those that the model answers.
@@ -52,7 +76,7 @@ pub struct Threshold {
 }
 
 /// Accuracies on a sample of the questions, from masking each word of their documents in turn.
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Masking {
     pub questions: usize,
     pub clean: f64,
@@ -75,47 +99,53 @@ impl Tally {
     }
 }
 
-impl Evaluation {
-    /// At most `masked` questions are tried with masks.
-    pub fn new(
-        model: &Reader,
-        engine: &Engine,
-        (input, faults): (&Input, &mut Faults),
-        masked: usize,
-    ) -> Result<Self, ReadError> {
-        let (mut corpus, mut doubts, mut noted) =
-            (Corpus::default(), Doubts::default(), Vec::new());
-        let unanswered = input.each_answered(faults, |item, answer| {
-            model.check_candidates(item)?;
-            corpus.push(item, Some(answer), model.settings.arch)?;
-            noted.push(doubts.of(model, item));
-            Ok(())
-        })?;
-        if noted.is_empty() {
-            return Err(ReadError::TooFew { name: input.name(), found: 0, least: 1 });
-        }
-        let data = Encoded::new(model, &corpus);
-        let queries: Vec<_> = (0..noted.len()).map(Query::clean).collect();
-        let keep = |Query { question, .. }, verdict: Verdict| {
-            let is_right = data.truth(question) == Some(verdict.best());
-            (data.answer(question, &verdict, noted[question]), is_right)
-        };
-        let answers = engine.install(|| model.jury().judge((engine.cpu, &data), &queries, keep))?;
-        let masking =
-            engine.install(|| Masking::new(model, (engine.cpu, &data), &answers, masked))?;
+pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> {
+    let read = options.data.iter().map(AsRef::as_ref).chain([options.model.path.as_path()]);
+    Report::check_path(options.report.as_deref(), &read.collect::<Vec<_>>())?;
+    let (model, engine) = (options.model.open_with(Reader::open)?, &session.engine);
 
-        let mut warnings = doubts.warnings();
-        warnings.extend((unanswered > 0).then_some(Warning::Unanswered(unanswered)));
-        let lost: Vec<_> = (0..noted.len()).filter(|&own| data.truth(own).is_none()).collect();
-        if let Some(answer) = lost.first().and_then(|&own| corpus.questions[own].answer) {
-            warnings.push(Warning::OutOfReach {
-                count: lost.len(),
-                example: corpus.text(answer).into(),
-            });
-        }
-        Ok(Self { masking, warnings, ..Self::of_answers(&corpus, &answers) })
+    let questions = Questions::of(&options.data, &options.input);
+    let mut faults = session.faults(options.input.on_error);
+    let (mut corpus, mut doubts, mut noted) = (Corpus::default(), Doubts::default(), Vec::new());
+    let unanswered = questions.each_answered(&mut faults, |item, answer| {
+        model.check_candidates(item)?;
+        corpus.push(item, Some(answer), model.settings.arch)?;
+        noted.push(doubts.of(&model, item));
+        Ok(())
+    })?;
+    if noted.is_empty() {
+        return Err(ReadError::TooFew { name: questions.name(), found: 0, least: 1 });
     }
 
+    let data = Encoded::new(&model, &corpus);
+    let queries: Vec<_> = (0..noted.len()).map(Query::clean).collect();
+    let keep = |Query { question, .. }, prediction: Prediction| {
+        let is_right = data.truth(question) == Some(prediction.best());
+        (data.answer(question, &prediction, noted[question]), is_right)
+    };
+    let (on, masked) = ((engine.cpu, &data), options.masked.unwrap_or(USUALLY_MASKED));
+    let answers = engine.install(|| model.ensemble().predict(on, &queries, keep))?;
+    let masking = engine.install(|| Masking::new(&model, on, &answers, masked))?;
+
+    doubts.warn(session);
+    if unanswered > 0 {
+        session.warn(Warning::Unanswered(unanswered));
+    }
+    let lost: Vec<_> = (0..noted.len()).filter(|&own| data.truth(own).is_none()).collect();
+    if let Some(answer) = lost.first().and_then(|&own| corpus.questions[own].answer) {
+        session
+            .warn(Warning::OutOfReach { count: lost.len(), example: corpus.text(answer).into() });
+    }
+    session.warn_of_skipped(&faults);
+
+    let evaluation = Evaluation { masking, ..Evaluation::of_answers(&corpus, &answers) };
+    if let Some(path) = &options.report {
+        evaluation.page(options).save(path)?;
+    }
+    Ok(evaluation)
+}
+
+impl Evaluation {
     fn of_answers(corpus: &Corpus, answers: &[(Answer, bool)]) -> Self {
         let mut groups = IndexMap::<_, (&str, Vec<_>)>::new();
         for (question, answer) in corpus.questions.iter().zip(answers) {
@@ -144,7 +174,6 @@ impl Evaluation {
             calibration,
             thresholds: THRESHOLDS.map(threshold).into(),
             masking: None,
-            warnings: Vec::new(),
         }
     }
 }
@@ -162,12 +191,10 @@ impl Masking {
         let [mut clean, mut random, mut worst_case] = [0.0; 3];
         for question in (0..questions).map(|index| order.at(index as u64) as usize) {
             let (truth, is_right) = (data.truth(question), answers[question].1);
-            let queries: Vec<_> = data
-                .maskable(question)
-                .into_iter()
-                .map(|place| Query::masked(question, place))
-                .collect();
-            let mut right = model.jury().judge(on, &queries, |_, own| Some(own.best()) == truth)?;
+            let masked = |place| Query::masked(question, place);
+            let queries: Vec<_> = data.maskable(question).into_iter().map(masked).collect();
+            let mut right =
+                model.ensemble().predict(on, &queries, |_, own| Some(own.best()) == truth)?;
             right.extend(right.is_empty().then_some(is_right));
             clean += f64::from(is_right);
             random += right.iter().filter(|&&own| own).count() as f64 / right.len() as f64;

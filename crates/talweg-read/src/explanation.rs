@@ -1,35 +1,60 @@
 //! `read explain`: what each word of a document does for an answer (section 6).
 
-use std::ops::Range;
+mod maps;
 
+use std::ops::Range;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
 use talweg_kernels::Cpu;
-use talweg_nn::{Engine, graph};
-use talweg_text::Faults;
+use talweg_nn::graph;
+use talweg_report::Report;
+use talweg_report::format::count;
+use talweg_session::{Session, Sink};
 use talweg_text::words::words;
 
+pub use self::maps::WordMap;
 use crate::answering::Waiting;
 use crate::batch::{Batch, Query};
 use crate::encoded::Encoded;
-use crate::jury::{Jury, Verdict};
-use crate::{Answer, Doubt, Input, Item, ReadError, Reader, Warning};
+use crate::ensemble::{Ensemble, Prediction};
+use crate::{Answer, AnswerOptions, Answered, Doubt, Reader, Result};
 
 /// Masking each word in turn may cost about as much as reading this many words.
 const MOST_WORK: usize = 1 << 16;
 /// A longer document gets this many masks in each of this many rounds.
 const MASKS: usize = 80;
 const ROUNDS: u32 = 3;
+/// A browser is slow with more questions.
+const MOST_IN_REPORT: usize = 200;
 
+#[derive(Args, Clone, Debug, Default)]
+pub struct ExplainOptions {
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub answer: AnswerOptions,
+}
+
+/// An answer, with the words behind it. It serialises as its record, to which `words` is added.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
 pub struct Explanation {
-    pub answer: Answer,
+    pub answered: Answered,
+    #[serde(skip)]
     pub sentences: Vec<Sentence>,
 }
 
+#[derive(Clone, Debug)]
 pub struct Sentence {
     pub text: String,
     pub words: Vec<Word>,
 }
 
 /// A punctuation mark is never masked, so its effect and reward are 0.
+#[derive(Clone, Debug)]
 pub struct Word {
     /// In the bytes of its sentence.
     pub span: Range<usize>,
@@ -41,40 +66,75 @@ pub struct Word {
     pub expected_reward: Option<f32>,
 }
 
-impl Reader {
-    pub fn explain<E: From<ReadError>>(
-        &self,
-        engine: &Engine,
-        input: (&Input, &mut Faults),
-        mut emit: impl FnMut(Item, Explanation) -> Result<(), E>,
-    ) -> Result<Vec<Warning>, E> {
-        self.stream(input, 1, |Waiting { corpus, items, .. }| {
-            let data = Encoded::new(self, &corpus);
-            items.into_iter().enumerate().try_for_each(|(question, (item, doubt))| {
-                let found =
-                    engine.install(|| self.explain_one((engine.cpu, &data), question, doubt));
-                emit(item, found.map_err(ReadError::from)?)
-            })
-        })
-    }
+#[derive(Serialize)]
+struct WordRecord<'a> {
+    word: &'a str,
+    sentence: usize,
+    effect: f32,
+    expected_reward: Option<f32>,
+    attention: Option<f32>,
+}
 
+pub fn explain(options: &ExplainOptions, session: &Session, sink: Sink<Explanation>) -> Result<()> {
+    let (ExplainOptions { report: path, answer: asking }, engine) = (options, &session.engine);
+    asking.check(path.as_deref())?;
+    let model = asking.model.open_with(Reader::open)?;
+    let (mut report, mut seen) = (Report::new("Reading: the words behind each answer"), 0);
+    report.facts(&[("model", asking.model.to_string())]);
+
+    asking.stream(session, &model, 1, |Waiting { corpus, items, .. }| {
+        let data = Encoded::new(&model, &corpus);
+        for (question, (item, doubt)) in items.into_iter().enumerate() {
+            let (answer, sentences) =
+                engine.install(|| model.explain_one((engine.cpu, &data), question, doubt))?;
+            let answered = asking
+                .answered(item, &answer, |own| own.with("words", &word_records(&sentences)))?;
+            let explanation = Explanation { answered, sentences };
+
+            seen += 1;
+            if path.is_some() && seen <= MOST_IN_REPORT {
+                explanation.add_to(&mut report, seen == 1);
+            }
+            sink(explanation)?;
+        }
+        Ok(())
+    })?;
+
+    if seen > MOST_IN_REPORT {
+        report.text(format!("These are the first {MOST_IN_REPORT} of {} questions.", count(seen)));
+    }
+    Ok(path.as_ref().map_or(Ok(()), |path| report.save(path))?)
+}
+
+fn word_records(sentences: &[Sentence]) -> Vec<WordRecord<'_>> {
+    let mut records = Vec::new();
+    for (sentence, Sentence { text, words }) in sentences.iter().enumerate() {
+        for &Word { ref span, effect, expected_reward, attention } in words {
+            let word = &text[span.clone()];
+            records.push(WordRecord { word, sentence, effect, expected_reward, attention });
+        }
+    }
+    records
+}
+
+impl Reader {
     fn explain_one(
         &self,
         on @ (cpu, data): (Cpu, &Encoded),
         question: usize,
         doubt: Option<Doubt>,
-    ) -> graph::Result<Explanation> {
+    ) -> graph::Result<(Answer, Vec<Sentence>)> {
         let clean = [Query::clean(question)];
         let batch = Batch { wants_attention: true, ..Batch::new(data, &clean) };
-        let verdict = self.jury().verdicts(cpu, &batch)?.remove(0);
-        let (best, places) = (verdict.best(), data.maskable(question));
-        let fall = |_, own: Verdict| verdict.probabilities[best] - own.probabilities[best];
+        let prediction = self.ensemble().predictions(cpu, &batch)?.remove(0);
+        let (best, places) = (prediction.best(), data.maskable(question));
+        let fall = |_, own: Prediction| prediction.probabilities[best] - own.probabilities[best];
         let query = |part: &Range<usize>| Query {
             further: places[part.end - 1] - places[part.start],
             ..Query::masked(question, places[part.start])
         };
         let effects_of = |parts: &[Range<usize>]| {
-            self.jury().judge(on, &parts.iter().map(query).collect::<Vec<_>>(), fall)
+            self.ensemble().predict(on, &parts.iter().map(query).collect::<Vec<_>>(), fall)
         };
         let parts = search(places.len(), is_short(data, question), effects_of)?;
         let mut effects = vec![0.0; places.len()];
@@ -85,8 +145,9 @@ impl Reader {
         let queries: Vec<_> = singles.iter().map(|part| query(part)).collect();
         let odds = self.settings.reward_shift.unwrap_or(0.0).exp();
         let reward =
-            |_, Verdict { probabilities: own, .. }| odds * own[1] / (odds * own[1] + own[0]);
-        let rewards = self.obfuscator.as_ref().map(|own| Jury::of(own).judge(on, &queries, reward));
+            |_, Prediction { probabilities: own, .. }| odds * own[1] / (odds * own[1] + own[0]);
+        let rewards =
+            self.obfuscator.as_ref().map(|own| Ensemble::of(own).predict(on, &queries, reward));
         let spread = |own: Vec<f32>| {
             let mut all = vec![0.0; places.len()];
             singles.iter().zip(own).for_each(|(part, reward)| all[part.start] = reward);
@@ -99,21 +160,16 @@ impl Reader {
             place += 1;
             Word {
                 span,
-                attention: verdict.attention.get(place - 1).copied(),
+                attention: prediction.attention.get(place - 1).copied(),
                 effect: masked.map_or(0.0, |at| effects[at]),
                 expected_reward: rewards.as_ref().map(|all| masked.map_or(0.0, |at| all[at])),
             }
         };
         let texts = data.corpus.sentences(data.corpus.questions[question].document).iter();
         let texts = texts.map(|&id| data.corpus.text(id)).filter(|text| !text.is_empty());
-        let sentences = texts.map(|text| Sentence {
-            text: text.into(),
-            words: words(text).map(&mut word).collect(),
-        });
-        Ok(Explanation {
-            answer: data.answer(question, &verdict, doubt),
-            sentences: sentences.collect(),
-        })
+        let sentences = texts
+            .map(|own| Sentence { text: own.into(), words: words(own).map(&mut word).collect() });
+        Ok((data.answer(question, &prediction, doubt), sentences.collect()))
     }
 }
 
@@ -170,9 +226,7 @@ mod tests {
                 Ok(parts.iter().map(effect).collect())
             };
             let parts = super::search(words, false, effects_of).unwrap();
-            assert!(
-                telling.iter().all(|&(place, effect)| parts.contains(&(place..place + 1, effect)))
-            );
+            assert!(telling.iter().all(|&(at, effect)| parts.contains(&(at..at + 1, effect))));
             assert_eq!(parts.iter().map(|own| own.0.len()).sum::<usize>(), words);
             assert!(masks.get() < 280, "{}", masks.get());
         }

@@ -1,4 +1,4 @@
-//! Questions on documents, from files of any format or from the command line.
+//! Questions on documents, from data of any format or from the options.
 
 mod camrest;
 mod fields;
@@ -6,48 +6,77 @@ mod numbered;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use clap::{Args, ValueEnum};
 use talweg_text::{
-    Encoding, Faults, Layout, LineFault, LineReader, Record, RecordReader, TextError,
+    Encoding, Faults, Input, Layout, LineFault, LineReader, OnError, Record, RecordReader,
+    TextError,
 };
 
 pub use self::camrest::Slots;
 use self::numbered::Numbered;
-use crate::ReadError;
+use crate::{ReadError, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Format {
-    /// Plain lines are those of one document.
-    Records(Layout),
-    /// bAbI's and the Children's Book Test's.
-    Numbered,
+    /// One document in plain text
+    #[value(alias = "plain")]
+    Text,
+    /// JSON Lines, a JSON array or CamRest
+    #[value(aliases = ["jsonl", "camrest"])]
+    Json,
+    /// CSV or TSV with a header
+    #[value(alias = "tsv")]
+    Csv,
+    /// bAbI or the Children's Book Test
+    #[value(alias = "cbt")]
+    Babi,
 }
 
-/// A field that is not named goes by its usual names.
-#[derive(Clone, Debug, Default)]
+/// How questions are read. A field that is not named goes by its usual names.
+#[derive(Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Input")]
 pub struct InputOptions {
-    pub encoding: Encoding,
-    pub format: Option<Format>,
-    pub document_field: Option<String>,
+    /// The field with the document's text [default: document]
+    #[arg(long, value_name = "NAME", alias = "field")]
+    pub text_field: Option<String>,
+    /// The field with the question [default: question]
+    #[arg(long, value_name = "NAME")]
     pub question_field: Option<String>,
+    /// The field with the true answer [default: answer]
+    #[arg(long, value_name = "NAME")]
     pub answer_field: Option<String>,
+    /// The field with a question's own candidates [default: candidates]
+    #[arg(long, value_name = "NAME")]
     pub candidates_field: Option<String>,
+    /// The field that names a question's document [default: doc]
+    #[arg(long, value_name = "NAME")]
     pub doc_field: Option<String>,
+    /// The input's format [default: by a file's name and first line]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Where the answers of a CamRest file come from
+    #[arg(long, default_value = "goal")]
     pub slots: Slots,
-    /// Each is put to every record, in place of its own.
-    pub questions: Vec<String>,
-    /// For all the questions, in place of their own.
-    pub candidates: Option<String>,
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
+    /// What to do at a line that cannot be read
+    #[arg(long, default_value = "stop")]
+    pub on_error: OnError,
 }
 
-#[derive(Clone, Default)]
-pub struct Input {
-    pub paths: Vec<PathBuf>,
-    /// The text of a document, which comes before the files.
-    pub document: Option<String>,
-    pub options: InputOptions,
+/// Where a command's questions come from.
+pub(crate) struct Questions<'a> {
+    pub data: &'a [Input],
+    pub options: &'a InputOptions,
+    /// The text of a document, which comes before the data.
+    pub document: Option<&'a str>,
+    /// Each is put to every record, in place of its own.
+    pub asked: &'a [String],
+    /// For all the questions, in place of their own.
+    pub candidates: Option<&'a str>,
 }
 
 /// One question.
@@ -85,32 +114,34 @@ impl Source {
         Self::One(Some(Record::at(1).with(options.document_names()[0], &text)))
     }
 
-    fn open(path: &Path, options: &InputOptions) -> Result<(String, Self), ReadError> {
-        let mut reader = LineReader::open(path, options.encoding)?;
+    fn open(input: &Input, questions: &Questions) -> Result<(String, Self)> {
+        let (options, is_asked) = (questions.options, !questions.asked.is_empty());
+        let mut reader = LineReader::open(input, options.encoding)?;
         let (name, start) = (reader.name().to_owned(), reader.peek()?);
         let format = match options.format {
             Some(format) => format,
             None => match Layout::of(&mut reader)? {
-                Layout::Lines if camrest::is_its_start(&start) => Format::Records(Layout::Json),
-                Layout::Lines if options.questions.is_empty() && numbered::is_its_start(&start) => {
-                    Format::Numbered
+                Layout::Json => Format::Json,
+                Layout::Table => Format::Csv,
+                Layout::Lines if input.path().is_some() && camrest::is_its_start(&start) => {
+                    Format::Json
                 }
-                layout => Format::Records(layout),
+                Layout::Lines if !is_asked && numbered::is_its_start(&start) => Format::Babi,
+                Layout::Lines => Format::Text,
             },
         };
+
+        let wanted = options.document_names();
         let source = match format {
-            Format::Numbered => Self::Numbered(Numbered::new(reader)),
-            Format::Records(Layout::Lines) if options.questions.is_empty() => {
-                return Err(ReadError::NotQuestions(name));
-            }
-            Format::Records(Layout::Lines) => Self::of_text(&whole_text(reader)?, options),
-            Format::Records(layout) => {
-                if layout == Layout::Json {
-                    for _ in camrest::comments(&start) {
-                        reader.next_line()?;
-                    }
+            Format::Babi => Self::Numbered(Numbered::new(reader)),
+            Format::Text if is_asked => Self::of_text(&whole_text(reader)?, options),
+            Format::Text => return Err(ReadError::NotQuestions(name)),
+            Format::Csv => Self::Records(RecordReader::new(reader, Layout::Table, &wanted)?),
+            Format::Json => {
+                for _ in camrest::comments(&start) {
+                    reader.next_line()?;
                 }
-                Self::Records(RecordReader::new(reader, layout, &options.document_names())?)
+                Self::Records(RecordReader::new(reader, Layout::Json, &wanted)?)
             }
         };
         Ok((name, source))
@@ -142,20 +173,24 @@ fn whole_text(mut reader: LineReader) -> Result<String, TextError> {
     Ok(text)
 }
 
-impl Input {
-    pub(crate) fn name(&self) -> String {
-        let names = self.paths.iter().take(3).map(|path| talweg_text::source_name(path));
-        names.collect::<Vec<_>>().join(", ")
+impl<'a> Questions<'a> {
+    /// Those that the records of `data` have.
+    pub fn of(data: &'a [Input], options: &'a InputOptions) -> Self {
+        Self { data, options, document: None, asked: &[], candidates: None }
     }
 
-    /// Like [`Input::each`], with the true answers. Returns how many questions had none.
-    pub(crate) fn each_answered(
+    pub fn name(&self) -> String {
+        self.data.iter().take(3).map(Input::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Like [`Questions::each`], with the true answers. Returns how many questions had none.
+    pub fn each_answered(
         &self,
         faults: &mut Faults,
         mut take: impl FnMut(&Item, &str) -> Result<(), TextError>,
-    ) -> Result<usize, ReadError> {
+    ) -> Result<usize> {
         let mut unanswered = 0;
-        self.each::<ReadError>(faults, |item| {
+        self.each(faults, |item| {
             Ok(self.options.answer(&item).and_then(|answer| {
                 unanswered += usize::from(answer.is_none());
                 answer.map_or(Ok(()), |answer| take(&item, &answer))
@@ -165,31 +200,35 @@ impl Input {
     }
 
     /// `take` may refuse an item with a fault of its line, which then counts as one in reading.
-    pub(crate) fn each<E: From<ReadError>>(
+    pub fn each(
         &self,
         faults: &mut Faults,
-        mut take: impl FnMut(Item) -> Result<Result<(), TextError>, E>,
-    ) -> Result<(), E> {
-        let options = &self.options;
-        self.paths.iter().try_for_each(|path| LineReader::check(path)).map_err(ReadError::from)?;
+        mut take: impl FnMut(Item) -> Result<Result<(), TextError>>,
+    ) -> Result<()> {
+        let options = self.options;
+        Input::check_one_stdin(self.data)?;
+        self.data.iter().try_for_each(LineReader::check)?;
+
         let given = self.document.iter();
         let given = given.map(|text| Ok(("--document".into(), Source::of_text(text, options))));
-        for opened in given.chain(self.paths.iter().map(|path| Source::open(path, options))) {
+        for opened in given.chain(self.data.iter().map(|input| Source::open(input, self))) {
             let (name, mut source) = opened?;
             let name = Arc::<str>::from(name);
             while let Some(records) = source.next(options.slots, &name).transpose() {
                 let items = records.and_then(|records| {
-                    let each = records.into_iter().map(|record| options.items(record, &name));
+                    let each = records.into_iter().map(|record| {
+                        let line = record.line;
+                        self.items(record, &name).map_err(|fault| fault.at(&name, line))
+                    });
                     each.collect::<Result<Vec<_>, _>>()
                 });
-                let mut skip = |fault| faults.skip(fault).map_err(ReadError::from);
                 match items {
                     Ok(items) => {
                         for item in items.into_iter().flatten() {
-                            take(item)?.or_else(&mut skip)?;
+                            take(item)?.or_else(|fault| faults.skip(fault))?;
                         }
                     }
-                    Err(fault) => skip(fault)?,
+                    Err(fault) => faults.skip(fault)?,
                 }
             }
         }

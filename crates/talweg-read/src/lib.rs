@@ -1,28 +1,34 @@
 //! Answering questions on documents. Internal to talweg: any release may change this API.
 //!
-//! [`train`] makes a model file, and [`Reader`] opens one. It streams the [`Item`]s of an [`Input`]
-//! through [`Reader::answer`] or [`Reader::explain`], and is measured by an [`Evaluation`].
+//! Each command is a function: [`train`], [`answer`], [`evaluate`] and [`explain`]. The model is a
+//! [`Reader`].
 
 mod answering;
 mod batch;
 mod calibration;
 mod corpus;
+mod description;
 mod encoded;
+mod ensemble;
 mod error;
 mod evaluation;
 mod explanation;
 mod input;
-mod jury;
 mod network;
 mod reader;
 mod settings;
 mod train;
 
-pub use answering::{Answer, Doubt};
-pub use error::{ReadError, Warning};
-pub use evaluation::{Evaluation, Masking, Tally};
-pub use explanation::{Explanation, Sentence, Word};
-pub use input::{Format, Input, InputOptions, Item, Slots};
+use answering::Answer;
+pub use answering::{AnswerOptions, Answered, Doubt, answer};
+pub use error::ReadError;
+use error::Warning;
+pub use evaluation::{EvalOptions, Evaluation, Masking, Tally, Threshold, evaluate};
+pub use explanation::{ExplainOptions, Explanation, Sentence, Word, WordMap, explain};
+pub use input::{Format, InputOptions, Slots};
+use input::{Item, Questions};
 pub use reader::Reader;
-pub use settings::{Architecture, Attacks, KIND, Protocol, Settings};
-pub use train::{Event, TrainOptions, Trained, train};
+pub use settings::{Architecture, Attacks, KIND, Protocol, Settings, Training};
+pub use train::{ModelOptions, ProtocolOptions, TrainFigures, TrainOptions, train};
+
+type Result<T, E = ReadError> = std::result::Result<T, E>;

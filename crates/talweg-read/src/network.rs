@@ -3,7 +3,6 @@
 
 mod attention_sum;
 mod bigru;
-mod echo;
 mod head;
 mod inputs;
 mod logistic;
@@ -11,6 +10,7 @@ mod memory;
 mod r_net;
 #[cfg(test)]
 mod tests;
+mod word_overlap;
 
 use std::sync::Arc;
 

@@ -10,12 +10,13 @@ use talweg_pretrained::TextEncoder;
 use talweg_text::{TextError, Vocabulary, names};
 
 use crate::corpus::question_key;
-use crate::jury::Jury;
+use crate::ensemble::Ensemble;
 use crate::network::{Network, Role};
-use crate::{Item, KIND, ReadError, Settings};
+use crate::{Item, KIND, Result, Settings};
 
 const OBFUSCATOR: &str = "obfuscator.";
 
+/// A model that answers questions on documents.
 pub struct Reader {
     pub settings: Settings,
     pub(crate) vocabulary: Vocabulary,
@@ -48,27 +49,19 @@ impl Reader {
         let networks =
             (0..settings.networks).map(|index| network(&network_prefix(index), Role::Reader));
         let obfuscator = settings.reward_shift.map(|_| network(OBFUSCATOR, Role::Obfuscator));
-        Ok(Self {
-            networks: networks.collect::<graph::Result<_>>()?,
-            obfuscator: obfuscator.transpose()?,
-            answers: settings
-                .answers
-                .iter()
-                .map(|own| answer_key(&settings, own))
-                .zip(0..)
-                .collect(),
-            questions: settings.questions.iter().map(|own| question_key(own)).collect(),
-            settings,
-            vocabulary,
-            encoder,
-        })
+        let (networks, obfuscator) =
+            (networks.collect::<graph::Result<_>>()?, obfuscator.transpose()?);
+        let answers =
+            settings.answers.iter().map(|own| answer_key(&settings, own)).zip(0..).collect();
+        let questions = settings.questions.iter().map(|own| question_key(own)).collect();
+        Ok(Self { settings, vocabulary, encoder, networks, obfuscator, answers, questions })
     }
 
-    pub fn open(path: &Path) -> Result<Self, ReadError> {
+    pub fn open(path: &Path) -> Result<Self> {
         Self::read(&ModelFile::open(path)?)
     }
 
-    pub fn read(file: &ModelFile) -> Result<Self, ReadError> {
+    pub fn read(file: &ModelFile) -> Result<Self> {
         let settings: Settings = file.settings(KIND)?;
         if !settings.is_sound() {
             return Err(file.damaged("its settings are out of range").into());
@@ -78,7 +71,7 @@ impl Reader {
         Ok(Self::build(settings, (file.vocabulary("vocabulary")?, encoder.transpose()?), builder)?)
     }
 
-    pub(crate) fn save(&self, path: &Path) -> Result<(), ReadError> {
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
         let encoder = self.encoder.as_deref().map(TextEncoder::stored).transpose()?;
         let parts = self.parts().map(|(prefix, own)| Ok((prefix, own.weights.values()?)));
         let (parts, mut writer) =
@@ -104,8 +97,8 @@ impl Reader {
         self.vocabulary.size() - Vocabulary::FIRST_WORD as usize
     }
 
-    pub(crate) fn jury(&self) -> Jury<'_> {
-        Jury { networks: &self.networks, temperature: self.settings.temperature }
+    pub(crate) fn ensemble(&self) -> Ensemble<'_> {
+        Ensemble { networks: &self.networks, temperature: self.settings.temperature }
     }
 
     pub(crate) fn answer_place(&self, answer: &str) -> Option<usize> {

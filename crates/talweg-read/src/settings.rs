@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use talweg_nn::train::Ending;
 use talweg_pretrained::EncoderSettings;
+use talweg_train::Ending;
 
 pub const KIND: &str = "read";
 pub(crate) const MOST_ANSWERS: usize = 10_000;
@@ -13,14 +13,23 @@ pub(crate) const UNITS: RangeInclusive<usize> = 4..=1024;
 pub(crate) const HOPS: RangeInclusive<usize> = 1..=12;
 pub(crate) const NETWORKS: RangeInclusive<usize> = 1..=32;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Architecture {
+    /// GRUs over words and sentences, which can point at an answer
     #[default]
     Bigru,
+    /// The gated end-to-end memory network of Grail et al.
+    #[value(aliases = ["gmemn2n", "memn2n"])]
     Memory,
+    /// Their variant of R-Net
+    #[value(alias = "rnet")]
     RNet,
+    /// The Attention-Sum reader, a baseline
+    #[value(alias = "asr")]
     AttentionSum,
+    /// Logistic regression, a baseline
+    #[value(aliases = ["bow", "logreg"])]
     Logistic,
 }
 
@@ -31,12 +40,15 @@ impl Architecture {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Protocol {
+    /// No masks
     #[default]
     Standard,
+    /// Masks at random
     Uniform,
+    /// A second network learns which masks fool the reader
     Adversarial,
 }
 
@@ -84,7 +96,7 @@ pub struct Settings {
 pub struct Training {
     pub protocol: Protocol,
     pub exact: bool,
-    /// The share of the questions whose document has a word masked.
+    /// The fraction of the questions whose document has a word masked.
     pub corrupted: f32,
     pub learning_rate: f32,
     pub l2: f32,

@@ -51,19 +51,13 @@ impl Chart {
     fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
         let points = || self.series.iter().flat_map(|series| &series.points);
         let reach = if let Marks::Bars(width) = self.marks { width / 2.0 } else { 0.0 };
+        let xs = span(points().flat_map(|point| [point.0 - reach, point.0 + reach]));
+        let floor = matches!(self.marks, Marks::Bars(_)).then_some(0.0);
+        let ys = span(points().map(|point| point.1).chain(floor));
         let area = SVGBackend::with_string(svg, (720, 340)).into_drawing_area();
-        let mut chart = ChartBuilder::on(&area)
-            .margin(12)
-            .x_label_area_size(48)
-            .y_label_area_size(72)
-            .build_cartesian_2d(
-                span(points().flat_map(|point| [point.0 - reach, point.0 + reach])),
-                span(
-                    points()
-                        .map(|point| point.1)
-                        .chain(matches!(self.marks, Marks::Bars(_)).then_some(0.0)),
-                ),
-            )?;
+        let mut builder = ChartBuilder::on(&area);
+        builder.margin(12).x_label_area_size(48).y_label_area_size(72);
+        let mut chart = builder.build_cartesian_2d(xs, ys)?;
         let counts = points().all(|point| point.0.fract() == 0.0);
         (chart.configure_mesh().x_desc(&self.x_label).y_desc(&self.y_label))
             .label_style(("sans-serif", 16))
@@ -75,9 +69,8 @@ impl Chart {
             .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.1))
             .draw()?;
-        for ((series, colour), index) in
-            self.series.iter().zip(COLOURS.into_iter().cycle()).zip(0..)
-        {
+        for (index, series) in self.series.iter().enumerate() {
+            let colour = COLOURS[index % COLOURS.len()];
             let points = series.points.iter().copied();
             match self.marks {
                 Marks::Lines => {
@@ -90,13 +83,9 @@ impl Chart {
                 )?,
                 Marks::Bars(width) => {
                     let edge =
-                        |index: i32| width * (f64::from(index) / self.series.len() as f64 - 0.5);
-                    let bar = |(x, y)| {
-                        Rectangle::new(
-                            [(x + edge(index), 0.0), (x + edge(index + 1), y)],
-                            colour.filled(),
-                        )
-                    };
+                        |index: usize| width * (index as f64 / self.series.len() as f64 - 0.5);
+                    let corners = |(x, y)| [(x + edge(index), 0.0), (x + edge(index + 1), y)];
+                    let bar = |point| Rectangle::new(corners(point), colour.filled());
                     chart.draw_series(points.map(bar))?
                 }
             };

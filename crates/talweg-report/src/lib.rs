@@ -1,10 +1,12 @@
-//! Self-contained HTML reports. Internal to talweg: any release may change this API.
+//! Results for people: self-contained HTML reports, tables and figures. Internal to talweg: any release may change this API.
 //!
 //! A [`Report`] is sections of text, tables, charts and marked sentences. The page has no script
 //! and fetches nothing, and all that goes into it is escaped.
 
 mod chart;
+pub mod format;
 mod passage;
+mod table;
 mod words;
 
 use std::path::Path;
@@ -13,16 +15,9 @@ pub use chart::{Chart, Marks, Series};
 use minijinja::Environment;
 pub use passage::Span;
 use serde::Serialize;
-use talweg_text::{WriteError, write_text};
+pub use table::{Rows, Summarize, Summary, Table};
+use talweg_text::{FileKind, WriteError, check_outputs, write_text};
 pub use words::Branch;
-
-#[derive(Debug, thiserror::Error)]
-pub enum ReportError {
-    #[error("cannot lay out the report: {0}")]
-    Layout(#[from] minijinja::Error),
-    #[error(transparent)]
-    Write(#[from] WriteError),
-}
 
 #[derive(Serialize)]
 pub struct Report {
@@ -36,11 +31,7 @@ enum Block {
     Heading(String),
     Text(String),
     Facts(Vec<(String, String)>),
-    Table {
-        columns: Vec<String>,
-        rows: Vec<Vec<String>>,
-        ends_in_text: bool,
-    },
+    Table(Table),
     /// Each cell has its shade, in percent.
     Matrix {
         corner: String,
@@ -100,9 +91,8 @@ impl Report {
 
     /// Rows of a label and a text.
     pub fn facts(&mut self, rows: &[(&str, String)]) -> &mut Self {
-        self.push(Block::Facts(
-            rows.iter().map(|(label, text)| (label.to_string(), text.clone())).collect(),
-        ))
+        let rows = rows.iter().map(|(label, text)| (label.to_string(), text.clone()));
+        self.push(Block::Facts(rows.collect()))
     }
 
     /// The first column names a row, and the others hold numbers.
@@ -111,17 +101,12 @@ impl Report {
         columns: &[&str],
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> &mut Self {
-        let columns = columns.iter().map(ToString::to_string).collect();
-        self.push(Block::Table { columns, rows: rows.into_iter().collect(), ends_in_text: false })
+        self.push(Block::Table(Table::new(columns, rows)))
     }
 
     /// A table whose last column holds text.
     pub fn listing(&mut self, columns: &[&str], rows: Vec<Vec<String>>) -> &mut Self {
-        self.push(Block::Table {
-            columns: columns.iter().map(ToString::to_string).collect(),
-            rows,
-            ends_in_text: true,
-        })
+        self.push(Block::Table(Table::new(columns, rows).ending_in_text()))
     }
 
     /// Counts with the same `names` for rows and columns, each shaded by its share of its row.
@@ -130,22 +115,16 @@ impl Report {
             let total = row.iter().sum::<usize>().max(1) as f64;
             row.iter().map(|&count| (count.to_string(), shade(count as f64 / total))).collect()
         };
-        self.push(Block::Matrix {
-            corner: corner.into(),
-            columns: names.into(),
-            rows: names.iter().cloned().zip(counts.iter().map(shaded)).collect(),
-        })
+        let rows = names.iter().cloned().zip(counts.iter().map(shaded)).collect();
+        self.push(Block::Matrix { corner: corner.into(), columns: names.into(), rows })
     }
 
     pub fn heat_map(&mut self, map: HeatMap) -> &mut Self {
         let highest =
             map.rows.iter().flat_map(|row| row.1.iter().flatten()).fold(0.0, |a, &b| b.max(a));
         let cell = |&value: &Option<f64>| (map.cell(value), shade(value.unwrap_or(0.0) / highest));
-        let rows = map
-            .rows
-            .iter()
-            .map(|(name, values)| (name.clone(), values.iter().map(cell).collect()))
-            .collect();
+        let rows = map.rows.iter().map(|row| (row.0.clone(), row.1.iter().map(cell).collect()));
+        let rows = rows.collect();
         self.push(Block::Matrix { corner: map.corner, columns: map.columns, rows })
     }
 
@@ -170,14 +149,18 @@ impl Report {
         self.push(Block::Tree(branches))
     }
 
-    pub fn save(&self, path: &Path) -> Result<(), ReportError> {
-        // The name's ending is what turns escaping on.
-        let page = Environment::new().render_named_str(
-            "report.html",
-            include_str!("../templates/report.html"),
-            self,
-        )?;
-        Ok(write_text(path, |out| out.write_all(page.as_bytes()))?)
+    /// Fails now if a report could not be saved at `path`, or would destroy a file.
+    pub fn check_path(path: Option<&Path>, inputs: &[impl AsRef<Path>]) -> Result<(), WriteError> {
+        check_outputs(path.map(|path| (path, FileKind::Report)).as_slice(), inputs)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), WriteError> {
+        write_text(path, |out| {
+            // The name's ending is what turns escaping on.
+            let template = include_str!("../templates/report.html");
+            let page = Environment::new().render_named_str("report.html", template, self);
+            out.write_all(page.map_err(std::io::Error::other)?.as_bytes())
+        })
     }
 
     fn push(&mut self, block: Block) -> &mut Self {

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
-use talweg_metrics::TooLong;
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_lm::LmError;
+use talweg_metrics::{NeedsTokenizer, TooLong};
+use talweg_session::BadOption;
+use talweg_text::{ErrorKind, Stopped, TextError, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RescoreError {
@@ -11,6 +13,20 @@ pub enum RescoreError {
     Write(#[from] WriteError),
     #[error(transparent)]
     TooLong(#[from] TooLong),
+    #[error(transparent)]
+    NeedsTokenizer(#[from] NeedsTokenizer),
+    #[error(transparent)]
+    Model(#[from] LmError),
+    #[error(transparent)]
+    BadOption(#[from] BadOption),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    #[error(
+        "the weights were tuned with the model {0}, which is no longer there. Name each model with --model"
+    )]
+    ModelMoved(PathBuf),
+    #[error("{list}, sentence {id:?}: {fault}")]
+    Untranslatable { list: String, id: String, fault: String },
     #[error("{0} is empty: it has no hypotheses")]
     EmptyList(String),
     #[error("--feature names a field of JSON Lines records, and {0} is another kind of list")]
@@ -58,6 +74,10 @@ impl RescoreError {
         match self {
             Self::Text(error) => error.kind(),
             Self::Write(error) => error.kind(),
+            Self::Model(error) => error.kind(),
+            Self::BadOption(_) => ErrorKind::Usage,
+            Self::Stopped(_) => ErrorKind::Interrupted,
+            Self::ModelMoved(_) => ErrorKind::NotFound,
             Self::NotWeights { .. } | Self::NewerWeights { .. } | Self::OtherModel(_) => {
                 ErrorKind::Model
             }

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 use talweg_metrics::{Comparison, Metric, Tally, paired_bootstrap};
+use talweg_report::format::count;
+use talweg_report::{Summarize, Summary};
 
 /// The tally of each hypothesis of each sentence.
 pub struct Judged {
@@ -9,7 +11,8 @@ pub struct Judged {
     pub tallies: Vec<Vec<Tally>>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Evaluation {
     pub metric: Metric,
     pub sentences: usize,
@@ -71,4 +74,30 @@ impl Judged {
     fn chosen(&self, choices: &[usize]) -> impl Iterator<Item = Tally> {
         self.tallies.iter().zip(choices).map(|(tallies, &choice)| tallies[choice])
     }
+}
+
+impl Summarize for Evaluation {
+    fn summary(&self) -> Summary {
+        let Self { metric, first_pass, rescored, comparison, .. } = *self;
+        let [low, high] = comparison.difference_interval.map(|end| points(metric, end));
+        let (difference, p_value) = (points(metric, rescored - first_pass), comparison.p_value);
+        let difference =
+            format!("{difference:+.2} (95% interval {low:+.2} to {high:+.2}, p = {p_value:.3})");
+        Summary::from(vec![
+            ("first pass", figure(metric, first_pass)),
+            ("rescored", figure(metric, rescored)),
+            ("oracle", figure(metric, self.oracle)),
+            ("difference", difference),
+            ("changed", format!("{} of {} sentences", count(self.changed), count(self.sentences))),
+        ])
+    }
+}
+
+/// WER in percent, as BLEU is.
+pub(crate) fn points(metric: Metric, value: f64) -> f64 {
+    if metric == Metric::Wer { 100.0 * value } else { value }
+}
+
+pub(crate) fn figure(metric: Metric, value: f64) -> String {
+    format!("{:.2}{}", points(metric, value), if metric == Metric::Wer { "% WER" } else { " BLEU" })
 }

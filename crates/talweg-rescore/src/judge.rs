@@ -1,15 +1,13 @@
 //! References, and how far each hypothesis is from them.
 
-use std::path::{Path, PathBuf};
-
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use talweg_metrics::{
     BleuReferences, BleuTokenizer, ErrorCounts, Metric, Tally, TooLong, Unit, align, normalize,
 };
-use talweg_text::{Pairing, REFERENCE_FIELDS, Transcripts};
+use talweg_text::{Input, Pairing, Transcripts};
 
-use crate::{Hypothesis, Judged, NbestList, RescoreError};
+use crate::{Hypothesis, Judged, NbestList, Result};
 
 const SOURCE_FIELDS: [&str; 3] = ["source", "src", "text"];
 
@@ -17,32 +15,17 @@ const SOURCE_FIELDS: [&str; 3] = ["source", "src", "text"];
 pub struct References(pub Vec<Vec<String>>);
 
 impl References {
-    pub fn open(paths: &[PathBuf], pairing: &Pairing) -> Result<Vec<Transcripts>, RescoreError> {
-        Ok(paths
-            .iter()
-            .map(|path| pairing.open(path, &REFERENCE_FIELDS))
-            .collect::<Result<_, _>>()?)
-    }
-
     /// Refuses `files` that do not match the list.
-    pub fn of(
-        files: Vec<Transcripts>,
-        pairing: &Pairing,
-        list: &NbestList,
-    ) -> Result<Self, RescoreError> {
+    pub fn of(files: Vec<Transcripts>, pairing: &Pairing, list: &NbestList) -> Result<Self> {
         let ids: Vec<_> = list.sentences.keys().map(String::as_str).collect();
         let pair = |texts| pairing.with_list(texts, &list.name, (&ids, list.is_numbered()));
         Ok(Self(files.into_iter().map(pair).collect::<Result<_, _>>()?))
     }
 
     /// The sentences that the list's hypotheses translate.
-    pub fn read_source(
-        path: &Path,
-        pairing: &Pairing,
-        list: &NbestList,
-    ) -> Result<Vec<String>, RescoreError> {
+    pub fn read_source(input: &Input, pairing: &Pairing, list: &NbestList) -> Result<Vec<String>> {
         let pairing = Pairing { kaldi: false, ..pairing.clone() };
-        Ok(Self::of(vec![pairing.open(path, &SOURCE_FIELDS)?], &pairing, list)?.0.concat())
+        Ok(Self::of(vec![pairing.open(input, &SOURCE_FIELDS)?], &pairing, list)?.0.concat())
     }
 }
 
@@ -59,7 +42,7 @@ pub struct Judge {
 
 impl Judge {
     /// WER looks at the first reference alone. Runs on the current pool.
-    pub fn judge(self, list: &NbestList, references: &References) -> Result<Judged, RescoreError> {
+    pub fn judge(self, list: &NbestList, references: &References) -> Result<Judged> {
         let sentence = |index: usize| {
             let references: Vec<_> =
                 references.0.iter().map(|texts| self.prepare(&texts[index])).collect();
@@ -88,11 +71,10 @@ impl Judge {
         match self.metric {
             Metric::Wer => {
                 let reference = Unit::Word.split(&references[0]);
-                texts
-                    .map(|text| {
-                        Ok(ErrorCounts::of(&align(&reference, &Unit::Word.split(&text))?).into())
-                    })
-                    .collect()
+                let errors = |text: String| {
+                    Ok(ErrorCounts::of(&align(&reference, &Unit::Word.split(&text))?))
+                };
+                texts.map(|text| errors(text).map(Tally::from)).collect()
             }
             Metric::Bleu => {
                 let references: Vec<_> =

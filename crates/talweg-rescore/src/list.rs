@@ -8,9 +8,9 @@ mod moses;
 use std::path::Path;
 
 use indexmap::IndexMap;
-use talweg_text::{Encoding, FileKind, Layout, LineReader, Output, Record, check_outputs};
+use talweg_text::{Encoding, FileKind, Input, Layout, LineReader, Output, Record, check_outputs};
 
-use crate::RescoreError;
+use crate::{RescoreError, Result};
 
 /// Features are held densely, and line search gains nothing from more.
 const MOST_FEATURES: usize = 2000;
@@ -23,7 +23,7 @@ const RANK: &str = "MinusRank";
 pub const WORD_COUNT: &str = "TalwegWords";
 
 #[derive(Clone, Copy, Default)]
-pub struct ListOptions<'a> {
+pub struct ListFormat<'a> {
     pub encoding: Encoding,
     /// The further fields of records that are features.
     pub fields: &'a [String],
@@ -98,12 +98,12 @@ type Value = (String, f64, bool);
 
 impl NbestList {
     /// Reads a list of Moses or Marian, records, NeMo's beams, or Kaldi's archives.
-    pub fn read(path: &Path, options: &ListOptions) -> Result<Self, RescoreError> {
-        let ListOptions { encoding, fields, .. } = *options;
-        let mut list = match kaldi::folder_named_by(path) {
+    pub fn read(input: &Input, options: &ListFormat) -> Result<Self> {
+        let ListFormat { encoding, fields, .. } = *options;
+        let mut list = match input.path().and_then(kaldi::folder_named_by) {
             Some(folder) => kaldi::read(folder, encoding)?,
             None => {
-                let mut reader = LineReader::open(path, encoding)?;
+                let mut reader = LineReader::open(input, encoding)?;
                 let start = reader.peek_lines(1 << 16, |start| !start.trim_ascii().is_empty())?;
                 match Layout::of(&mut reader)? {
                     _ if start.lines().any(|line| beams::parse(line).is_some()) => {
@@ -121,16 +121,10 @@ impl NbestList {
             return Err(RescoreError::EmptyList(list.name));
         }
         let width = list.features.len();
-        list.sentences
-            .values_mut()
-            .flatten()
-            .for_each(|hypothesis| hypothesis.features.resize(width, 0.0));
+        list.sentences.values_mut().flatten().for_each(|own| own.features.resize(width, 0.0));
         if width == 0 {
-            let ranks = list
-                .sentences
-                .values()
-                .flat_map(|list| (0..list.len()).map(|rank| 0.0 - rank as f64));
-            list.add_feature(RANK, ranks.collect::<Vec<_>>());
+            let ranks = list.sentences.values().flat_map(|hypotheses| 0..hypotheses.len());
+            list.add_feature(RANK, ranks.map(|rank| 0.0 - rank as f64).collect::<Vec<_>>());
         }
         Ok(list)
     }
@@ -157,10 +151,8 @@ impl NbestList {
         let ids: Vec<u64> =
             self.sentences.keys().map(|id| id.parse().ok()).collect::<Option<_>>()?;
         let is_gap = |pair: &&[u64]| pair[1].saturating_sub(pair[0]) > 1;
-        ids.windows(2)
-            .find(is_gap)
-            .filter(|_| matches!(self.format, Format::Moses))
-            .map(|pair| pair[0] + 1)
+        let gap = ids.windows(2).find(is_gap).filter(|_| matches!(self.format, Format::Moses));
+        gap.map(|pair| pair[0] + 1)
     }
 
     /// Whether its ids only count its sentences, and so are not those of any other file.
@@ -172,12 +164,7 @@ impl NbestList {
     }
 
     /// Fails now, if [`NbestList::write`] would fail, or destroy another output or an input.
-    pub fn check_output(
-        &self,
-        path: &Path,
-        outputs: &[Output],
-        inputs: &[&Path],
-    ) -> Result<(), RescoreError> {
+    pub fn check_output(&self, path: &Path, outputs: &[Output], inputs: &[Input]) -> Result<()> {
         match &self.format {
             Format::Kaldi(folders) => kaldi::check_output(path, folders),
             _ => Ok(check_outputs(&[outputs, &[(path, FileKind::NbestList)]].concat(), inputs)?),
@@ -185,7 +172,7 @@ impl NbestList {
     }
 
     /// Writes the list in its own format and order, with the features that were added.
-    pub fn write(&self, path: &Path) -> Result<(), RescoreError> {
+    pub fn write(&self, path: &Path) -> Result<()> {
         match &self.format {
             Format::Moses => Ok(moses::write(self, path)?),
             Format::Kaldi(folders) => kaldi::write(self, folders, path),
@@ -213,14 +200,8 @@ impl NbestList {
     }
 
     fn new(name: &str, format: Format) -> Self {
-        Self {
-            name: name.into(),
-            sentences: IndexMap::new(),
-            features: IndexMap::new(),
-            format,
-            count: 0,
-            beams: None,
-        }
+        let (sentences, features) = Default::default();
+        Self { name: name.into(), sentences, features, format, count: 0, beams: None }
     }
 
     /// The fault is for the caller to place.
@@ -257,9 +238,8 @@ impl NbestList {
                 }
             }
         }
-        for (value, (name, kind)) in
-            features.iter_mut().zip(&mut self.features).filter(|(value, _)| value.is_nan())
-        {
+        let all = features.iter_mut().zip(&mut self.features);
+        for (value, (name, kind)) in all.filter(|(value, _)| value.is_nan()) {
             if *kind == Feature::Dense {
                 return Err(format!(
                     "the feature {name:?} is missing, which the first hypothesis has"
@@ -268,12 +248,8 @@ impl NbestList {
             (*value, *kind) = (0.0, Feature::Sparse);
         }
         let text = text.trim().replace(['\n', '\r'], " ");
-        self.sentences.entry(id.into()).or_default().push(Hypothesis {
-            text,
-            features,
-            number: self.count,
-            origin,
-        });
+        let hypothesis = Hypothesis { text, features, number: self.count, origin };
+        self.sentences.entry(id.into()).or_default().push(hypothesis);
         self.count += 1;
         Ok(())
     }
@@ -286,25 +262,21 @@ impl NbestList {
 
     /// The index and name of each feature that was added.
     fn added(&self) -> impl Iterator<Item = (usize, &str)> {
-        let features = self.features.iter().enumerate();
-        features
-            .filter(|(_, (_, kind))| **kind == Feature::Added)
-            .map(|(index, (name, _))| (index, name.as_str()))
+        let added = self.features.iter().enumerate().filter(|(_, own)| *own.1 == Feature::Added);
+        added.map(|(index, (name, _))| (index, name.as_str()))
     }
 }
 
 /// A name with several values becomes `name.0`, `name.1` and so on.
 fn numbered(mut values: Vec<Value>) -> Vec<Value> {
     let mut places = IndexMap::<_, Vec<_>>::new();
-    values
-        .iter()
-        .enumerate()
-        .for_each(|(place, value)| places.entry(value.0.clone()).or_default().push(place));
+    for (place, value) in values.iter().enumerate() {
+        places.entry(value.0.clone()).or_default().push(place);
+    }
     for places in places.values().filter(|places| places.len() > 1) {
-        places
-            .iter()
-            .enumerate()
-            .for_each(|(index, &place)| values[place].0 += &format!(".{index}"));
+        for (index, &place) in places.iter().enumerate() {
+            values[place].0 += &format!(".{index}");
+        }
     }
     values
 }

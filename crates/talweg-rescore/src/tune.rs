@@ -1,10 +1,10 @@
-//! Minimum error rate training: line searches from several starting points.
+//! Minimum error rate training (MERT): line searches from several starting points.
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Generator;
 use rayon::prelude::*;
 
-use crate::line_search::best_step;
+use crate::mert::best_step;
 use crate::weights::{choose, dot};
 use crate::{Judged, NbestList};
 
@@ -16,7 +16,7 @@ const MOST_ROUNDS: usize = 50;
 ///
 /// One search starts from the first pass's weights, and `restarts` more from random ones. Runs on
 /// the current pool.
-pub fn tune(list: &NbestList, judged: &Judged, restarts: usize, seed: u64) -> Vec<f64> {
+pub fn best_weights(list: &NbestList, judged: &Judged, restarts: usize, seed: u64) -> Vec<f64> {
     let (search, first_pass) = Search::new(list, judged);
     let from = |index: usize| {
         let random =
@@ -61,11 +61,9 @@ impl<'a> Search<'a> {
                 spreads[feature] = 0.0;
             }
         }
-        weights
-            .iter_mut()
-            .zip(&spreads)
-            .filter(|(_, spread)| **spread == 0.0)
-            .for_each(|(weight, _)| *weight = 0.0);
+        for feature in (0..weights.len()).filter(|&feature| spreads[feature] == 0.0) {
+            weights[feature] = 0.0;
+        }
         let scaled =
             |feature: usize| column(feature).map(|value| value / spreads[feature]).collect();
         let columns = (0..spreads.len()).map(scaled).collect();
@@ -117,32 +115,21 @@ impl<'a> Search<'a> {
     }
 
     fn moved(&self, weights: &[f64], direction: &[f64], step: f64) -> Vec<f64> {
-        self.unit(
-            &weights
-                .iter()
-                .zip(direction)
-                .map(|(weight, part)| weight + step * part)
-                .collect::<Vec<_>>(),
-        )
+        let moved = weights.iter().zip(direction).map(|(weight, part)| weight + step * part);
+        self.unit(&moved.collect::<Vec<_>>())
     }
 
     /// Only the ratios of weights matter. These move scores by about 1.
     fn unit(&self, weights: &[f64]) -> Vec<f64> {
-        let length = weights
-            .iter()
-            .zip(&self.spreads)
-            .map(|(weight, spread)| (weight * spread).powi(2))
-            .sum::<f64>()
-            .sqrt();
+        let moves = weights.iter().zip(&self.spreads).map(|(weight, spread)| weight * spread);
+        let length = moves.map(|own| own.powi(2)).sum::<f64>().sqrt();
         weights.iter().map(|weight| if length > 0.0 { weight / length } else { 0.0 }).collect()
     }
 
     /// Scaled so that the first pass's first score has a weight of 1, as people write weights.
     fn readable(&self, weights: Vec<f64>, first_pass: &[f64]) -> Vec<f64> {
-        let scale = first_pass
-            .iter()
-            .position(|&weight| weight > 0.0)
-            .map(|feature| weights[feature].abs());
+        let first = first_pass.iter().position(|&weight| weight > 0.0);
+        let scale = first.map(|feature| weights[feature].abs());
         let scale = scale.filter(|&scale| scale > 1e-30).unwrap_or(1.0);
         weights.iter().map(|weight| weight / scale).collect()
     }
@@ -151,11 +138,8 @@ impl<'a> Search<'a> {
 /// The root mean square of a feature's difference from the first hypothesis's.
 fn spread(list: &NbestList, feature: usize) -> f64 {
     let differences = list.sentences.values().flat_map(|hypotheses| {
-        hypotheses
-            .iter()
-            .map(|hypothesis| hypothesis.features[feature] - hypotheses[0].features[feature])
+        hypotheses.iter().map(|own| own.features[feature] - hypotheses[0].features[feature])
     });
-    (differences.map(|difference| difference * difference).sum::<f64>()
-        / list.hypotheses().count() as f64)
-        .sqrt()
+    let squares: f64 = differences.map(|difference| difference * difference).sum();
+    (squares / list.hypotheses().count() as f64).sqrt()
 }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use talweg_text::{Encoding, LineReader, folder_of, write_text};
 
-use crate::{Judge, NbestList, RescoreError};
+use crate::{Judge, NbestList, RescoreError, Result};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -60,18 +60,11 @@ impl Weights {
         (list, values): (&NbestList, &[f64]),
     ) -> Self {
         let weights = list.feature_names().map(String::from).zip(values.iter().copied()).collect();
-        Self {
-            format_version: FORMAT_VERSION,
-            judge,
-            models,
-            fields,
-            sparse: list.sparse_features().cloned().collect(),
-            beams: list.beams,
-            weights,
-        }
+        let (sparse, beams) = (list.sparse_features().cloned().collect(), list.beams);
+        Self { format_version: FORMAT_VERSION, judge, models, fields, sparse, beams, weights }
     }
 
-    pub fn read(path: &Path) -> Result<Self, RescoreError> {
+    pub fn read(path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Version {
             format_version: u32,
@@ -91,13 +84,12 @@ impl Weights {
     }
 
     /// Models in or below the file's folder are named from there, so that the folder can move.
-    pub fn write(&self, path: &Path) -> Result<(), RescoreError> {
+    pub fn write(&self, path: &Path) -> Result<()> {
         Ok(write_text(path, |out| {
             let (folder, mut stored) = (folder_of(path).canonicalize()?, self.clone());
             for model in &mut stored.models {
-                let whole = folder_of(&model.path)
-                    .canonicalize()?
-                    .join(model.path.file_name().unwrap_or_default());
+                let name = model.path.file_name().unwrap_or_default();
+                let whole = folder_of(&model.path).canonicalize()?.join(name);
                 model.path = whole.strip_prefix(&folder).unwrap_or(&whole).into();
             }
             writeln!(out, "{}", serde_json::to_string_pretty(&stored)?)
@@ -105,7 +97,7 @@ impl Weights {
     }
 
     /// Refuses `paths` that are not the models of the tuning.
-    pub fn check_models(&self, paths: &[PathBuf]) -> Result<(), RescoreError> {
+    pub fn check_models(&self, paths: &[PathBuf]) -> Result<()> {
         let differs = |(path, tuned): &(&PathBuf, &ModelEntry)| {
             ModelEntry::of(path).checksum.zip(tuned.checksum).is_some_and(|(now, then)| now != then)
         };
@@ -114,20 +106,16 @@ impl Weights {
     }
 
     /// Refuses a list that lacks a feature with a weight, other than those `to_come`.
-    pub fn check(&self, list: &NbestList, to_come: &[String]) -> Result<(), RescoreError> {
+    pub fn check(&self, list: &NbestList, to_come: &[String]) -> Result<()> {
         let own: HashSet<_> =
             list.feature_names().chain(self.sparse.iter().map(String::as_str)).collect();
         let is_missing = |(name, weight): &(&String, &f64)| {
             **weight != 0.0 && !to_come.contains(name) && !own.contains(name.as_str())
         };
-        self.weights.iter().find(is_missing).map_or(Ok(()), |(feature, _)| {
-            let found = list.feature_names().take(20).collect::<Vec<_>>().join(", ");
-            Err(RescoreError::MissingFeature {
-                name: list.name.clone(),
-                feature: feature.clone(),
-                found,
-            })
-        })
+        let Some((feature, _)) = self.weights.iter().find(is_missing) else { return Ok(()) };
+        let found = list.feature_names().take(20).collect::<Vec<_>>().join(", ");
+        let (name, feature) = (list.name.clone(), feature.clone());
+        Err(RescoreError::MissingFeature { name, feature, found })
     }
 
     /// The weight of each feature of `list`. One that tuning never saw has 0.
@@ -143,11 +131,9 @@ pub fn dot(weights: &[f64], features: &[f64]) -> f64 {
 /// The index of each sentence's best hypothesis. Of those that tie, it is the first.
 pub fn choose(list: &NbestList, weights: &[f64]) -> Vec<usize> {
     let best = |hypotheses: &Vec<crate::Hypothesis>| {
-        let scores =
-            hypotheses.iter().map(|hypothesis| dot(weights, &hypothesis.features)).enumerate();
-        scores
-            .fold((0, f64::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best })
-            .0
+        let scores = hypotheses.iter().map(|own| dot(weights, &own.features)).enumerate();
+        let higher = |best: (_, f64), next: (_, f64)| if next.1 > best.1 { next } else { best };
+        scores.fold((0, f64::NEG_INFINITY), higher).0
     };
     list.sentences.values().map(best).collect()
 }

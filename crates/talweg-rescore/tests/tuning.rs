@@ -3,12 +3,11 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_metrics::{BleuTokenizer, Metric};
-use talweg_rescore::{Judge, NbestList, References, RescoreError, choose, tune};
+use talweg_rescore::{Judge, NbestList, References, RescoreError, best_weights, choose};
+use talweg_text::Input;
 
 fn read(text: &str) -> Result<NbestList, RescoreError> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("list"), text).unwrap();
-    NbestList::read(&folder.path().join("list"), &Default::default())
+    NbestList::read(&Input::text("list", text), &Default::default())
 }
 
 proptest! {
@@ -27,7 +26,7 @@ proptest! {
         let judge = Judge { metric, tokenize: BleuTokenizer::None, lowercase: false, normalize: false };
         let judged = judge.judge(&list, &References(vec![vec!["a b c a b".into(); sentences.len()]])).unwrap();
         let loss = |choices: &[usize]| metric.loss(&judged.total(choices));
-        let choices = choose(&list, &tune(&list, &judged, 5, 0));
+        let choices = choose(&list, &best_weights(&list, &judged, 5, 0));
         prop_assert!(loss(&choices) <= loss(&vec![0; sentences.len()]));
         for angle in (0..3000).map(|step| 0.001 + 0.0021 * f64::from(step)) {
             prop_assert!(loss(&choices) <= loss(&choose(&list, &[angle.cos(), angle.sin()])));

@@ -1,25 +1,24 @@
 //! The texts of a file or a folder: its plain lines, or one field of each of its records.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use same_file::Handle;
-use walkdir::{DirEntry, WalkDir};
-
-use crate::{Encoding, Layout, LineReader, Record, RecordReader, TextError, source_name};
+use crate::{Encoding, Input, Layout, LineReader, Record, RecordReader, TextError};
 
 const USUAL_FIELD: &str = "text";
-/// Models and checkpoints, which people save beside their texts.
-const OWN_EXTENSIONS: [&str; 3] = ["talweg", "checkpoint", "previous"];
 
 /// How files hold their texts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct TextFormat {
-    pub encoding: Encoding,
-    /// `None` tells it from each file.
-    pub layout: Option<Layout>,
-    /// The field of a record that has its text, if that is not `text`.
+    /// The field of a record that holds its text [default: text]
+    #[arg(long, value_name = "NAME", alias = "text-field")]
     pub field: Option<String>,
+    /// The text's format [default: by each file's name and first line]
+    #[arg(long = "format", value_name = "FORMAT")]
+    pub layout: Option<Layout>,
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
 }
 
 impl TextFormat {
@@ -51,7 +50,7 @@ pub struct DocumentReader {
     source: Source,
     /// In a folder, the file that is being read and those after it.
     file: Option<Arc<str>>,
-    files_to_come: std::vec::IntoIter<PathBuf>,
+    files_to_come: std::vec::IntoIter<Input>,
 }
 
 enum Source {
@@ -61,16 +60,14 @@ enum Source {
 }
 
 impl DocumentReader {
-    /// Opens a file, the [`files_of`] a folder, or standard input for `-`.
-    pub fn open(path: &Path, format: &TextFormat) -> Result<Self, TextError> {
-        let mut files = files_of(path)?.into_iter();
-        let first = files.next().ok_or_else(|| TextError::EmptyFolder(source_name(path)))?;
+    /// A folder stands for its [files](Input::files).
+    pub fn open(input: impl Into<Input>, format: &TextFormat) -> Result<Self, TextError> {
+        let input = input.into();
+        let mut files = input.files()?.into_iter();
+        let first = files.next().ok_or_else(|| TextError::EmptyFolder(input.to_string()))?;
         let reader = Self::new(LineReader::open(&first, format.encoding)?, format)?;
-        Ok(Self {
-            file: (first != path).then(|| reader.name().into()),
-            files_to_come: files,
-            ..reader
-        })
+        let file = input.is_folder().then(|| reader.name().into());
+        Ok(Self { file, files_to_come: files, ..reader })
     }
 
     pub fn new(reader: LineReader, format: &TextFormat) -> Result<Self, TextError> {
@@ -78,9 +75,9 @@ impl DocumentReader {
         Ok(Self { format: format.clone(), source, file: None, files_to_come: Default::default() })
     }
 
-    /// Fails now if a file of `path` cannot be opened.
-    pub fn check(path: &Path) -> Result<(), TextError> {
-        files_of(path)?.iter().try_for_each(|file| LineReader::check(file))
+    /// Fails now if a file of `input` cannot be opened.
+    pub fn check(input: &Input) -> Result<(), TextError> {
+        input.files()?.iter().try_for_each(LineReader::check)
     }
 
     /// Of the file that gave the last document.
@@ -132,13 +129,8 @@ impl Source {
     fn next(&mut self, field: &str) -> Result<Option<Document>, TextError> {
         match self {
             Self::Lines(reader) => {
-                let text = reader.next_line()?.map(String::from);
-                Ok(text.map(|text| Document {
-                    text,
-                    file: None,
-                    line: reader.line_number(),
-                    record: None,
-                }))
+                let Some(text) = reader.next_line()?.map(String::from) else { return Ok(None) };
+                Ok(Some(Document { text, file: None, line: reader.line_number(), record: None }))
             }
             Self::Records(reader) => {
                 let Some(record) = reader.next_record()? else { return Ok(None) };
@@ -148,39 +140,4 @@ impl Source {
             }
         }
     }
-}
-
-/// The files in and below a folder, by their names, without hidden ones and talweg's own. Any
-/// other path is its only file.
-pub fn files_of(path: &Path) -> Result<Vec<PathBuf>, TextError> {
-    if path == Path::new("-") || !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let is_wanted = |entry: &DirEntry| {
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        let is_own = entry
-            .path()
-            .extension()
-            .is_some_and(|found| OWN_EXTENSIONS.iter().any(|&own| found == own));
-        entry.depth() == 0 || !(is_hidden || is_own)
-    };
-    // After `> folder/scores.txt`, a command would read its own output for ever.
-    let outputs: Vec<_> = [Handle::stdout(), Handle::stderr()].into_iter().flatten().collect();
-    let is_output = |file: &Path| Handle::from_path(file).is_ok_and(|own| outputs.contains(&own));
-    let mut files = Vec::new();
-    for entry in WalkDir::new(path)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_wanted)
-    {
-        let entry = entry.map_err(|error| TextError::Open {
-            name: source_name(error.path().unwrap_or(path)),
-            source: error.into(),
-        })?;
-        if entry.file_type().is_file() && !is_output(entry.path()) {
-            files.push(entry.into_path());
-        }
-    }
-    Ok(files)
 }

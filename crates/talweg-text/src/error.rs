@@ -23,6 +23,10 @@ pub enum TextError {
          held in memory. If it is the right file, decompress it first"
     )]
     Expands(String),
+    #[error("only one input can be -, for standard input")]
+    StdinTwice,
+    #[error("{0} is empty, so there is nothing to score")]
+    NothingToScore(String),
     #[error("the folder {0} has no files to read")]
     EmptyFolder(String),
     #[error(
@@ -125,7 +129,7 @@ impl TextError {
             Self::Stopped(_) => ErrorKind::Interrupted,
             Self::OutOfTime { .. } => ErrorKind::Run,
             Self::Pairing(error) if matches!(**error, PairingError::OneFile(_)) => ErrorKind::Usage,
-            Self::UnknownEncoding(_) => ErrorKind::Usage,
+            Self::UnknownEncoding(_) | Self::StdinTwice => ErrorKind::Usage,
             _ => ErrorKind::Data,
         }
     }

@@ -3,8 +3,9 @@
 use crate::TextError;
 
 /// What to do at a line that cannot be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum OnError {
+    #[default]
     Stop,
     Skip,
 }

@@ -21,6 +21,15 @@ pub struct Interruption {
 #[error("interrupted")]
 pub struct Stopped;
 
+/// Holds the one that was current before.
+pub struct InterruptionGuard(Interruption);
+
+impl Drop for InterruptionGuard {
+    fn drop(&mut self) {
+        CURRENT.set(self.0.clone());
+    }
+}
+
 impl Interruption {
     pub fn current() -> Self {
         CURRENT.with_borrow(Self::clone)
@@ -28,10 +37,13 @@ impl Interruption {
 
     /// It is the current one while `work` runs on this thread.
     pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
-        let before = CURRENT.replace(self);
-        let result = work();
-        CURRENT.set(before);
-        result
+        let _guard = self.enter();
+        work()
+    }
+
+    /// It is the current one on this thread, until the guard is dropped there.
+    pub fn enter(self) -> InterruptionGuard {
+        InterruptionGuard(CURRENT.replace(self))
     }
 
     pub fn check(&self) -> Result<(), Stopped> {

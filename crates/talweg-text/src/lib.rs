@@ -10,6 +10,7 @@ mod documents;
 mod error;
 mod error_kind;
 mod faults;
+mod input;
 mod interruption;
 pub mod names;
 mod output;
@@ -26,11 +27,12 @@ pub mod words;
 mod wrapping;
 
 pub use claim::Claim;
-pub use documents::{Document, DocumentReader, TextFormat, files_of};
+pub use documents::{Document, DocumentReader, TextFormat};
 pub use error::{LineFault, TextError};
 pub use error_kind::ErrorKind;
 pub use faults::{Faults, OnError};
-pub use interruption::{Interruption, Stopped};
+pub use input::{Content, Input, Samples};
+pub use interruption::{Interruption, InterruptionGuard, Stopped};
 pub use output::{
     CHECKPOINT_EXTENSION, FileKind, Output, TemporaryFile, WriteError, check_distinct_outputs,
     check_outputs, compression_of, destination, folder_of, format_extension,

@@ -14,7 +14,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use self::line_ends::LineEnds;
 pub use self::source::Source;
 pub(crate) use self::source::{OutOfTime, identity};
-use crate::{LineFault, TextError};
+use crate::{Content, Input, LineFault, TextError, format_extension};
 
 /// Longer lines are refused, which bounds the memory that any input can take.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -67,6 +67,10 @@ pub fn source_name(path: &Path) -> String {
 /// files leaves at their starts. It changes nothing else.
 pub struct LineReader {
     name: String,
+    /// The one that tells its format, in lower case.
+    pub(crate) extension: String,
+    /// Whether it is known to have no records.
+    pub(crate) is_plain: bool,
     encoding: Encoding,
     input: BufReader<Bytes>,
     line: Vec<u8>,
@@ -79,16 +83,34 @@ pub struct LineReader {
 }
 
 impl LineReader {
-    /// Opens a file, or standard input for `-`.
-    pub fn open(path: &Path, encoding: Encoding) -> Result<Self, TextError> {
-        Self::of_source(source_name(path), Source::open(path)?, encoding)
+    pub fn open(input: impl Into<Input>, encoding: Encoding) -> Result<Self, TextError> {
+        let input = input.into();
+        Self::of_input(&input, Source::open(&input)?, encoding)
     }
 
-    /// Fails now if `path` cannot be opened. A pipe opens only once, so it is not tried.
-    pub fn check(path: &Path) -> Result<(), TextError> {
-        let can_be_tried = path.is_file() || path.is_dir() || !path.exists();
-        if can_be_tried && path != Path::new("-") {
-            Self::open(path, Encoding::default())?;
+    /// Reads `bytes`, which are those of `input`.
+    pub fn of_copy(
+        input: &Input,
+        bytes: impl Read + Send + 'static,
+        encoding: Encoding,
+    ) -> Result<Self, TextError> {
+        Self::of_input(input, Source::new(bytes), encoding)
+    }
+
+    fn of_input(input: &Input, source: Source, encoding: Encoding) -> Result<Self, TextError> {
+        // Text in memory has been decoded already.
+        let encoding = if input.path().is_some() { encoding } else { Encoding::default() };
+        let reader = Self::of_source(input.to_string(), source, encoding)?;
+        let (extension, is_plain) = (input.extension(), input.content() == Some(Content::Text));
+        Ok(Self { extension, is_plain, ..reader })
+    }
+
+    /// Fails now if `input` cannot be opened. A pipe opens only once, so it is not tried.
+    pub fn check(input: impl Into<Input>) -> Result<(), TextError> {
+        let input = input.into();
+        let is_missing = input.path().is_some_and(|path| !path.exists() && !input.is_stdin());
+        if input.is_file() || input.is_folder() || is_missing {
+            Self::open(input, Encoding::default())?;
         }
         Ok(())
     }
@@ -113,6 +135,8 @@ impl LineReader {
             .strip_bom(true)
             .build(plain);
         Ok(Self {
+            extension: format_extension(Path::new(&name)),
+            is_plain: false,
             name,
             encoding,
             input: BufReader::with_capacity(BUFFER_BYTES, Box::new(LineEnds::new(decoded))),

@@ -6,26 +6,29 @@ mod repair;
 mod table;
 mod totals;
 
-use std::path::Path;
-
 pub use record::{Record, field_names};
 
-use crate::{LineReader, TextError, format_extension};
+use crate::{LineReader, TextError};
 
 /// How a file holds its records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Layout {
-    /// No records: a text on each line.
+    /// A text on each line
+    #[value(name = "text", alias = "plain")]
     Lines,
+    /// JSON Lines or a JSON array
+    #[value(aliases = ["jsonl", "manifest"])]
     Json,
-    /// CSV or TSV with a header.
+    /// CSV or TSV with a header
+    #[value(name = "csv", alias = "tsv")]
     Table,
 }
 
 impl Layout {
     /// By the file's name, or else by whether its first line opens a JSON record.
     pub fn of(reader: &mut LineReader) -> Result<Self, TextError> {
-        Ok(match format_extension(Path::new(reader.name())).as_str() {
+        Ok(match reader.extension.clone().as_str() {
+            _ if reader.is_plain => Self::Lines,
             "json" | "jsonl" | "ndjson" => Self::Json,
             "csv" | "tsv" => Self::Table,
             _ if json::opens_a_record(reader)? => Self::Json,

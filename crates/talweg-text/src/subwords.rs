@@ -56,10 +56,8 @@ impl Subwords {
         let trainer = BpeTrainerBuilder::new().vocab_size(size).show_progress(false);
         let learn = || {
             let mut model = BPE::builder().byte_fallback(true).build()?;
-            trainer
-                .special_tokens(bytes.collect())
-                .build()
-                .do_train(&counts.collect(), &mut model)?;
+            let trainer = trainer.special_tokens(bytes.collect()).build();
+            trainer.do_train(&counts.collect(), &mut model)?;
             let mut tokenizer = tokenizers::Tokenizer::new(model);
             let marker = Metaspace::new(WORD_START, PrependScheme::Always, true);
             tokenizer.with_pre_tokenizer(Some(marker));

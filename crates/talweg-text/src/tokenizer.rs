@@ -1,4 +1,4 @@
-//! From a line to its words and end marks.
+//! From a line to its words and end-of-sentence tokens.
 
 mod kind;
 mod prose;
@@ -14,7 +14,7 @@ use crate::reader::BYTE_ORDER_MARK;
 use crate::{END_MARK, START_MARK};
 
 /// Where a line is cut.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Splitting {
     /// At Unicode white space. A line is one sentence.
@@ -23,6 +23,7 @@ pub enum Splitting {
     /// Into sentences, then into words and punctuation by the rules of Unicode Annex 29.
     Unicode,
     /// At ASCII white space, with no normalisation, as KenLM reads text for an ARPA file.
+    #[value(skip)]
     Ascii,
 }
 

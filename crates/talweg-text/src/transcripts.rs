@@ -5,12 +5,10 @@ mod pairing;
 mod subtitles;
 mod timed;
 
-use std::path::Path;
-
 pub use self::pairing::{BlankReferences, Paired, Pairing, PairingError};
 use self::timed::Times;
 use crate::reader::LINE_OVERHEAD;
-use crate::{Layout, LineFault, LineReader, Record, RecordReader, TextError, format_extension};
+use crate::{Layout, LineFault, LineReader, Record, RecordReader, TextError};
 
 /// The fields that name an utterance in a record.
 pub const ID_FIELDS: [&str; 4] = ["id", "utt_id", "utterance_id", "audio_filepath"];
@@ -27,16 +25,27 @@ const MOST_BYTES: u64 = 1 << 30;
 /// How many records are kept whole, to see what else they hold.
 const SAMPLE: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum TranscriptFormat {
-    Records(Layout),
-    /// An id, then the words.
+    /// A text on each line
+    #[value(alias = "plain")]
+    Text,
+    /// JSON Lines or a JSON array
+    #[value(aliases = ["jsonl", "manifest"])]
+    Json,
+    /// CSV or TSV with a header
+    #[value(alias = "tsv")]
+    Csv,
+    /// An id, then the words
     Kaldi,
-    /// The words, then an id in brackets.
+    /// sclite's: the words, then an id in brackets
     Trn,
-    /// SubRip or WebVTT.
+    /// Subtitles: SubRip or WebVTT
+    #[value(name = "srt", alias = "vtt")]
     Subtitles,
+    /// A word with its times on each line
     Ctm,
+    /// A segment with its times on each line
     Stm,
 }
 
@@ -57,15 +66,25 @@ pub struct Transcripts {
 }
 
 impl TranscriptFormat {
-    fn of(reader: &mut LineReader) -> Result<Option<Self>, TextError> {
-        Ok(match format_extension(Path::new(reader.name())).as_str() {
+    /// The `given` one, or else what the file's name or first line tells.
+    fn of(reader: &mut LineReader, given: Option<Self>) -> Result<Option<Self>, TextError> {
+        Ok(match reader.extension.clone().as_str() {
+            _ if given.is_some() => given,
             "ark" => Some(Self::Kaldi),
             "trn" => Some(Self::Trn),
             "srt" | "vtt" => Some(Self::Subtitles),
             "ctm" => Some(Self::Ctm),
             "stm" => Some(Self::Stm),
-            _ => Some(Layout::of(reader)?).filter(|&own| own != Layout::Lines).map(Self::Records),
+            _ => match Layout::of(reader)? {
+                Layout::Json => Some(Self::Json),
+                Layout::Table => Some(Self::Csv),
+                Layout::Lines => None,
+            },
         })
+    }
+
+    fn has_records(self) -> bool {
+        matches!(self, Self::Json | Self::Csv)
     }
 }
 
@@ -76,12 +95,11 @@ impl Transcripts {
         format: Option<TranscriptFormat>,
         fields: &[&str],
     ) -> Result<Self, TextError> {
-        let format =
-            format.map_or_else(|| TranscriptFormat::of(&mut reader), |own| Ok(Some(own)))?;
+        let format = TranscriptFormat::of(&mut reader, format)?;
         let mut all = Self { name: reader.name().into(), format, ..Self::default() };
         match format {
-            Some(TranscriptFormat::Records(layout)) if layout != Layout::Lines => {
-                let [all] = Self::read_records(reader, layout, [fields])?;
+            Some(format) if format.has_records() => {
+                let [all] = Self::read_records(reader, format, [fields])?;
                 return Ok(all);
             }
             Some(TranscriptFormat::Subtitles) => all.push(subtitles::read(reader)?)?,
@@ -103,18 +121,18 @@ impl Transcripts {
     /// One set of texts for each of `fields`.
     fn read_records<const N: usize>(
         reader: LineReader,
-        layout: Layout,
+        format: TranscriptFormat,
         fields: [&[&str]; N],
     ) -> Result<[Self; N], TextError> {
+        let layout = if format == TranscriptFormat::Json { Layout::Json } else { Layout::Table };
         let mut reader = RecordReader::new(reader, layout, fields[0])?;
-        let format = Some(TranscriptFormat::Records(layout));
+        let format = Some(format);
         let mut sets =
             fields.map(|_| Self { name: reader.name().into(), format, ..Self::default() });
         while let Some(record) = reader.next_record()? {
             for (set, names) in sets.iter_mut().zip(fields) {
-                let text = set
-                    .text_of(&record, names)
-                    .map_err(|fault| fault.at(&set.name, record.line))?;
+                let text = set.text_of(&record, names);
+                let text = text.map_err(|fault| fault.at(&set.name, record.line))?;
                 for (keys, names) in set.keys.iter_mut().zip(KEY_FIELDS) {
                     keys.extend(key(&record, names).map(|id| (set.texts.len(), id)));
                 }

@@ -4,7 +4,7 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use crate::reader::BYTE_ORDER_MARK;
-use crate::{Encoding, LineFault, LineReader, TextError, WriteError, write_text};
+use crate::{Encoding, Input, LineFault, LineReader, TextError, WriteError, write_text};
 
 const MOST_DIMENSIONS: usize = 4096;
 const MOST_WORD_BYTES: u64 = 4096;
@@ -18,8 +18,11 @@ pub struct WordVectors {
 
 impl WordVectors {
     /// Keeps those that are `wanted`, which is asked of each word in the file's order.
-    pub fn read(path: &Path, mut wanted: impl FnMut(&str) -> bool) -> Result<Self, TextError> {
-        let mut reader = LineReader::open(path, Encoding::default())?;
+    pub fn read(
+        input: impl Into<Input>,
+        mut wanted: impl FnMut(&str) -> bool,
+    ) -> Result<Self, TextError> {
+        let mut reader = LineReader::open(input, Encoding::default())?;
         let name = reader.name().to_owned();
         let unusable = |cause: &str| TextError::Vectors { name: name.clone(), cause: cause.into() };
         let start = reader.peek()?;

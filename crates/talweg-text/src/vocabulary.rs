@@ -43,7 +43,7 @@ impl Key {
     }
 }
 
-/// Numbers words in the order they are added, after the end mark and the unknown word.
+/// Numbers words in the order they are added, after the end-of-sentence token and the unknown word.
 #[derive(Clone)]
 pub struct Vocabulary {
     /// Each word followed by a newline: one allocation, and the stored form too.
@@ -78,7 +78,7 @@ impl Vocabulary {
         vocabulary
     }
 
-    /// The number of ids, the end mark and the unknown word included.
+    /// The number of ids, the end-of-sentence token and the unknown word included.
     pub fn size(&self) -> usize {
         self.starts.len() - 1
     }

@@ -46,30 +46,23 @@ fn sentences_end_where_a_reader_ends_them() {
 #[test]
 fn a_text_tells_its_kind() {
     let newswire = format!("mr. ames of acme inc. said {}", "the <unk> rose N points ".repeat(15));
-    for (kind, texts) in [
-        (
-            TextKind::Prose,
-            &[PROSE, "The river rose.", "Quoi ? Le bac, dit-il, est parti.", "नदी बढ़ गई।"][..],
-        ),
-        (
-            TextKind::Unspaced,
-            &["河水在夜里上涨了。渡船今天停航。", "川の水が夜に増えた。", "น้ำในแม่น้ำขึ้นสูง"],
-        ),
-        (
-            TextKind::Tokenized,
-            &[
-                "",
-                "the river rose , Mr. Ames said .",
-                "the river rose and it didn't fall",
-                "le bac d&apos; en face",
-                "▁the ▁ri ver , ▁then ▁.",
-                "河水 在 夜里 上涨 了 。",
-                &newswire,
-            ],
-        ),
-    ] {
+    let check = |kind: TextKind, texts: &[&str]| {
         texts.iter().for_each(|&text| assert_eq!(TextKind::of([text]), kind, "{text}"));
-    }
+    };
+    let prose = [PROSE, "The river rose.", "Quoi ? Le bac, dit-il, est parti.", "नदी बढ़ गई।"];
+    check(TextKind::Prose, &prose);
+    let unspaced = ["河水在夜里上涨了。渡船今天停航。", "川の水が夜に増えた。", "น้ำในแม่น้ำขึ้นสูง"];
+    check(TextKind::Unspaced, &unspaced);
+    let tokenized = [
+        "",
+        "the river rose , Mr. Ames said .",
+        "the river rose and it didn't fall",
+        "le bac d&apos; en face",
+        "▁the ▁ri ver , ▁then ▁.",
+        "河水 在 夜里 上涨 了 。",
+        &newswire,
+    ];
+    check(TextKind::Tokenized, &tokenized);
 }
 
 #[test]
@@ -101,10 +94,8 @@ fn lines_that_are_whole_stay_apart() {
 
 #[test]
 fn a_word_that_is_broken_at_its_hyphen_is_one_again() {
-    assert_eq!(
-        paragraphs("A well-\r\n  known bell -\nhere.\n\nNext."),
-        ["A well-known bell - here.", "Next."]
-    );
+    let found = paragraphs("A well-\r\n  known bell -\nhere.\n\nNext.");
+    assert_eq!(found, ["A well-known bell - here.", "Next."]);
 }
 
 proptest! {

@@ -30,11 +30,8 @@ fn good(lines: &[&str]) -> Vec<Line> {
 fn compressed(text: &[u8]) -> [Vec<u8>; 3] {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(text).unwrap();
-    [
-        gzip.finish().unwrap(),
-        liblzma::encode_all(text, 1).unwrap(),
-        zstd::encode_all(text, 1).unwrap(),
-    ]
+    let (xz, zstd) = (liblzma::encode_all(text, 1), zstd::encode_all(text, 1));
+    [gzip.finish(), xz, zstd].map(Result::unwrap)
 }
 
 #[test]

@@ -42,20 +42,15 @@ fn values_and_prose_stay_as_they_were_written() {
     let record = r#"{"z":123456789012345678901234567890,"text":"\u00e9","a":[1.10, {}]}"#;
     assert_eq!(read("x", record).unwrap(), [record]);
     assert_eq!(read("x", "[1] {a}\n").unwrap(), [r#"{"text":"[1] {a}"}"#]);
-    assert_eq!(
-        read("x.tsv", "text\tn\n\"Yes,\" she said\t1\n").unwrap(),
-        [r#"{"text":"\"Yes,\" she said","n":"1"}"#]
-    );
+    let found = read("x.tsv", "text\tn\n\"Yes,\" she said\t1\n").unwrap();
+    assert_eq!(found, [r#"{"text":"\"Yes,\" she said","n":"1"}"#]);
 }
 
 #[test]
 fn a_broken_record_is_named_with_its_line() {
+    let unfinished = "{\"text\":\"a\"}\n{\"text\":\"b\n{\"text\":\"c\"}\n";
     let faults = [
-        (
-            "x.jsonl",
-            "{\"text\":\"a\"}\n{\"text\":\"b\n{\"text\":\"c\"}\n",
-            "line 2: this is not a JSON record",
-        ),
+        ("x.jsonl", unfinished, "line 2: this is not a JSON record"),
         ("x.jsonl", "{\"text\":\"a\"}\n7\n", "line 2: this is not a JSON record"),
         ("x.json", "[{\"text\":\"a\"},\n", "never closed"),
         ("x.csv", "id,text\n1,a,b\n", "line 2: the row has 3 cells"),
@@ -75,10 +70,8 @@ fn bad_outputs_are_found_before_any_work() {
     let [new, old, absent] = ["new", "old", "absent/new"].map(|name| folder.path().join(name));
     std::fs::write(&old, "").unwrap();
     let check_outputs = |outputs: &[&Path], inputs: &[&PathBuf]| {
-        check_outputs(
-            &outputs.iter().map(|&path| (path, FileKind::Report)).collect::<Vec<_>>(),
-            inputs,
-        )
+        let outputs: Vec<_> = outputs.iter().map(|&path| (path, FileKind::Report)).collect();
+        check_outputs(&outputs, inputs)
     };
     assert!(check_outputs(&[&new], &[&old]).is_ok());
     assert!(matches!(check_outputs(&[&absent], &[&old]), Err(WriteError::MissingFolder { .. })));
@@ -95,10 +88,8 @@ fn text_is_compressed_by_its_name() {
     for path in ["a.gz", "a.XZ", "a.zst", "a.bz2"].map(|name| folder.path().join(name)) {
         write_text(&path, |out| out.write_all(text.as_bytes())).unwrap();
         assert!(path.metadata().unwrap().len() < 200);
-        assert_eq!(
-            LineReader::open(&path, Encoding::default()).unwrap().read_whole().unwrap().1,
-            text
-        );
+        let reader = LineReader::open(&path, Encoding::default()).unwrap();
+        assert_eq!(reader.read_whole().unwrap().1, text);
     }
 }
 

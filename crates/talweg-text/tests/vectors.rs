@@ -26,13 +26,10 @@ fn every_format_gives_the_same_vectors() {
         format!("\u{feff}3 2\r\n{}", glove.replace('\n', " \r\n")),
         glove.replace(' ', "\t"),
     ];
-    for bytes in
-        texts.map(String::into_bytes).into_iter().chain([binary(&rows, "\n"), binary(&rows, "")])
-    {
-        assert_eq!(
-            read(&bytes).unwrap(),
-            (vec!["Fähre".into(), "7".into()], vec![-0.5, 1e-3, 0.0, 8.25])
-        );
+    let expected = (vec!["Fähre".into(), "7".into()], vec![-0.5, 1e-3, 0.0, 8.25]);
+    let binaries = [binary(&rows, "\n"), binary(&rows, "")];
+    for bytes in texts.map(String::into_bytes).into_iter().chain(binaries) {
+        assert_eq!(read(&bytes).unwrap(), expected);
     }
     let whole = binary(&rows, "\n");
     let faults: [(&[u8], _); 4] = [

@@ -5,11 +5,8 @@ use proptest::test_runner::RngSeed;
 use talweg_text::{Encoding, LineReader, TextError, WordPair};
 
 fn read(text: &str) -> Result<Vec<WordPair>, TextError> {
-    WordPair::read_all(LineReader::new(
-        "pairs".into(),
-        Cursor::new(text.to_owned()),
-        Encoding::default(),
-    )?)
+    let bytes = Cursor::new(text.to_owned());
+    WordPair::read_all(LineReader::new("pairs".into(), bytes, Encoding::default())?)
 }
 
 #[test]
@@ -22,11 +19,8 @@ fn the_usual_layouts_give_the_same_pairs() {
         "weir;dam;8,5\n\noar;eel;1",
         "weir  dam 8,5\noar\u{a0}eel 1",
     ] {
-        assert_eq!(
-            read(text).unwrap(),
-            [pair("weir", "dam", 8.5), pair("oar", "eel", 1.0)],
-            "{text}"
-        );
+        let expected = [pair("weir", "dam", 8.5), pair("oar", "eel", 1.0)];
+        assert_eq!(read(text).unwrap(), expected, "{text}");
     }
     for damaged in ["weir dam 8\noar eel\n", "a,b,score\nweir,dam,n/a\noar,eel,1\n"] {
         assert!(read(damaged).unwrap_err().to_string().contains("line 2"));

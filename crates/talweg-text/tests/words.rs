@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 use talweg_text::{Splitting, Token, Tokenizer, Vocabulary};
 use unicode_normalization::UnicodeNormalization;
 
-/// The tokens joined by `|`, with `$` for an end mark.
+/// The tokens joined by `|`, with `$` for an end-of-sentence token.
 fn cut(splitting: Splitting, lowercase: bool, line: &str) -> String {
     cut_by(Tokenizer::new(splitting, lowercase), line)
 }

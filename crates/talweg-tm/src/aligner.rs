@@ -54,9 +54,9 @@ impl Aligner {
     pub fn count(&mut self, pair: &Pair) {
         let links = pair.links.iter().flat_map(|links| &links.0);
         let mut unlinked = pair.lengths().map(|length| vec![1.0; length]);
-        links
-            .clone()
-            .for_each(|&[source, target]| (unlinked[0][source], unlinked[1][target]) = (0.0, 0.0));
+        for &[source, target] in links.clone() {
+            (unlinked[0][source], unlinked[1][target]) = (0.0, 0.0);
+        }
         self.add(pair, links.map(|&link| (link, 1.0)), unlinked);
     }
 
@@ -66,9 +66,8 @@ impl Aligner {
         let has_order = round >= ROUNDS_WITHOUT_ORDER;
         let chances =
             |pair: &&Pair| self.chances(pair, if has_order { hmm::jump } else { |_| 1.0 });
-        for (pair, Chances([a, b])) in
-            pairs.iter().zip(pairs.par_iter().map(chances).collect::<Vec<_>>())
-        {
+        let chances: Vec<_> = pairs.par_iter().map(chances).collect();
+        for (pair, Chances([a, b])) in pairs.iter().zip(chances) {
             let (sources, mut unlinked) =
                 (pair.lengths()[0], pair.lengths().map(|length| vec![1.0; length]));
             let mut links = Vec::new();
@@ -111,10 +110,9 @@ impl Aligner {
         for ([source, target], count) in links {
             let key = [ids[0][source], ids[1][target]];
             *self.links.entry(key).or_default() += count;
-            self.sides
-                .iter_mut()
-                .zip(key)
-                .for_each(|(side, id)| side.counts[id as usize][2] += count);
+            for (side, id) in self.sides.iter_mut().zip(key) {
+                side.counts[id as usize][2] += count;
+            }
         }
     }
 
@@ -141,14 +139,12 @@ impl Aligner {
                 of_targets[j * sources.len() + i] = chance(target, source);
             }
         }
-        let [of_sources, of_targets] =
-            [(of_sources, &sources), (of_targets, &targets)].map(|(emissions, words)| {
-                hmm::posteriors(
-                    &emissions,
-                    &words.iter().map(|own| own.unlinked).collect::<Vec<_>>(),
-                    jump,
-                )
-            });
+        let posteriors = |emissions: &[f32], words: &[Word]| {
+            let unlinked: Vec<_> = words.iter().map(|own| own.unlinked).collect();
+            hmm::posteriors(emissions, &unlinked, jump)
+        };
+        let (of_sources, of_targets) =
+            (posteriors(&of_sources, &sources), posteriors(&of_targets, &targets));
         let turned = |cell| of_sources[cell % sources.len() * targets.len() + cell / sources.len()];
         Chances([(0..cells).map(turned).collect(), of_targets])
     }

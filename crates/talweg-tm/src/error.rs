@@ -2,14 +2,12 @@
 
 use talweg_lm::LmError;
 use talweg_nn::file::FileError;
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_text::{ErrorKind, TextError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TmError {
     #[error(transparent)]
     Text(#[from] TextError),
-    #[error(transparent)]
-    Write(#[from] WriteError),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -30,7 +28,6 @@ impl TmError {
         match self {
             Self::Text(error) => error.kind(),
             Self::File(error) => error.kind(),
-            Self::Write(error) => error.kind(),
             Self::Network(error) => error.kind(),
             Self::LinksOfOtherWords => ErrorKind::Usage,
             Self::UnequalLengths { .. } | Self::NoPairs(..) => ErrorKind::Data,

@@ -21,12 +21,10 @@ impl Links {
             if link[0] < lengths[0] && link[1] < lengths[1] {
                 return Ok(link);
             }
+            let ([source, target], first) = (lengths, if is_swapped { "target" } else { "source" });
             Err(format!(
-                "the link {a}-{b} is out of range, as the source has {} words and the target {}. \
-                 Links count from 0, and name the {} word first",
-                lengths[0],
-                lengths[1],
-                if is_swapped { "target" } else { "source" }
+                "the link {a}-{b} is out of range, as the source has {source} words and the target \
+                 {target}. Links count from 0, and name the {first} word first"
             ))
         };
         let mut links = text.split_whitespace().map(link).collect::<Result<Vec<_>, _>>()?;

@@ -5,10 +5,14 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use talweg_lm::{EmbeddedSettings, Engine, LanguageModel, Oovs, TokenScore, perplexity};
+use talweg_lm::{
+    EmbeddedSettings, Engine, LanguageModel, Oovs, TokenScore, perplexity, tokenizer_row,
+};
 use talweg_nn::file::{FileError, ModelFile};
-use talweg_nn::train::Cuts;
+use talweg_report::Rows;
+use talweg_report::format::count;
 use talweg_text::Tokenizer;
+use talweg_train::Cuts;
 
 use crate::aligner::Aligner;
 use crate::units::is_of_target;
@@ -43,7 +47,7 @@ pub struct TranslationModel {
 /// Sums over the tokens of one pair, or of several.
 #[derive(Clone, Debug, Default)]
 pub struct PairScore {
-    /// Of the source's tokens with the end mark, and of the target's. Tuples count as the latter.
+    /// Of the source's tokens with the end-of-sentence token, and of the target's. Tuples count as the latter.
     /// Each OOV has the probability of its side's unknown token here.
     pub token_log10_probs: [f64; 2],
     /// What the OOVs of each side pay besides.
@@ -65,12 +69,22 @@ impl TranslationModel {
         let file = ModelFile::open(path)?;
         let Header { settings, network, .. } = file.settings(KIND)?;
         let aligner = Aligner::read(&file)?;
-        Ok(Self { settings, aligner, network: LanguageModel::hosted_in(file, network)? })
+        Ok(Self { settings, aligner, network: LanguageModel::contained_in(file, network)? })
     }
 
-    /// Whether `path` is a file of this kind. A pipe is not looked into.
-    pub fn is_at(path: &Path) -> bool {
-        talweg_text::FileKind::of(path) == Some(talweg_text::FileKind::Model(KIND))
+    pub fn rows(&self) -> Rows {
+        let network = self.network.describe();
+        let units = match self.settings.units {
+            Units::Word => "words",
+            Units::Phrase => "phrases",
+            Units::Tuple => "tuples",
+        };
+        let own = vec![
+            ("vocabulary", format!("{} {units}", count(network.vocabulary_size))),
+            tokenizer_row(self.settings.tokenizer),
+            ("pairs", count(self.settings.pairs)),
+        ];
+        [own, network.facts.rows(units)].concat()
     }
 
     /// A pair that has no links gets the aligner's. What pairs share is computed once.

@@ -1,8 +1,9 @@
 //! Sentence pairs, from files with a line each.
 
-use std::path::{Path, PathBuf};
-
-use talweg_text::{Encoding, Faults, LineReader, Splitting, TextError, TextKind, Token, Tokenizer};
+use clap::Args;
+use talweg_text::{
+    Encoding, Faults, Input, LineReader, OnError, Splitting, TextError, TextKind, Token, Tokenizer,
+};
 
 use crate::{Links, TmError};
 
@@ -31,13 +32,9 @@ impl Pair {
             words
         });
         let pair = Self { sides, links: None };
-        match pair.lengths().into_iter().position(|length| length > MOST_WORDS) {
-            Some(side) => Err((
-                side,
-                format!("it has more than {MOST_WORDS} words. Give one sentence at a time"),
-            )),
-            None => Ok(pair),
-        }
+        let too_long = pair.lengths().into_iter().position(|length| length > MOST_WORDS);
+        let Some(side) = too_long else { return Ok(pair) };
+        Err((side, format!("it has more than {MOST_WORDS} words. Give one sentence at a time")))
     }
 
     pub fn words(&self) -> [Vec<&str>; 2] {
@@ -49,48 +46,50 @@ impl Pair {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct PairFiles {
-    pub source: PathBuf,
-    pub target: PathBuf,
-    pub alignment: Option<PathBuf>,
-    /// Whether each link names its target word first.
-    pub is_swapped: bool,
+#[derive(Args, Clone, Debug, Default)]
+pub struct PairOptions {
+    /// The sentences to translate, one on each line: a file (plain, gzip, xz or zstd), or -
+    #[arg(long, value_name = "TEXT")]
+    pub source: Input,
+    /// Their translations, line by line
+    #[arg(long, value_name = "TEXT")]
+    pub target: Input,
+    /// Their word alignments, such as 0-0 1-2, line by line [default: found by the model]
+    #[arg(long, value_name = "LINKS")]
+    pub alignment: Option<Input>,
+    /// Each link names its target word first
+    #[arg(long)]
+    pub swap_alignment: bool,
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
+    /// What to do at a line that cannot be read
+    #[arg(long, default_value = "stop")]
+    pub on_error: OnError,
 }
 
-impl PairFiles {
-    pub fn paths(&self) -> Vec<&Path> {
-        [&self.source, &self.target]
-            .into_iter()
-            .chain(&self.alignment)
-            .map(PathBuf::as_path)
-            .collect()
+impl PairOptions {
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Input> {
+        [&self.source, &self.target].into_iter().chain(&self.alignment)
     }
 }
 
 pub struct PairReader {
-    /// In the order of [`PairFiles::paths`].
+    /// In the order of [`PairOptions::inputs`].
     readers: Vec<LineReader>,
     is_swapped: bool,
     tokenizer: Tokenizer,
 }
 
 impl PairReader {
-    pub fn open(
-        files: &PairFiles,
-        encoding: Encoding,
-        tokenizer: Tokenizer,
-    ) -> Result<Self, TmError> {
+    pub fn open(files: &PairOptions, tokenizer: Tokenizer) -> Result<Self, TmError> {
         // Links count the words between spaces, which that tokeniser would cut further.
         if files.alignment.is_some() && tokenizer.splitting == Splitting::Unicode {
             return Err(TmError::LinksOfOtherWords);
         }
-        let readers = files.paths().into_iter().map(|path| LineReader::open(path, encoding));
-        Ok(Self {
-            readers: readers.collect::<Result<_, _>>()?,
-            is_swapped: files.is_swapped,
-            tokenizer,
-        })
+        let readers = files.inputs().map(|input| LineReader::open(input, files.encoding));
+        let readers = readers.collect::<Result<_, _>>()?;
+        Ok(Self { readers, is_swapped: files.swap_alignment, tokenizer })
     }
 
     /// The kind of the side that needs more cutting. Pairs are then cut as suits that.
@@ -138,7 +137,7 @@ impl PairReader {
             pair.links = Some(links.map_err(|fault| {
                 let advice = "For the other order, see --swap-alignment";
                 let fault =
-                    if fault.contains("range") { format!("{fault}. {advice}") } else { fault };
+                    if fault.contains("out of range") { format!("{fault}. {advice}") } else { fault };
                 self.readers[2].malformed(fault)
             })?);
         }

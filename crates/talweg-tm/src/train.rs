@@ -2,41 +2,52 @@
 
 mod preparation;
 
-use std::io::{BufWriter, Write};
+use std::io::Cursor;
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use talweg_lm::{EmbeddedSettings, Engine, Host, LanguageModel, LmError, Trained};
-use talweg_nn::file::{FileError, ModelFile, ModelWriter};
-use talweg_nn::train::{Clock, Cuts, claim};
-use talweg_text::{
-    Faults, FileKind, Layout, LineReader, Splitting, TemporaryFile, TextFormat, Tokenizer,
-    folder_of, source_name,
+use clap::Args;
+use talweg_lm::{
+    Container, EmbeddedSettings, LanguageModel, LmError, ModelOptions, NetworkOptions,
+    TrainFigures, WordOptions, note_tokenizer,
 };
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_report::Rows;
+use talweg_session::{BadOption, Clock, Session};
+use talweg_text::{Content, FileKind, Input, LineReader, Splitting, Tokenizer};
+use talweg_train::{Cuts, Run, RunOptions, Trained};
 
 use self::preparation::{Preparation, fill_links};
 use crate::aligner::{Aligner, StoredLinks};
 use crate::model::Header;
-use crate::{KIND, Pair, PairFiles, Settings, TmError, TranslationModel, Units, Warning};
+use crate::{
+    KIND, Pair, PairOptions, PairReader, Settings, TmError, TranslationModel, Units, Warning,
+};
 
 const DEFAULT_ORDER: usize = 6;
 
+#[derive(Args, Clone, Debug, Default)]
 pub struct TrainOptions {
-    pub data: PairFiles,
-    pub dev: Option<PairFiles>,
+    #[command(flatten)]
+    pub pairs: PairOptions,
+    /// Pairs on which to choose the best model, and perhaps their links [default: a held-out part]
+    #[arg(long, num_args = 2..=3, value_names = ["SOURCE", "TARGET", "LINKS"], action = clap::ArgAction::Set)]
+    pub dev: Vec<Input>,
+    #[command(flatten)]
+    pub run: RunOptions,
+    /// What the network predicts [default: word]
+    #[arg(long)]
     pub units: Option<Units>,
-    /// Its tokeniser and encoding are those of the pairs. Its texts are not used.
-    pub network: talweg_lm::TrainOptions,
-}
-
-pub enum Event<'a> {
-    Warning(Warning),
-    /// The pairs have no links, and an aligner is about to learn them.
-    Aligning {
-        pairs: usize,
-    },
-    Network(talweg_lm::Event<'a>),
+    /// Predict each unit from the N - 1 before it on each side [default: 6]
+    #[arg(long, value_name = "N")]
+    pub order: Option<usize>,
+    /// Treat units seen fewer times than this as unknown [default: 1]
+    #[arg(long, value_name = "N")]
+    pub min_count: Option<u64>,
+    #[command(flatten)]
+    pub words: WordOptions,
+    #[command(flatten)]
+    pub network: NetworkOptions,
 }
 
 /// All of a model but its network.
@@ -47,7 +58,7 @@ struct Parts {
     links: StoredLinks,
 }
 
-impl Host for Parts {
+impl Container for Parts {
     fn open(&self, path: &Path) -> Result<LanguageModel, LmError> {
         Ok(TranslationModel::open(path)?.network)
     }
@@ -59,151 +70,154 @@ impl Host for Parts {
         network: EmbeddedSettings,
     ) -> Result<(), FileError> {
         self.aligner.write(&self.links, &mut writer);
-        writer.save(
-            path,
-            KIND,
-            &Header { settings: self.settings, cuts: self.cuts.clone(), network },
-        )
+        let header = Header { settings: self.settings, cuts: self.cuts.clone(), network };
+        writer.save(path, KIND, &header)
+    }
+
+    fn describe(&self, path: &Path) -> Result<(&'static str, Rows), LmError> {
+        Ok(("Translation model training", TranslationModel::open(path)?.rows()))
+    }
+
+    fn warn(&self, session: &Session, warning: talweg_lm::Warning) {
+        use talweg_lm::Warning::{ManyUnknownWords, ReadingCutShort};
+        match warning {
+            // Many phrases and tuples are new in any text.
+            ManyUnknownWords { .. } if self.settings.units != Units::Word => {}
+            ReadingCutShort { line, .. } => session.warn(Warning::CutShort(line as usize)),
+            warning => session.warn(warning),
+        }
     }
 }
 
 /// Trains a model and saves it, as [`talweg_lm::train`] does.
-pub fn train(
-    engine: &Engine,
-    options: &TrainOptions,
-    faults: &mut Faults,
-    stop: &AtomicBool,
-    mut observe: impl FnMut(Event) + Send,
-) -> Result<Trained, TmError> {
-    let clock = Clock { started: Instant::now(), limit: options.network.time_limit, stop };
+pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainFigures>, TmError> {
+    let (dev_pairs, mut network) = (options.dev_pairs()?, options.of_network());
+    let inputs = options.inputs();
+    Input::check_one_stdin(&inputs)?;
+    network.check_for_network()?;
+    inputs.iter().try_for_each(LineReader::check)?;
+    let run = Run::start(session, &options.run, (FileKind::Model(KIND), &[]), &inputs)
+        .map_err(LmError::from)?;
+
     let (mut settings, mut aligner) = options.start()?;
-    let _claim = claim(
-        (&options.network.output, FileKind::Model(KIND)),
-        options.network.resume,
-        &[],
-        &options.inputs(),
-    )?;
-    let earlier = options
-        .network
-        .to_resume()
-        .map(|path| ModelFile::open(&path)?.settings::<Header>(KIND))
-        .transpose()?;
+    let earlier =
+        run.checkpoint_or_model().map(|path| ModelFile::open(&path)?.settings::<Header>(KIND));
+    let earlier = earlier.transpose()?;
     let mut cuts = earlier.as_ref().map(|own| own.cuts.to_repeat()).unwrap_or_default();
     let resumed_tokenizer =
-        earlier.map(|own| own.settings.tokenizer).filter(|&own| options.network.allows(own));
+        earlier.map(|own| own.settings.tokenizer).filter(|&own| options.words.allow(own));
     settings.tokenizer = resumed_tokenizer.unwrap_or(settings.tokenizer);
-    let mut run = Preparation { options, clock, cuts: &mut cuts, faults, observe: &mut observe };
-    let (text, dev) = engine.install(|| {
-        let mut reader = run.open(&options.data, settings.tokenizer)?;
+
+    let faults = session.faults(options.pairs.on_error);
+    let mut preparation = Preparation { session, clock: run.clock, cuts: &mut cuts, faults };
+    session.engine.install(|| {
+        let mut reader = PairReader::open(&options.pairs, settings.tokenizer)?;
         if resumed_tokenizer.is_none() && options.leaves_the_tokenizer_open() {
             let kind;
             (kind, settings.tokenizer) = reader.choose_splitting()?;
-            (run.observe)(Event::Network(talweg_lm::Event::Chose(kind, kind.splitting())));
+            note_tokenizer(session, kind, kind.splitting());
         }
-        let read_dev = |files| run.read("dev", files, run.open(files, settings.tokenizer)?);
-        let mut dev = options.dev.as_ref().map(read_dev).transpose()?;
-        let mut pairs = run.read("pairs", &options.data, reader)?;
-        if options.data.alignment.is_none() {
-            run.learn_links(&aligner, &mut pairs)?;
+        let read_dev =
+            |files| preparation.read("dev", files, PairReader::open(files, settings.tokenizer)?);
+        let mut dev = dev_pairs.as_ref().map(read_dev).transpose()?;
+        let mut pairs = preparation.read("pairs", &options.pairs, reader)?;
+        session.warn_of_skipped(&preparation.faults);
+
+        if options.pairs.alignment.is_none() {
+            preparation.learn_links(&aligner, &mut pairs)?;
         }
         pairs.iter().for_each(|pair| aligner.count(pair));
         settings.pairs = pairs.len();
         dev.iter_mut().for_each(|dev| fill_links(&aligner, dev));
-        let spool = |pairs: Vec<Pair>| spool(settings.units, &pairs, &options.network.output);
-        Ok::<_, TmError>((spool(pairs)?, dev.map(spool).transpose()?))
+
+        network.texts = vec![text_of(&options.pairs.source, settings.units, pairs)];
+        network.dev = dev.map(|pairs| text_of(&options.dev[0], settings.units, pairs));
+        Ok::<_, TmError>(())
     })?;
 
-    let network = talweg_lm::TrainOptions {
-        texts: vec![text.path().into()],
-        dev: dev.as_ref().map(|file| file.path().into()),
-        format: TextFormat { layout: Some(Layout::Lines), ..TextFormat::default() },
-        splitting: Some(Splitting::Ascii),
-        lowercase: false,
-        two_sided: settings.units != Units::Tuple,
-        default_order: Some(DEFAULT_ORDER),
-        time_limit: clock
-            .limit
-            .map(|limit| limit.saturating_sub(clock.started.elapsed()).max(limit / 4)),
-        ..options.network.clone()
-    };
+    network.two_sided = settings.units != Units::Tuple;
     let parts = Parts { settings, cuts, links: aligner.stored_links(), aligner };
-    // The network knows the files by their temporary names.
-    let name = || options.dev.as_ref().map(|files| source_name(&files.source)).unwrap_or_default();
-    let trained = talweg_lm::train_in(&parts, engine, &network, stop, |event| {
-        use talweg_lm::{Event::Warning as Warns, Warning::*};
-        match event {
-            Warns(ManyUnknownWords { .. }) if settings.units != Units::Word => {}
-            Warns(ManyUnknownWords { rate, .. }) if dev.is_some() => {
-                observe(Event::Network(Warns(ManyUnknownWords { name: name(), rate })));
-            }
-            Warns(ReadingCutShort { line, .. }) => {
-                observe(Event::Warning(Warning::CutShort(line as usize)))
-            }
-            event => observe(Event::Network(event)),
-        }
-    });
-    trained.map_err(|error| match error {
-        LmError::ForeignDev { .. } => LmError::ForeignDev { name: name() }.into(),
-        error => error.into(),
-    })
+    let time_left =
+        |limit: Duration| limit.saturating_sub(run.clock.started.elapsed()).max(limit / 4);
+    let clock =
+        Clock { started: Instant::now(), limit: run.clock.limit.map(time_left), ..run.clock };
+    Ok(talweg_lm::train_in(&parts, (&run, clock), &network, options.rows())?)
 }
 
 impl TrainOptions {
-    /// Every file that training reads.
-    pub fn inputs(&self) -> Vec<&Path> {
-        let dev = self.dev.iter().flat_map(PairFiles::paths);
-        self.data.paths().into_iter().chain(dev).chain(self.network.init.as_deref()).collect()
+    fn dev_pairs(&self) -> Result<Option<PairOptions>, LmError> {
+        match &self.dev[..] {
+            [] => Ok(None),
+            [source, target, links @ ..] if links.len() < 2 => {
+                let (source, target, alignment) =
+                    (source.clone(), target.clone(), links.first().cloned());
+                Ok(Some(PairOptions { source, target, alignment, ..self.pairs.clone() }))
+            }
+            _ => {
+                let advice = "--dev takes a source and a target, and perhaps their links";
+                Err(BadOption(advice.into()).into())
+            }
+        }
+    }
+
+    /// Its texts are replaced once the pairs have been turned into units.
+    fn of_network(&self) -> talweg_lm::TrainOptions {
+        talweg_lm::TrainOptions {
+            texts: vec![self.pairs.source.clone()],
+            run: self.run.clone(),
+            words: WordOptions { tokenizer: Some(Splitting::Ascii), lowercase: false },
+            min_count: self.min_count,
+            model: ModelOptions { order: self.order, ..ModelOptions::default() },
+            network: self.network.clone(),
+            default_order: Some(DEFAULT_ORDER),
+            ..talweg_lm::TrainOptions::default()
+        }
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let init = self.run.init.iter().map(Input::from);
+        self.pairs.inputs().chain(&self.dev).cloned().chain(init).collect()
+    }
+
+    fn rows(&self) -> Rows {
+        let data = ["source", "target", "links"].into_iter().zip(self.pairs.inputs());
+        let texts = data.chain(["dev source"].into_iter().zip(&self.dev));
+        let mut rows: Rows = texts.map(|(label, input)| (label, input.to_string())).collect();
+        let init = self.run.init.iter();
+        rows.extend(init.map(|path| ("fine-tuned from", path.display().to_string())));
+        rows
     }
 
     /// Given links count the words between spaces, so they settle it too.
     fn leaves_the_tokenizer_open(&self) -> bool {
-        let has_links = self.dev.iter().chain([&self.data]).any(|own| own.alignment.is_some());
-        self.network.splitting.is_none() && self.network.init.is_none() && !has_links
+        let has_links = self.pairs.alignment.is_some() || self.dev.len() > 2;
+        self.words.tokenizer.is_none() && self.run.init.is_none() && !has_links
     }
 
-    /// Checks the options, and gives the settings and counts to start from.
-    fn start(&self) -> Result<(Settings, Aligner), TmError> {
-        let (network, inputs) = (&self.network, self.inputs());
-        let texts = self.data.paths().into_iter().map(Path::to_owned).collect();
-        talweg_lm::TrainOptions { texts, ..network.clone() }.check_for_network()?;
-        inputs.iter().try_for_each(|path| LineReader::check(path))?;
-        let Some(path) = &network.init else {
+    /// The settings and the counts to start from.
+    fn start(&self) -> Result<(Settings, Aligner), LmError> {
+        let Some(path) = &self.run.init else {
             let tokenizer =
-                Tokenizer::new(network.splitting.unwrap_or_default(), network.lowercase);
-            return Ok((
-                Settings { units: self.units.unwrap_or_default(), tokenizer, pairs: 0 },
-                Aligner::default(),
-            ));
+                Tokenizer::new(self.words.tokenizer.unwrap_or_default(), self.words.lowercase);
+            let settings = Settings { units: self.units.unwrap_or_default(), tokenizer, pairs: 0 };
+            return Ok((settings, Aligner::default()));
         };
+
         let TranslationModel { settings, aligner, .. } = TranslationModel::open(path)?;
-        let flags = [
-            ("--units", self.units.is_some_and(|own| own != settings.units)),
-            (
-                "--tokenizer",
-                network.splitting.is_some_and(|own| own != settings.tokenizer.splitting),
-            ),
-            ("--lowercase", network.lowercase && !settings.tokenizer.lowercase),
-        ];
-        if let Some((flag, _)) = flags.into_iter().find(|flag| flag.1) {
+        let other_units = self.units.is_some_and(|own| own != settings.units).then_some("--units");
+        if let Some(flag) = other_units.or(self.words.contradicted_by(settings.tokenizer)) {
             let path = path.display();
             let advice =
                 format!("--init keeps the units and the tokeniser of {path}, so leave out {flag}");
-            return Err(LmError::BadOption(advice).into());
+            return Err(BadOption(advice).into());
         }
         Ok((settings, aligner))
     }
 }
 
-/// The network's text, in a temporary file beside the `model`.
-fn spool(units: Units, pairs: &[Pair], model: &Path) -> Result<TemporaryFile, LmError> {
-    let (folder, file) = (folder_of(model), TemporaryFile::beside(model)?);
-    let write = || {
-        let mut out = BufWriter::new(file.file());
-        for (pair, links) in pairs.iter().filter_map(|pair| Some((pair, pair.links.as_ref()?))) {
-            writeln!(out, "{}", units.line(&pair.words(), links))?;
-        }
-        out.flush()
-    };
-    write().map_err(|source| LmError::Spool { folder: folder.into(), source })?;
-    Ok(file)
+/// The network's text, which is dropped once it has been read. Messages name it as the `source`.
+fn text_of(source: &Input, units: Units, pairs: Vec<Pair>) -> Input {
+    let line = |pair: Pair| Some(units.line(&pair.words(), pair.links.as_ref()?) + "\n");
+    let text: String = pairs.into_iter().filter_map(line).collect();
+    Input::stream(&source.to_string(), Content::Text, Cursor::new(text))
 }

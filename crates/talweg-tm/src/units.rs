@@ -21,12 +21,15 @@ const TARGET_MARK: &str = "t:";
 const BETWEEN_WORDS: &str = "\u{a0}";
 const BETWEEN_SIDES: &str = "\u{2003}";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Units {
+    /// Each word of a tuple's source, then of its target
     #[default]
     Word,
+    /// A tuple's source, then its target
     Phrase,
+    /// A whole tuple
     Tuple,
 }
 
@@ -45,9 +48,9 @@ impl Units {
                     tokens.extend(target.iter().map(|word| format!("{TARGET_MARK}{word}")));
                 }
                 Self::Phrase => {
-                    tokens.extend(
-                        (!source.is_empty()).then(|| format!("{SOURCE_MARK}{}", phrase(&source))),
-                    );
+                    if !source.is_empty() {
+                        tokens.push(format!("{SOURCE_MARK}{}", phrase(&source)));
+                    }
                     tokens.push(format!("{TARGET_MARK}{}", phrase(target)));
                 }
                 Self::Tuple => {

@@ -56,9 +56,8 @@ impl Calibration {
         };
         let depths: Vec<_> = (0..self.cases.len()).map(depth).collect();
         let miss = |least: &usize| {
-            (depths.iter().filter(|&depth| depth >= least).count() as f32 / depths.len() as f32
-                - level)
-                .abs()
+            let covered = depths.iter().filter(|&depth| depth >= least).count();
+            (covered as f32 / depths.len() as f32 - level).abs()
         };
         let least =
             (0..=self.neighbour_count().div_ceil(2)).min_by(|a, b| miss(a).total_cmp(&miss(b)));
@@ -86,13 +85,8 @@ impl Calibration {
         let distance = |(index, place): (usize, &[f32; 2])| {
             ((place[0] - at[0]).powi(2) + (place[1] - at[1]).powi(2), index)
         };
-        let mut all: Vec<_> = self
-            .places
-            .iter()
-            .enumerate()
-            .map(distance)
-            .filter(|found| Some(found.1) != without)
-            .collect();
+        let all = self.places.iter().enumerate().map(distance);
+        let mut all: Vec<_> = all.filter(|found| Some(found.1) != without).collect();
         if all.len() > self.neighbour_count() {
             all.select_nth_unstable_by(self.neighbour_count(), |a, b| {
                 a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))

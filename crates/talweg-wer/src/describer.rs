@@ -54,14 +54,8 @@ impl Columns {
     fn row(&self, features: &Features, evidence: &Evidence) -> Vec<f32> {
         let value = |(name, &[mean, spread]): (&String, &[f32; 2])| {
             // What could not be measured is taken to be usual.
-            let missing = if evidence.is_text_alone
-                && !name.starts_with("tags.")
-                && !name.starts_with("lexicon.")
-            {
-                mean
-            } else {
-                0.0
-            };
+            let is_of_words = name.starts_with("tags.") || name.starts_with("lexicon.");
+            let missing = if evidence.is_text_alone && !is_of_words { mean } else { 0.0 };
             2.0 * ((features.0.get(name).unwrap_or(&missing) - mean) / spread / 2.0).asinh()
         };
         self.names.iter().zip(&self.scales).map(value).collect()
@@ -74,31 +68,20 @@ impl Describer {
         [self.vocabulary.size(), self.columns.names.len()]
     }
 
-    pub fn example(&self, cpu: Cpu, evidence: &Evidence, signal: Vec<i16>) -> Example {
-        self.example_from(
-            self.statistics.describe(cpu, &self.resources, evidence),
-            evidence,
-            signal,
-        )
+    pub fn describe(&self, cpu: Cpu, evidence: &Evidence) -> (Features, Vec<f32>) {
+        self.statistics.describe(cpu, &self.resources, evidence)
     }
 
     /// From what [`Statistics::describe`] gave.
-    pub fn example_from(
+    pub fn example(
         &self,
         (features, word_features): (Features, Vec<f32>),
         evidence: &Evidence,
         signal: Vec<i16>,
     ) -> Example {
-        let ids = evidence
-            .words
-            .iter()
-            .map(|word| self.vocabulary.id(word).unwrap_or(Vocabulary::UNKNOWN));
-        Example {
-            features: self.columns.row(&features, evidence),
-            ids: ids.collect(),
-            word_features,
-            signal,
-        }
+        let id = |word: &String| self.vocabulary.id(word).unwrap_or(Vocabulary::UNKNOWN);
+        let ids = evidence.words.iter().map(id).collect();
+        Example { features: self.columns.row(&features, evidence), ids, word_features, signal }
     }
 
     pub fn write<'a>(&'a self, writer: &mut ModelWriter<'a>) -> StoredModels {
@@ -114,11 +97,7 @@ impl Describer {
     ) -> Result<Self, FileError> {
         let scales = file.floats("scales", &[names.len(), 2])?.as_chunks().0.to_vec();
         let (statistics, resources) = Statistics::read(file, stored)?;
-        Ok(Self {
-            statistics,
-            resources,
-            columns: Columns { names, scales },
-            vocabulary: file.vocabulary("vocabulary")?,
-        })
+        let vocabulary = file.vocabulary("vocabulary")?;
+        Ok(Self { statistics, resources, columns: Columns { names, scales }, vocabulary })
     }
 }

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use talweg_lm::LmError;
 use talweg_nn::file::FileError;
 use talweg_nn::graph::GraphError;
-use talweg_nn::train::{OutOfRange, Unfinished};
 use talweg_pretrained::PretrainedError;
-use talweg_text::{ErrorKind, TextError, WriteError};
+use talweg_session::{BadOption, Unfinished};
+use talweg_text::{ErrorKind, Stopped, TextError, WriteError};
+use talweg_train::TrainError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WerError {
@@ -21,9 +22,12 @@ pub enum WerError {
     Pretrained(#[from] PretrainedError),
     #[error(transparent)]
     Lm(#[from] LmError),
-    /// A wrong call.
-    #[error("{0}")]
-    BadOption(String),
+    #[error(transparent)]
+    Train(#[from] TrainError),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
+    #[error(transparent)]
+    BadOption(#[from] BadOption),
     #[error(
         "{0} is a folder, but not Kaldi's: it has no wav.scp, text or hyp. Name the manifests or Whisper's JSON files in it"
     )]
@@ -60,6 +64,8 @@ impl WerError {
             Self::Lm(error) => error.kind(),
             Self::Pretrained(error) => error.kind(),
             Self::Unfinished(error) => error.kind(),
+            Self::Train(error) => error.kind(),
+            Self::Stopped(_) => ErrorKind::Interrupted,
             Self::BadOption(_) => ErrorKind::Usage,
             _ => ErrorKind::Data,
         }
@@ -67,7 +73,7 @@ impl WerError {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Warning {
+pub(crate) enum Warning {
     #[error(
         "only {0} utterances to learn from. Predictions and intervals will be rough: a thousand or more is better"
     )]
@@ -79,19 +85,11 @@ pub enum Warning {
     )]
     CaseAndPunctuation { as_written: f64, normalized: f64 },
     #[error(
-        "on the dev data the model does worse than a constant guess. It needs more utterances, more time or other inputs"
-    )]
-    NothingLearnt,
-    #[error(
         "the {part} of {share:.0}% of the utterances is unlike any that the model has seen, so its predictions may be far off. Check a sample by hand, and train on that too"
     )]
     Unfamiliar { part: &'static str, share: f64 },
+    #[error("no record has the field {0:?}")]
+    NoSuchField(String),
     #[error("the probe of {field:?} leaves out {count} of its classes, for too few utterances")]
     RareClasses { field: String, count: usize },
-}
-
-impl From<OutOfRange> for WerError {
-    fn from(fault: OutOfRange) -> Self {
-        Self::BadOption(fault.to_string())
-    }
 }

@@ -1,31 +1,78 @@
-//! Predictions against true rates.
+//! `wer eval`: predictions against true rates.
+
+mod report;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_metrics::{Confusion, kendall, pearson, wilcoxon};
-use talweg_text::Faults;
+use talweg_nn::projection::MOST_POINTS;
+use talweg_session::{ModelRef, Session};
 use talweg_text::names::Spellings;
 
-use crate::predictor::Judgement;
+use crate::predictor::ModelOutput;
+use crate::train::MOST_CLASSES;
 use crate::truth::{Truth, pooled};
-use crate::{Estimate, Panel, Prediction, Utterance, Utterances, Warning, WerError};
-use talweg_nn::projection::{MOST_POINTS, project};
+use crate::{
+    Ensemble, Estimate, Group, InputOptions, Prediction, Predictor, Result, Utterance, Utterances,
+    Warning, WerError,
+};
 
-/// An utterance with a reference.
-pub struct Marked {
-    pub truth: Truth,
-    pub average: Prediction,
-    each: Vec<Prediction>,
-    /// Its value of each field that is grouped by or predicted.
-    labels: IndexMap<String, String>,
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct EvalOptions {
+    /// The model. Several are compared and averaged
+    #[arg(short, long, value_name = "MODEL", required = true)]
+    pub model: Vec<ModelRef<Predictor>>,
+    /// Measure for each value of these fields too
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub by: Vec<String>,
+    /// The percentage of true rates that intervals should cover [default: 80]
+    #[arg(long, value_name = "PERCENT")]
+    pub interval: Option<u8>,
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputOptions,
 }
 
+#[derive(Clone, Debug, Serialize)]
 pub struct Evaluation {
-    pub marked: Vec<Marked>,
-    pub warnings: Vec<Warning>,
-    /// The top layer for every `stride`-th utterance.
-    layer: (String, Vec<Vec<f32>>),
-    stride: usize,
+    /// Of the models' average.
+    #[serde(flatten)]
+    pub all: Figures,
+    /// For each field, its groups in the order of their names.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub by: IndexMap<String, Vec<Group<Figures>>>,
+    /// For each predicted field that the records have too.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub label_accuracy: IndexMap<String, f64>,
+    /// These two are empty for a single model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<ModelFigures>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+    /// The percentage of true rates that the intervals should cover.
+    #[serde(skip)]
+    pub interval: u8,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ModelFigures {
+    pub model: String,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub models: [String; 2],
+    /// The first one's MAE less the second's.
+    pub mae_difference: f64,
+    /// Wilcoxon's, for their absolute errors.
+    pub p_value: f64,
 }
 
 /// Rates are fractions. A correlation is missing if either side is constant.
@@ -45,10 +92,8 @@ pub struct Figures {
 
 impl Figures {
     fn of<'a>(pairs: impl Iterator<Item = (Truth, &'a Prediction)> + Clone) -> Self {
-        let (truths, predicted): (Vec<_>, Vec<_>) = pairs
-            .clone()
-            .map(|(truth, predicted)| (f64::from(truth.rate), f64::from(predicted.rate)))
-            .unzip();
+        let rates = pairs.clone().map(|pair| (f64::from(pair.0.rate), f64::from(pair.1.rate)));
+        let (truths, predicted): (Vec<_>, Vec<_>) = rates.unzip();
         let mean = |value: &dyn Fn(Truth, &Prediction) -> f32| {
             pairs.clone().map(|pair| f64::from(value(pair.0, pair.1))).sum::<f64>()
                 / truths.len() as f64
@@ -70,139 +115,158 @@ impl Figures {
     }
 }
 
-impl Panel<'_> {
-    /// The result can be grouped by any of `fields`.
-    pub fn evaluate(
-        &self,
-        utterances: &mut Utterances,
-        fields: &[String],
-        faults: &mut Faults,
-    ) -> Result<Evaluation, WerError> {
-        utterances.needs_references = true;
-        let tasks = || self.models.iter().flat_map(|model| model.settings.tasks());
-        let fields: Vec<_> = fields.iter().chain(tasks().map(|task| &task.field)).collect();
-        let mut spellings = IndexMap::<String, Spellings>::new();
-        for task in tasks() {
-            let own = spellings.entry(task.field.clone()).or_default();
-            task.classes.iter().for_each(|class| _ = own.usual(class));
-        }
-        let mark = |utterance: &Utterance, mut judgements: Vec<Judgement>| {
-            let truth = self.models[0]
-                .settings
-                .counting
-                .truth(&utterance.reference()?, &utterance.transcript)?;
-            let labels = fields
-                .iter()
-                .filter_map(|&field| Some((field.clone(), utterance.label(field)?)))
-                .collect();
-            let (average, top) =
-                (Prediction::average(&judgements), judgements[0].layers.pop().unwrap_or_default());
-            Ok((
-                Marked {
-                    truth,
-                    average,
-                    each: judgements.into_iter().map(|one| one.prediction).collect(),
-                    labels,
-                },
-                top,
-            ))
-        };
-        let mut all = Evaluation {
-            marked: Vec::new(),
-            warnings: Vec::new(),
-            layer: Default::default(),
-            stride: 1,
-        };
-        all.warnings = self.judge(utterances, faults, mark, |_, (mut marked, (name, row))| {
-            for (field, label) in &mut marked.labels {
-                *label = spellings.entry(field.clone()).or_default().usual(label);
-            }
-            if all.marked.len().is_multiple_of(all.stride) {
-                all.layer.0 = name;
-                all.layer.1.push(row);
-            }
-            if all.layer.1.len() > MOST_POINTS {
-                all.layer.1 = all.layer.1.drain(..).step_by(2).collect();
-                all.stride *= 2;
-            }
-            all.marked.push(marked);
-            Ok::<_, WerError>(())
-        })?;
-        if all.marked.is_empty() {
-            return Err(WerError::TooFew { name: utterances.name.clone(), found: 0, least: 1 });
-        }
-        Ok(all)
-    }
+/// An utterance with a reference.
+struct Evaluated {
+    truth: Truth,
+    average: Prediction,
+    each: Vec<Prediction>,
+    /// Its value of each field that is grouped by or predicted.
+    labels: IndexMap<String, String>,
 }
 
-impl Evaluation {
-    /// Of the models' average.
-    pub fn figures(&self) -> Figures {
-        Figures::of(self.marked.iter().map(|marked| (marked.truth, &marked.average)))
+/// The first model's top layer, for every `stride`-th utterance.
+struct TopLayer {
+    name: String,
+    rows: Vec<Vec<f32>>,
+    stride: usize,
+}
+
+pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> {
+    let (models, report) = ((&options.model[..], options.interval), options.report.as_deref());
+    let (mut ensemble, mut utterances) =
+        Ensemble::open(session, models, (&options.input, None), report)?;
+    let (all, top) = predict_all(session, &mut ensemble, &mut utterances, &options.by)?;
+
+    let mut by = IndexMap::new();
+    for field in &options.by {
+        let groups = groups(&all, field);
+        if groups.iter().all(|group| group.value.is_none()) {
+            session.warn(Warning::NoSuchField(field.clone()));
+        }
+        by.insert(field.clone(), groups);
     }
 
-    pub fn of_model(&self, model: usize) -> Figures {
-        Figures::of(self.marked.iter().map(|marked| (marked.truth, &marked.each[model])))
+    let names: Vec<_> = options.model.iter().map(ToString::to_string).collect();
+    let (models, comparisons) =
+        if names.len() > 1 { compare(&all, &names) } else { Default::default() };
+    let confusions = confusions(&all);
+    let evaluation = Evaluation {
+        all: Figures::of(all.iter().map(|one| (one.truth, &one.average))),
+        by,
+        label_accuracy: confusions.iter().map(|own| (own.0.into(), own.1.accuracy())).collect(),
+        models,
+        comparisons,
+        interval: ensemble.interval,
+    };
+
+    if let Some(path) = report {
+        let inputs = vec![("model", names.join(", ")), ("data", utterances.name)];
+        let page = || report::page(inputs, &evaluation, &all, &confusions, &top);
+        session.engine.install(page).save(path)?;
+    }
+    Ok(evaluation)
+}
+
+/// At least one utterance. They can be grouped by any of `fields`.
+fn predict_all(
+    session: &Session,
+    ensemble: &mut Ensemble,
+    utterances: &mut Utterances,
+    fields: &[String],
+) -> Result<(Vec<Evaluated>, TopLayer)> {
+    let (mut fields, mut spellings) = (fields.to_vec(), IndexMap::<String, Spellings>::new());
+    for task in ensemble.models.iter().flat_map(|model| model.settings.tasks()) {
+        fields.push(task.field.clone());
+        let own = spellings.entry(task.field.clone()).or_default();
+        task.classes.iter().for_each(|class| _ = own.usual(class));
     }
 
-    /// In the order of their names. Utterances without the field are the group `None`.
-    pub fn groups(&self, field: &str) -> Vec<(Option<&str>, Figures)> {
-        let mut sorted: Vec<_> = self
-            .marked
+    let counting = ensemble.models[0].settings.counting;
+    let evaluate = |utterance: &Utterance, mut outputs: Vec<ModelOutput>| {
+        let truth = counting.truth(&utterance.reference()?, &utterance.transcript)?;
+        let labels = fields.iter().filter_map(|own| Some((own.clone(), utterance.label(own)?)));
+        let average = Prediction::average(&outputs);
+        let top = outputs[0].layers.pop().unwrap_or_default();
+        let each = outputs.into_iter().map(|one| one.prediction).collect();
+        Ok((Evaluated { truth, average, each, labels: labels.collect() }, top))
+    };
+
+    let mut all = Vec::new();
+    let mut top = TopLayer { name: String::new(), rows: Vec::new(), stride: 1 };
+    utterances.needs_references = true;
+    let warnings = ensemble.run(utterances, evaluate, |_, (mut one, (name, row))| {
+        for (field, label) in &mut one.labels {
+            *label = spellings.entry(field.clone()).or_default().usual(label);
+        }
+        if all.len().is_multiple_of(top.stride) {
+            top.name = name;
+            top.rows.push(row);
+        }
+        if top.rows.len() > MOST_POINTS {
+            top.rows = top.rows.drain(..).step_by(2).collect();
+            top.stride *= 2;
+        }
+        all.push(one);
+        Ok(())
+    })?;
+
+    if all.is_empty() {
+        return Err(WerError::TooFew { name: utterances.name.clone(), found: 0, least: 1 });
+    }
+    session.warn_of_skipped(&ensemble.faults);
+    warnings.iter().for_each(|warning| session.warn(warning));
+    Ok((all, top))
+}
+
+fn groups(all: &[Evaluated], field: &str) -> Vec<Group<Figures>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for one in all {
+        groups.entry(one.labels.get(field)).or_default().push((one.truth, &one.average));
+    }
+    let group = |(value, pairs): (Option<&String>, Vec<_>)| Group {
+        value: value.cloned(),
+        figures: Figures::of(pairs.into_iter()),
+    };
+    groups.into_iter().map(group).collect()
+}
+
+/// Each model, and each pair of them.
+fn compare(all: &[Evaluated], names: &[String]) -> (Vec<ModelFigures>, Vec<Comparison>) {
+    let mut models = Vec::new();
+    for (index, name) in names.iter().enumerate() {
+        let figures = Figures::of(all.iter().map(|one| (one.truth, &one.each[index])));
+        models.push(ModelFigures { model: name.clone(), figures });
+    }
+
+    let error = |one: &Evaluated, at: usize| f64::from((one.each[at].rate - one.truth.rate).abs());
+    let mut comparisons = Vec::new();
+    for first in 0..names.len() {
+        for second in first + 1..names.len() {
+            comparisons.push(Comparison {
+                models: [names[first].clone(), names[second].clone()],
+                mae_difference: models[first].figures.mae - models[second].figures.mae,
+                p_value: wilcoxon(all.iter().map(|one| error(one, first) - error(one, second))),
+            });
+        }
+    }
+    (models, comparisons)
+}
+
+/// For each predicted field that the records have too.
+fn confusions(all: &[Evaluated]) -> Vec<(&str, Confusion)> {
+    let mut confusions = Vec::new();
+    for (task, (field, _)) in all[0].average.labels.iter().enumerate() {
+        let pairs = all
             .iter()
-            .map(|marked| (marked.labels.get(field).map(String::as_str), marked))
-            .collect();
-        sorted.sort_by_key(|entry| entry.0);
-        let groups = sorted.chunk_by(|a, b| a.0 == b.0);
-        groups
-            .map(|group| {
-                (
-                    group[0].0,
-                    Figures::of(group.iter().map(|(_, marked)| (marked.truth, &marked.average))),
-                )
-            })
-            .collect()
-    }
+            .filter_map(|one| Some([one.labels.get(field)?, &one.average.labels[task].1]));
+        let classes: BTreeSet<_> = pairs.clone().flatten().collect();
+        let classes: Vec<_> = classes.into_iter().cloned().collect();
 
-    /// Wilcoxon's p-value for the absolute errors of two models.
-    pub fn compare(&self, first: usize, second: usize) -> f64 {
-        let error = |marked: &Marked, model: usize| {
-            f64::from((marked.each[model].rate - marked.truth.rate).abs())
-        };
-        wilcoxon(self.marked.iter().map(|marked| error(marked, first) - error(marked, second)))
-    }
-
-    /// For each predicted field that the records have too.
-    pub fn confusions(&self) -> Vec<(&str, Confusion)> {
-        let of_task = |(task, (field, _)): (usize, &(String, String))| {
-            let pairs: Vec<_> = self
-                .marked
-                .iter()
-                .filter_map(|marked| {
-                    Some((marked.labels.get(field)?, &marked.average.labels[task].1))
-                })
-                .collect();
-            let classes: std::collections::BTreeSet<_> =
-                pairs.iter().flat_map(|pair| [pair.0, pair.1]).collect();
-            let classes: Vec<_> = classes.into_iter().cloned().collect();
+        if (1..=2 * MOST_CLASSES).contains(&classes.len()) {
             let place = |class: &String| classes.partition_point(|other| other < class);
-            let is_usable = (1..=2 * crate::train::MOST_CLASSES).contains(&classes.len());
-            is_usable.then(|| {
-                Confusion::new(
-                    classes.clone(),
-                    pairs.iter().map(|pair| (place(pair.0), place(pair.1))),
-                )
-            })
-        };
-        let tasks = self.marked[0].average.labels.iter().enumerate();
-        tasks.filter_map(|task| Some((task.1.0.as_str(), of_task(task)?))).collect()
+            let places = pairs.map(|[truth, predicted]| (place(truth), place(predicted)));
+            confusions.push((field.as_str(), Confusion::new(classes.clone(), places)));
+        }
     }
-
-    /// The name of the first model's top layer, and a t-SNE of it for a sample of the utterances.
-    pub fn map(&self) -> (&str, Vec<(&Marked, [f32; 2])>) {
-        (
-            &self.layer.0,
-            self.marked.iter().step_by(self.stride).zip(project(&self.layer.1)).collect(),
-        )
-    }
+    confusions
 }

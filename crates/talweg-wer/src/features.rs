@@ -5,9 +5,9 @@
 
 mod lexicon;
 mod opinion;
+mod precision;
 mod sound;
 mod text;
-mod trust;
 mod view;
 
 use indexmap::IndexMap;
@@ -17,7 +17,7 @@ use talweg_text::LineFault;
 
 pub(crate) use self::lexicon::Lexicon;
 pub(crate) use self::sound::Sound;
-pub(crate) use self::text::{Lesson, Resources, Statistics, StoredModels, WORD_FEATURES};
+pub(crate) use self::text::{Resources, Statistics, StoredModels, TrainingPair, WORD_FEATURES};
 pub(crate) use self::view::{RAW_FRAME, channels, frames, signal};
 use crate::{Settings, Utterance};
 
@@ -35,10 +35,9 @@ impl Features {
     }
 
     fn add_each(&mut self, name: &str, values: impl IntoIterator<Item = f32>) {
-        values
-            .into_iter()
-            .enumerate()
-            .for_each(|(index, value)| self.add(format!("{name}.{index}"), value));
+        for (index, value) in values.into_iter().enumerate() {
+            self.add(format!("{name}.{index}"), value);
+        }
     }
 
     /// What a series over an utterance is like.
@@ -95,13 +94,13 @@ pub(crate) struct Evidence {
 impl Evidence {
     pub fn of(
         utterance: &Utterance,
-        heard: Option<(&[f32], &Sound)>,
+        audio: Option<(&[f32], &Sound)>,
         Settings { inputs, counting, .. }: &Settings,
         (cpu, listener): (Cpu, Option<&Listener>),
     ) -> Result<Self, LineFault> {
         let has_no_length = utterance.duration().is_ok_and(|seconds| seconds == Some(0.0));
-        let heard = heard.filter(|_| !has_no_length);
-        let sound = heard.filter(|_| inputs.audio).map(|(_, sound)| sound.clone());
+        let audio = audio.filter(|_| !has_no_length);
+        let sound = audio.filter(|_| inputs.audio).map(|(_, sound)| sound.clone());
         let no_duration = || {
             LineFault::Malformed(
                 "the record has no duration. Add one, or use a model trained with --text-only"
@@ -117,16 +116,12 @@ impl Evidence {
             None => None,
         };
         let record = &utterance.record;
-        let confidences = inputs
-            .confidence
-            .iter()
-            .map(|field| record.number(field).map(|value| value.clamp(-1e9, 1e9) as f32));
+        let confidence =
+            |field: &String| record.number(field).map(|own| own.clamp(-1e9, 1e9) as f32);
         let tags = inputs.tags.as_deref().map(|field| {
-            let written = record.get(&[field], "a string or a list of tags").or_else(|_| {
-                record
-                    .get::<Vec<String>>(&[field], "a string or a list of tags")
-                    .map(|tags| tags.join(" "))
-            });
+            const KIND: &str = "a string or a list of tags";
+            let listed = |_| record.get::<Vec<String>>(&[field], KIND).map(|tags| tags.join(" "));
+            let written = record.get(&[field], KIND).or_else(listed);
             written.map(|tags: String| tags.split_whitespace().map(String::from).collect())
         });
         let opinion = |(listener, (samples, _)): (&Listener, (&[f32], _))| {
@@ -138,9 +133,9 @@ impl Evidence {
             is_text_alone: inputs.duration && seconds.is_none(),
             seconds,
             sound,
-            confidences: confidences.collect::<Result<_, _>>()?,
+            confidences: inputs.confidence.iter().map(confidence).collect::<Result<_, _>>()?,
             tags: tags.transpose()?.unwrap_or_default(),
-            opinion: listener.zip(heard).map(opinion).transpose()?,
+            opinion: listener.zip(audio).map(opinion).transpose()?,
         })
     }
 
@@ -172,10 +167,8 @@ impl Evidence {
         }
         // A mean over few words says less than one over many, and a sum tells of the worst word.
         features.add_each("confidence", self.confidences.iter().copied());
-        features.add_each(
-            "confidence.sum",
-            self.confidences.iter().map(|value| value * (self.words.len() + 1) as f32),
-        );
+        let tokens = (self.words.len() + 1) as f32;
+        features.add_each("confidence.sum", self.confidences.iter().map(|value| value * tokens));
     }
 }
 
@@ -186,20 +179,15 @@ pub(crate) fn mean(values: &[f32]) -> f32 {
 /// The standard deviation.
 pub(crate) fn spread(values: &[f32]) -> f32 {
     let centre = mean(values);
-    (values.iter().map(|value| f64::from(value - centre).powi(2)).sum::<f64>()
-        / values.len().max(1) as f64)
-        .sqrt() as f32
+    let squares: f64 = values.iter().map(|value| f64::from(value - centre).powi(2)).sum();
+    (squares / values.len().max(1) as f64).sqrt() as f32
 }
 
 /// The values below which these shares lie, or zeros if there are none.
 pub(crate) fn quantiles<const N: usize>(mut values: Vec<f32>, shares: [f32; N]) -> [f32; N] {
     values.sort_unstable_by(f32::total_cmp);
-    shares.map(|share| {
-        values
-            .get((share * values.len().saturating_sub(1) as f32).round() as usize)
-            .copied()
-            .unwrap_or(0.0)
-    })
+    let last = values.len().saturating_sub(1) as f32;
+    shares.map(|share| values.get((share * last).round() as usize).copied().unwrap_or(0.0))
 }
 
 #[cfg(test)]

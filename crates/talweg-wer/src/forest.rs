@@ -6,7 +6,7 @@ use rand::RngExt;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_nn::random::Generator;
 
-use crate::truth::Truth;
+use crate::truth::{Truth, pooled};
 
 /// A rate is stored in a byte, in steps that hit the common fractions exactly.
 const STEPS: f32 = 168.0;
@@ -57,22 +57,15 @@ impl Tree {
                     let ((left, right), first) = (members.split_at_mut(below), tree.nodes.len());
                     tree.nodes.extend([Node::default(); 2]);
                     open.extend([(first, left), (first + 1, right)]);
-                    Node {
-                        feature: *feature as u32,
-                        value: threshold,
-                        links: [first as u32, first as u32 + 1],
-                    }
+                    let links = [first as u32, first as u32 + 1];
+                    Node { feature: *feature as u32, value: threshold, links }
                 }
                 None => {
-                    let (truths, start) = (
-                        members.iter().map(|&member| table.truths[member as usize]),
-                        tree.rates.len(),
-                    );
-                    tree.rates
-                        .extend(truths.clone().map(|truth| (truth.rate * STEPS).round() as u8));
-                    let value = crate::truth::pooled(
-                        truths.map(|truth| Truth { words: truth.words.max(1.0), ..truth }),
-                    ) as f32;
+                    let start = tree.rates.len();
+                    let truths = members.iter().map(|&member| table.truths[member as usize]);
+                    tree.rates.extend(truths.clone().map(|own| (own.rate * STEPS).round() as u8));
+                    let weighted = truths.map(|own| Truth { words: own.words.max(1.0), ..own });
+                    let value = pooled(weighted) as f32;
                     Node { feature: LEAF, value, links: [start as u32, tree.rates.len() as u32] }
                 }
             };
@@ -91,14 +84,12 @@ impl Tree {
 
     /// Children come after their parents, so every walk ends.
     fn is_sound(&self, features: usize) -> bool {
-        let is_sound = |(place, node): (usize, &Node)| match (
-            node.feature,
-            node.links.map(|link| link as usize),
-        ) {
-            (LEAF, [start, end]) => start < end && end <= self.rates.len(),
-            (feature, links) => {
-                (feature as usize) < features
-                    && links.iter().all(|&link| place < link && link < self.nodes.len())
+        let is_sound = |(place, node): (usize, &Node)| {
+            let links = node.links.map(|link| link as usize);
+            let is_child = |&link: &usize| place < link && link < self.nodes.len();
+            match node.feature {
+                LEAF => links[0] < links[1] && links[1] <= self.rates.len(),
+                feature => (feature as usize) < features && links.iter().all(is_child),
             }
         };
         !self.nodes.is_empty() && self.nodes.iter().enumerate().all(is_sound)
@@ -139,9 +130,8 @@ impl Table {
                 sum += f32::from(value <= threshold) * rate;
             }
             let others = members.len() - count;
-            let gain = (sum / count as f32 - (total - sum) / others as f32).powi(2)
-                * count as f32
-                * others as f32;
+            let difference = sum / count as f32 - (total - sum) / others as f32;
+            let gain = difference.powi(2) * count as f32 * others as f32;
             if count.min(others) >= least && best.is_none_or(|(most, _)| gain > most) {
                 best = Some((gain, (column, threshold)));
             }
@@ -210,10 +200,8 @@ impl Forest {
         };
         let trees: Option<Vec<_>> =
             file.integers(&format!("{prefix}sizes"))?.as_chunks().0.iter().map(tree).collect();
-        trees
-            .filter(|trees| !trees.is_empty())
-            .map(Self)
-            .ok_or_else(|| file.damaged("its trees cannot be read"))
+        let trees = trees.filter(|trees| !trees.is_empty());
+        trees.map(Self).ok_or_else(|| file.damaged("its trees cannot be read"))
     }
 }
 
@@ -248,12 +236,8 @@ mod tests {
         let forest = Forest((0..5).map(|_| Tree::grow(&table, random)).collect());
         for (side, expected) in [(-1.0, [0.25, 0.25, 0.25]), (1.0, [0.25, 0.0, 0.5])] {
             let Vote { mean, middle, pooled } = forest.vote(&[7.0, f32::NAN, side]);
-            assert!(
-                [mean, middle, pooled]
-                    .iter()
-                    .zip(expected)
-                    .all(|(found, expected)| (found - expected).abs() < 1e-4)
-            );
+            let mut pairs = [mean, middle, pooled].into_iter().zip(expected);
+            assert!(pairs.all(|(found, expected)| (found - expected).abs() < 1e-4));
         }
         assert!(forest.0[0].is_sound(3) && !forest.0[0].is_sound(2));
     }

@@ -6,76 +6,116 @@ mod utterance;
 mod whisper;
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use talweg_session::BadOption;
 use talweg_text::{
-    BlankReferences, Encoding, Faults, Layout, LineReader, RecordReader, TextError, folder_of,
-    source_name,
+    BlankReferences, Encoding, Faults, Input, Layout, LineReader, OnError, RecordReader, TextError,
 };
 
 use self::utterance::Origin;
-pub(crate) use self::utterance::Stretch;
-pub use self::utterance::Utterance;
-use crate::WerError;
+pub(crate) use self::utterance::{Stretch, Utterance};
+use crate::{Result, WerError};
 
 /// Utterances are handled this many at a time.
 const BLOCK: usize = 2_000;
+/// Fewer, if they bring their samples with them.
+const BLOCK_OF_SAMPLES: usize = 200;
 /// Parts of one recording that lie within this many records are decoded together.
 const BLOCK_OF_SEGMENTS: usize = 100_000;
 
-#[derive(Clone, Debug, Default)]
+/// The utterances that a command reads.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Input")]
 pub struct InputOptions {
-    pub encoding: Encoding,
-    pub layout: Option<Layout>,
-    /// Other names for these fields.
+    /// NeMo manifests, CSV or TSV tables, Kaldi data folders, or the JSON files of Whisper or
+    /// whisper.cpp; - for standard input
+    #[arg(required = true, value_name = "MANIFEST", help_heading = None::<&str>)]
+    pub manifests: Vec<Input>,
+    /// The recogniser's transcripts of a Kaldi folder [default: the file hyp in it]
+    #[arg(long, value_name = "FILE")]
+    pub hyp: Option<Input>,
+    /// The field with the recogniser's transcript [default: pred_text]
+    #[arg(long, value_name = "NAME")]
+    pub hyp_field: Option<String>,
+    /// The field with the reference [default: text]
+    #[arg(long, value_name = "NAME")]
+    pub ref_field: Option<String>,
+    /// The field with the audio file's path [default: audio_filepath]
+    #[arg(long, value_name = "NAME")]
     pub audio_field: Option<String>,
-    pub reference_field: Option<String>,
-    pub transcript_field: Option<String>,
-    /// The transcripts of a Kaldi folder.
-    pub kaldi_transcripts: Option<PathBuf>,
-    /// `None` refuses them, where a reference is needed.
+    /// The manifests' format [default: by a file's name and first line]
+    #[arg(long)]
+    pub format: Option<Layout>,
+    /// What a record with a transcript and a blank reference means [default: an error]
+    #[arg(long, value_name = "MEANING")]
     pub blank_references: Option<BlankReferences>,
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
+    /// What to do at a line that cannot be read
+    #[arg(long, default_value = "stop")]
+    pub on_error: OnError,
 }
 
-/// The `inputs`, each Kaldi folder with its files, so that no output takes the place of one.
-pub fn files_of<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-    inputs.into_iter().flat_map(|path| kaldi::files(path).chain([path.clone()])).collect()
+impl InputOptions {
+    /// `other` is a further manifest that the command reads.
+    pub(crate) fn check(&self, other: Option<&Input>) -> Result<()> {
+        Input::check_one_stdin(self.manifests.iter().chain(other).chain(&self.hyp))?;
+        let folders = self.manifests.iter().filter(|input| input.is_folder());
+        if self.hyp.is_some() && folders.count() != 1 {
+            let fault =
+                "--hyp goes with one Kaldi folder. With several, put a file named hyp in each";
+            return Err(BadOption(fault.into()).into());
+        }
+        Ok(())
+    }
+
+    /// For dev or test data. The transcripts of `--hyp` are not its own.
+    pub(crate) fn for_other(&self, manifest: &Input) -> Self {
+        Self { manifests: vec![manifest.clone()], hyp: None, ..self.clone() }
+    }
+
+    /// Each Kaldi folder comes with its files, so that no output takes the place of one.
+    pub(crate) fn files(&self, other: Option<&Input>) -> Vec<PathBuf> {
+        let inputs = self.manifests.iter().chain(other).chain(&self.hyp);
+        let paths = inputs.filter_map(Input::path);
+        paths.flat_map(|path| kaldi::files(path).chain([path.into()])).collect()
+    }
 }
 
-pub struct Utterances {
+pub(crate) struct Utterances {
     /// For messages.
     pub name: String,
     /// Otherwise no reference is looked at.
-    pub(crate) needs_references: bool,
-    options: InputOptions,
-    paths: VecDeque<PathBuf>,
+    pub needs_references: bool,
+    options: Arc<InputOptions>,
+    unopened: VecDeque<Input>,
     reader: Option<(RecordReader, Arc<Origin>)>,
     ready: VecDeque<Result<Utterance, TextError>>,
 }
 
 impl Utterances {
-    pub fn open(paths: &[PathBuf], options: &InputOptions) -> Result<Self, WerError> {
-        paths.iter().filter(|path| !path.is_dir()).try_for_each(|path| LineReader::check(path))?;
-        let name = match paths {
-            [path] => source_name(path),
+    pub fn open(options: &InputOptions) -> Result<Self> {
+        let mut files = options.manifests.iter().filter(|input| !input.is_folder());
+        files.try_for_each(LineReader::check)?;
+        let name = match &options.manifests[..] {
+            [input] => input.to_string(),
             _ => "the input".into(),
         };
         Ok(Self {
             name,
             needs_references: false,
-            options: options.clone(),
-            paths: paths.iter().cloned().collect(),
+            options: Arc::new(options.clone()),
+            unopened: options.manifests.clone().into(),
             reader: None,
             ready: VecDeque::new(),
         })
     }
 
     /// Also returns whether more follow. The utterances before a fault are still there.
-    pub(crate) fn next_block(
-        &mut self,
-        faults: &mut Faults,
-    ) -> (Vec<Utterance>, Result<bool, WerError>) {
+    pub fn next_block(&mut self, faults: &mut Faults) -> (Vec<Utterance>, Result<bool>) {
         let (mut block, mut most) = (Vec::<Utterance>::new(), BLOCK);
         loop {
             let fault = match self.next() {
@@ -90,7 +130,11 @@ impl Utterances {
                     return (block, Ok(true));
                 }
                 Ok(Some(next)) => {
-                    most = if next.is_segment() { BLOCK_OF_SEGMENTS } else { most };
+                    if next.samples.is_some() {
+                        most = BLOCK_OF_SAMPLES;
+                    } else if next.is_segment() {
+                        most = BLOCK_OF_SEGMENTS;
+                    }
                     block.push(next);
                     continue;
                 }
@@ -103,7 +147,7 @@ impl Utterances {
         }
     }
 
-    pub(crate) fn all(&mut self, faults: &mut Faults) -> Result<Vec<Utterance>, WerError> {
+    pub(crate) fn all(&mut self, faults: &mut Faults) -> Result<Vec<Utterance>> {
         let mut all = Vec::new();
         loop {
             let (block, has_more) = self.next_block(faults);
@@ -114,7 +158,7 @@ impl Utterances {
         }
     }
 
-    fn next(&mut self) -> Result<Option<Utterance>, WerError> {
+    fn next(&mut self) -> Result<Option<Utterance>> {
         loop {
             if let Some(ready) = self.ready.pop_front() {
                 return Ok(Some(ready?));
@@ -127,30 +171,30 @@ impl Utterances {
                     Some(record) => return Ok(Some(Utterance::new(record, origin)?)),
                     None => self.reader = None,
                 }
-            } else if let Some(path) = self.paths.pop_front() {
-                self.start(&path)?;
+            } else if let Some(input) = self.unopened.pop_front() {
+                self.start(&input)?;
             } else {
                 return Ok(None);
             }
         }
     }
 
-    fn start(&mut self, path: &Path) -> Result<(), WerError> {
-        if path.is_dir() {
-            self.ready = kaldi::read(path, &self.options)?.into();
+    fn start(&mut self, input: &Input) -> Result<()> {
+        if input.is_folder() {
+            self.ready = kaldi::read(input.as_ref(), &self.options)?.into();
             return Ok(());
         }
-        let mut reader = LineReader::open(path, self.options.encoding)?;
+        let mut reader = LineReader::open(input, self.options.encoding)?;
         let start = reader.peek()?;
         if whisper::is_from_whisper_cpp(&start) {
             reader = reader.lossy();
         }
-        let layout = match self.options.layout.map_or_else(|| Layout::of(&mut reader), Ok)? {
+        let layout = match self.options.format.map_or_else(|| Layout::of(&mut reader), Ok)? {
             _ if start.trim().is_empty() => Layout::Json,
-            Layout::Lines => return Err(WerError::NotRecords(source_name(path))),
+            Layout::Lines => return Err(WerError::NotRecords(input.to_string())),
             layout => layout,
         };
-        let origin = Origin::new(path, folder_of(path), &self.options);
+        let origin = Origin::new(input, input.folder(), self.options.clone());
         let reader = RecordReader::new(reader, layout, &origin.transcript_fields())?;
         self.reader = Some((reader, Arc::new(origin)));
         Ok(())

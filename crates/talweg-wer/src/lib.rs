@@ -1,17 +1,18 @@
 //! Predicting a recogniser's error rate without references. Internal to talweg: any release may
 //! change this API.
 //!
-//! [`Utterances`] reads manifests, [`train`] makes a model file, and [`Predictor`] opens one.
-//! A [`Panel`] of predictors streams utterances into a [`Summary`] or an [`Evaluation`], or probes
-//! what a network's layers know.
+//! [`train`] makes a model file, and [`Predictor`] opens one. [`predict`], [`summarize`],
+//! [`evaluate`] and [`probe`] each stream utterances through an ensemble of such models.
 
+mod audio;
 mod calibration;
+mod charts;
 mod describer;
+mod ensemble;
 mod error;
 mod evaluation;
 mod features;
 mod forest;
-mod hearing;
 mod input;
 mod network;
 mod novelty;
@@ -23,13 +24,19 @@ mod summary;
 mod train;
 mod truth;
 
-pub use error::{Warning, WerError};
-pub use evaluation::{Evaluation, Figures, Marked};
-pub use input::{InputOptions, Utterance, Utterances, files_of};
-pub use predict::{Panel, Prediction};
+use ensemble::{Ensemble, Prediction};
+use error::Warning;
+pub use error::WerError;
+pub use evaluation::{Comparison, EvalOptions, Evaluation, Figures, ModelFigures, evaluate};
+pub use input::InputOptions;
+use input::{Utterance, Utterances};
+pub use predict::{Overview, PredictOptions, predict, summarize};
 pub use predictor::Predictor;
-pub use probe::{FieldProbe, LayerProbe, ProbeOptions};
+pub use probe::{FieldProbe, LayerProbe, ProbeOptions, Probes, probe};
 pub use settings::{Architecture, Head, Inputs, KIND, Settings};
-pub use summary::{BIN, BINS, Estimate, Summary, bin};
-pub use train::{Event, TrainOptions, Trained, train};
-pub use truth::{Counting, MOST_RATE};
+pub use summary::{Estimate, Group};
+pub use train::{TrainFigures, TrainOptions, train};
+pub use truth::Counting;
+use truth::MOST_RATE;
+
+type Result<T, E = WerError> = std::result::Result<T, E>;

@@ -73,14 +73,8 @@ impl Stack {
     ) -> Result<Self> {
         let mut layers = Vec::new();
         for (&(outputs, dropout), number) in plan.iter().zip(name.1..) {
-            layers.push((
-                builder.linear(
-                    &format!("{}{number}", name.0),
-                    [units, outputs],
-                    Activation::Relu,
-                )?,
-                dropout,
-            ));
+            let name = format!("{}{number}", name.0);
+            layers.push((builder.linear(&name, [units, outputs], Activation::Relu)?, dropout));
             units = outputs;
         }
         Ok(Self { name, layers, units })
@@ -115,22 +109,14 @@ impl Network {
         let (mut text, mut signal, mut features, mut fusion) = (None, None, None, None);
         if settings.arch.has_text_network() {
             let first = TextConvolutions::new(own, [words, shape.embedding_dim], is_small)?;
-            let stack = Stack::new(
-                own,
-                ('A', 2),
-                first.units,
-                if is_small { SMALL_BRANCH } else { PAPER_TEXT },
-            )?;
+            let plan = if is_small { SMALL_BRANCH } else { PAPER_TEXT };
+            let stack = Stack::new(own, ('A', 2), first.units, plan)?;
             text = Some((first, stack));
         }
         if let Some(view) = settings.view() {
             let first = SignalConvolutions::new(own, view)?;
-            let stack = Stack::new(
-                own,
-                ('B', 2),
-                first.units,
-                if is_small { SMALL_BRANCH } else { PAPER_SIGNAL },
-            )?;
+            let plan = if is_small { SMALL_BRANCH } else { PAPER_SIGNAL };
+            let stack = Stack::new(own, ('B', 2), first.units, plan)?;
             signal = Some((first, stack));
         }
         if is_small && columns > 0 {
@@ -150,11 +136,8 @@ impl Network {
         let head = (shape.head, own.linear("rate", [units, outputs], Activation::Identity)?);
         let mut labels = Vec::new();
         for (index, task) in shape.tasks.iter().enumerate() {
-            labels.push(own.linear(
-                &format!("labels.{index}"),
-                [units, task.classes.len()],
-                Activation::Identity,
-            )?);
+            let sizes = [units, task.classes.len()];
+            labels.push(own.linear(&format!("labels.{index}"), sizes, Activation::Identity)?);
         }
         Ok(Self { weights: builder.finish(), text, signal, features, fusion, head, labels })
     }
@@ -174,10 +157,8 @@ impl Network {
             branches.push(stack.forward(pass, x, &mut layers)?);
         }
         if let Some(stack) = &self.features {
-            let rows = Tensor::from_iter(
-                examples.iter().flat_map(|example| example.features.iter().copied()),
-                &Device::Cpu,
-            )?;
+            let values = examples.iter().flat_map(|example| example.features.iter().copied());
+            let rows = Tensor::from_iter(values, &Device::Cpu)?;
             let x = pass.dropout(&rows.reshape((examples.len(), ()))?, FEATURE_DROPOUT)?;
             branches.push(stack.forward(pass, x, &mut layers)?);
         }

@@ -19,12 +19,9 @@ pub(crate) struct Novelty {
 
 impl Novelty {
     pub fn new(names: &[String], train: &[&[f32]], dev: &[&[f32]]) -> Self {
-        let prototypes = train
-            .iter()
-            .step_by(train.len().div_ceil(MOST_PROTOTYPES))
-            .flat_map(|row| row.iter().copied());
-        let mut novelty =
-            Self { prototypes: prototypes.collect(), bounds: [0.0; 2], columns: columns(names) };
+        let sample = train.iter().step_by(train.len().div_ceil(MOST_PROTOTYPES));
+        let prototypes = sample.flat_map(|row| row.iter().copied()).collect();
+        let mut novelty = Self { prototypes, bounds: [0.0; 2], columns: columns(names) };
         let bound = |part| {
             quantiles(dev.iter().map(|row| novelty.distance(part, row)).collect(), [FAMILIAR_SHARE])
                 [0]
@@ -52,11 +49,8 @@ impl Novelty {
 
     pub fn read(file: &ModelFile, names: &[String]) -> Result<Self, FileError> {
         let bounds = file.floats("novelty.bounds", &[2])?;
-        Ok(Self {
-            prototypes: file.vector("novelty.prototypes")?.to_vec(),
-            bounds: [bounds[0], bounds[1]],
-            columns: columns(names),
-        })
+        let prototypes = file.vector("novelty.prototypes")?.to_vec();
+        Ok(Self { prototypes, bounds: [bounds[0], bounds[1]], columns: columns(names) })
     }
 }
 

@@ -1,141 +1,208 @@
-//! Streaming utterances through one or more models.
+//! `wer predict`: a rate for each utterance, or estimates for the whole collection.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use talweg_nn::Engine;
-use talweg_text::{Faults, LineFault};
+use indexmap::IndexMap;
+use serde::Serialize;
+use talweg_report::format::{count, group_name, percent};
+use talweg_report::{Report, Summarize, Summary, Table};
+use talweg_session::{ModelRef, Session, Sink};
+use talweg_text::{Record, TextError};
 
-use crate::features::{Evidence, Sound, mean, signal};
-use crate::hearing::hear;
-use crate::novelty::PARTS;
-use crate::predictor::Judgement;
-use crate::{Predictor, Utterance, Utterances, Warning, WerError};
+use crate::charts::histogram;
+use crate::summary::Totals;
+use crate::{
+    Ensemble, Estimate, Group, InputOptions, Prediction, Predictor, Result, Utterance, Warning,
+};
 
-/// Of familiar data, about 3% is taken for unfamiliar.
-const UNFAMILIAR_SHARE: f64 = 0.25;
+const USUAL_WORST: usize = 20;
+/// In characters.
+const SHOWN_OF_A_TRANSCRIPT: usize = 50;
 
-#[derive(Clone, Debug)]
-pub struct Prediction {
-    /// As likely too high as too low.
-    pub rate: f32,
-    pub interval: [f32; 2],
-    /// What to pool. Rates are skewed, so a mean of the predicted ones would be too low.
-    pub expected_rate: f32,
-    pub expected_words: f32,
-    /// Why a rule gave the rate, or the text alone.
-    pub note: Option<&'static str>,
-    /// The field and the likeliest class of each further task.
-    pub labels: Vec<(String, String)>,
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct PredictOptions {
+    /// The model. Several are averaged
+    #[arg(short, long, value_name = "MODEL", required = true)]
+    pub model: Vec<ModelRef<Predictor>>,
+    /// Print the estimate for the collection and for each file, and the worst utterances
+    #[arg(long)]
+    pub summary: bool,
+    /// Estimate for each value of these fields too
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub by: Vec<String>,
+    /// List this many of the worst; 0 lists all [default: 20]
+    #[arg(long, value_name = "N")]
+    pub worst: Option<usize>,
+    /// Leave [`Overview::worst`] empty, for a caller that shows only the tables. No field of a
+    /// record can then clash with an added one.
+    #[arg(skip)]
+    pub tables_only: bool,
+    /// Put this before the names of the fields that are added to a record, such as new_
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub prefix: String,
+    /// The percentage of true rates that intervals should cover [default: 80]
+    #[arg(long, value_name = "PERCENT")]
+    pub interval: Option<u8>,
+    /// Write an HTML report
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputOptions,
 }
 
-impl Prediction {
-    pub(crate) fn average(judgements: &[Judgement]) -> Self {
-        let all = || judgements.iter().map(|judgement| &judgement.prediction);
-        let mean_of = |value: fn(&Self) -> f32| mean(&all().map(value).collect::<Vec<_>>());
-        let mut labels: Vec<_> = all().flat_map(|one| one.labels.clone()).collect();
-        labels.sort_by(|a, b| a.0.cmp(&b.0));
-        labels.dedup_by(|a, b| a.0 == b.0);
-        Self {
-            rate: mean_of(|one| one.rate),
-            interval: [mean_of(|one| one.interval[0]), mean_of(|one| one.interval[1])],
-            expected_rate: mean_of(|one| one.expected_rate),
-            expected_words: mean_of(|one| one.expected_words),
-            note: all().find_map(|one| one.note),
-            labels,
-        }
+impl PredictOptions {
+    /// Whether they call for [`summarize`] in place of [`predict`].
+    pub fn wants_summary(&self) -> bool {
+        self.summary || self.worst.is_some() || !self.by.is_empty()
     }
 }
 
-/// Models that are averaged.
-pub struct Panel<'a> {
-    pub engine: &'a Engine,
-    /// At least one.
-    pub models: &'a [Arc<Predictor>],
-    /// The share of true rates that the intervals should cover.
-    pub level: f32,
+#[derive(Clone, Debug, Serialize)]
+pub struct Overview {
+    #[serde(flatten)]
+    pub all: Estimate,
+    /// For `file` and each field of `by`, its groups, worst first.
+    pub by: IndexMap<String, Vec<Group<Estimate>>>,
+    /// As [`predict`] gives them, worst first.
+    pub worst: Vec<Record>,
+    #[serde(skip)]
+    summary: Summary,
 }
 
-impl Panel<'_> {
-    /// Hands `each` the utterances in order.
-    pub fn predict<E: From<WerError>>(
-        &self,
-        utterances: &mut Utterances,
-        faults: &mut Faults,
-        mut each: impl FnMut(Utterance, Prediction) -> Result<(), E>,
-    ) -> Result<Vec<Warning>, E> {
-        let average =
-            |_: &Utterance, judgements: Vec<Judgement>| Ok(Prediction::average(&judgements));
-        self.judge(utterances, faults, average, &mut each)
+impl Summarize for Overview {
+    fn summary(&self) -> Summary {
+        self.summary.clone()
+    }
+}
+
+/// Hands `sink` each record with its prediction. `by` and `worst` shape only the report.
+pub fn predict(options: &PredictOptions, session: &Session, sink: Sink<Record>) -> Result<()> {
+    let all = run(options, session, Some(sink))?.all;
+    if all.utterances > 0 {
+        let (rate, utterances) = (percent(all.estimated_wer), count(all.utterances));
+        session.note(format_args!("estimated WER {rate} over {utterances} utterances. For a worst-first list, add --summary"));
+    }
+    Ok(())
+}
+
+pub fn summarize(options: &PredictOptions, session: &Session) -> Result<Overview> {
+    run(options, session, None)
+}
+
+fn run(
+    options: &PredictOptions,
+    session: &Session,
+    mut sink: Option<Sink<Record>>,
+) -> Result<Overview> {
+    let (models, report) = ((&options.model[..], options.interval), options.report.as_deref());
+    let (mut ensemble, mut utterances) =
+        Ensemble::open(session, models, (&options.input, None), report)?;
+
+    // Each file's estimate takes memory, so they are kept only to be shown.
+    let is_shown = sink.is_none() || report.is_some();
+    let mut fields = options.by.clone();
+    fields.extend(is_shown.then(|| "file".into()));
+    let most = match options.worst {
+        Some(0) => usize::MAX,
+        most => most.unwrap_or(USUAL_WORST),
+    };
+
+    let mut totals = Totals::new(&fields, most);
+    let average = |_: &Utterance, outputs: Vec<_>| Ok(Prediction::average(&outputs));
+    let warnings = ensemble.run(&mut utterances, average, |utterance, prediction| {
+        if let Some(sink) = &mut sink {
+            sink(utterance.extended(&options.prefix, &results(&prediction))?)?;
+        }
+        totals.add(utterance, prediction);
+        Ok(())
+    })?;
+    totals.drop_better();
+
+    session.warn_of_skipped(&ensemble.faults);
+    warnings.iter().for_each(|warning| session.warn(warning));
+    if totals.all.utterances == 0 && is_shown {
+        return Err(TextError::NothingToScore(utterances.name).into());
     }
 
-    /// `digest` runs on all threads and gets a judgement for each model, and `each` gets its
-    /// results in order.
-    pub(crate) fn judge<R: Send, E: From<WerError>>(
-        &self,
-        utterances: &mut Utterances,
-        faults: &mut Faults,
-        digest: impl Fn(&Utterance, Vec<Judgement>) -> Result<R, LineFault> + Sync,
-        mut each: impl FnMut(Utterance, R) -> Result<(), E>,
-    ) -> Result<Vec<Warning>, E> {
-        if self
-            .models
-            .iter()
-            .any(|model| model.settings.counting != self.models[0].settings.counting)
-        {
-            let fault = "the models count errors in different ways (see --characters and --normalize), so they cannot be averaged";
-            return Err(WerError::BadOption(fault.into()).into());
+    let (all, mut by, mut tables) = (totals.all, totals.groups(), Vec::new());
+    by.retain(|field, groups| {
+        let is_there = groups.iter().any(|group| group.value.is_some());
+        if !is_there && options.by.contains(field) {
+            session.warn(Warning::NoSuchField(field.clone()));
         }
-        let trims: Vec<_> =
-            self.models.iter().map(|model| model.calibration.trim(self.level)).collect();
-        let judge_one = |utterance: &Utterance, samples: Option<&[f32]>| {
-            let (heard, mut judgements) =
-                (samples.map(|samples| (samples, Sound::of(samples))), Vec::new());
-            for (model, &trim) in self.models.iter().zip(&trims) {
-                let (settings, cpu) = (&model.settings, self.engine.cpu);
-                let sound = heard.as_ref().map(|(samples, (sound, _))| (*samples, sound));
-                let evidence =
-                    Evidence::of(utterance, sound, settings, (cpu, model.listener.as_ref()))?;
-                let signal = settings
-                    .view()
-                    .zip(heard.as_ref())
-                    .map(|(view, (samples, (_, log_mel)))| signal(view, samples, log_mel));
-                let example = model.describer.example(cpu, &evidence, signal.unwrap_or_default());
-                judgements.push(
-                    model
-                        .judge(cpu, &evidence, example, trim)
-                        .map_err(|error| LineFault::Malformed(error.to_string()))?,
-                );
-            }
-            let is_unfamiliar =
-                [0, 1].map(|part| judgements.iter().all(|judgement| judgement.is_unfamiliar[part]));
-            Ok((is_unfamiliar, digest(utterance, judgements)?))
-        };
-        let needs_audio = self.models.iter().any(|model| model.settings.inputs.audio);
-        let (mut judged, mut unfamiliar) = (0u64, [0u64; 2]);
-        loop {
-            let (block, has_more) = utterances.next_block(faults);
-            let results = self.engine.install(|| hear(&block, needs_audio, || false, judge_one));
-            for (utterance, result) in block.into_iter().zip(results.into_iter().flatten()) {
-                match result {
-                    Ok((is_unfamiliar, result)) => {
-                        (judged, unfamiliar) = (
-                            judged + 1,
-                            [0, 1].map(|part| unfamiliar[part] + u64::from(is_unfamiliar[part])),
-                        );
-                        each(utterance, result)?;
-                    }
-                    Err(fault) => faults.skip(utterance.fault(fault)).map_err(WerError::from)?,
-                }
-            }
-            if !has_more? {
-                break;
-            }
+        is_there
+    });
+    for (field, groups) in &by {
+        // With an utterance in each file, the list of files would repeat that of utterances.
+        if options.by.contains(field) || (groups.len() as u64) < all.utterances {
+            tables.push((format!("By {field}, worst first"), group_table(field, groups, most)));
         }
-        let warning = |(part, count): (&'static str, u64)| {
-            let share = count as f64 / judged as f64;
-            (share > UNFAMILIAR_SHARE && count >= judged.min(3))
-                .then_some(Warning::Unfamiliar { part, share: 100.0 * share })
-        };
-        Ok(PARTS.into_iter().zip(unfamiliar).filter_map(warning).collect())
     }
+    tables.push(("To look at first".into(), worst_table(&totals.worst, ensemble.interval)));
+    let rows = vec![
+        ("estimated WER", percent(all.estimated_wer)),
+        ("utterances", count(all.utterances)),
+        ("words", format!("about {}", count(all.expected_words as u64))),
+    ];
+
+    if let Some(path) = report {
+        let mut page = Report::new("Predicted error rates");
+        page.facts(&[&[("data", utterances.name)], &rows[..]].concat());
+        page.heading("Utterances").chart(histogram(&[("predicted", totals.histogram)]));
+        tables.iter().for_each(|(heading, table)| table.add_to(page.heading(heading)));
+        page.save(path)?;
+    }
+
+    let mut worst = Vec::new();
+    if sink.is_none() && !options.tables_only {
+        for (utterance, prediction) in &totals.worst {
+            worst.push(utterance.extended(&options.prefix, &results(prediction))?);
+        }
+    }
+    let tables = tables.into_iter().map(|(_, table)| table).collect();
+    Ok(Overview { all, by, worst, summary: Summary { rows, tables } })
+}
+
+fn results(prediction: &Prediction) -> Record {
+    let rounded = |rate: f32| (f64::from(rate) * 1e6).round() / 1e6;
+    let mut record = Record::default()
+        .with("predicted_wer", &rounded(prediction.rate))
+        .with("wer_interval", &prediction.interval.map(rounded))
+        .with("expected_wer", &rounded(prediction.expected_rate))
+        .with("expected_words", &rounded(prediction.expected_words));
+    if prediction.note.is_some() {
+        record.set("wer_note", &prediction.note);
+    }
+    if !prediction.labels.is_empty() {
+        let labels: IndexMap<_, _> = prediction.labels.iter().cloned().collect();
+        record.set("predicted_labels", &labels);
+    }
+    record
+}
+
+fn group_table(field: &str, groups: &[Group<Estimate>], most: usize) -> Table {
+    let mut rows = Vec::new();
+    for Group { value, figures } in groups.iter().take(most) {
+        let (name, words) = (group_name(value.as_deref()), count(figures.expected_words as u64));
+        rows.push(vec![name, percent(figures.estimated_wer), count(figures.utterances), words]);
+    }
+    if groups.len() > most {
+        let rest = format!("and {} more", count(groups.len() - most));
+        rows.push(vec![rest, String::new(), String::new(), String::new()]);
+    }
+    Table::new(&[field, "estimated WER", "utterances", "words"], rows)
+}
+
+fn worst_table(worst: &[(Utterance, Prediction)], interval: u8) -> Table {
+    let row = |(utterance, prediction): &(Utterance, Prediction)| {
+        let mut text: String = utterance.transcript.chars().take(SHOWN_OF_A_TRANSCRIPT).collect();
+        text.extend((text.len() < utterance.transcript.len()).then_some('…'));
+        text.extend(prediction.note.map(|note| format!(" ({note})")));
+
+        let [low, high] = prediction.interval.map(|rate| 100.0 * rate);
+        let range = format!("{low:.0} to {high:.0}%");
+        vec![utterance.name(), percent(prediction.rate.into()), range, text]
+    };
+    let columns = ["utterance", "predicted WER", &format!("{interval}% interval"), "transcript"];
+    Table::new(&columns, worst.iter().map(row)).ending_in_text()
 }

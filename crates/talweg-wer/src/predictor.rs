@@ -7,6 +7,8 @@ use talweg_kernels::Cpu;
 use talweg_nn::file::{ModelFile, ModelWriter};
 use talweg_nn::graph::{Builder, GraphError, Pass, softmax};
 use talweg_pretrained::Listener;
+use talweg_report::Rows;
+use talweg_report::format::{count, printable};
 
 use crate::calibration::{Calibration, Trim};
 use crate::describer::{Describer, Example};
@@ -14,7 +16,7 @@ use crate::features::{Evidence, StoredModels, mean};
 use crate::forest::{Forest, Vote};
 use crate::network::Network;
 use crate::novelty::Novelty;
-use crate::{Architecture, KIND, MOST_RATE, Prediction, Settings, WerError};
+use crate::{Architecture, Head, KIND, MOST_RATE, Prediction, Result, Settings};
 
 const TREES: &str = "trees.";
 const PORTABLE_TREES: &str = "portable.";
@@ -39,7 +41,7 @@ struct Header {
     language_models: StoredModels,
 }
 
-pub(crate) struct Judgement {
+pub(crate) struct ModelOutput {
     pub prediction: Prediction,
     /// In its text, and in its audio.
     pub is_unfamiliar: [bool; 2],
@@ -48,11 +50,11 @@ pub(crate) struct Judgement {
 }
 
 impl Predictor {
-    pub fn open(path: &Path) -> Result<Self, WerError> {
+    pub fn open(path: &Path) -> Result<Self> {
         Self::read(&ModelFile::open(path)?)
     }
 
-    pub fn read(file: &ModelFile) -> Result<Self, WerError> {
+    pub fn read(file: &ModelFile) -> Result<Self> {
         let Header { model: settings, features, language_models } = file.settings(KIND)?;
         if !settings.is_sound() {
             return Err(file.damaged("its settings contradict each other").into());
@@ -61,18 +63,13 @@ impl Predictor {
         let listener = listener.transpose()?;
         let describer = Describer::read(file, features, language_models)?;
         let mut networks = Vec::new();
-        for (shape, index) in settings
-            .shape
-            .iter()
-            .flat_map(|shape| (0..settings.networks).map(move |index| (shape, index)))
-        {
-            networks.push(Network::new(
-                Builder::from_file(file, &network_prefix(index)),
-                &settings,
-                shape,
-                describer.sizes(),
-            )?);
+        if let Some(shape) = &settings.shape {
+            for index in 0..settings.networks {
+                let builder = Builder::from_file(file, &network_prefix(index));
+                networks.push(Network::new(builder, &settings, shape, describer.sizes())?);
+            }
         }
+
         let names = &describer.columns.names;
         let read = |prefix| Forest::read(file, prefix, names.len());
         let forest = settings.arch.has_trees().then(|| read(TREES)).transpose()?;
@@ -81,31 +78,25 @@ impl Predictor {
         Ok(Self { settings, describer, listener, forest, portable, networks, calibration, novelty })
     }
 
-    pub(crate) fn save(&self, path: &Path) -> Result<(), WerError> {
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
         let [forest, portable] =
             [&self.forest, &self.portable].map(|own| own.as_ref().map(Forest::stored));
-        let networks = self
-            .networks
-            .iter()
-            .map(|network| network.weights.values())
-            .collect::<Result<Vec<_>, _>>()?;
+        let networks = self.networks.iter().map(|network| network.weights.values());
+        let networks = networks.collect::<Result<Vec<_>, _>>()?;
         let listener = self.listener.as_ref().map(Listener::stored).transpose()?;
         let mut writer = ModelWriter::default();
         listener.iter().for_each(|own| own.write(&mut writer));
         let language_models = self.describer.write(&mut writer);
         forest.iter().for_each(|forest| forest.write(TREES, &mut writer));
         portable.iter().for_each(|forest| forest.write(PORTABLE_TREES, &mut writer));
-        networks
-            .iter()
-            .enumerate()
-            .for_each(|(index, values)| values.write(&network_prefix(index), &mut writer));
+        for (index, values) in networks.iter().enumerate() {
+            values.write(&network_prefix(index), &mut writer);
+        }
         self.calibration.write(&mut writer);
         self.novelty.write(&mut writer);
-        let header = Header {
-            model: self.settings.clone(),
-            features: self.features().into(),
-            language_models,
-        };
+
+        let (model, features) = (self.settings.clone(), self.features().into());
+        let header = Header { model, features, language_models };
         Ok(writer.save(path, KIND, &header)?)
     }
 
@@ -113,31 +104,53 @@ impl Predictor {
         &self.describer.columns.names
     }
 
-    pub fn trees(&self) -> usize {
-        self.forest.as_ref().map_or(0, |forest| forest.0.len())
+    /// The model, described for people.
+    pub fn rows(&self) -> Rows {
+        let (settings, training) = (&self.settings, &self.settings.training);
+        let unit = if settings.counting.characters { "characters" } else { "words" };
+        let style =
+            if settings.counting.normalize { "without case and punctuation" } else { "as written" };
+        let mut rows = vec![
+            ("type", settings.arch.name()),
+            ("reads", settings.inputs.describe()),
+            ("errors in", format!("{unit}, {style}")),
+        ];
+
+        if let Some(forest) = &self.forest {
+            let (trees, features, weight) =
+                (forest.0.len(), self.features().len(), settings.tree_weight);
+            rows.push(("trees", format!("{trees} on {features} features, with weight {weight}")));
+        }
+        if let Some(shape) = &settings.shape {
+            let head = if shape.head == Head::Softmax { "softmax" } else { "relu" };
+            let parameters: usize = self.networks.iter().map(|own| own.weights.parameters()).sum();
+            let size =
+                format!("{}, with {} parameters in all", settings.networks, count(parameters));
+            rows.push(("networks", format!("{size}, {head} head, {:.1} epochs", training.epochs)));
+        }
+        for task in settings.tasks() {
+            let (field, classes) = (printable(&task.field), task.classes.len());
+            rows.push(("also predicts", format!("{field}, of {classes} classes")));
+        }
+
+        rows.extend([("trained on", training.describe()), ("dev MAE", training.describe_dev())]);
+        rows
     }
 
-    /// Of all its networks.
-    pub fn parameters(&self) -> usize {
-        self.networks.iter().map(|network| network.weights.parameters()).sum()
-    }
-
-    pub(crate) fn judge(
+    pub(crate) fn predict(
         &self,
         cpu: Cpu,
         evidence: &Evidence,
         example: Example,
         trim: Trim,
-    ) -> Result<Judgement, GraphError> {
-        let outputs = self
-            .networks
-            .iter()
-            .map(|network| network.forward(&mut Pass::predicting(cpu), &[&example]));
-        let outputs = outputs.collect::<Result<Vec<_>, _>>()?;
-        let rates = outputs
-            .iter()
-            .map(|output| output.rates.sum_all()?.to_scalar())
-            .collect::<Result<Vec<f32>, _>>()?;
+    ) -> Result<ModelOutput, GraphError> {
+        let (mut outputs, mut rates) = (Vec::new(), Vec::<f32>::new());
+        for network in &self.networks {
+            let output = network.forward(&mut Pass::predicting(cpu), &[&example])?;
+            rates.push(output.rates.sum_all()?.to_scalar()?);
+            outputs.push(output);
+        }
+
         let is_unfamiliar = self.novelty.is_unfamiliar(&example.features);
         let stand_in = stand_in(self.portable.as_ref(), is_unfamiliar, &example.features);
         let vote = stand_in.or_else(|| Some(self.forest.as_ref()?.vote(&example.features)));
@@ -162,25 +175,19 @@ impl Predictor {
         let mut prediction =
             Prediction { rate, interval, expected_rate, expected_words, note, labels };
         if let Some((rate, note)) = rule(evidence) {
-            let expected_words = if rate > 0.0 { expected_words } else { 0.0 };
-            prediction = Prediction {
-                rate,
-                interval: [rate; 2],
-                expected_rate: rate,
-                expected_words,
-                note: Some(note),
-                ..prediction
-            };
+            prediction.expected_words = if rate > 0.0 { expected_words } else { 0.0 };
+            (prediction.rate, prediction.expected_rate) = (rate, rate);
+            (prediction.interval, prediction.note) = ([rate; 2], Some(note));
         }
-        let layers = match outputs.into_iter().next() {
-            Some(output) => output
-                .layers
-                .into_iter()
-                .map(|(name, x)| Ok((name, x.flatten_all()?.to_vec1()?)))
-                .collect::<Result<_, GraphError>>()?,
-            None => vec![("features".into(), example.features)],
-        };
-        Ok(Judgement { prediction, is_unfamiliar, layers })
+
+        let mut layers = Vec::new();
+        for (name, x) in outputs.iter().take(1).flat_map(|output| &output.layers) {
+            layers.push((name.clone(), x.flatten_all()?.to_vec1()?));
+        }
+        if outputs.is_empty() {
+            layers.push(("features".into(), example.features));
+        }
+        Ok(ModelOutput { prediction, is_unfamiliar, layers })
     }
 }
 

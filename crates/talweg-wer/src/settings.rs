@@ -1,10 +1,11 @@
 //! What a model file says about itself. These types are the stored format: a new field needs a
 //! default, and none may be renamed.
 
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use talweg_nn::graph::Schedule;
-use talweg_nn::train::Ending;
 use talweg_pretrained::ListenerSettings;
+use talweg_report::format::{count, points, printable};
+use talweg_train::{Ending, Schedule};
 
 use crate::Counting;
 
@@ -23,12 +24,12 @@ pub struct Settings {
     pub training: Training,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Architecture {
-    /// Trees and small networks, on all that talweg measures.
+    // Trees and small networks, on all that talweg measures.
     Ensemble,
-    /// After TranscRater.
+    // After TranscRater.
     Trees,
     // The networks of Elloumi et al.
     Text,
@@ -36,14 +37,17 @@ pub enum Architecture {
     Mel,
     Mfcc,
     #[serde(rename = "text+raw")]
+    #[value(name = "text+raw")]
     TextRaw,
     #[serde(rename = "text+mel")]
+    #[value(name = "text+mel")]
     TextMel,
     #[serde(rename = "text+mfcc")]
+    #[value(name = "text+mfcc")]
     TextMfcc,
 }
 
-/// What a signal network hears.
+/// What a signal network reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum View {
     Raw,
@@ -54,20 +58,8 @@ pub(crate) enum View {
 }
 
 impl Architecture {
-    pub const ALL: [(&str, Self); 9] = [
-        ("ensemble", Self::Ensemble),
-        ("trees", Self::Trees),
-        ("text", Self::Text),
-        ("raw", Self::Raw),
-        ("mel", Self::Mel),
-        ("mfcc", Self::Mfcc),
-        ("text+raw", Self::TextRaw),
-        ("text+mel", Self::TextMel),
-        ("text+mfcc", Self::TextMfcc),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Self::ALL.iter().find(|entry| entry.1 == self).map_or("", |entry| entry.0)
+    pub fn name(self) -> String {
+        self.to_possible_value().unwrap_or_default().get_name().into()
     }
 
     pub fn has_trees(self) -> bool {
@@ -108,6 +100,28 @@ pub struct Inputs {
     pub encoder: Option<ListenerSettings>,
 }
 
+impl Inputs {
+    /// For people.
+    pub(crate) fn describe(&self) -> String {
+        let measured = match (self.audio, self.duration) {
+            (true, _) => "transcripts and audio",
+            (false, true) => "transcripts and durations",
+            (false, false) => "transcripts",
+        };
+        let opinion = self.encoder.as_ref().map(|own| {
+            let language = own.language.as_deref().unwrap_or("en");
+            format!("the opinion of {} (language {language})", own.name)
+        });
+        let fields = self.confidence.iter().chain(&self.tags).chain(&opinion);
+        let fields: Vec<_> = fields.map(|field| printable(field)).collect();
+        if fields.is_empty() {
+            measured.into()
+        } else {
+            format!("{measured}, with {}", fields.join(", "))
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shape {
     pub head: Head,
@@ -122,10 +136,10 @@ pub struct LabelTask {
     pub classes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Head {
-    /// The expectation of six fixed rates.
+    // The expectation of six fixed rates.
     Softmax,
     Relu,
 }
@@ -139,6 +153,16 @@ pub struct Training {
     pub epochs: f64,
     pub ending: Option<Ending>,
     pub dev_mae: f64,
+}
+
+impl Training {
+    pub(crate) fn describe(&self) -> String {
+        format!("{} utterances, {}", count(self.utterances), Ending::describe(self.ending))
+    }
+
+    pub(crate) fn describe_dev(&self) -> String {
+        format!("{} points on {} utterances", points(self.dev_mae), count(self.dev_utterances))
+    }
 }
 
 impl Settings {

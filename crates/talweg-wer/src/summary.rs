@@ -4,21 +4,20 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_text::names::Spellings;
 
-use crate::{MOST_RATE, Prediction, Utterance};
-
-/// Rates are counted in bins this wide, which are centred on its multiples.
-pub const BIN: f32 = 0.1;
-pub const BINS: usize = (MOST_RATE / BIN + 1.5) as usize;
+use crate::charts::{BINS, bin};
+use crate::{Prediction, Utterance};
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Estimate {
+    /// A fraction, in which each utterance counts by its length.
     pub estimated_wer: f64,
     pub utterances: u64,
+    /// About how many words were spoken.
     pub expected_words: f64,
 }
 
 impl Estimate {
-    pub fn add(&mut self, prediction: &Prediction) {
+    pub(crate) fn add(&mut self, prediction: &Prediction) {
         let words = f64::from(prediction.expected_words);
         self.utterances += 1;
         self.expected_words += words;
@@ -30,30 +29,31 @@ impl Estimate {
     }
 }
 
-pub struct Summary {
+/// The utterances with one value of a field.
+#[derive(Clone, Debug, Serialize)]
+pub struct Group<F> {
+    /// `None` for those without the field.
+    pub value: Option<String>,
+    #[serde(flatten)]
+    pub figures: F,
+}
+
+pub(crate) struct Totals {
     pub all: Estimate,
     /// Of the predicted rates.
     pub histogram: [u64; BINS],
     groups: IndexMap<String, (Spellings, IndexMap<Option<String>, Estimate>)>,
-    worst: Vec<(Utterance, Prediction)>,
+    /// In order after [`Totals::drop_better`].
+    pub worst: Vec<(Utterance, Prediction)>,
     most_worst: usize,
 }
 
-pub fn bin(rate: f32) -> usize {
-    ((rate / BIN).round() as usize).min(BINS - 1)
-}
-
-impl Summary {
-    /// It groups by each of `fields`, and keeps this many of the `worst` utterances.
-    pub fn new(fields: &[String], worst: usize) -> Self {
+impl Totals {
+    /// It groups by each of `fields`, and keeps this many of the worst utterances.
+    pub fn new(fields: &[String], most_worst: usize) -> Self {
         let groups = fields.iter().map(|field| (field.clone(), Default::default())).collect();
-        Self {
-            all: Estimate::default(),
-            histogram: [0; BINS],
-            groups,
-            worst: Vec::new(),
-            most_worst: worst,
-        }
+        let (all, worst) = Default::default();
+        Self { all, histogram: [0; BINS], groups, worst, most_worst }
     }
 
     pub fn add(&mut self, utterance: Utterance, prediction: Prediction) {
@@ -69,22 +69,19 @@ impl Summary {
         }
     }
 
-    /// For each field its groups, worst first. Utterances without the field are the group `None`.
-    pub fn groups(&self) -> impl Iterator<Item = (&str, Vec<(Option<&str>, Estimate)>)> {
-        self.groups.iter().map(|(field, (_, groups))| {
-            let mut groups: Vec<_> =
-                groups.iter().map(|(name, estimate)| (name.as_deref(), *estimate)).collect();
-            groups.sort_by(|a, b| b.1.estimated_wer.total_cmp(&a.1.estimated_wer));
-            (field.as_str(), groups)
-        })
+    /// For each field its groups, worst first.
+    pub fn groups(&self) -> IndexMap<String, Vec<Group<Estimate>>> {
+        let mut by = IndexMap::new();
+        for (field, (_, groups)) in &self.groups {
+            let group = |(value, figures)| Group::<Estimate> { value, figures };
+            let mut groups: Vec<_> = groups.clone().into_iter().map(group).collect();
+            groups.sort_by(|a, b| b.figures.estimated_wer.total_cmp(&a.figures.estimated_wer));
+            by.insert(field.clone(), groups);
+        }
+        by
     }
 
-    pub fn worst(&mut self) -> Vec<(Utterance, Prediction)> {
-        self.drop_better();
-        self.worst.clone()
-    }
-
-    fn drop_better(&mut self) {
+    pub fn drop_better(&mut self) {
         self.worst.sort_by(|a, b| b.1.rate.total_cmp(&a.1.rate));
         self.worst.truncate(self.most_worst);
     }

@@ -7,24 +7,25 @@ mod reading;
 mod samples;
 mod trees;
 
-use std::sync::atomic::AtomicBool;
-
+use indexmap::IndexMap;
+use serde::Serialize;
 use talweg_lm::LanguageModel;
-use talweg_nn::Engine;
-use talweg_nn::graph::{Course, CourseEvent};
-use talweg_nn::train::{Clock, Ending};
-use talweg_pretrained::{Download, Listener};
-use talweg_text::{Faults, LineReader};
+use talweg_pretrained::Listener;
+use talweg_report::Summarize;
+use talweg_report::format::{count, points};
+use talweg_session::{Clock, Session};
+use talweg_text::{Faults, FileKind, LineReader};
+use talweg_train::{Ending, Run, Trained, TrainingPlan, Warning};
 
 use self::draft::Draft;
-use self::networks::Teaching;
+use self::networks::NetworkTraining;
 pub use self::options::TrainOptions;
 use self::reading::Listed;
 pub(crate) use self::reading::MOST_CLASSES;
-use self::trees::Planting;
+use self::trees::ForestTraining;
 use crate::features::{Lexicon, Resources};
 use crate::settings::{Shape, Training};
-use crate::{Architecture, Head, Inputs, Predictor, Settings, Warning, WerError};
+use crate::{Architecture, Counting, Head, KIND, Predictor, Result, Settings};
 
 const ENSEMBLE_NETWORKS: usize = 4;
 /// The size of an embedding in the ensemble, and in the paper.
@@ -37,127 +38,140 @@ enum Purpose {
     Selection,
 }
 
-/// What training tells its caller along the way.
-pub enum Event<'a> {
-    Warning(Warning),
-    Download(Download),
-    Reading {
-        utterances: usize,
-        inputs: &'a Inputs,
-    },
-    /// The share of the utterances that a speech model has heard.
-    Listening(f64),
-    Course(CourseEvent),
+/// Errors are mean absolute ones, as fractions.
+#[derive(Clone, Debug, Serialize)]
+pub struct TrainFigures {
+    pub dev_mae: f64,
+    /// Of always saying the training median, and of each half of an ensemble.
+    pub dev_mae_of: DevErrors,
+    pub utterances: usize,
+    pub dev_utterances: usize,
+    /// The mean over the networks.
+    pub epochs: f64,
 }
 
-pub struct Trained {
-    pub model: Predictor,
-    /// Mean absolute errors on the dev data: of always saying the training median, and of each half
-    /// of an ensemble.
-    pub dev_errors: Vec<(&'static str, f64)>,
+type DevErrors = IndexMap<&'static str, f64>;
+
+/// Trains a model and saves it to `options.run.output`.
+pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainFigures>> {
+    options.input.check(options.dev.as_ref())?;
+    let features = options.save_features.as_deref().map(|path| (path, FileKind::Features));
+    let outputs = (FileKind::Model(KIND), features.as_slice());
+    let run = Run::start(session, &options.run, outputs, &options.files())?;
+
+    let mut faults = session.faults(options.input.on_error);
+    let fitted = fit(&run, options, &mut faults);
+    session.warn_of_skipped(&faults);
+    let (model, dev_mae_of) = fitted?;
+
+    let training = &model.settings.training;
+    let Training { dev_mae, utterances, dev_utterances, epochs, .. } = *training;
+    let ending = training.ending.unwrap_or(Ending::Finished);
+    run.save(ending, |path| model.save(path))?;
+    if dev_mae > dev_mae_of["constant"] {
+        session.warn(Warning::NothingLearnt("a constant guess"));
+    }
+
+    let others: Vec<_> =
+        dev_mae_of.iter().map(|(name, &error)| format!("{name} {}", points(error))).collect();
+    let rows = vec![
+        ("training", training.describe()),
+        ("dev MAE", format!("{} ({})", training.describe_dev(), others.join(", "))),
+    ];
+    let figures = TrainFigures { dev_mae, dev_mae_of, utterances, dev_utterances, epochs };
+    let trained = run.trained(ending, figures, rows.into());
+
+    let labels = ("Error rate prediction: training", "dev MAE, points");
+    let files = (&options.input.manifests, &options.dev);
+    run.save_report(labels, files, (&trained.summary(), &model.rows()))?;
+    Ok(trained)
 }
 
-/// Trains a model and saves it to `options.run.output`. Setting `stop` ends the run early, with the best
-/// model so far and a checkpoint saved.
-pub fn train(
-    engine: &Engine,
-    options: &TrainOptions,
-    faults: &mut Faults,
-    stop: &AtomicBool,
-    mut observe: impl FnMut(Event) + Send,
-) -> Result<Trained, WerError> {
-    let clock = &options.run.start_clock(stop);
+/// From the data to a calibrated model.
+fn fit(run: &Run, options: &TrainOptions, faults: &mut Faults) -> Result<(Predictor, DevErrors)> {
+    let (session, engine) = (run.session, &run.session.engine);
     let mut base = options.run.init.as_deref().map(Predictor::open).transpose()?;
-    let arch = base
-        .as_ref()
-        .map(|base| base.settings.arch)
-        .or(options.arch)
-        .unwrap_or(Architecture::Ensemble);
-    let _claim = options.check(arch)?;
-    let resources = Resources {
-        language_model: options.language_model.as_deref().map(LanguageModel::open).transpose()?,
-        lexicon: options
-            .lexicon
-            .as_deref()
-            .map(|path| Lexicon::read(LineReader::open(path, options.input.encoding)?))
-            .transpose()?,
-    };
+    let arch = base.as_ref().map(|base| base.settings.arch);
+    let arch = arch.or(options.arch).unwrap_or(Architecture::Ensemble);
+    options.check(arch)?;
+
+    let resources = resources(options)?;
     let listed = Listed::read(options, faults)?;
-    let used_before = Course::records_used_before(&options.run, listed.count())?;
-    let mut settings = base
-        .as_ref()
-        .map_or_else(|| plan(options, arch, &listed), |base| Ok(base.settings.clone()))?;
+    let used_before = TrainingPlan::records_used_before(run, listed.count())?;
+    let mut settings = match &base {
+        Some(base) => base.settings.clone(),
+        None => plan(options, arch, &listed)?,
+    };
+
     let mut listener = base.as_mut().and_then(|base| base.listener.take());
     if let Some(name) = &options.encoder {
-        let imported = Listener::import(name, clock, |file| observe(Event::Download(file)))?;
-        let own = listener.insert(imported);
+        let own = listener.insert(Listener::import(name, &run.clock, |file| session.note(file))?);
         let found = || engine.install(|| listed.language(engine.cpu, own));
-        options.language.clone().or_else(found).map_or(Ok(()), |code| own.set_language(&code))?;
+        if let Some(code) = options.language.clone().or_else(found) {
+            own.set_language(&code)?;
+        }
         settings.inputs.encoder = Some(own.settings.clone());
     }
-    observe(Event::Reading { utterances: listed.count(), inputs: &settings.inputs });
+
+    let (utterances, inputs) = (count(listed.count()), settings.inputs.describe());
+    session.note(format_args!("reading {utterances} utterances: {inputs}"));
     engine.install(|| {
-        let (cpu, seed) = (engine.cpu, options.run.seed);
-        let listening = (cpu, listener.as_ref());
-        let (checked, records_used) = listed.hear(
-            (&settings, listening),
-            (clock, seed, used_before.as_deref()),
-            faults,
-            &mut observe,
-        )?;
+        let (checked, records_used) =
+            listed.load(run, &settings, listener.as_ref(), used_before.as_deref(), faults)?;
         let mut draft = match base {
-            Some(base) => Draft::adapting(cpu, base, checked),
-            None => Draft::new((cpu, clock), options, (settings, resources), checked)?,
+            Some(base) => Draft::fine_tuning(engine.cpu, base, checked),
+            None => Draft::new((engine.cpu, &run.clock), options, (settings, resources), checked)?,
         };
         if let Some(path) = &options.save_features {
             samples::save_features(path, &draft.describer.columns, [&draft.train, &draft.dev])?;
         }
-        (draft.settings.tree_weight, draft.settings.training) =
-            (f32::from(arch.has_trees()), Training::default());
+
         let Draft { settings, describer, forest, networks, train, dev } = &mut draft;
-        let (planting, names) =
-            (Planting { settings, train, dev, clock, seed }, &describer.columns.names);
-        *forest = arch.has_trees().then(|| planting.forest(names, forest.take()));
-        let portable = listener.as_ref().map(|_| planting.portable_forest(names));
-        clock.check_not_stopped()?;
+        settings.tree_weight = f32::from(arch.has_trees());
+        settings.training = Training::default();
+        let (names, seed) = (&describer.columns.names, options.run.seed());
+        let trees = ForestTraining { settings, train, dev, clock: &run.clock, seed };
+        *forest = arch.has_trees().then(|| trees.forest(names, forest.take()));
+        let portable = listener.as_ref().map(|_| trees.portable_forest(names));
+        run.clock.check_not_stopped()?;
+
         let (mut epochs, mut ending) = (Vec::new(), Ending::Finished);
         if !networks.is_empty() {
-            let (fixed, records_used) = (listener.as_ref().map(|own| &own.weights), &records_used);
-            (epochs, ending) = Teaching { options, settings, train, dev, records_used, fixed }
-                .run(cpu, networks, *clock, &mut |event| observe(Event::Course(event)))?;
+            let fixed = listener.as_ref().map(|own| &own.weights);
+            let training = NetworkTraining { options, settings, train, dev };
+            (epochs, ending) = training.run(run, networks, fixed, &records_used)?;
             networks.truncate(epochs.len());
             settings.training.schedule = Some(networks::schedule(options, arch));
         }
         settings.training.epochs = epochs.iter().sum::<f64>() / epochs.len().max(1) as f64;
         settings.training.ending = Some(ending);
-
-        let trained = draft.finish(cpu, listener, portable)?;
-        ending.keep_previous(&options.run.output)?;
-        trained.model.save(&options.run.output)?;
-        ending.conclude(&options.run.output)?;
-        if trained.model.settings.training.dev_mae > trained.dev_errors[0].1 {
-            observe(Event::Warning(Warning::NothingLearnt));
-        }
-        Ok(trained)
+        draft.finish(engine.cpu, listener, portable)
     })
 }
 
-fn plan(options: &TrainOptions, arch: Architecture, listed: &Listed) -> Result<Settings, WerError> {
-    let tasks = options.labels.iter().map(|field| listed.task(field)).collect::<Result<_, _>>()?;
+fn resources(options: &TrainOptions) -> Result<Resources> {
+    options.lexicon.iter().chain(&options.vectors).try_for_each(LineReader::check)?;
+    let language_model = options.lm.as_ref().map(|model| model.open_with(LanguageModel::open));
+    let read = |input| Lexicon::read(LineReader::open(input, options.input.encoding)?);
+    Ok(Resources {
+        language_model: language_model.transpose()?,
+        lexicon: options.lexicon.as_ref().map(read).transpose()?,
+    })
+}
+
+fn plan(options: &TrainOptions, arch: Architecture, listed: &Listed) -> Result<Settings> {
+    let tasks = options.label.iter().map(|field| listed.task(field)).collect::<Result<_, _>>()?;
     let (networks, embedding_dim) = match arch {
         Architecture::Trees => (0, 0),
         Architecture::Ensemble => (ENSEMBLE_NETWORKS, EMBEDDING_DIMS[0]),
         _ => (1, EMBEDDING_DIMS[1]),
     };
+    let head = options.head.unwrap_or(Head::Softmax);
     Ok(Settings {
         arch,
         inputs: listed.inputs(options, arch),
-        counting: options.counting,
-        shape: (networks > 0).then_some(Shape {
-            head: options.head.unwrap_or(Head::Softmax),
-            embedding_dim,
-            tasks,
-        }),
+        counting: Counting { characters: options.characters, normalize: options.normalize },
+        shape: (networks > 0).then_some(Shape { head, embedding_dim, tasks }),
         networks: options.networks.unwrap_or(networks),
         tree_weight: 0.0,
         training: Training::default(),

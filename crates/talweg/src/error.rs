@@ -1,9 +1,6 @@
-use talweg_lm::LmError;
-use talweg_nn::EngineError;
+use crate::{ErrorKind, Stopped};
 
-use crate::ErrorKind;
-
-/// Its message says what is wrong, where, and what to do. It names settings as the program's flags.
+/// Its message says what is wrong, where, and what to do. It names an option as `--time-limit`.
 ///
 /// ```
 /// let error = talweg::LanguageModel::open("no such file").unwrap_err();
@@ -12,8 +9,8 @@ use crate::ErrorKind;
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
-    kind: ErrorKind,
-    message: String,
+    pub(crate) kind: ErrorKind,
+    pub(crate) message: String,
 }
 
 impl Error {
@@ -21,14 +18,35 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+}
 
-    // Public `From`s would tie this crate's API to the internal ones.
-    pub(crate) fn of_model(error: impl Into<LmError>) -> Self {
-        let error = error.into();
-        Self { kind: error.kind(), message: error.to_string() }
-    }
+macro_rules! from_errors {
+    ($($error:ty),*) => {$(
+        #[doc(hidden)]
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self { kind: error.kind(), message: error.to_string() }
+            }
+        }
+    )*};
+}
 
-    pub(crate) fn of_engine(error: EngineError) -> Self {
-        Self { kind: error.kind(), message: error.to_string() }
+from_errors!(
+    talweg_clause::ClauseError,
+    talweg_lm::LmError,
+    talweg_metrics::MetricsError,
+    talweg_nn::EngineError,
+    talweg_nn::file::FileError,
+    talweg_read::ReadError,
+    talweg_rescore::RescoreError,
+    talweg_text::TextError,
+    talweg_tm::TmError,
+    talweg_train::TrainError,
+    talweg_wer::WerError
+);
+
+impl From<Stopped> for Error {
+    fn from(stopped: Stopped) -> Self {
+        Self { kind: ErrorKind::Interrupted, message: stopped.to_string() }
     }
 }

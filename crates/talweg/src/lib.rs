@@ -1,6 +1,6 @@
-//! Neural language models that train on a CPU in minutes, and score text fast.
+//! Small neural language tools that train on a CPU in minutes.
 //!
-//! A [`Trainer`] makes a model file from text. A [`LanguageModel`] opens one, or one that the
+//! A [`Trainer`] makes a language model from text. A [`LanguageModel`] opens one, or one that the
 //! `talweg` program made, or an ARPA file. Build with `--release`: without it, both are many times
 //! slower.
 //!
@@ -18,16 +18,65 @@
 //! assert_eq!(model.next_words("the ferry", 1)[0].word, "waits");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Every command
+//!
+//! Each command of the program is a function in the module of its task. It takes a struct of options,
+//! whose fields are the command's flags, and a [`Session`]. An [`Input`] is a file or data in memory.
+//! A result serialises to the command's `--json`. A command with a result for each input hands them
+//! to a [`Sink`] as they come.
+//!
+//! ```
+//! use talweg::{Input, Precision, Session, clause};
+//!
+//! let session = Session::new(None, Precision::Auto)?;
+//! let inputs = vec![Input::text("story", "The ferry left at noon. Rivers are wet.")];
+//! let mut clauses = Vec::new();
+//! clause::tag(&clause::TagOptions { inputs, ..Default::default() }, &session, &mut |tagged| {
+//!     clauses.push(tagged);
+//!     Ok(())
+//! })?;
+//! assert_eq!(clauses[1].text, "Rivers are wet.");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A release may add options, so end each struct with `..Default::default()`.
 
 #![warn(missing_docs)]
 
+pub mod clause;
 mod error;
+mod info;
+pub mod lm;
+pub mod metrics;
 mod model;
+pub mod read;
+pub mod rescore;
 mod score;
+pub mod tm;
 mod trainer;
+pub mod wer;
 
 pub use error::Error;
+pub use info::{Info, InfoOptions, info};
 pub use model::{LanguageModel, OpenOptions};
-pub use score::{NextWord, Score, WordScore};
-pub use talweg_text::ErrorKind;
-pub use trainer::{Architecture, Trained, Trainer};
+pub use score::{Score, WordScore};
+pub use talweg_lm::{ModelKind as Architecture, NextWord, Precision, State};
+#[doc(hidden)]
+pub use talweg_nn::{keep_candle_on_our_threads, settle_candle_threads};
+pub use talweg_report::{Summarize, Summary};
+pub use talweg_session::{ModelRef, Notice, Progress, Session, Sink};
+pub use talweg_text::{
+    Content, Encoding, ErrorKind, Input, Layout, OnError, Record, Samples, Splitting, Stopped,
+    TextFormat,
+};
+pub use talweg_train::{Ending, RunOptions, Trained as TrainingResult, parse_time};
+pub use trainer::{Trained, Trainer};
+
+/// Runs a command so that its reading gives way when the session is stopped.
+fn run<T, E: Into<Error>>(
+    session: &Session,
+    command: impl FnOnce() -> Result<T, E>,
+) -> Result<T, Error> {
+    session.interruption().clone().during(command).map_err(Into::into)
+}

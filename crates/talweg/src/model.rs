@@ -1,18 +1,21 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::sync::Arc;
 
-use talweg_lm::{Engine, LmError, Precision, Reach};
-use talweg_text::{DocumentReader, Faults, TextFormat};
+use talweg_lm::{Reach, open_models};
+use talweg_text::{DocumentReader, Faults};
 
-use crate::{Error, NextWord, Score, WordScore};
+use crate::{
+    Error, ModelRef, NextWord, Precision, Score, Session, State, TextFormat, WordScore, lm,
+};
 
 /// A network, an n-gram model or a mixture. Threads may share one.
 ///
 /// It cuts text as it was cut in training, and scores each line on its own.
 pub struct LanguageModel {
-    model: talweg_lm::LanguageModel,
-    engine: Engine,
+    model: Arc<lm::Model>,
+    session: Session,
 }
 
 /// How to open a model.
@@ -52,14 +55,10 @@ impl OpenOptions {
 
     /// Opens a talweg model or an ARPA file.
     pub fn open(self, path: impl AsRef<Path>) -> Result<LanguageModel, Error> {
-        let path = path.as_ref();
-        let mut model = talweg_lm::LanguageModel::open(path).map_err(Error::of_model)?;
-        let engine = Engine::new(self.threads, Precision::Auto).map_err(Error::of_engine)?;
-        if self.fast {
-            talweg_lm::LanguageModel::make_fast(&engine, &mut [(path, &mut model)])
-                .map_err(Error::of_model)?;
-        }
-        Ok(LanguageModel { model, engine })
+        let session = Session::new(self.threads, Precision::Auto)?;
+        let model =
+            open_models(&session, &[&path.as_ref().to_owned().into()], self.fast)?.remove(0);
+        Ok(LanguageModel { model, session })
     }
 }
 
@@ -71,14 +70,14 @@ impl LanguageModel {
 
     /// Scores one line. For many, [`score_batch`](Self::score_batch) is several times as fast.
     pub fn score(&self, line: &str) -> Score {
-        Score(self.model.score_line(&self.engine, line).totals)
+        Score(self.model.score_line(&self.session.engine, line).totals)
     }
 
     /// A score for each line.
     pub fn score_batch(&self, lines: &[impl AsRef<str>]) -> Vec<Score> {
         let lines: Vec<_> = lines.iter().map(AsRef::as_ref).collect();
         self.model
-            .score_texts(&self.engine, &lines, self.model.usual_oovs())
+            .score_texts(&self.session.engine, &lines, self.model.usual_oovs())
             .into_iter()
             .map(Score)
             .collect()
@@ -88,7 +87,11 @@ impl LanguageModel {
     /// unknown words pay for their spelling in any model, and repetition is charged for.
     pub fn score_documents(&self, documents: &[impl AsRef<str>]) -> Vec<Score> {
         let documents: Vec<_> = documents.iter().map(AsRef::as_ref).collect();
-        self.model.score_documents(&self.engine, &documents).into_iter().map(Score).collect()
+        self.model
+            .score_documents(&self.session.engine, &documents)
+            .into_iter()
+            .map(Score)
+            .collect()
     }
 
     /// The total over a UTF-8 file or a folder of them: plain lines, or records with a field `text`.
@@ -105,14 +108,15 @@ impl LanguageModel {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn score_file(&self, path: impl AsRef<Path>) -> Result<Score, Error> {
-        let reader =
-            DocumentReader::open(path.as_ref(), &TextFormat::default()).map_err(Error::of_model)?;
-        let (input, faults) = ((reader, Reach::Line), &mut Faults::default());
-        let totals = self.model.evaluate::<LmError>(&self.engine, input, faults, || Ok(()));
-        totals.map(Score).map_err(Error::of_model)
+        let reader = DocumentReader::open(path.as_ref(), &TextFormat::default())?;
+        Ok(Score(self.model.evaluate(
+            &self.session,
+            (reader, Reach::Line),
+            &mut Faults::default(),
+        )?))
     }
 
-    /// A score for each token of a line, the end mark last.
+    /// A score for each token of a line, the end-of-sentence token last.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -127,7 +131,7 @@ impl LanguageModel {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn score_words(&self, line: &str) -> Vec<WordScore> {
-        let line = self.model.score_line(&self.engine, line);
+        let line = self.model.score_line(&self.session.engine, line);
         line.words()
             .map(|own| WordScore {
                 word: own.word.into(),
@@ -139,8 +143,30 @@ impl LanguageModel {
 
     /// The `top` likeliest words after the start of a sentence, the likeliest first. 0 lists all.
     pub fn next_words(&self, start: &str, top: usize) -> Vec<NextWord> {
-        let words = self.model.next_words(&self.engine, start, top).0.into_iter();
-        words.map(|own| NextWord { word: own.word.into(), prob: own.prob }).collect()
+        self.model.next_words(&self.session.engine, start, top).0
+    }
+
+    /// The id of one token of the model, such as `</s>`, or that of the unknown word.
+    pub fn word_id(&self, word: &str) -> u32 {
+        self.model.word_id(word)
+    }
+
+    /// The natural-log probability of a word after `state`, and the state after it. A decoder starts
+    /// from [`State::sentence_start`], and may merge hypotheses whose states are equal.
+    pub fn step(&self, state: &State, word_id: u32) -> (f32, State) {
+        self.model.step(&self.session.engine, state, word_id)
+    }
+
+    /// Many steps at once, which is several times as fast.
+    pub fn step_batch(&self, steps: &[(&State, u32)]) -> Vec<(f32, State)> {
+        self.model.step_batch(&self.session.engine, steps)
+    }
+}
+
+/// So the commands of [`crate::lm`] can use a model that is open already.
+impl From<&LanguageModel> for ModelRef<lm::Model> {
+    fn from(open: &LanguageModel) -> Self {
+        Self::of_open("the model", open.model.clone())
     }
 }
 

@@ -1,6 +1,6 @@
 use talweg_lm::Totals;
 
-/// Sums over the tokens of a text: its words, and an end mark for each sentence.
+/// Sums over the tokens of a text: its words, and an end-of-sentence token for each sentence.
 #[derive(Clone, Copy, Debug)]
 pub struct Score(pub(crate) Totals);
 
@@ -36,20 +36,10 @@ impl Score {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct WordScore {
-    /// As the model saw it. The end mark is `</s>`.
+    /// As the model saw it. The end-of-sentence token is `</s>`.
     pub word: String,
     /// Given the tokens before it.
     pub log10_prob: f64,
     /// Whether it is out of vocabulary.
     pub oov: bool,
-}
-
-/// A word that may come next.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct NextWord {
-    /// The end mark is `</s>`, and all unknown words are `<unk>`.
-    pub word: String,
-    /// From 0 to 1.
-    pub prob: f64,
 }

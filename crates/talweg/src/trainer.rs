@@ -1,14 +1,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::mpsc;
 use std::time::Duration;
 
-use talweg_lm::{Engine, Event, Precision, TrainOptions};
-use talweg_text::Splitting;
+use crate::lm::{self, TrainOptions};
+use crate::{Architecture, Error, Notice, Precision, Session, Splitting};
 
-use crate::Error;
-
-/// The settings of `talweg lm train`. Those that are not given are fitted to the text and the time.
+/// The usual settings of [`lm::train`]. Those that are not given are fitted to the text and the time.
 ///
 /// ```
 /// use std::time::Duration;
@@ -26,20 +24,7 @@ use crate::Error;
 #[must_use]
 pub struct Trainer {
     options: TrainOptions,
-    is_ngram: bool,
     threads: Option<NonZeroUsize>,
-}
-
-/// The kind of model to train.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Architecture {
-    /// A network over a window of words. It is the default.
-    Feedforward,
-    /// A network that reads the whole line.
-    Recurrent,
-    /// A Kneser-Ney n-gram model. It is saved as ARPA text if its name ends in `.arpa`.
-    Ngram,
 }
 
 /// What a run found.
@@ -56,9 +41,9 @@ impl Trainer {
     /// On UTF-8 files or folders of raw or tokenised text: plain lines, or records in JSON Lines,
     /// CSV or TSV. They may be compressed by gzip, xz or zstd.
     pub fn new(texts: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        let texts = texts.into_iter().map(Into::into).collect();
+        let texts = texts.into_iter().map(|text| text.into().into()).collect();
         let options = TrainOptions { texts, ..TrainOptions::default() };
-        Self { options, is_ngram: false, threads: None }
+        Self { options, threads: None }
     }
 
     /// The field of a record that holds its text, if that is not `text`.
@@ -69,48 +54,43 @@ impl Trainer {
 
     /// The text on which to choose the best weights. Without it, a part is held out.
     pub fn dev(mut self, text: impl Into<PathBuf>) -> Self {
-        self.options.dev = Some(text.into());
+        self.options.dev = Some(text.into().into());
         self
     }
 
     /// Fits the schedule to this time, and ends within it.
     pub fn time_limit(mut self, limit: Duration) -> Self {
-        self.options.time_limit = Some(limit);
+        self.options.run.time_limit = Some(limit);
         self
     }
 
     /// Passes over the text at most this many times.
     pub fn epochs(mut self, epochs: f64) -> Self {
-        self.options.epochs = Some(epochs);
+        self.options.run.epochs = Some(epochs);
         self
     }
 
     /// Trains on at most this many batches.
     pub fn steps(mut self, steps: u64) -> Self {
-        self.options.steps = Some(steps);
+        self.options.run.steps = Some(steps);
         self
     }
 
     /// The seed of all randomness.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.options.seed = Some(seed);
+        self.options.run.seed = Some(seed);
         self
     }
 
     /// The kind of model.
     pub fn arch(mut self, arch: Architecture) -> Self {
-        self.is_ngram = arch == Architecture::Ngram;
-        self.options.arch = match arch {
-            Architecture::Feedforward => Some(talweg_lm::Architecture::Feedforward),
-            Architecture::Recurrent => Some(talweg_lm::Architecture::Recurrent),
-            Architecture::Ngram => None,
-        };
+        self.options.model.arch = Some(arch);
         self
     }
 
     /// Predicts each word from the `order - 1` before it.
     pub fn order(mut self, order: usize) -> Self {
-        self.options.order = Some(order);
+        self.options.model.order = Some(order);
         self
     }
 
@@ -122,21 +102,21 @@ impl Trainer {
 
     /// Trains a network that can be opened as [fast](crate::OpenOptions::fast).
     pub fn self_normalize(mut self, is_on: bool) -> Self {
-        self.options.self_normalize = is_on;
+        self.options.model.self_normalize = is_on;
         self
     }
 
     /// Cuts lines into sentences, words and punctuation by Unicode's rules, or else just at spaces.
     /// Without this call, the text decides.
     pub fn raw_prose(mut self, is_on: bool) -> Self {
-        self.options.splitting =
+        self.options.words.tokenizer =
             Some(if is_on { Splitting::Unicode } else { Splitting::Whitespace });
         self
     }
 
     /// Turns all text to lower case, whenever the model reads any.
     pub fn lowercase(mut self, is_on: bool) -> Self {
-        self.options.lowercase = is_on;
+        self.options.words.lowercase = is_on;
         self
     }
 
@@ -147,20 +127,15 @@ impl Trainer {
 
     /// Trains, and saves the model as `output`. It prints nothing.
     pub fn train(&self, output: impl Into<PathBuf>) -> Result<Trained, Error> {
-        let engine = Engine::new(self.threads, Precision::Auto).map_err(Error::of_engine)?;
-        let options = TrainOptions { output: output.into(), ..self.options.clone() };
-        let (stop, mut warnings) = (AtomicBool::new(false), Vec::new());
-        let observe = |event: Event| {
-            if let Event::Warning(warning) = event {
-                warnings.push(warning.to_string());
+        let mut options = self.options.clone();
+        options.run.output = output.into();
+        let (sender, warnings) = mpsc::channel();
+        let session = Session::new(self.threads, Precision::Auto)?.observed_by(move |notice| {
+            if let Notice::Warning(text) = notice {
+                _ = sender.send(text);
             }
-        };
-        let dev_perplexity = if self.is_ngram {
-            talweg_lm::train_ngram(&engine, &options, &stop, observe).map(|own| own.dev_perplexity)
-        } else {
-            talweg_lm::train(&engine, &options, &stop, observe)
-                .map(|own| Some(own.summary.dev_perplexity))
-        };
-        Ok(Trained { dev_perplexity: dev_perplexity.map_err(Error::of_model)?, warnings })
+        });
+        let dev_perplexity = lm::train(&options, &session)?.figures.dev_perplexity;
+        Ok(Trained { dev_perplexity, warnings: warnings.try_iter().collect() })
     }
 }

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -119,11 +118,12 @@ class _Worker:
     def score_records(self, source: Path, target: Path) -> NDArray[np.float32]:
         """By the command itself, since Arrow would give all records the same fields and types."""
         options = {"field": self.scorer.field, "prefix": self.scorer.prefix}
-        command = self.scorer.model._filter(source, None, options)
-        with command.output() as results:
-            shutil.move(results, target)
-        with target.open("rb") as lines:
-            return np.fromiter((json.loads(line)[self.scorer.column] for line in lines), np.float32)
+        perplexities = []
+        with target.open("wb") as out:
+            for line in self.scorer.model._filter(source, None, options).json_lines():
+                out.write(line.encode() + b"\n")
+                perplexities.append(json.loads(line)[self.scorer.column])
+        return np.array(perplexities, np.float32)
 
     def score_parquet(self, source: Path, target: Path) -> NDArray[np.float32]:
         try:

@@ -1,6 +1,5 @@
 """`talweg wer predict` over shards."""
 
-import shutil
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -37,8 +36,8 @@ class _Worker:
         self.model, self.options = WerPredictor(path, threads=threads), options
 
     def __call__(self, shard: Shard) -> int:
-        command = self.model._command("predict", [shard.source], self.options)
-        with command.output() as results, shard.writing(shard.result) as target:
-            shutil.move(results, target)
-        with shard.result.open("rb") as lines:
-            return sum(1 for _ in lines)
+        lines = self.model._call("predict", [shard.source], self.options).json_lines()
+        with shard.writing(shard.result) as target, target.open("wb") as out:
+            out.writelines(line.encode() + b"\n" for line in lines)
+        with shard.result.open("rb") as written:
+            return sum(1 for _ in written)

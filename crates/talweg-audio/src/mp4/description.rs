@@ -23,12 +23,9 @@ pub(super) struct Description {
 
 impl Description {
     pub fn read(bytes: &mut Bytes, track: &Body) -> io::Result<Option<Self>> {
-        let (Some(handler), Some(list)) = (
-            find(bytes, track, &[b"mdia", b"hdlr"])?,
-            find(bytes, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?,
-        ) else {
-            return Ok(None);
-        };
+        let handler = find(bytes, track, &[b"mdia", b"hdlr"])?;
+        let list = find(bytes, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?;
+        let (Some(handler), Some(list)) = (handler, list) else { return Ok(None) };
         let first = list.start + 8;
         let mut description = Self {
             is_sound: bytes.at(handler.start + 8)? == *b"soun",

@@ -7,10 +7,11 @@ use std::ops::Range;
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use talweg_text::{LineFault, Record};
+use talweg_session::Session;
+use talweg_text::{LineFault, Record, field_names};
 
-use super::{AnalysisOptions, Labelled};
-use crate::{Clause, ClauseError, Corpus, Verdict, Warning};
+use super::{AnalyzeOptions, Labelled};
+use crate::{Clause, Corpus, Prediction, Result, Warning};
 use talweg_text::words::{folded, words};
 
 const TAGS: [&str; 3] = ["tags", "pos", "upos"];
@@ -22,7 +23,7 @@ pub const RANKS: usize = 3;
 /// once does not top the list.
 const PRIOR_COUNT: f64 = 10.0;
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Attention {
     /// For each label, the most attended first.
     pub by_word: IndexMap<String, Vec<Weighted>>,
@@ -33,7 +34,7 @@ pub struct Attention {
     pub by_position: [[f64; PARTS]; RANKS],
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Weighted {
     pub name: String,
     pub count: usize,
@@ -58,12 +59,8 @@ impl Sums {
             best.map(|(name, (count, sum))| Weighted { name, count, weight: sum / count as f64 })
                 .collect::<Vec<_>>()
         };
-        labels
-            .iter()
-            .cloned()
-            .zip(self.0.into_iter().map(own))
-            .filter(|own| !own.1.is_empty())
-            .collect()
+        let lists = labels.iter().cloned().zip(self.0.into_iter().map(own));
+        lists.filter(|own| !own.1.is_empty()).collect()
     }
 }
 
@@ -71,18 +68,18 @@ impl Attention {
     pub(super) fn new(
         corpus: &Corpus,
         (labels, classes): Labelled,
-        verdicts: &[Verdict],
-        options: &AnalysisOptions,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<Self, ClauseError> {
+        predictions: &[Prediction],
+        options: &AnalyzeOptions,
+        session: &Session,
+    ) -> Result<Self> {
         let [mut by_word, mut by_tag] = [(); 2].map(|()| Sums(vec![IndexMap::new(); labels.len()]));
         let (mut by_position, mut misaligned) = ([[0.0; PARTS]; RANKS], 0);
-        let field = options.tags_field.map_or(TAGS.into(), |name| vec![name]);
-        for ((entry, class), verdict) in corpus.entries.iter().zip(classes).zip(verdicts) {
+        let field = field_names(&options.tags, &TAGS);
+        for ((entry, class), prediction) in corpus.entries.iter().zip(classes).zip(predictions) {
             let (clause, Some(class)) = (&entry.clause, *class) else { continue };
-            let mut attention = verdict.attention(&clause.text);
+            let mut attention = prediction.attention(&clause.text);
             let length = attention.len();
-            let tags = list(&clause.record, &field, options.tags_field.is_some())
+            let tags = list(&clause.record, &field, options.tags.is_some())
                 .map_err(|fault| clause.fault(fault))?;
             match tagged_spans(clause, tags.len()) {
                 Some(spans) => {
@@ -94,28 +91,25 @@ impl Attention {
                 None => misaligned += usize::from(!tags.is_empty()),
             }
             for (span, share) in &attention {
-                by_word.add(
-                    class,
-                    folded(&clause.text[span.clone()]),
-                    f64::from(*share) * length as f64,
-                );
+                let word = folded(&clause.text[span.clone()]);
+                by_word.add(class, word, f64::from(*share) * length as f64);
             }
             let starts: Vec<_> = attention.iter().map(|word| word.0.start).collect();
             attention.sort_by(|a, b| b.1.total_cmp(&a.1));
-            for (counts, (span, _)) in
-                by_position.iter_mut().zip(attention).filter(|_| length >= PARTS)
-            {
+            let ranks = by_position.iter_mut().zip(attention);
+            for (counts, (span, _)) in ranks.filter(|_| length >= PARTS) {
                 let place = starts.partition_point(|&start| start < span.start);
                 counts[(2 * place + 1) * PARTS / (2 * length)] += 1.0;
             }
         }
-        warnings.extend((misaligned > 0).then_some(Warning::Misaligned(misaligned)));
-        Ok(Self {
-            by_word: by_word.ranked(labels, options.top),
-            by_tag: by_tag.ranked(labels, usize::MAX),
-            by_position: by_position
-                .map(|counts| counts.map(|count| count / counts.iter().sum::<f64>().max(1.0))),
-        })
+        if misaligned > 0 {
+            session.warn(Warning::Misaligned(misaligned));
+        }
+
+        let shares = |own: [f64; PARTS]| own.map(|count| count / own.iter().sum::<f64>().max(1.0));
+        let by_word = by_word.ranked(labels, options.list_length());
+        let by_tag = by_tag.ranked(labels, usize::MAX);
+        Ok(Self { by_word, by_tag, by_position: by_position.map(shares) })
     }
 }
 

@@ -14,14 +14,14 @@ const SMOOTHING: f64 = 0.5;
 /// The matrices hold the largest genres, up to this many.
 const MOST_COMPARED: usize = 50;
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Genres {
     pub all: Genre,
     pub genres: Vec<Genre>,
     pub divergence: Divergence,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Genre {
     pub genre: Option<String>,
     pub clauses: usize,
@@ -32,14 +32,14 @@ pub struct Genre {
     pub trigrams: Vec<Ngram>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Ngram {
     pub labels: Vec<String>,
     pub share: f64,
 }
 
 /// Symmetric Kullback-Leibler divergences, in nats.
-#[derive(Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Divergence {
     pub genres: Vec<String>,
     pub unigrams: Vec<Vec<f64>>,
@@ -79,23 +79,14 @@ impl Genres {
             let share =
                 |class| ones.get(&vec![class]).map_or(0.0, |&count| count as f64 / clauses as f64);
             let labels = labels.iter().cloned().zip((0..).map(share)).collect();
-            Genre {
-                genre: genre.clone(),
-                clauses,
-                labels,
-                bigrams: commonest(twos),
-                trigrams: commonest(threes),
-            }
+            let (bigrams, trigrams) = (commonest(twos), commonest(threes));
+            Genre { genre: genre.clone(), clauses, labels, bigrams, trigrams }
         };
         let each: Vec<_> =
             by_genre(corpus).into_iter().map(|(genre, indices)| (genre, count(&indices))).collect();
         let largest = corpus.genres().into_iter().take(MOST_COMPARED).collect::<Vec<_>>();
-        let (genres, compared): (_, Vec<_>) = each
-            .iter()
-            .filter_map(|(genre, counts)| {
-                Some((genre.clone().filter(|own| largest.contains(own))?, counts))
-            })
-            .unzip();
+        let named = each.iter().filter_map(|(genre, counts)| Some((genre.clone()?, counts)));
+        let (genres, compared): (_, Vec<_>) = named.filter(|own| largest.contains(&own.0)).unzip();
         let [unigrams, bigrams] = [0, 1]
             .map(|order| divergences(&compared.iter().map(|own| &own[order]).collect::<Vec<_>>()));
         Self {
@@ -111,10 +102,8 @@ fn divergences(all: &[&Counts]) -> Vec<Vec<f64>> {
     let outcomes: BTreeSet<_> = all.iter().flat_map(|counts| counts.keys()).collect();
     let distribution = |counts: &&Counts| {
         let total = counts.values().sum::<usize>() as f64 + SMOOTHING * outcomes.len() as f64;
-        outcomes
-            .iter()
-            .map(|&own| (counts.get(own).map_or(0.0, |&count| count as f64) + SMOOTHING) / total)
-            .collect()
+        let count = |own| counts.get(own).map_or(0.0, |&count| count as f64);
+        outcomes.iter().map(|&own| (count(own) + SMOOTHING) / total).collect()
     };
     let all: Vec<Vec<f64>> = all.iter().map(distribution).collect();
     let between = |p: &[f64], q: &[f64]| {

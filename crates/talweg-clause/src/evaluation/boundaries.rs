@@ -1,17 +1,15 @@
 //! Measuring the segmenter. A boundary is the offset of a clause's first letter or digit, and a
 //! document's first does not count.
 
-use std::path::Path;
-
 use foldhash::{HashMap, HashSet};
 use talweg_metrics::Detection;
 use talweg_nn::Engine;
-use talweg_text::{Faults, LineFault, TextError};
+use talweg_text::{Faults, Input, LineFault, TextError};
 
 use crate::corpus::Entry;
 use crate::cutting::Cut;
 use crate::input::Clauses;
-use crate::{ClauseError, Corpus, InputOptions, Tagger};
+use crate::{Corpus, InputOptions, Result, Tagger};
 use talweg_text::words::is_space;
 
 /// Raw texts, by the names of their documents.
@@ -19,13 +17,13 @@ pub struct Documents(HashMap<String, String>);
 
 impl Documents {
     pub fn read(
-        path: &Path,
+        input: &Input,
         options: &InputOptions,
         faults: &mut Faults,
     ) -> Result<Self, TextError> {
         let options = InputOptions { format: None, genre_field: None, ..options.clone() };
         let (mut records, mut texts) =
-            (Clauses::new(options.open(path)?, &options)?, HashMap::default());
+            (Clauses::new(options.open(input)?, &options)?, HashMap::default());
         while let Some((document, ())) = records.next(faults, |_| Ok(()))? {
             texts.extend(document.document.map(|name| (name, document.text)));
         }
@@ -72,7 +70,7 @@ pub(super) fn measure(
     tagger: &Tagger,
     corpus: &Corpus,
     documents: Option<&Documents>,
-) -> Result<Option<Detection>, ClauseError> {
+) -> Result<Option<Detection>> {
     let Some(mut cutter) = tagger.cutter(engine) else { return Ok(None) };
     let boundary =
         |text: &str, begin| text.chars().position(char::is_alphanumeric).map(|at| begin + at);
@@ -80,16 +78,14 @@ pub(super) fn measure(
     let emit = &mut |cut: Cut<usize>| {
         current = cut.opens.unwrap_or(current);
         found.extend(boundary(&cut.text, cut.begin).map(|at| (current, at)));
-        Ok::<_, ClauseError>(())
+        Ok(())
     };
     for (index, entries) in corpus.documents().enumerate() {
         let (text, begins) =
             documents.map_or_else(|| Ok(joined(entries)), |own| own.locate(entries))?;
-        let own = entries
-            .iter()
-            .zip(begins)
-            .filter_map(|(entry, begin)| boundary(&entry.clause.text, begin));
-        truths.extend(own.map(|at| (index, at)));
+        for (entry, begin) in entries.iter().zip(begins) {
+            truths.extend(boundary(&entry.clause.text, begin).map(|at| (index, at)));
+        }
         cutter.start(index);
         cutter.feed(&text, emit)?;
     }

@@ -55,10 +55,8 @@ impl Parser<'_> {
                     let written = &self.text[span.start as usize..span.end as usize];
                     let literal =
                         written.strip_prefix("<![CDATA[").and_then(|rest| rest.strip_suffix("]]>"));
-                    record.set(
-                        "text",
-                        &literal.map_or_else(|| unescape(written), |text| Ok(text.into()))?,
-                    );
+                    let text = literal.map_or_else(|| unescape(written), |text| Ok(text.into()))?;
+                    record.set("text", &text);
                     continue;
                 }
                 (Event::Start(tag), _) if tag.name().as_ref() == b"segment" => {
@@ -84,18 +82,16 @@ impl Parser<'_> {
 
 fn segment(tag: &BytesStart, line: u64) -> Parsed<Record> {
     let mut record = Record::at(line);
-    if let Some((file, _)) =
-        attribute(tag, "instanceid")?.as_ref().and_then(|id| id.rsplit_once('_'))
-    {
+    let id = attribute(tag, "instanceid")?;
+    if let Some((file, _)) = id.as_ref().and_then(|id| id.rsplit_once('_')) {
         record.set("doc", &file.trim_end_matches(".txt"));
         file.split_once('_').inspect(|(genre, _)| record.set("genre", genre));
     }
     record.set("text", &"");
     for name in ["begin", "end"] {
-        attribute(tag, name)?
-            .map(|value| value.parse::<u64>())
-            .transpose()?
-            .inspect(|at| record.set(name, at));
+        if let Some(value) = attribute(tag, name)? {
+            record.set(name, &value.parse::<u64>()?);
+        }
     }
     Ok(record)
 }

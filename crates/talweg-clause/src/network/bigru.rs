@@ -61,10 +61,8 @@ impl Bigru {
     pub fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
         let (lengths, dropout) = (batch.lengths(), self.dropout);
         let tokens = batch.clauses().flat_map(|Encoded { tokens, .. }| {
-            tokens
-                .iter()
-                .zip(1..)
-                .map(|(token, place)| (token, [place == 1, place == tokens.len()]))
+            let numbered = tokens.iter().zip(1..);
+            numbered.map(|(token, place)| (token, [place == 1, place == tokens.len()]))
         });
         let stretches = self.stretches(batch);
         let words = self.words.forward(pass, &stretches, dropout)?;

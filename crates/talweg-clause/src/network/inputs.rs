@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 use talweg_nn::graph::{Builder, Embedding, Pass, Result, StartingWords, Table};
-use talweg_pretrained::Tuned;
+use talweg_pretrained::FineTuned;
 use talweg_text::Vocabulary;
 
 use super::{Batch, Encoded, WordSource};
@@ -38,11 +38,8 @@ impl Words {
         tokens: impl Iterator<Item = &'a Token>,
         dropout: f32,
     ) -> Result<Tensor> {
-        let ids = pass.hide(
-            tokens.map(|token| token.id).collect(),
-            Vocabulary::UNKNOWN,
-            dropout * HIDDEN_WORDS,
-        );
+        let ids = tokens.map(|token| token.id).collect();
+        let ids = pass.hide(ids, Vocabulary::UNKNOWN, dropout * HIDDEN_WORDS);
         let x = (self.table.forward(pass, ids)? * WORD_GAIN)?;
         pass.dropout(&x, dropout)
     }
@@ -51,7 +48,7 @@ impl Words {
 /// The vectors of the words of clauses.
 pub(super) enum ClauseWords {
     Table(Words),
-    Encoder(Tuned),
+    Encoder(FineTuned),
 }
 
 impl ClauseWords {
@@ -59,7 +56,7 @@ impl ClauseWords {
         Ok(match source {
             WordSource::Table(words) => Self::Table(Words::new(builder, settings, words)?),
             WordSource::Encoder(encoder) => {
-                Self::Encoder(Tuned::new(builder, encoder, settings.recipe.learning_rate)?)
+                Self::Encoder(FineTuned::new(builder, encoder, settings.recipe.learning_rate)?)
             }
         })
     }
@@ -102,12 +99,9 @@ impl Spelling {
     pub const WIDTH: usize = SPELLING_DIM;
 
     pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
-        let (shape, table) =
-            ([MARKS + settings.buckets, SPELLING_DIM], Table { spread: 0.1, rate: 0.03 });
-        Ok(Self {
-            table: builder.table("spelling", shape, table)?,
-            buckets: settings.buckets as u32,
-        })
+        let shape = [MARKS + settings.buckets, SPELLING_DIM];
+        let table = builder.table("spelling", shape, Table { spread: 0.1, rate: 0.03 })?;
+        Ok(Self { table, buckets: settings.buckets as u32 })
     }
 
     /// `[tokens, WIDTH]`. Each token comes with whether it is known to start a clause, and to end one.
@@ -119,10 +113,8 @@ impl Spelling {
     ) -> Result<Tensor> {
         let mut ids = Vec::new();
         for (token, [is_first, is_last]) in tokens {
-            let flags = [token.is_glued, is_first, is_last];
-            ids.push(
-                flags.into_iter().fold(token.case as u32, |id, flag| 2 * id + u32::from(flag)),
-            );
+            let flags = [token.is_glued, is_first, is_last].map(u32::from);
+            ids.push(flags.into_iter().fold(token.case as u32, |id, flag| 2 * id + flag));
             ids.extend(token.affixes.map(|hash| MARKS as u32 + hash % self.buckets));
         }
         let lengths = vec![AFFIXES + 1; ids.len() / (AFFIXES + 1)];

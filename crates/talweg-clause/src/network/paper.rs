@@ -10,7 +10,7 @@
 //! ```
 
 use candle_core::{Device, Tensor};
-use talweg_kernels::Activation;
+use talweg_kernels::Activation::{Identity, Tanh};
 use talweg_nn::graph::{Builder, Directions, Gru, Linear, Pass, Result, last_rows, repeat_rows};
 
 use super::inputs::{ClauseWords, GENRE_DIM, Genres};
@@ -50,9 +50,9 @@ impl Encoder {
             |part, sizes, activation| builder.linear(&format!("{name}.{part}"), sizes, activation);
         let attention = || {
             Result::Ok(Attention {
-                compare: linear("compare", [2 * units, units], Activation::Tanh)?,
-                score: linear("score", [units, 1], Activation::Identity)?,
-                combine: linear("combine", [2 * units, units], Activation::Tanh)?,
+                compare: linear("compare", [2 * units, units], Tanh)?,
+                score: linear("score", [units, 1], Identity)?,
+                combine: linear("combine", [2 * units, units], Tanh)?,
             })
         };
         Ok(Self { gru, attention: attends.then(attention).transpose()? })
@@ -106,26 +106,16 @@ impl Paper {
         let (count, attends) = (settings.labels.len(), arch.has_attention());
         let clause =
             Encoder::new(builder, "clause", [inputs, recipe.units, recipe.layers], attends)?;
-        let earlier = (1..=arch.window)
-            .filter(|_| arch.family != Family::ConLab)
-            .map(|back| {
-                Encoder::new(builder, &format!("earlier.{back}"), [inputs, recipe.units, 1], false)
-            })
-            .collect::<Result<Vec<_>>>()?;
+        let (mut earlier, sizes) = (Vec::new(), [inputs, recipe.units, 1]);
+        for back in (1..=arch.window).filter(|_| arch.family != Family::ConLab) {
+            earlier.push(Encoder::new(builder, &format!("earlier.{back}"), sizes, false)?);
+        }
         let (mut labels, mut genre) = (None, None);
         if matches!(arch.family, Family::ConLab | Family::ConTokLab) {
             labels = Some(Labels {
-                embedding: builder.linear(
-                    "labels.embedding",
-                    [count + 1, LABEL_DIM],
-                    Activation::Tanh,
-                )?,
+                embedding: builder.linear("labels.embedding", [count + 1, LABEL_DIM], Tanh)?,
                 encoder: Encoder::new(builder, "labels", [LABEL_DIM, LABEL_UNITS, 1], attends)?,
-                output: builder.linear(
-                    "labels.output",
-                    [LABEL_UNITS, count],
-                    Activation::Identity,
-                )?,
+                output: builder.linear("labels.output", [LABEL_UNITS, count], Identity)?,
                 count,
                 window: arch.window,
             });
@@ -135,7 +125,7 @@ impl Paper {
                 Some((table, Encoder::new(builder, "genre", [GENRE_DIM, GENRE_DIM, 1], false)?));
         }
         let width = (1 + earlier.len()) * recipe.units + genre.as_ref().map_or(0, |_| GENRE_DIM);
-        let output = builder.linear("output", [width, count], Activation::Identity)?;
+        let output = builder.linear("output", [width, count], Identity)?;
         let words = ClauseWords::new(builder, settings, words)?;
         Ok(Self { words, clause, earlier, labels, genre, output, dropout: recipe.dropout })
     }
@@ -175,12 +165,12 @@ impl Paper {
             return Ok(None);
         };
         let (mut rows, clauses) = (Vec::new(), batch.indices().count());
-        for (index, back) in
-            batch.indices().flat_map(|index| (1..=*window).rev().map(move |back| (index, back)))
-        {
-            let exists = batch.run.places[index] >= back;
-            rows.extend(if exists { distribution(index - back) } else { vec![0.0; *count] });
-            rows.push(f32::from(!exists));
+        for index in batch.indices() {
+            for back in (1..=*window).rev() {
+                let exists = batch.run.places[index] >= back;
+                rows.extend(if exists { distribution(index - back) } else { vec![0.0; *count] });
+                rows.push(f32::from(!exists));
+            }
         }
         let x = embedding
             .forward(pass, &Tensor::from_vec(rows, (clauses * window, count + 1), &Device::Cpu)?)?;

@@ -67,10 +67,8 @@ impl Segmenter {
     pub fn odds(&self, cpu: Cpu, run: &Run<Token>, windows: &[Window]) -> Result<Vec<f32>> {
         let some = |windows: &[Window]| {
             let stretches: Vec<_> = windows.iter().map(|window| window.read.clone()).collect();
-            let logits = self
-                .forward(&mut Pass::predicting(cpu), run, &stretches)?
-                .flatten_all()?
-                .to_vec1::<f32>()?;
+            let logits = self.forward(&mut Pass::predicting(cpu), run, &stretches)?;
+            let logits = logits.flatten_all()?.to_vec1::<f32>()?;
             let odds = &mut logits.chunks(2).map(|pair| pair[1] - pair[0]);
             Ok(windows.iter().flat_map(|window| window.keep(odds)).collect())
         };

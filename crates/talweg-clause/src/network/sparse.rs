@@ -12,6 +12,9 @@ use crate::windows::Reach;
 const FURTHER_BUCKETS: usize = 16;
 const ATTENDED_WORDS: usize = 3;
 
+/// Of one clause. A feature is a pair of numbers.
+type Features = Vec<[u32; 2]>;
+
 /// A score for each label and hashed feature.
 pub(super) struct Bag {
     table: Embedding,
@@ -22,19 +25,12 @@ impl Bag {
     pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
         let (buckets, table) =
             (FURTHER_BUCKETS * settings.buckets, Table { spread: 0.0, rate: 0.05 });
-        Ok(Self {
-            table: builder.table("features", [buckets, settings.labels.len()], table)?,
-            buckets: buckets as u32,
-        })
+        let table = builder.table("features", [buckets, settings.labels.len()], table)?;
+        Ok(Self { table, buckets: buckets as u32 })
     }
 
-    /// A feature is a pair of numbers. Each clause also gets one for its genre, which is the bias.
-    fn logits(
-        &self,
-        pass: &mut Pass,
-        batch: &Batch,
-        features: Vec<Vec<[u32; 2]>>,
-    ) -> Result<Tensor> {
+    /// Each clause also gets one for its genre, which is the bias.
+    fn logits(&self, pass: &mut Pass, batch: &Batch, features: Vec<Features>) -> Result<Tensor> {
         let lengths: Vec<_> = features.iter().map(|own| own.len() + 1).collect();
         let id = |pair: [u32; 2]| {
             crc32fast::hash(pair.map(u32::to_le_bytes).as_flattened()) % self.buckets

@@ -1,7 +1,8 @@
-use talweg_nn::graph::{Optimizer, check_all_move, cross_entropy};
+use talweg_nn::graph::cross_entropy;
 use talweg_nn::random::generator;
 use talweg_text::Vocabulary;
 use talweg_text::words::tokens;
+use talweg_train::{Optimizer, check_all_move};
 
 use super::*;
 use crate::Recipe;
@@ -51,14 +52,8 @@ fn builder() -> Builder<'static> {
 fn document() -> Run<Encoded> {
     let mut run = Run::default();
     for text in CLAUSES {
-        run.push(
-            Encoded {
-                tokens: tokens(&Vocabulary::default(), text),
-                pieces: Pieces::default(),
-                genre: 1,
-            },
-            false,
-        );
+        let tokens = tokens(&Vocabulary::default(), text);
+        run.push(Encoded { tokens, pieces: Pieces::default(), genre: 1 }, false);
     }
     run
 }

@@ -1,15 +1,17 @@
 //! The training and dev clauses: what is wrong with them, and what model they call for.
 
+use std::slice;
+
 use foldhash::{HashMap, HashSet};
-use talweg_nn::folds::folds;
 use talweg_nn::graph::StartingWords;
-use talweg_text::Faults;
-use talweg_text::names;
+use talweg_session::Session;
+use talweg_text::{Faults, names};
+use talweg_train::folds::folds;
 
 use super::{TrainOptions, recipe};
 use crate::corpus::Entry;
 use crate::settings::{Family, MOST_GENRES, MOST_LABELS, Training};
-use crate::{Architecture, ClauseError, Corpus, Settings, Warning};
+use crate::{Architecture, ClauseError, Corpus, Result, Settings, Warning};
 use talweg_text::words::{folded, words};
 
 const LEAST_CLAUSES: usize = 10;
@@ -38,22 +40,22 @@ impl Data {
         options: &TrainOptions,
         base: Option<&Settings>,
         faults: &mut Faults,
-        warn: &mut dyn FnMut(Warning),
-    ) -> Result<(Self, Settings), ClauseError> {
-        let all = Corpus::labelled(&options.data, &options.input, faults)?;
-        all.require(LEAST_CLAUSES)?;
-        let settings = plan(options, base, &all, warn)?;
+        session: &Session,
+    ) -> Result<(Self, Settings)> {
+        let all = Corpus::read(&options.data, &options.input, faults, true)?;
+        if all.labels().count() < LEAST_CLAUSES {
+            return Err(all.too_few(all.labels().count(), LEAST_CLAUSES));
+        }
+        let settings = plan(options, base, &all, session)?;
         let (train, dev) = match &options.dev {
-            Some(path) => {
-                (all, Corpus::labelled(std::slice::from_ref(path), &options.input, faults)?)
-            }
-            None => hold_out(all, settings.in_context, options.run.seed),
+            Some(dev) => (all, Corpus::read(slice::from_ref(dev), &options.input, faults, true)?),
+            None => hold_out(all, settings.in_context, options.run.seed()),
         };
         let classes = [train.classes(&settings, faults)?, dev.classes(&settings, faults)?];
         if classes[1].iter().all(Option::is_none) {
-            return Err(ClauseError::TooFew { name: dev.name, found: 0, least: 1 });
+            return Err(dev.too_few(0, 1));
         }
-        overlap(&train, &dev).into_iter().for_each(warn);
+        overlap(&train, &dev).inspect(|warning| session.warn(warning));
         Ok((Self { train, dev, classes }, settings))
     }
 
@@ -62,16 +64,12 @@ impl Data {
         &self,
         options: &TrainOptions,
         settings: &mut Settings,
-    ) -> Result<StartingWords, ClauseError> {
-        let texts: Vec<_> = self
-            .train
-            .entries
-            .iter()
-            .map(|entry| folded_words(entry).collect::<Vec<_>>())
-            .collect();
+    ) -> Result<StartingWords> {
+        let entries = self.train.entries.iter();
+        let texts: Vec<Vec<_>> = entries.map(|entry| folded_words(entry).collect()).collect();
         let copies = settings.networks + usize::from(settings.has_segmenter);
         let each = texts.iter().map(|text| text.iter().map(String::as_str));
-        let words = StartingWords::new(each, options.vectors.as_deref(), copies)?;
+        let words = StartingWords::new(each, options.vectors.as_ref(), copies)?;
         let distinct = texts.iter().flatten().collect::<HashSet<_>>().len();
         settings.buckets = (2 * distinct).next_power_of_two().clamp(BUCKETS[0], BUCKETS[1]);
         settings.embedding_dim =
@@ -96,19 +94,16 @@ fn plan(
     options: &TrainOptions,
     base: Option<&Settings>,
     all: &Corpus,
-    warn: &mut dyn FnMut(Warning),
-) -> Result<Settings, ClauseError> {
-    let (own_labels, clauses) = (checked_labels(all, warn)?, all.labels().count());
-    let changes = all
-        .labels()
-        .zip(all.labels().skip(1))
-        .filter(|(a, b)| names::key(a) != names::key(b))
-        .count();
+    session: &Session,
+) -> Result<Settings> {
+    let (own_labels, clauses) = (checked_labels(all, session)?, all.labels().count());
+    let pairs = all.labels().zip(all.labels().skip(1));
+    let changes = pairs.filter(|(a, b)| names::key(a) != names::key(b)).count();
     let is_sorted = changes < own_labels.len() && clauses >= 3 * own_labels.len();
-    if is_sorted && !options.no_context {
-        warn(Warning::SortedByLabel);
+    if is_sorted && !options.model.no_context {
+        session.warn(Warning::SortedByLabel);
     }
-    let (labels, rest) = match (&options.one_vs_rest, base) {
+    let (labels, rest) = match (&options.model.one_vs_rest, base) {
         (Some(wanted), _) => {
             let mut rest = own_labels;
             let known = names::list(&rest);
@@ -122,23 +117,21 @@ fn plan(
         }
         (None, _) => (own_labels, Vec::new()),
     };
-    let in_context = !options.no_context && !is_sorted;
+    let in_context = !options.model.no_context && !is_sorted;
     if let Some(base) = base {
         let recipe = recipe::chosen(options, base.arch.family, Some(base), clauses);
-        let has_segmenter = !options.no_segmenter;
+        let has_segmenter = !options.model.no_segmenter;
         return Ok(Settings { labels, rest, in_context, recipe, has_segmenter, ..base.clone() });
     }
     let genres = all.genres();
     let has_genre = (2..=MOST_GENRES).contains(&genres.len());
-    let arch = options.arch.unwrap_or(Architecture { has_genre, ..Architecture::DEFAULT });
+    let arch = options.model.arch.unwrap_or(Architecture { has_genre, ..Architecture::DEFAULT });
     if arch.has_genre && !has_genre {
-        return Err(ClauseError::Genres {
-            name: all.name.clone(),
-            found: genres.len(),
-            arch: arch.into(),
-            most: MOST_GENRES,
-        });
+        let (name, found) = (all.name.clone(), genres.len());
+        return Err(ClauseError::Genres { name, found, arch: arch.into(), most: MOST_GENRES });
     }
+
+    let is_ensemble = arch.family == Family::Bigru && !options.encoder.is_given();
     Ok(Settings {
         arch,
         labels,
@@ -148,41 +141,33 @@ fn plan(
         embedding_dim: EMBEDDING_DIM,
         buckets: BUCKETS[0],
         recipe: recipe::chosen(options, arch.family, None, clauses),
-        networks: options.networks.unwrap_or(
-            if arch.family == Family::Bigru && options.encoder.is_none() {
-                ENSEMBLE_NETWORKS
-            } else {
-                1
-            },
-        ),
-        has_segmenter: !options.no_segmenter,
+        networks: options.model.networks.unwrap_or(if is_ensemble { ENSEMBLE_NETWORKS } else { 1 }),
+        has_segmenter: !options.model.no_segmenter,
         encoder: None,
         training: Training::default(),
     })
 }
 
-fn checked_labels(all: &Corpus, warn: &mut dyn FnMut(Warning)) -> Result<Vec<String>, ClauseError> {
+fn checked_labels(all: &Corpus, session: &Session) -> Result<Vec<String>> {
     let (counted, clauses) = (names::count(all.labels()), all.labels().count());
     if !(2..=MOST_LABELS).contains(&counted.len()) {
-        return Err(ClauseError::Labels {
-            name: all.name.clone(),
-            found: counted.len(),
-            most: MOST_LABELS,
-        });
+        let (name, found) = (all.name.clone(), counted.len());
+        return Err(ClauseError::Labels { name, found, most: MOST_LABELS });
     }
+
     if clauses < FEW_CLAUSES {
-        warn(Warning::FewClauses(clauses));
+        session.warn(Warning::FewClauses(clauses));
     }
     if clauses < all.entries.len() {
-        warn(Warning::Unlabelled(all.entries.len() - clauses));
+        session.warn(Warning::Unlabelled(all.entries.len() - clauses));
     }
     for names::Counted { spellings, count } in &counted {
         let label = || spellings[0].into();
         spellings[1..].iter().for_each(|&variant| {
-            warn(Warning::Respelt { variant: variant.into(), label: label() })
+            session.warn(Warning::Respelt { variant: variant.into(), label: label() })
         });
         if *count < FEW_EXAMPLES {
-            warn(Warning::RareLabel { label: label(), count: *count });
+            session.warn(Warning::RareLabel { label: label(), count: *count });
         }
     }
     Ok(counted.iter().map(|own| own.spellings[0].into()).collect())
@@ -190,33 +175,24 @@ fn checked_labels(all: &Corpus, warn: &mut dyn FnMut(Warning)) -> Result<Vec<Str
 
 /// Whole documents, where they are small enough. Training keeps an example of each label.
 fn hold_out(all: Corpus, in_context: bool, seed: u64) -> (Corpus, Corpus) {
-    let names: Vec<_> = all
-        .documents()
-        .zip(0..)
-        .flat_map(|(own, index)| vec![index.to_string(); own.len()])
-        .collect();
+    let documents = all.documents().enumerate();
+    let names: Vec<_> = documents.flat_map(|(at, own)| vec![at.to_string(); own.len()]).collect();
     let count = DEV_FOLDS.max(names.len() / MOST_DEV_CLAUSES);
     let folds = folds(names.iter().map(|name| in_context.then_some(name.as_str())), count, seed);
-    let labelled = || {
-        all.entries
-            .iter()
-            .zip(&folds)
-            .filter_map(|(entry, &fold)| Some((names::key(entry.label.as_ref()?), fold)))
-    };
+
     let mut label_folds = HashMap::<_, HashSet<_>>::default();
-    labelled().for_each(|(label, fold)| _ = label_folds.entry(label).or_default().insert(fold));
+    for (entry, &fold) in all.entries.iter().zip(&folds) {
+        let Some(label) = &entry.label else { continue };
+        label_folds.entry(names::key(label)).or_default().insert(fold);
+    }
     let harm = |fold: &usize| {
-        let is_unlabelled = labelled().all(|own| own.1 != *fold);
-        (
-            is_unlabelled,
-            label_folds.values().filter(|own| own.len() == 1 && own.contains(fold)).count(),
-        )
+        let present = || label_folds.values().filter(|own| own.contains(fold));
+        (present().next().is_none(), present().filter(|own| own.len() == 1).count())
     };
     let held = (0..count).min_by_key(harm).unwrap_or(0);
     let (mut parts, mut last) = ([Vec::new(), Vec::new()], None);
-    for (mut entry, is_held) in
-        all.entries.into_iter().zip(folds.into_iter().map(|fold| fold == held))
-    {
+    for (mut entry, fold) in all.entries.into_iter().zip(folds) {
+        let is_held = fold == held;
         entry.clause.starts_document |= last.replace(is_held) != Some(is_held);
         parts[usize::from(is_held)].push(entry);
     }

@@ -1,8 +1,8 @@
 //! The settings of each kind of network: by default, as asked for, or drawn for a search.
 
 use rand::RngExt;
-use talweg_nn::graph::Optimizer;
 use talweg_nn::random::generator;
+use talweg_train::Optimizer;
 
 use super::TrainOptions;
 use crate::settings::Family;
@@ -20,15 +20,15 @@ fn learning_rate(family: Family, optimizer: Optimizer) -> f32 {
     }
 }
 
-/// `base` is a model to adapt.
+/// `base` is a model to fine-tune.
 pub(super) fn chosen(
     options: &TrainOptions,
     family: Family,
     base: Option<&Settings>,
     clauses: usize,
 ) -> Recipe {
-    let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
-    let has_encoder = options.encoder.is_some() || base.is_some_and(|base| base.encoder.is_some());
+    let optimizer = options.model.optimizer.unwrap_or(Optimizer::Adam);
+    let has_encoder = options.encoder.is_given() || base.is_some_and(|base| base.encoder.is_some());
     let ([units, layers, batch_size], dropout) = match family {
         Family::Bigru if has_encoder => ([96, 1, 128], 0.15),
         Family::Bigru => ([96, 1, 256], 0.3),
@@ -49,7 +49,7 @@ pub(super) fn chosen(
 
 /// Near `usual`, in all that `options` leave open.
 pub(super) fn drawn(options: &TrainOptions, usual: Recipe, trial: usize) -> Recipe {
-    let random = &mut generator(options.run.seed, &[3, trial as u64]);
+    let random = &mut generator(options.run.seed(), &[3, trial as u64]);
     let mut scaled = |value: f32, most: f32| value * most.powf(random.random_range(-1.0..1.0));
     let two_digits = |value: f32| format!("{value:.1e}").parse().unwrap_or(value);
     let recipe = Recipe {
@@ -66,12 +66,12 @@ pub(super) fn drawn(options: &TrainOptions, usual: Recipe, trial: usize) -> Reci
 
 fn as_asked(options: &TrainOptions, recipe: Recipe) -> Recipe {
     Recipe {
-        units: options.units.unwrap_or(recipe.units),
-        layers: options.layers.unwrap_or(recipe.layers),
+        units: options.model.hidden.unwrap_or(recipe.units),
+        layers: options.model.layers.unwrap_or(recipe.layers),
         optimizer: recipe.optimizer,
-        learning_rate: options.learning_rate.unwrap_or(recipe.learning_rate),
-        l2: options.l2.unwrap_or(recipe.l2),
-        dropout: options.dropout.unwrap_or(recipe.dropout),
-        batch_size: options.batch_size.unwrap_or(recipe.batch_size),
+        learning_rate: options.model.learning_rate.unwrap_or(recipe.learning_rate),
+        l2: options.model.l2.unwrap_or(recipe.l2),
+        dropout: options.model.dropout.unwrap_or(recipe.dropout),
+        batch_size: options.model.batch_size.unwrap_or(recipe.batch_size),
     }
 }

@@ -5,10 +5,11 @@ use std::ops::Range;
 use candle_core::Tensor;
 use talweg_kernels::Cpu;
 use talweg_metrics::Detection;
-use talweg_nn::graph::{Pass, Result, Task, cross_entropy};
+use talweg_nn::graph::{Pass, Result, cross_entropy};
 use talweg_text::words::Token;
+use talweg_train::Task;
 
-use crate::labelling::Jury;
+use crate::ensemble::Ensemble;
 use crate::network::{Batch, Encoded, Segmenter};
 use crate::windows::{Reach, Run};
 
@@ -27,11 +28,8 @@ impl<T: Clone> Marked<T> {
             sample.run.push(self.run.items[at].clone(), starts);
             sample.classes.push(self.classes[at]);
         }
-        if stride > 1 && sample.classes.iter().all(Option::is_none) {
-            self.sample(length, 1)
-        } else {
-            sample
-        }
+        let is_useless = stride > 1 && sample.classes.iter().all(Option::is_none);
+        if is_useless { self.sample(length, 1) } else { sample }
     }
 }
 
@@ -66,20 +64,21 @@ impl Examples {
 }
 
 /// A dev check goes by the error rate. This much of the log loss breaks the ties of a small dev set.
-fn dev_loss((share_right, log_loss): (f64, f64)) -> f64 {
-    1.0 - share_right + 1e-5 * log_loss
+fn dev_loss((fraction_right, log_loss): (f64, f64)) -> f64 {
+    1.0 - fraction_right + 1e-5 * log_loss
 }
 
 /// With the mean log loss.
-pub(super) fn accuracy(cpu: Cpu, jury: Jury, dev: &Marked<Encoded>) -> Result<(f64, f64)> {
-    let verdicts = jury.judge_all(cpu, &dev.run)?;
-    let scored = || {
-        verdicts.iter().zip(&dev.classes).filter_map(|(verdict, class)| Some((verdict, (*class)?)))
-    };
-    let right = scored().filter(|(verdict, class)| verdict.class() == *class).count();
-    let loss: f64 =
-        scored().map(|(verdict, class)| -f64::from(verdict.probabilities[class]).ln()).sum();
-    Ok((right as f64 / scored().count() as f64, loss / scored().count() as f64))
+pub(super) fn accuracy(cpu: Cpu, ensemble: Ensemble, dev: &Marked<Encoded>) -> Result<(f64, f64)> {
+    let predictions = ensemble.predict_all(cpu, &dev.run)?;
+    let (mut scored, mut right, mut loss) = (0.0, 0.0, 0.0);
+    for (prediction, class) in predictions.iter().zip(&dev.classes) {
+        let Some(class) = *class else { continue };
+        scored += 1.0;
+        right += f64::from(prediction.class() == class);
+        loss -= f64::from(prediction.probabilities[class]).ln();
+    }
+    Ok((right / scored, loss / scored))
 }
 
 /// With the mean log loss.
@@ -89,36 +88,32 @@ pub(super) fn boundary_f1(
     dev: &Marked<Token>,
 ) -> Result<(f64, f64)> {
     let odds = segmenter.odds(cpu, &dev.run, &dev.run.windows(Segmenter::REACH))?;
-    let scored = || {
-        odds.iter()
-            .zip(&dev.classes)
-            .filter_map(|(&odds, class)| Some((f64::from(odds), (*class)? == 1)))
-    };
-    let count = |test: fn(&(f64, bool)) -> bool| scored().filter(test).count();
-    let found = Detection::new(
-        count(|own| own.0 > 0.0 && own.1),
-        count(|own| own.1),
-        count(|own| own.0 > 0.0),
-    );
-    let loss: f64 =
-        scored().map(|(odds, starts)| (if starts { -odds } else { odds }).exp().ln_1p()).sum();
-    Ok((found.f1, loss / count(|_| true).max(1) as f64))
+    let (mut scored, mut right, mut truths, mut found, mut loss) = (0, 0, 0, 0, 0.0);
+    for (&odds, class) in odds.iter().zip(&dev.classes) {
+        let Some(starts) = class.map(|class| class == 1) else { continue };
+        scored += 1;
+        right += usize::from(odds > 0.0 && starts);
+        truths += usize::from(starts);
+        found += usize::from(odds > 0.0);
+        loss += f64::from(if starts { -odds } else { odds }).exp().ln_1p();
+    }
+    Ok((Detection::new(right, truths, found).f1, loss / f64::from(scored.max(1))))
 }
 
 /// A network, or the chain above one.
-pub(super) struct Pupil<'a> {
-    pub jury: Jury<'a>,
+pub(super) struct Labelling<'a> {
+    pub ensemble: Ensemble<'a>,
     pub data: [&'a Marked<Encoded>; 2],
     pub labels: usize,
     pub examples: Examples,
 }
 
-impl Task for Pupil<'_> {
+impl Task for Labelling<'_> {
     fn examples(&self) -> usize {
         self.examples.ranges.len()
     }
 
-    fn least_share(&self) -> usize {
+    fn least_shard(&self) -> usize {
         (8.0 / self.examples.mean_size()).ceil() as usize
     }
 
@@ -128,10 +123,10 @@ impl Task for Pupil<'_> {
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
-        let (Marked { run, classes }, network) = (self.data[0], &self.jury.networks[0]);
+        let (Marked { run, classes }, network) = (self.data[0], &self.ensemble.networks[0]);
         let batch = &Batch { run, passages: self.examples.draw(pass, run, examples) };
         let truths = batch.indices().map(|index| classes[index]);
-        let loss = if let Some(chain) = self.jury.chain {
+        let loss = if let Some(chain) = self.ensemble.chain {
             let scores = chain.forward(pass, network, batch)?.logits;
             chain.crf.loss(pass, &scores, &batch.sizes(), truths)?
         } else {
@@ -151,7 +146,7 @@ impl Task for Pupil<'_> {
     }
 
     fn dev_loss(&self, cpu: Cpu) -> Result<f64> {
-        accuracy(cpu, self.jury, self.data[1]).map(dev_loss)
+        accuracy(cpu, self.ensemble, self.data[1]).map(dev_loss)
     }
 }
 
@@ -166,7 +161,7 @@ impl Task for Cutting<'_> {
         self.examples.ranges.len()
     }
 
-    fn least_share(&self) -> usize {
+    fn least_shard(&self) -> usize {
         2
     }
 

@@ -6,7 +6,7 @@ mod training;
 
 use serde_json::{Value, json};
 
-use crate::{Folder, lines, number, strings};
+use crate::{Folder, assert_near, lines, number, strings};
 
 /// Flags for a model that need not be good.
 const SMALL: &str = "--hidden 8 --steps 20 --networks 1";
@@ -27,17 +27,21 @@ impl Folder {
         tagged.iter().map(own).collect()
     }
 
-    fn probabilities(
-        &self,
-        model: &str,
-        records: impl IntoIterator<Item = Value>,
-    ) -> Vec<Vec<f64>> {
-        self.write("asked.jsonl", lines(records));
+    fn probabilities(&self, model: &str, asked: impl IntoIterator<Item = Value>) -> Vec<Vec<f64>> {
+        self.write("asked.jsonl", lines(asked));
         let tagged = self.json(&format!("clause tag -m {model} asked.jsonl"));
         let own =
             |one: &Value| one["probabilities"].as_object().unwrap().values().map(number).collect();
         tagged.iter().map(own).collect()
     }
+}
+
+/// Each of the `clauses` must be among the `tagged` ones, with its label.
+#[track_caller]
+fn assert_among(tagged: &[Value], clauses: &[(&str, &str)]) {
+    let labels = strings(tagged, "predicted_label");
+    let found: Vec<_> = strings(tagged, "text").into_iter().zip(labels).collect();
+    assert!(clauses.iter().all(|clause| found.contains(clause)), "{found:?}");
 }
 
 fn are_close(a: &[Vec<f64>], b: &[Vec<f64>]) -> bool {
@@ -62,18 +66,14 @@ fn a_tagger_of_format_1_opens_whole() {
 #[test]
 fn english_needs_no_model() {
     let folder = Folder::new();
-    let tagged = folder.json("clause tag essay.txt");
-    let found: Vec<_> =
-        strings(&tagged, "text").into_iter().zip(strings(&tagged, "predicted_label")).collect();
-    for clause in [
+    let clauses = [
         ("and the ferry sank.", "EVENT"),
         ("My grandfather was not surprised.", "STATE"),
         ("he said.", "REPORT"),
         ("Who will pay for a new ferry?", "QUESTION"),
         ("Write to the mayor today.", "IMPERATIVE"),
-    ] {
-        assert!(found.contains(&clause), "{found:?}");
-    }
+    ];
+    assert_among(&folder.json("clause tag essay.txt"), &clauses);
     assert!(number(&folder.json("info builtin:en")[0]["bytes"]) <= 8e6);
     folder.run("clause train klauseln.csv --init builtin:en --steps 2 -o m");
     assert_eq!(folder.json("info m")[0]["recipe"]["units"], 128);

@@ -27,12 +27,12 @@ fn a_model_trained_with_defaults_evaluates_scores_and_predicts() {
 fn four_lines_train_with_a_warning() {
     let folder = Folder::new();
     folder.write("four.txt", "the river rose\nthe river fell\nthe ferry left\na boat came\n");
-    let (_, notes) = folder.ends_with(0, "lm train four.txt -o m");
+    let notes = folder.notes("lm train four.txt -o m");
     assert!(notes.contains("warning: the training text is very small"), "{notes}");
     assert_eq!(folder.json("lm next -m m the --top 1")[0]["word"], "river");
-    let (_, notes) = folder.ends_with(0, "lm eval -m m test.txt");
+    let notes = folder.notes("lm eval -m m test.txt");
     assert!(notes.contains("out of vocabulary"), "{notes}");
-    assert_eq!(folder.ends_with(0, "lm eval -m m test.txt --quiet").1, "");
+    assert_eq!(folder.notes("lm eval -m m test.txt --quiet"), "");
 }
 
 #[test]

@@ -27,17 +27,9 @@ impl Folder {
 #[test]
 fn models_of_format_1_with_encoders_open_whole() {
     let folder = Folder::with_recordings(2);
-    folder.write(
-        "asked.jsonl",
-        lines([json!({"document": folder.text("call.txt"), "question": "Which day?"})]),
-    );
+    let tag = "clause tag -m clause-encoder-1.talweg brief.txt --lines";
     for (command, line, key, expected) in [
-        (
-            "clause tag -m clause-encoder-1.talweg brief.txt --lines",
-            0,
-            "/probabilities/Sonstiges",
-            0.7748,
-        ),
+        (tag, 0, "/probabilities/Sonstiges", 0.7748),
         ("read answer -m read-encoder-1.talweg asked.jsonl", 0, "/confidence", 0.7409),
         ("wer predict -m wer-encoder-1.talweg heard.jsonl", 1, "/expected_wer", 0.4975),
     ] {
@@ -51,27 +43,23 @@ fn a_tagger_learns_on_an_encoder_and_then_needs_it_no_more() {
     let folder = Folder::new().with_encoder("bert");
     let train =
         "clause train klauseln.csv --dev klauseln.csv --no-segmenter --encoder bert --hidden 8";
-    for (model, flags) in
-        [("tuned", ""), ("frozen", " --freeze"), ("paper", " --freeze=1 --arch con-tok1")]
-    {
-        folder.run(&format!(
-            "{train} --steps 250 --learning-rate 0.01 --encoder-rate 0.003 -o {model}{flags}"
-        ));
+    let runs = [("tuned", ""), ("frozen", " --freeze"), ("paper", " --freeze=1 --arch con-tok1")];
+    let length = "--steps 250 --learning-rate 0.01 --encoder-rate 0.003";
+    for (model, flags) in runs {
+        folder.run(&format!("{train} {length} -o {model}{flags}"));
     }
     fs::remove_dir_all(folder.path("bert")).unwrap();
     for (model, frozen) in [("tuned", 0), ("frozen", 2), ("paper", 1)] {
         let info = &folder.json(&format!("info {model}"))[0];
         let figures = &folder.json(&format!("clause eval -m {model} klauseln.csv"))[0];
-        assert_eq!(
-            (&info["encoder"]["name"], &info["encoder"]["frozen_layers"]),
-            (&json!("bert"), &json!(frozen))
-        );
+        assert_eq!(info["encoder"]["name"], "bert");
+        assert_eq!(info["encoder"]["frozen_layers"], frozen);
         assert_eq!(figures["accuracy"], info["training"]["dev_accuracy"]);
         assert!(number(&figures["accuracy"]) > 0.55, "{model}: {figures}");
     }
-    let adapted =
+    let fine_tuned =
         &folder.json("clause train klauseln.csv --dev klauseln.csv --init tuned --steps 1 -o m")[0];
-    assert!(number(&adapted["dev_accuracy"]) > 0.55);
+    assert!(number(&fine_tuned["dev_accuracy"]) > 0.55);
 }
 
 /// The encoder's window holds 34 pieces, and only the last word tells the answer.
@@ -99,10 +87,8 @@ fn each_reader_and_the_adversarial_game_work_on_an_encoder() {
     {
         let length = if flags.contains("protocol") { "--epochs 3" } else { "--steps 3" };
         folder.run(&format!("{train} {length} {flags}"));
-        folder.write(
-            "asked.jsonl",
-            lines([json!({"document": "On Sunday, please.", "question": "Which day?"})]),
-        );
+        let asked = json!({"document": "On Sunday, please.", "question": "Which day?"});
+        folder.write("asked.jsonl", lines([asked]));
         let words = folder.json("read explain -m m asked.jsonl").remove(0)["words"].take();
         let words = words.as_array().unwrap();
         assert_eq!(strings(words, "word"), ["On", "Sunday", ",", "please", "."]);
@@ -114,10 +100,9 @@ fn each_reader_and_the_adversarial_game_work_on_an_encoder() {
 #[test]
 fn the_same_run_on_an_encoder_gives_the_same_bytes() {
     let folder = Folder::new().with_encoder("bert");
+    let train = "read train bookings.jsonl --encoder bert --freeze=1 --steps 5 --threads 2";
     for model in ["a", "b"] {
-        folder.run(&format!(
-            "read train bookings.jsonl -o {model} --encoder bert --freeze=1 --steps 5 --threads 2"
-        ));
+        folder.run(&format!("{train} -o {model}"));
     }
     assert!(folder.read("a") == folder.read("b"));
 }
@@ -135,8 +120,8 @@ fn whisper_gives_an_opinion_from_inside_the_model() {
     for row in folder.records("f") {
         assert_eq!(number(&row["features"]["opinion.audio"]) > 0.0, number(&row["wer"]) > 0.0);
     }
-    folder.run("wer train heard.jsonl -o adapted --init m --epochs 1");
-    assert!(number(&folder.json("wer eval -m adapted heard.jsonl")[0]["mae"]) < 0.1);
+    folder.run("wer train heard.jsonl -o fine_tuned --init m --epochs 1");
+    assert!(number(&folder.json("wer eval -m fine_tuned heard.jsonl")[0]["mae"]) < 0.1);
 }
 
 #[test]
@@ -150,17 +135,12 @@ fn an_encoder_that_cannot_be_used_gets_its_cause() {
     refuses(2, "--encoder bert --arch bow", "does not go with");
     refuses(2, "--encoder bert --encoder-rate 0", "--encoder-rate");
     refuses(2, "--freeze", "--encoder");
-    let (config, weights) =
-        (folder.text("bert/config.json"), folder.read("bert/model.safetensors"));
-    folder.write(
-        "bert/config.json",
-        config.replace("\"intermediate_size\": 24", "\"intermediate_size\": 60000"),
-    );
+    let config = folder.text("bert/config.json");
+    let weights = folder.read("bert/model.safetensors");
+    let change = |old: &str, new: &str| folder.write("bert/config.json", config.replace(old, new));
+    change("\"intermediate_size\": 24", "\"intermediate_size\": 60000");
     refuses(1, "--encoder bert", "as config.json says");
-    folder.write(
-        "bert/config.json",
-        config.replace("\"num_attention_heads\": 2", "\"num_attention_heads\": 0"),
-    );
+    change("\"num_attention_heads\": 2", "\"num_attention_heads\": 0");
     refuses(1, "--encoder bert", "sizes like BERT's");
     folder.write("bert/config.json", config);
     folder.write("bert/model.safetensors", &weights[..weights.len() / 2]);

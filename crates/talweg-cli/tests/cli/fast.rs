@@ -22,15 +22,10 @@ fn score_filter_and_rescore_take_fast() {
     let tune = "rescore tune test.nbest --ref test.txt --metric wer -o w.json --fast";
     let tuned = &folder.json(&format!("{tune} -m m -m ngram"))[0];
     let applied = &folder.json("rescore eval test.nbest --ref test.txt --weights w.json --fast")[0];
-    assert!(
-        tuned["rescored"] == applied["rescored"]
-            && number(&tuned["rescored"]) < number(&tuned["first_pass"])
-    );
-    folder.refuses(
-        1,
-        &format!("{tune} -m m -m lm-1.talweg"),
-        "lm-1.talweg was not trained for --fast",
-    );
+    assert_eq!(tuned["rescored"], applied["rescored"]);
+    assert!(number(&tuned["rescored"]) < number(&tuned["first_pass"]));
+    let command = format!("{tune} -m m -m lm-1.talweg");
+    folder.refuses(1, &command, "lm-1.talweg was not trained for --fast");
 }
 
 #[test]
@@ -45,8 +40,8 @@ fn what_cannot_be_fast_is_refused() {
         let train = format!("lm train train.txt -o m --self-normalize {flags}");
         folder.refuses(2, &train, "--self-normalize needs");
     }
-    let adapt = "lm train train.txt -o m --self-normalize --init lm-1.talweg";
-    folder.refuses(2, adapt, "leave out --self-normalize");
+    let fine_tune = "lm train train.txt -o m --self-normalize --init lm-1.talweg";
+    folder.refuses(2, fine_tune, "leave out --self-normalize");
     folder.refuses(1, "lm quantize -m ngram-1.talweg -o small", "--prune");
 }
 
@@ -74,11 +69,8 @@ fn every_instruction_set_scores_alike() {
     for name in ["portable", "avx2", "avx512", "avx512-vnni"] {
         let mut command = folder.command("lm eval -m m test.txt --json");
         let out = command.env("TALWEG_INSTRUCTIONS", name).output().unwrap().stdout;
-        let found =
-            number(&serde_json::from_slice::<serde_json::Value>(&out).unwrap()["perplexity"]);
-        assert!(
-            (found / expected - 1.0).abs() < if name == "portable" { 1e-5 } else { 5e-3 },
-            "{name}"
-        );
+        let found: serde_json::Value = serde_json::from_slice(&out).unwrap();
+        let tolerance = if name == "portable" { 1e-5 } else { 5e-3 };
+        assert!((number(&found["perplexity"]) / expected - 1.0).abs() < tolerance, "{name}");
     }
 }

@@ -1,6 +1,6 @@
 use std::fs::File;
 
-use crate::{Folder, number};
+use crate::{Folder, column, number};
 
 fn with_documents() -> Folder {
     let folder = Folder::new();
@@ -16,11 +16,7 @@ fn with_documents() -> Folder {
 }
 
 fn kept(folder: &Folder, flags: &str) -> Vec<f64> {
-    folder
-        .json(&format!("lm filter -m lm docs {flags}"))
-        .iter()
-        .map(|record| number(&record["n"]))
-        .collect()
+    column(&folder.json(&format!("lm filter -m lm docs {flags}")), "n")
 }
 
 #[test]
@@ -29,10 +25,8 @@ fn a_document_has_the_pooled_perplexity_of_its_lines_and_keeps_its_fields() {
     folder.write("lines", "the river rose\nthe river fell\n");
     let expected = number(&folder.json("lm eval -m lm lines")[0]["perplexity"]) as f32;
     let out = folder.run("lm filter -m lm docs --keep 25");
-    assert!(
-        out.ends_with(&format!(",\"id\":12345678901234567890123,\"perplexity\":{expected}}}\n")),
-        "{out}"
-    );
+    let end = format!(",\"id\":12345678901234567890123,\"perplexity\":{expected}}}\n");
+    assert!(out.ends_with(&end), "{out}");
     assert_eq!(folder.run("lm filter -m lm lines"), "the river rose\nthe river fell\n");
 }
 
@@ -44,10 +38,8 @@ fn bounds_and_percentiles_keep_the_right_documents_in_order() {
     assert_eq!(kept(&folder, &format!("--min-perplexity {scrambled} --max-oovs 50")), [0.0, 3.0]);
     assert_eq!(kept(&folder, "--keep 50%"), [0.0, 1.0]);
     assert_eq!((kept(&folder, "--keep 0").len(), kept(&folder, "--keep 100").len()), (0, 4));
-    let piped = folder
-        .command("lm filter -m lm - --keep 50")
-        .stdin(File::open(folder.path("docs")).unwrap())
-        .output();
+    let documents = File::open(folder.path("docs")).unwrap();
+    let piped = folder.command("lm filter -m lm - --keep 50").stdin(documents).output();
     assert_eq!(piped.unwrap().stdout, folder.run("lm filter -m lm docs --keep 50").into_bytes());
 }
 
@@ -69,19 +61,11 @@ fn the_difference_is_of_the_two_cross_entropies() {
 #[test]
 fn a_bad_record_stops_the_run_or_is_skipped() {
     let folder = with_documents();
-    folder.write(
-        "docs",
-        [&b"{\"body\":\"a\"}\n{\"text\":\"cut\n{\"text\":null}\n"[..], &folder.read("docs")]
-            .concat(),
-    );
+    let bad = "{\"body\":\"a\"}\n{\"text\":\"cut\n{\"text\":null}\n";
+    folder.write("docs", format!("{bad}{}", folder.text("docs")));
     folder.refuses(1, "lm filter -m lm docs", "line 1: there is no field \"text\", only \"body\"");
     assert_eq!(kept(&folder, "--keep 50 --on-error skip"), [0.0, 1.0]);
-    assert!(
-        folder
-            .ends_with(0, "lm filter -m lm docs --keep 50 --on-error skip")
-            .1
-            .contains("skipped 3 lines")
-    );
+    folder.refuses(0, "lm filter -m lm docs --keep 50 --on-error skip", "skipped 3 lines");
 }
 
 #[test]
@@ -90,9 +74,6 @@ fn a_fault_that_would_take_later_records_with_it_is_not_skipped() {
     folder.write("a.csv", "n;text\n0;\"Hello, he said\n1;the river\n");
     folder.write("a.json", r#"[{"text":"a"},{"text":b},{"text":"c"}]"#);
     folder.refuses(1, "lm filter -m lm a.csv --on-error skip", "line 2: a quote opens here");
-    folder.refuses(
-        1,
-        "lm filter -m lm a.json --on-error skip",
-        "line 1: this is not a JSON record",
-    );
+    let command = "lm filter -m lm a.json --on-error skip";
+    folder.refuses(1, command, "line 1: this is not a JSON record");
 }

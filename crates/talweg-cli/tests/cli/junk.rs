@@ -2,15 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::{Folder, lines, number, strings, wrapped};
+use crate::{Folder, column, lines, number, strings, wrapped};
 
 /// Those of the sample crawl.
 const GOOD: [&str; 4] = ["prose", "wrapped", "prose", "prose"];
 
 fn perplexities(folder: &Folder, model: &str, texts: &[&str]) -> Vec<f64> {
     folder.write("docs", lines(texts.iter().map(|text| json!({"text": text}))));
-    let rows = folder.json(&format!("lm filter -m {model} docs --precision f32"));
-    rows.iter().map(|row| number(&row["perplexity"])).collect()
+    column(&folder.json(&format!("lm filter -m {model} docs --precision f32")), "perplexity")
 }
 
 /// Models of raw text, of tokenised text, and of text in one case without punctuation.
@@ -34,12 +33,10 @@ fn prose_is_kept_however_it_is_wrapped_and_junk_is_not() {
         let kept = folder.json(&format!("lm filter -m {model} crawl.jsonl --keep 40"));
         assert_eq!(strings(&kept, "kind"), GOOD, "{model}");
         for text in [prose.join(" "), prose.join("\n"), prose.join("\n\n")] {
-            let found =
-                perplexities(&folder, model, &[&text, &wrapped(&text, 25), &wrapped(&text, 72)]);
-            assert!(
-                found.iter().all(|own| (own / found[0] - 1.0).abs() < 1e-4),
-                "{model}: {found:?}"
-            );
+            let [narrow, wide] = [25, 72].map(|page| wrapped(&text, page));
+            let found = perplexities(&folder, model, &[&text, &narrow, &wide]);
+            let is_alike = found.iter().all(|own| (own / found[0] - 1.0).abs() < 1e-4);
+            assert!(is_alike, "{model}: {found:?}");
         }
     }
 }
@@ -48,7 +45,7 @@ fn prose_is_kept_however_it_is_wrapped_and_junk_is_not() {
 fn unknown_words_draw_a_warning_only_if_all_documents_have_them() {
     let folder = Folder::new();
     for (documents, warns) in [("crawl.jsonl", false), ("brief.txt", true)] {
-        let (_, notes) = folder.ends_with(0, &format!("lm filter -m lm-1.talweg {documents}"));
+        let notes = folder.notes(&format!("lm filter -m lm-1.talweg {documents}"));
         assert_eq!(notes.contains("out of vocabulary"), warns, "{notes}");
     }
 }

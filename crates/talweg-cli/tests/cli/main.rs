@@ -82,6 +82,12 @@ impl Folder {
         (out, notes)
     }
 
+    /// Standard error of a command that must succeed.
+    #[track_caller]
+    fn notes(&self, arguments: &str) -> String {
+        self.ends_with(0, arguments).1
+    }
+
     #[track_caller]
     fn run(&self, arguments: &str) -> String {
         self.ends_with(0, arguments).0
@@ -112,16 +118,10 @@ fn wrapped(text: &str, page: usize) -> String {
         let mut width = 0;
         for word in line.split_whitespace() {
             let fits = width + 1 + word.len() <= page;
-            out.extend([
-                if width == 0 {
-                    ""
-                } else if fits {
-                    " "
-                } else {
-                    "\n"
-                },
-                word,
-            ]);
+            if width > 0 {
+                out.push(if fits { ' ' } else { '\n' });
+            }
+            out.push_str(word);
             width = word.len() + if width > 0 && fits { width + 1 } else { 0 };
         }
         out.push('\n');
@@ -137,6 +137,15 @@ fn scatter(a: usize, b: usize) -> usize {
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
+}
+
+fn column(records: &[Value], key: &str) -> Vec<f64> {
+    records.iter().map(|record| number(&record[key])).collect()
+}
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() < tolerance, "{found} is not {expected}");
 }
 
 fn strings<'a>(records: &'a [Value], key: &str) -> Vec<&'a str> {

@@ -40,16 +40,15 @@ fn root() -> PathBuf {
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let paths = root().join("docs").read_dir().unwrap().map(|file| file.unwrap().path());
     let paths = paths.filter(|path| path.extension().is_some_and(|own| own == "md"));
-    paths
-        .chain([root().join("README.md")])
-        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+    let paths = paths.chain([root().join("README.md")]);
+    paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 
 /// Without the lines that build the program, run a benchmark or need a GPU.
 fn commands(page: &str) -> Vec<&str> {
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let lines = blocks.flat_map(str::lines).map(|line| line.trim().trim_end_matches(" &&"));
-    lines.filter(|line| line.starts_with("talweg ") && !line.contains("--device cuda")).collect()
+    lines.filter(|line| line.starts_with("talweg ")).collect()
 }
 
 #[test]
@@ -79,7 +78,7 @@ fn every_flag_that_is_named_exists() {
     let of_other_programs = ["--features", "--locked", "--path", "--release"];
     let known = Folder::new().run("completions bash");
     let known: Vec<_> = known.split([' ', '"']).chain(of_other_programs).collect();
-    for (path, page) in pages().filter(|(path, _)| !path.ends_with("ray.md")) {
+    for (path, page) in pages() {
         for rest in page.split("`--").skip(1) {
             let name: String =
                 rest.chars().take_while(|&c| c == '-' || c.is_alphanumeric()).collect();

@@ -14,17 +14,12 @@ fn plain_kaldi_and_manifest_files_give_the_same_error_rate() {
     for files in
         ["ref.txt hyp.txt", "ref.ark hyp.ark", "both.csv", "both.csv hyp.ark", "ref.txt both.csv"]
     {
-        assert_eq!(
-            folder.json(&format!("wer score {files} --blank-references silence"))[0],
-            expected,
-            "{files}"
-        );
+        let found = folder.json(&format!("wer score {files} --blank-references silence"));
+        assert_eq!(found[0], expected, "{files}");
     }
     let view = folder.run("wer score ref.txt hyp.txt --show-errors");
-    assert!(
-        view.contains("3: 1 wrong of 3\n  ref  by the mill\n  hyp  by *   mill\n          D\n"),
-        "{view}"
-    );
+    let third = "3: 1 wrong of 3\n  ref  by the mill\n  hyp  by *   mill\n          D\n";
+    assert!(view.contains(third), "{view}");
     assert_eq!(folder.json("wer score ref.txt hyp.txt --characters")[0]["wer"], 7.0 / 25.0);
 }
 
@@ -33,13 +28,11 @@ fn files_that_do_not_match_are_refused_with_both_counts() {
     let folder = Folder::new();
     for metric in ["wer", "bleu"] {
         let (_, notes) = folder.ends_with(1, &format!("{metric} score train.txt test.txt"));
-        assert!(
-            notes.contains("train.txt has 1000") && notes.contains("test.txt has 100"),
-            "{notes}"
-        );
+        assert!(notes.contains("train.txt has 1000"), "{notes}");
+        assert!(notes.contains("test.txt has 100"), "{notes}");
     }
     folder.write("joined", "a\u{a0}b\n\n");
-    assert!(folder.ends_with(0, "wer score joined joined").1.contains("no-break space"));
+    assert!(folder.notes("wer score joined joined").contains("no-break space"));
     folder.refuses(1, "wer score joined test.txt", "counting 1 blank at the end of joined");
     folder.write("a", "utt1 x\nutt2 y\n");
     folder.write("b", "utt1 x\nutt3 y\n");
@@ -53,16 +46,12 @@ fn files_that_do_not_match_are_refused_with_both_counts() {
 #[test]
 fn ids_and_json_are_never_silently_scored_as_words() {
     let folder = Folder::new();
-    let lines = [("a b c d e", "a b c d x"), ("f g h i", "f g h i"), ("j k l m", "j x l m")];
+    let references = ["a b c d e", "f g h i", "j k l m"];
+    let hypotheses = ["a b c d x", "f g h i", "j x l m"];
     let write = |line: &dyn Fn(usize, &str) -> String| {
-        folder.write(
-            "ref",
-            lines.iter().enumerate().map(|(n, pair)| line(n, pair.0)).collect::<String>(),
-        );
-        folder.write(
-            "hyp",
-            lines.iter().enumerate().map(|(n, pair)| line(n, pair.1)).collect::<String>(),
-        );
+        for (name, texts) in [("ref", references), ("hyp", hypotheses)] {
+            folder.write(name, [0, 1, 2].map(|n| line(n, texts[n])).concat());
+        }
     };
     let figures = |flags: &str| {
         ["wer", "bleu"].map(|metric| folder.json(&format!("{metric} score ref hyp{flags}")))

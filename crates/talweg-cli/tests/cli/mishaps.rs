@@ -118,11 +118,9 @@ fn the_files_of_a_kaldi_folder_are_inputs_too() {
     }
     folder.write("data/acwt", "a-1 2.5\n");
     folder.write("ref", "the river\n");
-    for command in
-        ["wer train data -o data/text", "wer predict -m wer-1.talweg data --report data/hyp"]
-    {
-        folder.refuses(1, command, "both an input and an output");
-    }
+    folder.refuses(1, "wer train data -o data/text", "both an input and an output");
+    let predict = "wer predict -m wer-1.talweg data --report data/hyp";
+    folder.refuses(1, predict, "both an input and an output");
     folder.refuses(1, "rescore tune data --ref ref --metric wer -o data/acwt", "is not replaced");
 }
 
@@ -166,10 +164,8 @@ fn a_run_that_was_killed_early_is_not_resumed_from_an_older_model() {
         // A run that fails in between changes nothing.
         folder.ends_with(1, &format!("{train} -o m --resume --encoding utf-16le"));
         folder.run(&format!("{train} -o m --steps 6 --resume"));
-        assert!(
-            folder.read("m") == folder.read("fresh") && folder.hidden_files().is_empty(),
-            "{train}"
-        );
+        assert!(folder.read("m") == folder.read("fresh"), "{train}");
+        assert!(folder.hidden_files().is_empty(), "{train}");
     }
 }
 
@@ -220,10 +216,8 @@ fn a_stalled_pipe_gives_way_to_the_time_limit_and_to_a_signal() {
             }
             let output = child.wait_with_output().unwrap();
             let notes = String::from_utf8(output.stderr).unwrap();
-            assert!(
-                output.status.code() == Some(status) && notes.contains(cause),
-                "{train}: {notes}"
-            );
+            assert_eq!(output.status.code(), Some(status), "{train}: {notes}");
+            assert!(notes.contains(cause), "{train}: {notes}");
         }
     }
 }

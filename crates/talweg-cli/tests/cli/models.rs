@@ -1,22 +1,19 @@
-use crate::{Folder, number};
+use crate::{Folder, assert_near, number, strings};
 
 #[test]
 fn an_n_gram_model_survives_export_and_import() {
     let folder = Folder::new();
-    let trained = &folder
-        .json("lm train train.txt -o a --arch ngram --prune 0,0,1 --dev test.txt --report r.html")
-        [0];
+    let train = "lm train train.txt -o a --arch ngram --prune 0,0,1 --dev test.txt --report r.html";
+    let trained = &folder.json(train)[0];
     folder.run("lm export -m a -o b.arpa.zst");
     folder.run("lm import b.arpa.zst -o c");
     let [a, b, c] = ["a", "b.arpa.zst", "c"]
         .map(|model| folder.json(&format!("lm eval -m {model} test.txt")).remove(0));
     // Our own models add their back-offs in another order.
     assert!((number(&a["perplexity"]) - number(&b["perplexity"])).abs() < 1e-7 && b == c);
-    assert!(
-        (number(&a["perplexity_without_oovs"]) - number(&trained["dev_perplexity"])).abs() < 1e-6
-    );
+    assert_near(number(&a["perplexity_without_oovs"]), number(&trained["dev_perplexity"]), 1e-6);
     assert_eq!(folder.json("info b.arpa.zst")[0]["ngrams"], trained["ngrams"]);
-    assert!(String::from_utf8(folder.read("r.html")).unwrap().contains("Kneser-Ney 5-gram"));
+    assert!(folder.text("r.html").contains("Kneser-Ney 5-gram"));
     folder.refuses(1, "lm export -m lm-1.talweg -o x.arpa", "only an n-gram model");
     folder.refuses(1, "lm train test.txt --init a -o x", "not a single network");
     folder.refuses(2, "lm train train.txt -o x --arch ngram --prune 0,2,1", "must not fall");
@@ -50,9 +47,8 @@ fn a_model_lends_its_sub_words_and_mixes_only_with_its_like() {
 fn weights_that_leave_most_text_unseen_draw_a_warning() {
     let folder = Folder::new();
     folder.write("small.txt", "the ferry left\n");
-    let notes = |weights| {
-        folder.ends_with(0, &format!("lm train train.txt small.txt -o m --shares {weights}")).1
-    };
+    let notes =
+        |shares| folder.notes(&format!("lm train train.txt small.txt -o m --shares {shares}"));
     assert!(notes("1,1").contains("small.txt is small for its weight"));
     assert!(!notes("100,1").contains("for its weight"));
 }
@@ -69,18 +65,13 @@ fn a_tokenizer_file_is_stored_in_the_model() {
     folder.write("tokenizer.json", "{}");
     folder.write("line", "the riverside mill\n");
     let line = &folder.json("lm score -m m line --words")[0];
-    let words: Vec<_> =
-        line["words"].as_array().unwrap().iter().map(|word| &word["word"]).collect();
+    let words = strings(line["words"].as_array().unwrap(), "word");
     assert_eq!(words, ["the", "river", "##side", "<unk>", "</s>"]);
     let per_word = number(&folder.json("lm eval -m m line")[0]["perplexity_per_word"]);
-    assert!(
-        line["oovs"] == 1 && (per_word.log10() + number(&line["log10_prob"]) / 4.0).abs() < 1e-9
-    );
-    folder.refuses(
-        1,
-        "lm train train.txt -o m --subwords tokenizer.json",
-        "no usable sub-word tokeniser",
-    );
+    assert_eq!(line["oovs"], 1);
+    assert_near(per_word.log10(), -number(&line["log10_prob"]) / 4.0, 1e-9);
+    let command = "lm train train.txt -o m --subwords tokenizer.json";
+    folder.refuses(1, command, "no usable sub-word tokeniser");
 }
 
 /// The mixture has a network and an n-gram model, both on sub-words. The figures are what the release

@@ -49,7 +49,7 @@ fn flags_that_do_not_go_together_are_refused() {
     ] {
         folder.refuses(2, &format!("lm train train.txt -o m {flags}"), cause);
     }
-    folder.refuses(1, "lm train train.txt -o m --init recurrent-1.talweg", "cannot adapt it");
+    folder.refuses(1, "lm train train.txt -o m --init recurrent-1.talweg", "cannot fine-tune it");
     folder.refuses(1, "lm vectors -m ngram-1.talweg -o v", "only a network");
     folder.refuses(1, "lm influence -m recurrent-1.talweg test.txt", "feed-forward");
 }
@@ -66,7 +66,7 @@ fn influence_finds_the_place_that_decides() {
     folder.run("lm train text -o m --pooling max --order 5 --steps 600");
     let found = &folder.json("lm influence -m m text --report r.html")[0];
     let shares: Vec<_> = found["shares"].as_array().unwrap().iter().map(number).collect();
-    // Of a line's 6 words and end mark, the last 3 have 4 words before them.
+    // Of a line's 6 words and end-of-sentence token, the last 3 have 4 words before them.
     assert_eq!((number(&found["tokens"]), shares.len()), (9000.0, 4));
     assert!((shares.iter().sum::<f64>() - 1.0).abs() < 1e-9);
     assert!([0, 1, 3].iter().all(|&other| shares[2] > 1.3 * shares[other]), "{shares:?}");
@@ -93,14 +93,9 @@ fn neighbors_and_similarity_agree_with_the_written_vectors() {
         assert!((number(&row["similarity"]) - cosine).abs() < 1e-4);
     }
     // One swap among 4 ranks gives 1 - 6 · 2 / (4 · 15).
-    let pairs = words
-        .iter()
-        .zip([9, 4, 5, 1])
-        .map(|(word, rating)| format!("\"river\";{word};{rating},5\r\n"));
-    folder.write(
-        "pairs.csv",
-        format!("Ratings\r\na;b;mean\r\n{}river;zyzzyva;3", pairs.collect::<String>()),
-    );
+    let row = |(word, rating)| format!("\"river\";{word};{rating},5\r\n");
+    let rows: String = words.iter().zip([9, 4, 5, 1]).map(row).collect();
+    folder.write("pairs.csv", format!("Ratings\r\na;b;mean\r\n{rows}river;zyzzyva;3"));
     let found = &folder.json("lm similarity -m lm-1.talweg pairs.csv --space prediction")[0];
     assert!((number(&found["spearman"]) - 0.8).abs() < 1e-9 && found["coverage"] == 0.8, "{found}");
     folder.refuses(1, "lm neighbors -m lm-1.talweg zyzzyva", "no vector for \"zyzzyva\"");
@@ -114,9 +109,8 @@ fn written_vectors_start_another_task_and_words_stay_text_in_the_report() {
     folder.run("lm train odd.txt -o m --steps 30 --shortlist 10 --classes 4");
     for name in ["v.txt.gz", "v.bin"] {
         let written = &folder.json(&format!("lm vectors -m m -o {name} --report r.html"))[0];
-        folder.run(&format!(
-            "read train bookings.jsonl -o r --steps 1 --networks 1 --vectors {name}"
-        ));
+        let train = "read train bookings.jsonl -o r --steps 1 --networks 1";
+        folder.run(&format!("{train} --vectors {name}"));
         assert_eq!(folder.json("info r")[0]["embedding_dim"], written["dimensions"]);
     }
     let page = folder.text("r.html");

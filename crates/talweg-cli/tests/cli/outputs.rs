@@ -47,10 +47,8 @@ fn an_output_replaces_only_a_file_of_its_own_kind() {
     let theirs = ["prose.txt", "crawl.jsonl", "their.nbest", "index.html", "numbers.txt"];
     for (own, command) in commands {
         folder.run(&format!("{command} {own}"));
-        let others = commands
-            .iter()
-            .map(|other| other.0)
-            .filter(|&other| other != own && other != "arpa.gz");
+        let others = commands.iter().map(|other| other.0);
+        let others = others.filter(|&other| other != own && other != "arpa.gz");
         for other in others.chain(theirs) {
             let before = folder.read(other);
             folder.refuses(1, &format!("{command} {other}"), "is not replaced");
@@ -85,14 +83,11 @@ fn no_command_feeds_on_its_own_output() {
     ] {
         let (before, path) = (folder.read(input), folder.path(input));
         let mut command = folder.command(command);
-        command
-            .stdin(fs::File::open(&path).unwrap())
-            .stdout(fs::File::options().append(true).open(&path).unwrap());
+        command.stdin(fs::File::open(&path).unwrap());
+        command.stdout(fs::File::options().append(true).open(&path).unwrap());
         let notes = String::from_utf8(command.output().unwrap().stderr).unwrap();
-        assert!(
-            notes.contains("both an input and standard output") && folder.read(input) == before,
-            "{notes}"
-        );
+        assert!(notes.contains("both an input and standard output"), "{notes}");
+        assert!(folder.read(input) == before);
     }
 }
 
@@ -129,10 +124,8 @@ fn a_sheet_has_every_field_and_no_formula_in_any_locale() {
     folder.write("a.jsonl", lines(records));
     let sheet = folder.run("clause tag -m clause-1.talweg a.jsonl --csv");
     assert!(sheet.lines().next().unwrap().ends_with(",n,note"), "{sheet}");
-    assert!(
-        sheet.contains("\"see;'=1+1;ok\"") && sheet.ends_with(",-2,\"a\t'@b\n'-c\"\n"),
-        "{sheet}"
-    );
+    assert!(sheet.contains("\"see;'=1+1;ok\""), "{sheet}");
+    assert!(sheet.ends_with(",-2,\"a\t'@b\n'-c\"\n"), "{sheet}");
     folder.write("a.csv", sheet);
     assert_eq!(folder.json("lm score -m lm-1.talweg a.csv").len(), 2);
 }

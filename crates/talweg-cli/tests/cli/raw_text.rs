@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{Folder, lines, number, scatter, strings};
+use crate::{Folder, column, lines, number, scatter, strings};
 
 /// Sentences that take a word from each of the `slots`, which are lists between spaces.
 fn made_up(slots: &[&str], gap: &str, count: usize) -> String {
@@ -30,22 +30,16 @@ impl Folder {
         let text = folder.text("prose.txt");
         let paragraphs: Vec<_> = text.lines().filter(|line| !line.is_empty()).collect();
         folder.write("lines.txt", paragraphs.join("\n"));
-        folder.write(
-            "records",
-            lines(paragraphs.iter().zip(0..).map(|(own, n)| json!({"n": n, "text": own}))),
-        );
-        folder.write(
-            "long.jsonl",
-            lines(paragraphs.chunks(7).map(|own| json!({"body": own.join("\n\n")}))),
-        );
+        let records = paragraphs.iter().zip(0..).map(|(own, n)| json!({"n": n, "text": own}));
+        folder.write("records", lines(records));
+        let long = paragraphs.chunks(7).map(|own| json!({"body": own.join("\n\n")}));
+        folder.write("long.jsonl", lines(long));
         let rows: String = paragraphs.iter().map(|own| format!("x;{}\r\n", quoted(own))).collect();
         folder.write("table.csv", format!("Bulletins\r\nSource;Text\r\n{rows}"));
         fs::create_dir_all(folder.path("folder/b")).unwrap();
         folder.write("folder/a.txt", paragraphs[..100].join("\n"));
-        folder.write(
-            "folder/b/a.jsonl",
-            lines(paragraphs[100..].iter().map(|own| json!({"text": own}))),
-        );
+        let rest = paragraphs[100..].iter().map(|own| json!({"text": own}));
+        folder.write("folder/b/a.jsonl", lines(rest));
         folder.write("folder/.DS_Store", [0, 1, 2]);
         folder.write("folder/old.talweg", folder.read("lm-1.talweg"));
         folder
@@ -59,28 +53,19 @@ fn each_container_gives_the_same_model_and_scores() {
         folder.run(&format!("lm train {text} -o m --steps 30"));
         folder.run(&format!("lm train {text} -o counts --arch ngram"));
         let mixed = folder.json(&format!("lm mix m counts -o mixed --dev {text}"));
-        (
-            folder.read("m"),
-            folder.read("counts"),
-            mixed,
-            folder.json(&format!("lm eval -m m {text}")),
-        )
+        let figures = folder.json(&format!("lm eval -m m {text}"));
+        (folder.read("m"), folder.read("counts"), mixed, figures)
     };
     let expected = results("lines.txt");
     for text in ["prose.txt", "records", "table.csv", "long.jsonl --field body", "folder"] {
         assert!(results(text) == expected, "{text}");
     }
     let scores = |text: &str| folder.run(&format!("lm score -m m {text} --precision f32"));
-    assert_eq!(
-        [scores("records"), scores("table.csv")],
-        [scores("lines.txt"), scores("lines.txt")]
-    );
+    assert_eq!(scores("records"), scores("lines.txt"));
+    assert_eq!(scores("table.csv"), scores("lines.txt"));
     let long = folder.json("lm score -m m long.jsonl --field body");
-    let tokens: f64 = long.iter().map(|row| number(&row["tokens"])).sum();
-    assert_eq!(
-        (long.len(), tokens),
-        (folder.text("long.jsonl").lines().count(), number(&expected.3[0]["tokens"]))
-    );
+    assert_eq!(long.len(), folder.text("long.jsonl").lines().count());
+    assert_eq!(column(&long, "tokens").iter().sum::<f64>(), number(&expected.3[0]["tokens"]));
 }
 
 #[test]
@@ -102,11 +87,8 @@ fn a_scored_record_keeps_its_fields_and_a_line_of_a_folder_names_its_file() {
     assert!(row["file"].as_str().unwrap().ends_with("a.jsonl") && row["line"] == 2, "{row}");
 
     folder.write("counted.jsonl", r#"{"text": "the river", "tokens": [7]}"#);
-    folder.refuses(
-        1,
-        "lm score -m lm-1.talweg counted.jsonl --json",
-        "line 1: the record has a field \"tokens\"",
-    );
+    let command = "lm score -m lm-1.talweg counted.jsonl --json";
+    folder.refuses(1, command, "line 1: the record has a field \"tokens\"");
     let row = &folder.json("lm score -m lm-1.talweg counted.jsonl --prefix lm_")[0];
     assert_eq!((&row["tokens"], &row["lm_tokens"]), (&json!([7]), &json!(3)));
 }
@@ -148,12 +130,10 @@ fn training_chooses_the_tokeniser_says_so_and_stores_it() {
         ("prose.txt", "m.arpa", "tokenizer: whitespace", by_spaces),
         ("prose.txt --tokenizer whitespace", "m", "text: ", by_spaces),
     ] {
-        let (_, notes) = folder.ends_with(0, &format!("lm train {text} -o {model} --arch ngram"));
+        let notes = folder.notes(&format!("lm train {text} -o {model} --arch ngram"));
         assert!(notes.contains(said), "{text}: {notes}");
-        assert_eq!(
-            words_of(&folder.json(&format!("lm score -m {model} line.txt --words"))[0]),
-            tokens
-        );
+        let scored = folder.json(&format!("lm score -m {model} line.txt --words"));
+        assert_eq!(words_of(&scored[0]), tokens);
     }
     folder.write("raw.en", folder.text("pairs.en").replace(" .", "."));
     for (source, splitting) in [("raw.en", "unicode"), ("pairs.en", "whitespace")] {
@@ -207,7 +187,7 @@ fn a_run_with_no_limit_says_how_to_ask_for_more() {
     let folder = Folder::new();
     folder.write("four.txt", "the river rose\nthe river fell\nthe ferry left\na boat came\n");
     for (limit, says) in [("", true), (" --epochs 2", false)] {
-        let (_, notes) = folder.ends_with(0, &format!("lm train four.txt -o m{limit}"));
+        let notes = folder.notes(&format!("lm train four.txt -o m{limit}"));
         assert_eq!(notes.contains("For a longer run, add --time-limit"), says, "{notes}");
     }
 }

@@ -13,10 +13,7 @@ const SMALL: &str = "--hidden 8 --steps 20 --networks 1";
 
 impl Folder {
     fn bookings(&self) -> Vec<Value> {
-        self.text("bookings.jsonl")
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        self.records("bookings.jsonl")
     }
 
     /// Of `read COMMAND` with the stored model, on these records.

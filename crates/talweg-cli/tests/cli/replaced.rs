@@ -57,11 +57,8 @@ fn weights_are_not_applied_with_another_model() {
     );
     folder.write("lm-1.talweg", folder.read("recurrent-1.talweg"));
     for command in ["apply test.nbest", "eval test.nbest --ref test.txt"] {
-        folder.refuses(
-            1,
-            &format!("rescore {command} --weights w"),
-            "not the model that the weights",
-        );
-        folder.run(&format!("rescore {command} --weights w --allow-other-models"));
+        let command = format!("rescore {command} --weights w");
+        folder.refuses(1, &command, "not the model that the weights");
+        folder.run(&format!("{command} --allow-other-models"));
     }
 }

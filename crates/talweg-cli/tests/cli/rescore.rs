@@ -1,17 +1,14 @@
 use std::fs;
 
-use crate::{Folder, number};
+use crate::{Folder, assert_near, lines, number};
 
 /// Each sentence has its reference second, behind a scrambled one that the first pass prefers.
 fn hypotheses(folder: &Folder) -> Vec<(usize, usize, String, f64)> {
-    let references = String::from_utf8(folder.read("test.txt")).unwrap();
+    let references = folder.text("test.txt");
     let of_sentence = |(id, line): (usize, &str)| {
         let words: Vec<_> = line.split(' ').collect();
-        let texts = [
-            [&words[1..], &words[..1]].concat().join(" "),
-            line.into(),
-            format!("{line} <b>the</b>"),
-        ];
+        let rotated = [&words[1..], &words[..1]].concat().join(" ");
+        let texts = [rotated, line.into(), format!("{line} <b>the</b>")];
         texts.into_iter().enumerate().map(move |(rank, text)| (id, rank, text, -1.0 - rank as f64))
     };
     references.lines().enumerate().flat_map(of_sentence).collect()
@@ -22,12 +19,8 @@ fn with_lists() -> Folder {
     folder.run("lm train train.txt -o lm --arch ngram --order 3");
     let all = hypotheses(&folder);
     let write = |name: &str, line: &dyn Fn(usize, usize, &str, f64) -> String| {
-        folder.write(
-            name,
-            all.iter()
-                .map(|(id, rank, text, score)| line(*id, *rank, text, *score) + "\n")
-                .collect::<String>(),
-        );
+        let lines = all.iter().map(|(id, rank, text, score)| line(*id, *rank, text, *score) + "\n");
+        folder.write(name, lines.collect::<String>());
     };
     write("new.nbest", &|id, _, text, score| {
         format!("{id} ||| {text} ||| am= {score} ||| {score} ||| 0-0")
@@ -40,22 +33,16 @@ fn with_lists() -> Folder {
     });
     let nested = all.chunks(3).map(|own| {
         let beams: Vec<_> = own.iter().map(|(.., text, score)| (text, score)).collect();
-        format!(
-            "{}\n",
-            serde_json::json!({"audio_filepath": format!("{}.wav", own[0].0), "beams": beams})
-        )
+        serde_json::json!({"audio_filepath": format!("{}.wav", own[0].0), "beams": beams})
     });
-    folder.write("nested.json", nested.collect::<String>());
+    folder.write("nested.json", lines(nested));
     fs::create_dir(folder.path("kaldi")).unwrap();
     // The ranks 1, 10 and 2 stand in the order of their text.
     let key = |id: usize, rank: usize| format!("s-{id}-{}", [1, 10, 2][rank]);
     write("kaldi/words_text", &|id, rank, text, _| format!("{} {text}", key(id, rank)));
     write("kaldi/acwt", &|id, rank, _, score| format!("{} {}", key(id, rank), -score));
-    let keyed = all
-        .iter()
-        .rev()
-        .filter(|own| own.1 == 1)
-        .map(|(id, _, text, _)| format!("s-{id} {text}\n"));
+    let right = all.iter().rev().filter(|own| own.1 == 1);
+    let keyed = right.map(|(id, _, text, _)| format!("s-{id} {text}\n"));
     folder.write("keyed.txt", keyed.collect::<String>());
     folder
 }
@@ -63,39 +50,27 @@ fn with_lists() -> Folder {
 #[test]
 fn every_format_is_tuned_applied_and_written_back() {
     let folder = with_lists();
-    let references = String::from_utf8(folder.read("test.txt")).unwrap();
+    let references = folder.text("test.txt");
     let words = references.split_whitespace().count() as f64;
     for list in ["new.nbest", "old.nbest", "flat.jsonl", "nested.json", "kaldi"] {
-        let flags =
-            format!("--ref {} -m lm", if list == "kaldi" { "keyed.txt" } else { "test.txt" });
-        let tuned = &folder.json(&format!(
-            "rescore tune {list} {flags} --metric wer -o w --write-nbest out-{list}"
-        ))[0];
-        assert_eq!(
-            ["first_pass", "rescored", "oracle"].map(|key| number(&tuned[key])),
-            [200.0 / words, 0.0, 0.0],
-            "{list}"
-        );
+        let texts = if list == "kaldi" { "keyed.txt" } else { "test.txt" };
+        let flags = format!("--ref {texts} -m lm --metric wer -o w --write-nbest out-{list}");
+        let tuned = &folder.json(&format!("rescore tune {list} {flags}"))[0];
+        let figures = ["first_pass", "rescored", "oracle"].map(|key| number(&tuned[key]));
+        assert_eq!(figures, [200.0 / words, 0.0, 0.0], "{list}");
         assert!(number(&tuned["p_value"]) < 0.01 && tuned["weights"].get("wer").is_none());
         assert_eq!(folder.run(&format!("rescore apply {list} --weights w")), references);
-        assert_eq!(
-            folder.run(&format!("rescore apply out-{list} --weights w --write-nbest again-{list}")),
-            references
-        );
-        if list != "kaldi" {
-            assert!(
-                folder.read(&format!("out-{list}")) == folder.read(&format!("again-{list}")),
-                "{list}"
-            );
-        }
+        let (out, again) = (format!("out-{list}"), format!("again-{list}"));
+        let apply = format!("rescore apply {out} --weights w --write-nbest {again}");
+        assert_eq!(folder.run(&apply), references);
+        assert!(list == "kaldi" || folder.read(&out) == folder.read(&again), "{list}");
     }
     let score =
         number(&folder.json("lm score -m lm test.txt")[0]["log10_prob"]) * std::f64::consts::LN_10;
-    let second_line =
-        |name| String::from_utf8(folder.read(name)).unwrap().lines().nth(1).unwrap().to_owned();
+    let second_line = |name| folder.text(name).lines().nth(1).unwrap().to_owned();
     let (score, first) = (score as f32, references.lines().next().unwrap());
     let unigram = second_line("out-kaldi/TalwegUnigram0").replace("s-0-10 ", "-");
-    let text = String::from_utf8(folder.read("train.txt")).unwrap().replace('\n', " </s> ");
+    let text = folder.text("train.txt").replace('\n', " </s> ");
     let count = |word| text.split_whitespace().filter(|&own| own == word).count() as f64;
     let share = |word| count(word) / (text.split_whitespace().count() as f64 + 0.5);
     let expected: f64 = first.split(' ').chain(["</s>"]).map(|word| share(word).ln()).sum();
@@ -104,26 +79,21 @@ fn every_format_is_tuned_applied_and_written_back() {
         "Talweg0= {score} TalwegOovs0= 0 TalwegUnigram0= {unigram} TalwegSpelling0= 0 TalwegWords= {}",
         first.split(' ').count()
     );
-    assert_eq!(
-        second_line("out-new.nbest"),
-        format!("0 ||| {first} ||| am= -2 {features} ||| -2 ||| 0-0")
-    );
+    let expected = format!("0 ||| {first} ||| am= -2 {features} ||| -2 ||| 0-0");
+    assert_eq!(second_line("out-new.nbest"), expected);
     assert_eq!(second_line("out-kaldi/Talweg0"), format!("s-0-10 {}", -score));
 }
 
 #[test]
 fn bleu_tuning_agrees_with_bleu_score_and_its_report_escapes_text() {
     let folder = with_lists();
-    folder.write(
-        "marked.txt",
-        String::from_utf8(folder.read("test.txt")).unwrap().replace('\n', " <script>\n"),
-    );
+    folder.write("marked.txt", folder.text("test.txt").replace('\n', " <script>\n"));
     folder.run("rescore tune new.nbest --ref marked.txt -m lm --metric bleu -o w --report r.html");
     folder.write("best.txt", folder.run("rescore apply new.nbest --weights w"));
     let rescored =
         &folder.json("rescore eval new.nbest --weights w --ref marked.txt")[0]["rescored"];
     assert_eq!(*rescored, folder.json("bleu score marked.txt best.txt --tokenize none")[0]["bleu"]);
-    let page = String::from_utf8(folder.read("r.html")).unwrap();
+    let page = folder.text("r.html");
     assert!(page.contains("<svg") && page.contains("&lt;script&gt;") && !page.contains("<script"));
 }
 
@@ -138,10 +108,7 @@ fn faults_are_found_before_a_model_is_opened() {
         &tune("new.nbest", "train.txt"),
         "train.txt has 1000 lines or records and new.nbest has 100",
     );
-    folder.write(
-        "short.txt",
-        String::from_utf8(folder.read("keyed.txt")).unwrap().replace("s-7 ", "s-700 "),
-    );
+    folder.write("short.txt", folder.text("keyed.txt").replace("s-7 ", "s-700 "));
     folder.refuses(1, &tune("kaldi", "short.txt"), "short.txt lacks \"s-7\"");
     let faults = [
         ("1 ||| b", "line 2: expected `id |||"),
@@ -162,8 +129,8 @@ fn faults_are_found_before_a_model_is_opened() {
     folder.run("rescore tune new.nbest --ref test.txt -m lm --metric wer -o w");
     folder.refuses(1, "rescore apply old.nbest --weights w", "a feature \"am\"");
     fs::rename(folder.path("lm"), folder.path("moved")).unwrap();
-    folder.refuses(1, "rescore apply new.nbest --weights w", "Name each model with -m");
-    assert_eq!(folder.ends_with(0, "rescore apply new.nbest --weights w -m moved").1, "");
+    folder.refuses(1, "rescore apply new.nbest --weights w", "Name each model with --model");
+    assert_eq!(folder.notes("rescore apply new.nbest --weights w -m moved"), "");
 }
 
 #[test]
@@ -202,18 +169,15 @@ fn spelling_is_a_feature_of_its_own_for_a_model_of_any_kind() {
     folder.write("text", "the rivver rose\n");
     folder.write("list.jsonl", r#"{"id": "a", "text": "the rivver rose", "score": 1}"#);
     let models = "-m lm-1.talweg -m ngram-1.talweg --precision f32";
-    folder.run(&format!(
-        "rescore tune list.jsonl --ref text {models} --metric wer -o w --write-nbest out.jsonl"
-    ));
+    let flags = "--metric wer -o w --write-nbest out.jsonl";
+    folder.run(&format!("rescore tune list.jsonl --ref text {models} {flags}"));
     let features = &folder.records("out.jsonl")[0]["features"];
     let log10 = |name: &str| number(&features[name]) / std::f64::consts::LN_10;
     let [network, counts] = ["lm", "ngram"].map(|name| {
         folder.json(&format!("lm score -m {name}-1.talweg text --precision f32")).remove(0)
     });
     assert!((log10("TalwegSpelling0") - number(&network["spelling_log10_prob"])).abs() < 1e-4);
-    assert!(
-        (log10("Talweg0") + log10("TalwegSpelling0") - number(&network["log10_prob"])).abs() < 1e-4
-    );
+    assert_near(log10("Talweg0") + log10("TalwegSpelling0"), number(&network["log10_prob"]), 1e-4);
     assert!((log10("Talweg1") - number(&counts["log10_prob"])).abs() < 1e-4);
     assert!(log10("TalwegSpelling0") < -1.0 && log10("TalwegSpelling1") < -1.0, "{features}");
 }

@@ -73,7 +73,7 @@ fn utterances_that_were_left_out_stay_out() {
         [(" --time-limit 60s", "", true), ("", " --time-limit 60s", false)]
     {
         folder.interrupt(&format!("{train} --steps 100000000{first}"), "expected time");
-        let (_, notes) = folder.ends_with(0, &format!("{train} --resume --steps 6{second}"));
+        let notes = folder.notes(&format!("{train} --resume --steps 6{second}"));
         assert_eq!(notes.contains("only 360 of the 720"), is_cut, "{notes}");
     }
 }

@@ -3,20 +3,17 @@ use std::process::{Child, Command, Stdio};
 
 use crate::{Folder, number};
 
+type Notes = Box<dyn Iterator<Item = String>>;
+
 impl Folder {
     /// Sends a signal to a training run once it has said `cue`. Gives it, and its further messages.
-    pub fn signal(
-        &self,
-        signal: &str,
-        arguments: &str,
-        cue: &str,
-    ) -> (Child, impl Iterator<Item = String> + use<>) {
+    pub fn signal(&self, signal: &str, arguments: &str, cue: &str) -> (Child, Notes) {
         let mut command = self.command(arguments);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut notes = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         notes.find(|line| line.contains(cue)).unwrap();
         Command::new("kill").args([signal, &child.id().to_string()]).status().unwrap();
-        (child, notes)
+        (child, Box::new(notes))
     }
 
     /// By SIGTERM, since SIGINT is ignored where the tests run as a background job.
@@ -24,6 +21,14 @@ impl Folder {
         let (mut child, notes) = self.signal("-TERM", arguments, cue);
         assert!(notes.last().unwrap().contains("--resume"));
         assert_eq!(child.wait().unwrap().code(), Some(130));
+    }
+
+    /// The unfinished run of `m` must end as one in a single go does. `train` ends in `-o`.
+    #[track_caller]
+    pub fn resumes_to_the_same_bytes(&self, train: &str) {
+        self.run(&format!("{train} m --resume"));
+        self.run(&format!("{train} whole"));
+        assert!(self.read("m") == self.read("whole") && !self.path("m.checkpoint").exists());
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::{Folder, number};
+use crate::{Folder, number, strings};
 
 fn stored_models() -> Vec<String> {
     let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").read_dir().unwrap();
@@ -42,7 +42,7 @@ fn every_stored_model_gives_what_it_first_gave() {
         let found = Value::from(folder.json(&format!("{command} --precision f32")));
         assert!(agrees(&found, &case["output"]), "{command}: {found}");
     }
-    let commands = crate::strings(&cases, "command").join(" ");
+    let commands = strings(&cases, "command").join(" ");
     for name in stored_models() {
         assert!(commands.contains(&format!(" {name} ")), "{name} has no expected output");
     }

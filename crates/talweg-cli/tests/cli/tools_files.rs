@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::{Folder, lines, number, strings};
+use crate::{Folder, column, lines, number, strings};
 
 impl Folder {
     fn with_cases() -> Self {
@@ -40,20 +40,16 @@ fn times_and_ids_of_speech_formats_are_no_words() {
         ("srt-as-lines", "vtt", 7.0),
         ("ctm-as-lines", "ctm", 3.0),
     ] {
-        assert_eq!(
-            folder.errors(&format!("{case}/a.ref.{format} {case}/a.hyp.{format}")),
-            [1.0, words]
-        );
+        let files = format!("{case}/a.ref.{format} {case}/a.hyp.{format}");
+        assert_eq!(folder.errors(&files), [1.0, words]);
         for side in ["ref", "hyp"] {
             folder.write(side, folder.read(&format!("{case}/a.{side}.{format}")));
         }
         folder.refuses(1, "wer score ref hyp", "--format");
         assert_eq!(folder.errors(&format!("ref hyp --format {format}")), [1.0, words]);
     }
-    folder.write(
-        "sphinx.trn",
-        "<s> shut the gate </s> (kim-002 -4711)\nthe kettle is off (kim-001 -12)\n",
-    );
+    let sphinx = "<s> shut the gate </s> (kim-002 -4711)\nthe kettle is off (kim-001 -12)\n";
+    folder.write("sphinx.trn", sphinx);
     assert_eq!(folder.errors("trn-ids-as-words/a.ref.trn sphinx.trn"), [1.0, 7.0]);
     folder.write("a.vtt", "WEBVTT\n\nNOTE two words\n\nintro\n00:00.000 --> 00:01.000 line:0\n<v Kim>the <i>kettle</i>\n\n00:01.000 --> 00:04.000\nis on shut\nthe&nbsp;gate\n");
     assert_eq!(folder.errors("srt-as-lines/a.ref.srt a.vtt"), [0.0, 7.0]);
@@ -90,11 +86,8 @@ fn a_script_without_spaces_is_cut_as_it_needs_or_refused() {
 fn arpa_files_score_as_in_kenlm() {
     let folder = Folder::with_cases();
     let scores = |model: &str, text: &str| {
-        let lines = folder.json(&format!("lm score -m {model} {text}"));
-        lines
-            .iter()
-            .map(|line| (number(&line["log10_prob"]) * 1e4).round() / 1e4)
-            .collect::<Vec<_>>()
+        let scores = column(&folder.json(&format!("lm score -m {model} {text}")), "log10_prob");
+        scores.iter().map(|score| (score * 1e4).round() / 1e4).collect::<Vec<_>>()
     };
     for (model, expected) in [
         ("arpa-duplicate-eos/a.arpa", &[-1.6047, -2.2028][..]),
@@ -117,10 +110,8 @@ fn arpa_files_score_as_in_kenlm() {
 fn json_as_python_writes_it_is_read() {
     let folder = Folder::with_cases();
     let kept = folder.json("lm filter -m lm-1.talweg json-nan/a.jsonl");
-    assert_eq!(
-        kept.iter().map(|own| own["score"].clone()).collect::<Vec<_>>(),
-        [json!(0.9), Value::Null]
-    );
+    let scores: Value = kept.iter().map(|own| own["score"].clone()).collect();
+    assert_eq!(scores, json!([0.9, null]));
     let kept = folder.run("lm filter -m lm-1.talweg json-lone-surrogate/a.jsonl");
     assert!(kept.lines().count() == 2 && kept.contains("open \\ud83d\""), "{kept}");
 }
@@ -140,27 +131,21 @@ fn lists_of_marian_and_nemo_are_tuned_and_applied() {
     }
     folder.write("falling.tsv", "a\t-1\nb\t-2\nc\t-3\nd\t-4\n");
     folder.refuses(1, "rescore apply falling.tsv --weights w.json", "--beams");
-    assert_eq!(
-        folder.run("rescore apply falling.tsv --weights w.json --beams 4").lines().count(),
-        1
-    );
+    let best = folder.run("rescore apply falling.tsv --weights w.json --beams 4");
+    assert_eq!(best.lines().count(), 1);
 }
 
 #[test]
 fn the_archives_of_all_kaldi_jobs_are_one_list() {
     let folder = Folder::new();
     for job in 1..=11 {
-        fs::create_dir_all(folder.path(&format!("decode/archives.{job}"))).unwrap();
-        folder.write(
-            &format!("decode/archives.{job}/words_text"),
-            format!("u{job}-1 the river\nu{job}-2 the\n"),
-        );
-        folder.write(&format!("decode/archives.{job}/acwt"), format!("u{job}-1 2\nu{job}-2 3\n"));
+        let jobs = format!("decode/archives.{job}");
+        fs::create_dir_all(folder.path(&jobs)).unwrap();
+        folder.write(&format!("{jobs}/words_text"), format!("u{job}-1 the river\nu{job}-2 the\n"));
+        folder.write(&format!("{jobs}/acwt"), format!("u{job}-1 2\nu{job}-2 3\n"));
     }
-    folder.write(
-        "ref",
-        (1..=11).rev().map(|job| format!("u{job} the river rose\n")).collect::<String>(),
-    );
+    let references = (1..=11).rev().map(|job| format!("u{job} the river rose\n"));
+    folder.write("ref", references.collect::<String>());
     let tune = "--ref ref -m lm-1.talweg --metric wer -o w";
     for command in ["decode --write-nbest out", "decode --write-nbest out", "out"] {
         let found = &folder.json(&format!("rescore tune {command} {tune}"))[0];
@@ -178,31 +163,23 @@ fn segments_without_an_end_or_a_length_are_rated() {
     folder.run("wer train hf-chunks/train.jsonl --arch trees -o audio");
     let rate = |input: &str| folder.json(&format!("wer predict -m audio {input}"));
     let stretch = |text: &str, offset: f64| {
-        folder.write(
-            "one.jsonl",
-            lines([
-                json!({"audio_filepath": "hf-chunks/a.wav", "offset": offset, "pred_text": text}),
-            ]),
-        );
+        let one = json!({"audio_filepath": "hf-chunks/a.wav", "offset": offset, "pred_text": text});
+        folder.write("one.jsonl", lines([one]));
         rate("one.jsonl")[0]["expected_wer"].clone()
     };
     let chunks = rate("hf-chunks/a.json");
     assert_eq!(strings(&chunks, "pred_text"), ["the river rose", "near the weir"]);
     assert_eq!(chunks[1]["expected_wer"], stretch("near the weir", 1.0));
-    assert_eq!(
-        rate("nemo-zero-duration/a.jsonl")[0]["expected_wer"],
-        stretch("the river rose", 0.0)
-    );
+    let without_duration = rate("nemo-zero-duration/a.jsonl");
+    assert_eq!(without_duration[0]["expected_wer"], stretch("the river rose", 0.0));
 
     let segments = rate("whisper-zero-length/a.json");
     assert_eq!(segments[1]["wer_note"], "no length, so rated from its text");
     assert!(segments[1]["wer_interval"][0] != segments[1]["wer_interval"][1]);
-    fs::rename(folder.path("whisper-zero-length/a.wav"), folder.path("whisper-zero-length/a.mov"))
-        .unwrap();
-    assert_eq!(
-        rate("whisper-zero-length/a.json")[0]["predicted_wer"],
-        segments[0]["predicted_wer"]
-    );
+    let whisper = folder.path("whisper-zero-length");
+    fs::rename(whisper.join("a.wav"), whisper.join("a.mov")).unwrap();
+    let renamed = rate("whisper-zero-length/a.json");
+    assert_eq!(renamed[0]["predicted_wer"], segments[0]["predicted_wer"]);
 }
 
 #[test]
@@ -213,9 +190,8 @@ fn a_kaldi_segment_is_heard_on_its_channel() {
     let samples: Vec<_> = mono[44..].chunks(2).flat_map(|own| [0, 0, own[0], own[1]]).collect();
     let mut stereo = [&mono[..44], &samples].concat();
     let rate = u32::from_le_bytes(mono[24..28].try_into().unwrap());
-    for (place, value) in
-        [(4, samples.len() as u32 + 36), (28, 4 * rate), (40, samples.len() as u32)]
-    {
+    let length = samples.len() as u32;
+    for (place, value) in [(4, length + 36), (28, 4 * rate), (40, length)] {
         stereo[place..place + 4].copy_from_slice(&value.to_le_bytes());
     }
     (stereo[22], stereo[32]) = (2, 4);
@@ -233,15 +209,10 @@ fn a_kaldi_segment_is_heard_on_its_channel() {
 #[test]
 fn a_blank_column_trains_no_model() {
     let folder = Folder::with_cases();
-    folder.write(
-        "b.csv",
-        format!(
-            "document,question,answer,review\n{}",
-            ",Good?,yes,Fine.\n,Good?,no,Bad.\n".repeat(9)
-        ),
-    );
-    folder
-        .write("c.csv", format!("text,pred_text,output\n{}", "the river,,the liver\n".repeat(20)));
+    let rows = ",Good?,yes,Fine.\n,Good?,no,Bad.\n".repeat(9);
+    folder.write("b.csv", format!("document,question,answer,review\n{rows}"));
+    let rows = "the river,,the liver\n".repeat(20);
+    folder.write("c.csv", format!("text,pred_text,output\n{rows}"));
     for command in ["clause train clause-blank-text/a.csv", "read train b.csv", "wer train c.csv"] {
         folder.refuses(1, &format!("{command} -o m"), "another column");
     }

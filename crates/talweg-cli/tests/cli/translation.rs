@@ -1,8 +1,6 @@
 //! Translation models, on the sample pairs.
 
-use serde_json::Value;
-
-use crate::{Folder, number, strings};
+use crate::{Folder, assert_near, column, number, strings};
 
 const PAIRS: &str = "--source pairs.en --target pairs.fr";
 
@@ -10,10 +8,6 @@ impl Folder {
     fn lines_of(&self, name: &str) -> Vec<String> {
         self.text(name).lines().map(String::from).collect()
     }
-}
-
-fn column(rows: &[Value], key: &str) -> Vec<f64> {
-    rows.iter().map(|row| number(&row[key])).collect()
 }
 
 #[test]
@@ -71,6 +65,7 @@ fn unequal_files_and_bad_links_are_refused_with_their_line() {
     let folder = Folder::new();
     folder.write("a", "the boat\n\nthe mill\n");
     folder.write("b", "le bateau\n\nle moulin\n");
+    let long = format!("\n\n{}", "le ".repeat(501));
     for (content, flags, cause) in [
         ("le bateau\n\n", "--target c", "a has a line 3, and c ends before it"),
         ("0-0\n\n", "--target b --alignment c", "a has a line 3, and c ends before it"),
@@ -78,11 +73,7 @@ fn unequal_files_and_bad_links_are_refused_with_their_line() {
         ("0-0\n\n0-0 1-2\n", "--target b --alignment c", "c, line 3: the link 1-2 is out of range"),
         ("0-0\n0-0\n\n", "--target b --alignment c", "see --swap-alignment"),
         ("0:0\n\n\n", "--target b --alignment c", "c, line 1: \"0:0\" is no link"),
-        (
-            &format!("\n\n{}", "le ".repeat(501)),
-            "--target c",
-            "c, line 3: it has more than 500 words",
-        ),
+        (&long, "--target c", "c, line 3: it has more than 500 words"),
     ] {
         folder.write("c", content);
         for command in ["train -o m", "eval -m tm-1.talweg", "score -m tm-1.talweg"] {
@@ -111,11 +102,8 @@ fn rescoring_picks_the_translation_by_the_list_s_links_or_the_model_s() {
     let (targets, links) = (folder.lines_of("pairs.fr"), folder.lines_of("pairs.links"));
     let list = |fields: &dyn Fn(usize) -> String| {
         let sentence = |id: usize| {
-            let (other, own) = (&targets[(id + 1) % 400], &targets[id]);
-            format!(
-                "{id} ||| {other} ||| f= -1 ||| -1\n{id} ||| {own} ||| f= -2 ||| -2{}\n",
-                fields(id)
-            )
+            let (other, own, more) = (&targets[(id + 1) % 400], &targets[id], fields(id));
+            format!("{id} ||| {other} ||| f= -1 ||| -1\n{id} ||| {own} ||| f= -2 ||| -2{more}\n")
         };
         folder.write("list", (0..400).map(sentence).collect::<String>());
     };
@@ -129,14 +117,8 @@ fn rescoring_picks_the_translation_by_the_list_s_links_or_the_model_s() {
         list(fields);
         folder.run(apply);
         let line = folder.lines_of("out").swap_remove(1);
-        line.split("TalwegUnlinked0= ")
-            .nth(1)
-            .unwrap()
-            .split(' ')
-            .next()
-            .unwrap()
-            .parse::<usize>()
-            .unwrap()
+        let mut words = line.split(' ').skip_while(|&word| word != "TalwegUnlinked0=");
+        words.nth(1).unwrap().parse::<usize>().unwrap()
     };
     let words = folder.lines_of("pairs.en")[0].split(' ').count();
     assert!(unlinked(&|id| format!(" ||| 0-1=0-1 ||| {}", links[id])) <= 1);
@@ -146,7 +128,7 @@ fn rescoring_picks_the_translation_by_the_list_s_links_or_the_model_s() {
 }
 
 #[test]
-fn a_model_adapts_to_new_words_and_keeps_the_old() {
+fn a_model_is_fine_tuned_to_new_words_and_keeps_the_old() {
     let folder = Folder::new();
     folder.write("new.en", folder.text("pairs.en").replace("boat", "skiff"));
     folder.write("new.fr", folder.text("pairs.fr").replace("bateau", "esquif"));
@@ -154,15 +136,11 @@ fn a_model_adapts_to_new_words_and_keeps_the_old() {
     folder.run(&format!("tm train {new} --init tm-1.talweg -o m --learning-rate 0.004"));
     let figures = |model, pairs| folder.json(&format!("tm eval -m {model} {pairs}")).swap_remove(0);
     let (before, after) = (figures("tm-1.talweg", new), figures("m", new));
-    assert!(
-        number(&before["oovs"]) > 0.0 && after["oovs"] == 0 && figures("m", PAIRS)["oovs"] == 0
-    );
+    assert!(number(&before["oovs"]) > 0.0);
+    assert!(after["oovs"] == 0 && figures("m", PAIRS)["oovs"] == 0);
     assert!(number(&after["perplexity"]) < number(&before["perplexity"]));
-    folder.refuses(
-        2,
-        &format!("tm train {new} --init tm-1.talweg -o m --units tuple"),
-        "leave out --units",
-    );
+    let command = format!("tm train {new} --init tm-1.talweg -o m --units tuple");
+    folder.refuses(2, &command, "leave out --units");
     folder.refuses(1, &format!("tm train {new} --init lm-1.talweg -o m"), "of kind \"lm\"");
 }
 
@@ -187,9 +165,7 @@ fn a_translation_model_of_format_1_opens_whole() {
     let row = &folder.json("tm score -m tm-1.talweg --source a --target b --precision f32")[0];
     assert_eq!(row["alignment"], "0-0 1-2 2-1 4-3 5-4 6-6 7-7");
     let spelling = number(&row["spelling_log10_prob"]);
-    assert!(
-        spelling < -5.0 && (number(&row["log10_prob"]) - spelling + 18.0453).abs() < 1e-3,
-        "{row}"
-    );
+    assert!(spelling < -5.0, "{row}");
+    assert_near(number(&row["log10_prob"]) - spelling, -18.0453, 1e-3);
     folder.refuses(1, "lm eval -m tm-1.talweg a", "of kind \"tm\"");
 }

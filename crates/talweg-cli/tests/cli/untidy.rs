@@ -65,11 +65,7 @@ fn accents_that_are_not_normalised_draw_a_warning() {
         ("lm eval -m m.arpa decomposed", true),
         ("lm eval -m m decomposed", false),
     ] {
-        assert_eq!(
-            folder.ends_with(0, command).1.contains("decomposed accents"),
-            warns,
-            "{command}"
-        );
+        assert_eq!(folder.notes(command).contains("decomposed accents"), warns, "{command}");
     }
 }
 

@@ -8,10 +8,8 @@ fn a_snapshot_links_to_a_blob_with_the_usual_permissions() {
     let user = User::with_old_commit();
     let path = user.cached(&format!("snapshots/{OLD}/tokenizer.json"));
     // This is the output of `git hash-object` for the file.
-    assert_eq!(
-        path.read_link().unwrap(),
-        PathBuf::from("../../blobs/0967ef424bce6791893e9a57bb952f80fd536e93")
-    );
+    let blob = "../../blobs/0967ef424bce6791893e9a57bb952f80fd536e93";
+    assert_eq!(path.read_link().unwrap(), PathBuf::from(blob));
 
     write(user.cached("plain"), "");
     let permissions = |path: PathBuf| path.metadata().unwrap().permissions();

@@ -58,9 +58,8 @@ impl Cpu {
 fn strips<S: Simd>(_: S, b: Matrix) -> Aligned {
     let (width, (down, across)) = (strip_vectors::<S>() * S::F32_LANES, b.strides());
     let mut strips = Aligned::zeros(b.rows * b.columns.next_multiple_of(width));
-    for (strip, first) in
-        strips.values_mut().chunks_exact_mut(b.rows * width).zip((0..b.columns).step_by(width))
-    {
+    let each = strips.values_mut().chunks_exact_mut(b.rows * width);
+    for (strip, first) in each.zip((0..b.columns).step_by(width)) {
         for (row, values) in strip.chunks_mut(width).enumerate() {
             let source = b.values[row * down + first * across..].iter().step_by(across);
             let used = width.min(b.columns - first);

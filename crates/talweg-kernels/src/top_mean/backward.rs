@@ -68,15 +68,13 @@ fn by_strips<S: Simd>(
         for (index, filter) in own_filters.iter_mut().enumerate() {
             *filter = [load(simd, &filters[columns(index * size)]), zeros];
         }
-        for (starts, (winners, slopes)) in
-            starts.iter().zip(winners.chunks(count).zip(slopes.chunks(count)))
-        {
+        let sequences = winners.chunks(count).zip(slopes.chunks(count));
+        for (starts, (winners, slopes)) in starts.iter().zip(sequences) {
             for (window, start) in windows.iter_mut().zip(starts.clone()) {
                 *window = [load(simd, &x[columns(start * channels)]), zeros];
             }
-            for (([filter, gradient], winners), &slope) in
-                own_filters.iter_mut().zip(winners).zip(slopes)
-            {
+            let each = own_filters.iter_mut().zip(winners).zip(slopes);
+            for (([filter, gradient], winners), &slope) in each {
                 let (slope, filter, mut sums) = (simd.splat_f32s(slope), filter.0, gradient.0);
                 for winner in winners.0 {
                     let [window, gradient] = &mut windows[spare.min(winner as usize)];
@@ -117,9 +115,7 @@ fn add<S: Simd>(simd: S, total: &mut [f32], Strip(strip): &Strip<S::f32s>) {
         *total = simd.add_f32s(*total, vector);
     }
     if !rest.is_empty() {
-        simd.partial_store_f32s(
-            rest,
-            simd.add_f32s(simd.partial_load_f32s(rest), strip[whole.len()]),
-        );
+        let sum = simd.add_f32s(simd.partial_load_f32s(rest), strip[whole.len()]);
+        simd.partial_store_f32s(rest, sum);
     }
 }

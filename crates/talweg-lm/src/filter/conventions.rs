@@ -103,18 +103,15 @@ impl Conventions {
         while first + 1 < ends.len() {
             let up_to = |last: usize| &chunk[ends[first]..ends[last]];
             let mut lasts = (first + 1..ends.len().min(first + 1 + MOST_PIECES)).rev();
-            if let Some((last, word)) =
-                lasts.find_map(|last| Some((last, known(vocabulary, up_to(last))?)))
-            {
+            let longest = lasts.find_map(|last| Some((last, known(vocabulary, up_to(last))?)));
+            if let Some((last, word)) = longest {
                 add(word);
                 first = last;
                 continue;
             }
             let piece = with_straight_quotes(up_to(first + 1));
-            if !self.has_punctuation
-                && dropped < MOST_DROPPED_MARKS
-                && piece.chars().all(|own| PROSE_MARKS.contains(own))
-            {
+            let is_mark = || piece.chars().all(|own| PROSE_MARKS.contains(own));
+            if !self.has_punctuation && dropped < MOST_DROPPED_MARKS && is_mark() {
                 dropped += 1;
             } else {
                 split_clitic(vocabulary, &piece).into_iter().for_each(&mut add);
@@ -128,9 +125,8 @@ impl Conventions {
 fn known<'a>(vocabulary: &'a Vocabulary, word: &str) -> Option<&'a str> {
     let reshaped = || {
         let straight = with_straight_quotes(word);
-        vocabulary
-            .id(&straight)
-            .or_else(|| vocabulary.id(&straight.replace('\'', "’").replace('"', "”")))
+        let curly = || straight.replace('\'', "’").replace('"', "”");
+        vocabulary.id(&straight).or_else(|| vocabulary.id(&curly()))
     };
     vocabulary.id(word).or_else(reshaped).map(|id| vocabulary.word(id))
 }

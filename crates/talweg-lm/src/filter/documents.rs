@@ -5,7 +5,7 @@ use talweg_text::paragraphs;
 
 use super::{Conventions, repetition};
 use crate::blocks::is_blank;
-use crate::{Engine, LanguageModel, LineScore, Oovs, Totals};
+use crate::{Engine, LanguageModel, LineScore, Oovs, Totals, WordScore};
 
 const DOCUMENTS_AT_ONCE: usize = 10_000;
 
@@ -21,10 +21,8 @@ pub(super) struct DocumentScore {
 impl LanguageModel {
     /// The totals of each document as `lm filter` reads it. Its surcharge is in its probability.
     pub fn score_documents(&self, engine: &Engine, documents: &[&str]) -> Vec<Totals> {
-        let scores = documents
-            .chunks(DOCUMENTS_AT_ONCE)
-            .flat_map(|some| DocumentScore::of_each(self, engine, some));
-        scores.map(|score| score.totals()).collect()
+        let score = |some| DocumentScore::of_each(self, engine, some);
+        documents.chunks(DOCUMENTS_AT_ONCE).flat_map(score).map(|own| own.totals()).collect()
     }
 }
 
@@ -67,19 +65,13 @@ impl DocumentScore {
     /// The model with less text expects more unknown words, and is less sure how they are spelt. So
     /// it would win on any gibberish, and words that neither knows may only speak against it.
     pub fn difference([good, general]: [(&Self, &LanguageModel); 2]) -> f64 {
-        let of_words_unknown_to_both = |own: &Self, other: &LanguageModel| -> f64 {
-            let words = own.lines.unknown_words();
-            words
-                .filter(|word| other.lexicon.vocabulary.id(word.word).is_none())
-                .map(|own| own.log10_prob)
-                .sum()
+        let of_unknown = |own: &Self, other: &LanguageModel| -> f64 {
+            let is_new = |own: &WordScore| other.lexicon.vocabulary.id(own.word).is_none();
+            own.lines.unknown_words().filter(is_new).map(|own| own.log10_prob).sum()
         };
         let unearned = match good.1.has_subwords() || general.1.has_subwords() {
             true => 0.0,
-            false => {
-                of_words_unknown_to_both(good.0, general.1)
-                    - of_words_unknown_to_both(general.0, good.1)
-            }
+            false => of_unknown(good.0, general.1) - of_unknown(general.0, good.1),
         };
         let cross_entropy =
             |totals: Totals, less: f64| (less - totals.log10_prob()) / totals.uncut_tokens as f64;
@@ -89,9 +81,6 @@ impl DocumentScore {
 }
 
 fn surcharge(document: &str) -> f64 {
-    if document.contains(char::is_alphanumeric) {
-        repetition::cost(document)
-    } else {
-        COST_OF_NO_WORDS
-    }
+    let has_words = document.contains(char::is_alphanumeric);
+    if has_words { repetition::cost(document) } else { COST_OF_NO_WORDS }
 }

@@ -9,6 +9,8 @@ use talweg_nn::graph::spans;
 use talweg_nn::random::Generator;
 
 use super::{Blocks, Call, Dense, Layer, LayerGradients};
+#[cfg(test)]
+use super::{Contexts, Tensor, TwinResult};
 
 /// It has the weights of a dense layer, and takes the maximum where that takes the sum.
 pub(crate) struct MaxPooling(pub Dense);
@@ -99,19 +101,14 @@ impl Layer for MaxPooling {
     }
 
     #[cfg(test)]
-    fn twin(
-        &self,
-        _: &super::Contexts,
-        x: &super::Tensor,
-        weights: &super::Tensor,
-    ) -> super::TwinResult {
+    fn twin(&self, _: &Contexts, x: &Tensor, weights: &Tensor) -> TwinResult {
         let mut places = Vec::new();
         for columns in spans(&self.0.inputs) {
             let read = x.narrow(1, columns.start, columns.len())?.contiguous()?;
             places.push(read.matmul(&weights.narrow(0, columns.start, columns.len())?)?);
         }
 
-        let highest = super::Tensor::stack(&places, 0)?.max(0)?;
+        let highest = Tensor::stack(&places, 0)?.max(0)?;
         let bias = weights.get(x.dim(1)?)?;
         talweg_nn::twin::activate(highest.broadcast_add(&bias)?, self.0.activation)
     }

@@ -6,6 +6,8 @@
 //! ```
 
 use super::{Call, Layer, LayerGradients};
+#[cfg(test)]
+use super::{Contexts, Tensor, TwinResult};
 
 pub(crate) struct PredictedRows {
     pub width: usize,
@@ -32,12 +34,7 @@ impl Layer for PredictedRows {
     }
 
     #[cfg(test)]
-    fn twin(
-        &self,
-        contexts: &super::Contexts,
-        x: &super::Tensor,
-        _: &super::Tensor,
-    ) -> super::TwinResult {
+    fn twin(&self, contexts: &Contexts, x: &Tensor, _: &Tensor) -> TwinResult {
         talweg_nn::twin::select(x, contexts.rows.iter().copied().map(Some))
     }
 }

@@ -15,6 +15,8 @@ use talweg_nn::random::Generator;
 use talweg_nn::{Cell, PackedCell, Traces};
 
 use super::{Blocks, Call, Layer, LayerGradients, PackedLayer};
+#[cfg(test)]
+use super::{Tensor, TwinResult};
 use crate::contexts::Contexts;
 
 #[derive(Clone, Copy)]
@@ -80,12 +82,7 @@ impl Layer for Recurrent {
     }
 
     #[cfg(test)]
-    fn twin(
-        &self,
-        contexts: &Contexts,
-        x: &super::Tensor,
-        weights: &super::Tensor,
-    ) -> super::TwinResult {
+    fn twin(&self, contexts: &Contexts, x: &Tensor, weights: &Tensor) -> TwinResult {
         let sequences = talweg_nn::graph::spans(&contexts.lengths());
         talweg_nn::twin::recurrent((x, &sequences), weights, (self.cell, self.units))
     }

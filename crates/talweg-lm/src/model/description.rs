@@ -4,6 +4,7 @@ use serde::Serialize;
 use talweg_nn::Stored;
 use talweg_text::Tokenizer;
 
+use crate::mixture::Component;
 use crate::neural::Neural;
 use crate::scorer::Scorer;
 use crate::{LanguageModel, NgramSettings, OutputLayer, Recipe, Shape, TrainingSummary};
@@ -73,16 +74,13 @@ fn facts(scorer: &Scorer) -> Facts {
     match scorer {
         Scorer::Neural(neural) => Facts::Network(neural_facts(neural).into()),
         Scorer::Ngram(ngram) => Facts::Ngram(ngram.settings.clone()),
-        Scorer::Mixture(mixture) => Facts::Mixture {
-            components: (mixture.components.iter())
-                .map(|component| ComponentFacts {
-                    name: component.name.clone(),
-                    weight: component.weight,
-                    vocabulary_size: component.words,
-                    facts: facts(&component.scorer),
-                })
-                .collect(),
-        },
+        Scorer::Mixture(mixture) => {
+            let describe = |own: &Component| {
+                let (name, facts) = (own.name.clone(), facts(&own.scorer));
+                ComponentFacts { name, weight: own.weight, vocabulary_size: own.words, facts }
+            };
+            Facts::Mixture { components: mixture.components.iter().map(describe).collect() }
+        }
     }
 }
 

@@ -86,19 +86,7 @@ fn check_against_twin(cpu: Cpu, shape: &Shape, rate: f32) -> Result<()> {
 
 #[test]
 fn every_network_agrees_with_its_twin() {
-    let plain = Shape {
-        arch: Architecture::Feedforward,
-        context_dims: vec![9, 5, 2],
-        hidden: vec![19, 13],
-        activation: Nonlinearity::Tanh,
-        cell: None,
-        output_dim: Some(5),
-        max_pooling: false,
-        shared_space: false,
-        across_lines: false,
-        two_sided: false,
-        self_normalized: false,
-    };
+    let plain = Shape::plain(vec![9, 5, 2], vec![19, 13], Nonlinearity::Tanh, 5);
     let mut shapes = vec![
         Shape { activation: Nonlinearity::SquaredRelu, ..plain.clone() },
         Shape { activation: Nonlinearity::SquaredRelu, output_dim: None, ..plain.clone() },
@@ -112,13 +100,8 @@ fn every_network_agrees_with_its_twin() {
     }
     for (cell, output_dim) in [(Some(Cell::Elman), None), (Some(Cell::Gru), Some(5))] {
         for (arch, places) in [(Architecture::Recurrent, 1), (Architecture::PseudoRecurrent, 3)] {
-            shapes.push(Shape {
-                arch,
-                cell,
-                output_dim,
-                context_dims: vec![9; places],
-                ..plain.clone()
-            });
+            let context_dims = vec![9; places];
+            shapes.push(Shape { arch, cell, output_dim, context_dims, ..plain.clone() });
         }
     }
     for cpu in Cpu::available() {

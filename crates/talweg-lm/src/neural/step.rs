@@ -101,9 +101,8 @@ impl Neural {
         let listed: Vec<_> =
             (0..queries.len()).filter(|&at| self.predicts(queries[at].1)).collect();
         let asked: Vec<_> = listed.iter().map(|&at| (rows[at], queries[at].1)).collect();
-        for (at, log_prob) in
-            listed.into_iter().zip(self.parameters.answer(packed, &outputs, &asked))
-        {
+        let log_probs = self.parameters.answer(packed, &outputs, &asked);
+        for (at, log_prob) in listed.into_iter().zip(log_probs) {
             predictions[at].log_prob = log_prob;
         }
 

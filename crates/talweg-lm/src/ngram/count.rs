@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
-use talweg_nn::train::Unfinished;
+use talweg_session::Unfinished;
 use talweg_text::Vocabulary;
 
 const NONE: u32 = u32::MAX;

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicBool;
 use super::count::{Counter, Level, go_on};
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Estimation, Ngram, NgramSettings};
-use crate::{LmError, Warning};
+use crate::{Result, Warning};
 
 /// Positions and slots are 32-bit numbers.
 pub(crate) const MOST_TOKENS: u64 = 2_000_000_000;
@@ -33,16 +33,13 @@ pub(crate) fn estimate(
     prune: &[u32],
     stop: &AtomicBool,
     warn: &mut dyn FnMut(Warning),
-) -> Result<Ngram, LmError> {
+) -> Result<Ngram> {
     let mut estimation =
         Estimation { train_tokens: ids.len() as u64, prune: prune.into(), discounts: Vec::new() };
     let (mut counter, mut level) = Counter::new(ids, words);
     let mut store = Store { tables: Vec::new(), ngrams: Vec::new(), slots: Vec::new() };
-    let mut below = Weighed {
-        level: Level::default(),
-        probabilities: vec![1.0 / words as f32],
-        words: Vec::new(),
-    };
+    let uniform = vec![1.0 / words as f32];
+    let mut below = Weighed { level: Level::default(), probabilities: uniform, words: Vec::new() };
     let mut fallbacks = Vec::new();
     for (order, &threshold) in (1..).zip(prune) {
         go_on(stop)?;
@@ -142,7 +139,7 @@ impl Store {
         leftovers: &[f32],
         threshold: u32,
         stop: &AtomicBool,
-    ) -> Result<(), LmError> {
+    ) -> Result<()> {
         let Weighed { level, probabilities, words } = order;
         let entry = |index: usize, context| Entry {
             key: Key::new(context, words[index]),
@@ -155,18 +152,16 @@ impl Store {
             self.slots = words.clone();
             return Ok(());
         }
-        let kept: Vec<_> = (0..words.len() as u32)
-            .filter(|&index| level.counts[index as usize] > threshold)
-            .collect();
+        let is_kept = |&index: &u32| level.counts[index as usize] > threshold;
+        let kept: Vec<_> = (0..words.len() as u32).filter(is_kept).collect();
         let mut table = TableBuilder::with_room_for(kept.len() as u64)?;
         let mut slots = vec![0; words.len()];
         for indices in kept.chunks(CHUNK) {
             go_on(stop)?;
             let indices = indices.iter().map(|&index| index as usize);
-            let entries = indices
-                .clone()
-                .map(|index| entry(index, self.slots[level.contexts[index] as usize]));
-            for (index, slot) in indices.zip(table.insert_all(&entries.collect::<Vec<_>>())) {
+            let placed = |index| entry(index, self.slots[level.contexts[index] as usize]);
+            let entries: Vec<_> = indices.clone().map(placed).collect();
+            for (index, slot) in indices.zip(table.insert_all(&entries)) {
                 slots[index] = slot.expect("the n-grams of a level differ");
             }
         }

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use talweg_text::{Encoding, LineFault, LineReader, START_MARK, TextError, Vocabulary};
+use talweg_text::{END_MARK, Encoding, LineFault, LineReader, START_MARK, TextError, Vocabulary};
 
 use super::table::{Entry, Key, Table, TableBuilder};
 use super::{CHUNK, Ngram, NgramSettings};
-use crate::LmError;
 use crate::shape::MOST_ORDER;
+use crate::{LmError, Result};
 
 /// What KenLM gives the unknown word of a file that has none.
 const MISSING_UNKNOWN: f32 = -100.0;
@@ -18,6 +18,8 @@ pub(super) const NEVER: f32 = -99.0;
 const MOST_ROUNDING: f32 = 0.01;
 /// KenLM takes it for `<unk>`.
 const CAPITAL_UNKNOWN: &str = "<UNK>";
+/// How the files in IRSTLM's own formats start.
+const IRSTLM_MARKS: [&str; 4] = ["iARPA", "qARPA", "blmt", "Qblmt"];
 /// A form feed is none: `lmplz` takes it for a letter.
 const SEPARATORS: [char; 3] = [' ', '\t', '\r'];
 /// SRILM allows any comment before the data.
@@ -26,10 +28,7 @@ const MOST_LINES_BEFORE_DATA: u64 = 200;
 const MOST_NGRAMS_A_BYTE: u64 = 10;
 
 /// `None` if the file is no ARPA file at all.
-pub(crate) fn read_arpa(
-    path: &Path,
-    encoding: Encoding,
-) -> Result<Option<(Vocabulary, Ngram)>, LmError> {
+pub(crate) fn read_arpa(path: &Path, encoding: Encoding) -> Result<Option<(Vocabulary, Ngram)>> {
     let Ok(mut reader) = LineReader::open(path, encoding) else { return Ok(None) };
     if !find_data(&mut reader)? {
         return Ok(None);
@@ -43,14 +42,9 @@ pub(crate) fn read_arpa(
         );
         return Err(reader.malformed(fault).into());
     }
-    let mut file = Sections {
-        reader,
-        claimed,
-        vocabulary: Vocabulary::default(),
-        tables: Vec::new(),
-        ngrams: Vec::new(),
-        has_two_unknowns: false,
-    };
+    let (vocabulary, tables, ngrams) = Default::default();
+    let mut file =
+        Sections { reader, claimed, vocabulary, tables, ngrams, has_two_unknowns: false };
     file.read_unigrams()?;
     (2..=file.claimed.len()).try_for_each(|order| file.read_ngrams(order))?;
     let settings =
@@ -58,7 +52,7 @@ pub(crate) fn read_arpa(
     Ok(Some((file.vocabulary, Ngram { settings, tables: file.tables })))
 }
 
-fn find_data(reader: &mut LineReader) -> Result<bool, LmError> {
+fn find_data(reader: &mut LineReader) -> Result<bool> {
     let name = reader.name().to_owned();
     while reader.line_number() < MOST_LINES_BEFORE_DATA {
         let line = match reader.next_line() {
@@ -73,10 +67,7 @@ fn find_data(reader: &mut LineReader) -> Result<bool, LmError> {
             line if line.starts_with("mmap lm http://kheafield.com/code") => {
                 return Err(LmError::KenlmBinary(name));
             }
-            line if ["iARPA", "qARPA", "blmt", "Qblmt"]
-                .iter()
-                .any(|mark| line.starts_with(mark)) =>
-            {
+            line if IRSTLM_MARKS.iter().any(|mark| line.starts_with(mark)) => {
                 return Err(LmError::IrstlmFormat(name));
             }
             _ => {}
@@ -98,9 +89,8 @@ fn read_counts(reader: &mut LineReader) -> Result<Vec<u64>, TextError> {
                 Some(count) if counts.len() < MOST_ORDER => counts.push(count),
                 _ => {
                     let order = counts.len() + 1;
-                    return Err(
-                        reader.malformed(format!("expected `ngram {order}=COUNT` or `\\1-grams:`"))
-                    );
+                    let fault = format!("expected `ngram {order}=COUNT` or `\\1-grams:`");
+                    return Err(reader.malformed(fault));
                 }
             },
         }
@@ -167,7 +157,7 @@ impl Sections {
         Ok(())
     }
 
-    fn read_ngrams(&mut self, order: usize) -> Result<(), LmError> {
+    fn read_ngrams(&mut self, order: usize) -> Result<()> {
         let Self { reader, claimed, vocabulary, tables, has_two_unknowns, .. } = self;
         let name = reader.name().to_owned();
         let mut table = TableBuilder::with_room_for(claimed[order - 1])?;
@@ -175,25 +165,17 @@ impl Sections {
         let (mut first_fault, mut with_unknown) = (Ok(()), HashSet::new());
         read_section(reader, claimed, order, |line, words, entry| {
             // IRSTLM lists n-grams such as `<s> <s>`, which no sentence holds.
-            if words[1..].contains(&START_MARK)
-                || words[..order - 1].contains(&talweg_text::END_MARK)
-            {
+            if words[1..].contains(&START_MARK) || words[..order - 1].contains(&END_MARK) {
                 return Ok(());
             }
             for &word in words {
-                let id = if word == START_MARK {
-                    Some(Vocabulary::END)
-                } else {
-                    id_of(vocabulary, word)
-                };
+                let id = id_of(vocabulary, word);
                 pending.ids.push(id.ok_or_else(|| format!("{word:?} is not among the 1-grams"))?);
             }
             let start = pending.ids.len() - order;
             let ids = &pending.ids[start..];
-            if *has_two_unknowns
-                && ids.contains(&Vocabulary::UNKNOWN)
-                && !with_unknown.insert(ids.to_vec())
-            {
+            let may_repeat = *has_two_unknowns && ids.contains(&Vocabulary::UNKNOWN);
+            if may_repeat && !with_unknown.insert(ids.to_vec()) {
                 pending.ids.truncate(start);
                 return Ok(());
             }
@@ -222,34 +204,30 @@ impl Pending {
         table: &mut TableBuilder,
     ) -> Result<(), (u64, &'static str)> {
         let all_of = |slots: Vec<Option<u32>>, fault| -> Result<Vec<u32>, _> {
-            slots
-                .into_iter()
-                .zip(&self.lines)
-                .map(|(slot, &line)| slot.ok_or((line, fault)))
-                .collect()
+            let numbered = slots.into_iter().zip(&self.lines);
+            numbered.map(|(slot, &line)| slot.ok_or((line, fault))).collect()
         };
         let column = |index: usize| self.ids.chunks(below.len() + 1).map(move |ids| ids[index]);
         let keys = |contexts: Vec<u32>, index| -> Vec<_> {
-            contexts
-                .into_iter()
-                .zip(column(index))
-                .map(|(context, word)| Key::new(context, word))
-                .collect()
+            let pairs = contexts.into_iter().zip(column(index));
+            pairs.map(|(context, word)| Key::new(context, word)).collect()
         };
         let mut contexts: Vec<_> = column(0).collect();
         for (index, table) in below.iter().enumerate().skip(1) {
             let fault = "the words before this n-gram's last are not listed in the order below";
             contexts = all_of(table.find_all(&keys(contexts, index)), fault)?;
         }
-        self.entries
-            .iter_mut()
-            .zip(keys(contexts, below.len()))
-            .for_each(|(entry, key)| entry.key = key);
+        for (entry, key) in self.entries.iter_mut().zip(keys(contexts, below.len())) {
+            entry.key = key;
+        }
         all_of(table.insert_all(&self.entries), "this n-gram is listed twice").map(drop)
     }
 }
 
 fn id_of(vocabulary: &Vocabulary, word: &str) -> Option<u32> {
+    if word == START_MARK {
+        return Some(Vocabulary::END);
+    }
     vocabulary.id(word).or((word == CAPITAL_UNKNOWN).then_some(Vocabulary::UNKNOWN))
 }
 
@@ -283,8 +261,8 @@ fn read_section(
                 count += 1;
                 let mut fields = Vec::with_capacity(order + 2);
                 fields.extend(line.split(SEPARATORS).filter(|field| !field.is_empty()));
-                if let Err(fault) =
-                    values(&fields, order).and_then(|entry| each(number, &fields[1..=order], entry))
+                let entry = values(&fields, order);
+                if let Err(fault) = entry.and_then(|entry| each(number, &fields[1..=order], entry))
                 {
                     break fault;
                 }
@@ -305,14 +283,8 @@ fn values(fields: &[&str], order: usize) -> Result<Entry, String> {
         Ok(value) if (-1e30..=most).contains(&value) => Ok(value),
         _ => Err(format!("{text:?} is not {what}")),
     };
-    Ok(Entry {
-        key: Key::default(),
-        log_prob: number(
-            fields[0],
-            "a log probability, which is a number at or below 0",
-            MOST_ROUNDING,
-        )?
-        .min(0.0),
-        backoff: fields.get(order + 1).map_or(Ok(0.0), |text| number(text, "a back-off", 1e4))?,
-    })
+    let what = "a log probability, which is a number at or below 0";
+    let log_prob = number(fields[0], what, MOST_ROUNDING)?.min(0.0);
+    let backoff = fields.get(order + 1).map_or(Ok(0.0), |text| number(text, "a back-off", 1e4))?;
+    Ok(Entry { key: Key::default(), log_prob, backoff })
 }

@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use talweg_nn::file::Mapped;
 
-use crate::LmError;
+use crate::{LmError, Result};
 
 /// Few enough keys that their slots stay in the first-level cache until they are used.
 const FETCHED_AT_ONCE: usize = 96;
@@ -86,7 +86,7 @@ pub(super) struct TableBuilder(Vec<Entry>);
 
 impl TableBuilder {
     /// A third of the slots stay empty. Memory is not touched until it is filled.
-    pub fn with_room_for(ngrams: u64) -> Result<Self, LmError> {
+    pub fn with_room_for(ngrams: u64) -> Result<Self> {
         let slots = u32::try_from(ngrams.saturating_add(ngrams / 2 + 1)).ok();
         let slots = slots.and_then(|slots| bytemuck::try_zeroed_vec(slots as usize).ok());
         slots.map(Self).ok_or(LmError::TooManyNgrams(ngrams))

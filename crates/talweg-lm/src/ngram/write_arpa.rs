@@ -67,9 +67,8 @@ fn sections(model: &Ngram, words: usize) -> Vec<Vec<Row>> {
         order.par_sort_unstable();
         places = vec![0; slots.len()];
         order.iter().zip(0..).for_each(|(&(.., slot), place)| places[slot as usize] = place);
-        sections.push(
-            order.par_iter().map(|&(context, _, slot)| (context, slots[slot as usize])).collect(),
-        );
+        let rows = order.par_iter().map(|&(context, _, slot)| (context, slots[slot as usize]));
+        sections.push(rows.collect());
     }
     sections
 }

@@ -9,7 +9,7 @@ use super::Purpose;
 use super::corpus::Corpus;
 use super::sample::{MOST_SAMPLE_TOKENS, Sample};
 use super::unknown::UnknownWords;
-use crate::LmError;
+use crate::Result;
 use crate::contexts::{ContextKind, Contexts, lead_in, starts_document, starts_line};
 use crate::parameters::Parameters;
 
@@ -54,17 +54,13 @@ impl<'a> Sampler<'a> {
     }
 
     /// Loads the sample that gives `example`.
-    pub fn move_to(&mut self, example: u64) -> Result<(), LmError> {
+    pub fn move_to(&mut self, example: u64) -> Result<()> {
         self.sample.move_to(example, self.corpus, (self.seed, MOST_SAMPLE_TOKENS))
     }
 
     /// The examples with these `numbers`. Each token of a sample gives one, in a random order, if the
     /// network predicts its word. Whole lines make their count only about that of the numbers.
-    pub fn draw(
-        &mut self,
-        parameters: &Parameters,
-        mut numbers: Range<u64>,
-    ) -> Result<Examples, LmError> {
+    pub fn draw(&mut self, parameters: &Parameters, mut numbers: Range<u64>) -> Result<Examples> {
         let mut examples = Examples::default();
         while !numbers.is_empty() {
             self.move_to(numbers.start)?;

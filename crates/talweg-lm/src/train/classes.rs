@@ -89,18 +89,11 @@ impl Splitter<'_> {
     /// out, and below the top, oversized ones are cut up by frequency.
     fn split(&self, points: &Points, ids: &[u32], count: usize, levels: usize) -> Vec<Branch> {
         let path = [Purpose::Clustering as u64, levels as u64, ids[0].into()];
-        let clusters = points.k_means(
-            self.cpu,
-            (count, self.rounds),
-            &mut generator(self.seed, &path),
-            self.stop,
-        );
+        let random = &mut generator(self.seed, &path);
+        let clusters = points.k_means(self.cpu, (count, self.rounds), random, self.stop);
         // Words that a short run tells nothing about all fall in one cluster, which would be slow.
-        let most = if levels == self.levels {
-            ids.len()
-        } else {
-            LARGEST_FLAT_CLASS.max(2 * ids.len() / count)
-        };
+        let is_top = levels == self.levels;
+        let most = if is_top { ids.len() } else { LARGEST_FLAT_CLASS.max(2 * ids.len() / count) };
         let class = |members: &[usize]| {
             let ids: Vec<_> = members.iter().map(|&member| ids[member]).collect();
             if levels == 1 || ids.len() <= LARGEST_FLAT_CLASS {

@@ -20,11 +20,9 @@ pub(super) struct Points {
 
 impl Points {
     pub fn subset(&self, members: &[usize]) -> Self {
-        Self {
-            values: members.iter().flat_map(|&member| self.point(member)).copied().collect(),
-            width: self.width,
-            weights: members.iter().map(|&member| self.weights[member]).collect(),
-        }
+        let values = members.iter().flat_map(|&member| self.point(member)).copied().collect();
+        let weights = members.iter().map(|&member| self.weights[member]).collect();
+        Self { values, width: self.width, weights }
     }
 
     fn point(&self, index: usize) -> &[f32] {
@@ -39,9 +37,8 @@ impl Points {
 
         let mut scatter = vec![0.0; width * width];
         let mut part = scatter.clone();
-        for (block, weights) in
-            self.values.chunks(16 * BLOCK * width).zip(self.weights.chunks(16 * BLOCK))
-        {
+        let blocks = self.values.chunks(16 * BLOCK * width);
+        for (block, weights) in blocks.zip(self.weights.chunks(16 * BLOCK)) {
             let rows = block.chunks(width).zip(weights);
             let weighted: Vec<_> =
                 rows.flat_map(|(row, w)| row.iter().map(move |x| x * w)).collect();

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use talweg_nn::train::{Clock, Cuts};
-use talweg_text::{Vocabulary, source_name};
+use talweg_session::Clock;
+use talweg_text::Vocabulary;
+use talweg_train::Cuts;
 
 use super::id_file::IdFile;
 use super::reading::{Reading, Text};
 use crate::dev::DevText;
 use crate::lexicon::Lexicon;
 use crate::shape::MOST_ORDER;
-use crate::{LmError, Warning};
+use crate::{LmError, Result, TrainOptions, Warning};
 
 /// Held-out text comes in this many evenly spaced blocks: it spans the corpus, yet is mostly not
 /// next to the sentences trained on.
@@ -50,11 +51,8 @@ pub(super) struct Source {
 impl Source {
     fn new(range: Range<u64>, held_out: u64) -> Self {
         let all = range.end - range.start;
-        let held = if all < LEAST_TOKENS_TO_HOLD_OUT_FROM {
-            0
-        } else {
-            held_out.min(all / 10) / HELD_OUT_BLOCKS
-        };
+        let has_enough = all >= LEAST_TOKENS_TO_HOLD_OUT_FROM;
+        let held = if has_enough { held_out.min(all / 10) / HELD_OUT_BLOCKS } else { 0 };
         let (tokens, kept) = (all - HELD_OUT_BLOCKS * held, all / HELD_OUT_BLOCKS - held);
         Self { start: range.start, tokens, per_epoch: tokens, kept, held }
     }
@@ -77,9 +75,9 @@ impl Source {
 
 impl Corpus {
     /// The words of `base` keep their ids.
-    pub fn read(mut reading: Reading, base: Option<&Lexicon>) -> Result<Self, LmError> {
+    pub fn read(mut reading: Reading, base: Option<&Lexicon>) -> Result<Self> {
         let Text { lexicon, given, ids, ends } = reading.text(base)?;
-        let sources = sources(&reading, &ends)?;
+        let sources = sources(reading.options, &ends)?;
         let mut corpus = Self {
             counts: vec![0; lexicon.vocabulary.size()],
             frequencies: vec![0.0; lexicon.vocabulary.size()],
@@ -92,15 +90,12 @@ impl Corpus {
             sources,
             ids,
         };
-        match &reading.options.dev {
-            Some(path) => {
-                corpus.dev = reading.dev(path, &corpus.lexicon)?;
-                corpus.count(reading.clock)?;
-            }
-            None => {
-                corpus.count(reading.clock)?;
-                corpus.use_held_out(&mut |warning| reading.warn(warning))?;
-            }
+        if let Some(dev) = &reading.options.dev {
+            corpus.dev = reading.dev(dev, &corpus.lexicon)?;
+        }
+        corpus.count(reading.clock)?;
+        if reading.options.dev.is_none() {
+            corpus.use_held_out(&mut |warning| reading.warn(warning))?;
         }
         Ok(Self { cuts: reading.cuts, ..corpus })
     }
@@ -108,21 +103,19 @@ impl Corpus {
     /// How many different tokens of the text `words` of training see.
     pub fn tokens_seen_in(&self, words: u64) -> f64 {
         let epochs = words as f64 / self.train_tokens as f64;
-        self.sources
-            .iter()
-            .map(|source| (epochs * source.per_epoch as f64).min(source.tokens as f64))
-            .sum()
+        let seen = |source: &Source| (epochs * source.per_epoch as f64).min(source.tokens as f64);
+        self.sources.iter().map(seen).sum()
     }
 
     /// Adds `span` to `ids` with the words before it, and returns where it starts there.
-    pub fn load(&self, span: Range<u64>, ids: &mut Vec<u32>) -> Result<usize, LmError> {
+    pub fn load(&self, span: Range<u64>, ids: &mut Vec<u32>) -> Result<usize> {
         ids.push(Vocabulary::END);
         self.ids.load(span.start.saturating_sub(MOST_ORDER as u64)..span.end, ids)?;
         Ok(ids.len() - (span.end - span.start) as usize)
     }
 
     /// All the text but what is held out, as whole sentences.
-    pub fn training_ids(&self) -> Result<Vec<u32>, LmError> {
+    pub fn training_ids(&self) -> Result<Vec<u32>> {
         let spans: Vec<_> = self.sources.iter().flat_map(|own| own.spans(0..own.tokens)).collect();
         let mut ids = Vec::new();
         for adjacent in spans.chunk_by(|a, b| a.end == b.start) {
@@ -132,7 +125,7 @@ impl Corpus {
         Ok(ids)
     }
 
-    fn count(&mut self, clock: Clock) -> Result<(), LmError> {
+    fn count(&mut self, clock: Clock) -> Result<()> {
         let mut hasher = crc32fast::Hasher::new();
         hasher.update(self.lexicon.vocabulary.as_bytes());
         hasher.update(bytemuck::cast_slice(&self.dev.ids));
@@ -155,7 +148,7 @@ impl Corpus {
         Ok(())
     }
 
-    fn use_held_out(&mut self, warn: &mut dyn FnMut(Warning)) -> Result<(), LmError> {
+    fn use_held_out(&mut self, warn: &mut dyn FnMut(Warning)) -> Result<()> {
         let is_known = |id: u32| match id {
             Vocabulary::UNKNOWN => self.lexicon.literal_unknown,
             id => (id as usize) < self.given || self.counts[id as usize] > 0,
@@ -181,7 +174,7 @@ impl Corpus {
 
 /// With weights, an epoch is as long as it can be without repeating any text. So the source that
 /// is smallest for its weight is seen once, and a part of each other.
-fn sources(Reading { options, .. }: &Reading, ends: &[u64]) -> Result<Vec<Source>, LmError> {
+fn sources(options: &TrainOptions, ends: &[u64]) -> Result<Vec<Source>> {
     let (shares, ends) = match options.shares()? {
         Some(shares) => (shares, ends),
         None => (vec![1.0], &ends[ends.len() - 1..]),
@@ -189,21 +182,15 @@ fn sources(Reading { options, .. }: &Reading, ends: &[u64]) -> Result<Vec<Source
     let ranges: Vec<_> =
         [0].iter().chain(ends).zip(ends).map(|(&start, &end)| start..end).collect();
     if let Some(index) = ranges.iter().position(Range::is_empty) {
-        return Err(LmError::EmptyText { name: source_name(&options.texts[index]) });
+        return Err(LmError::EmptyText { name: options.texts[index].to_string() });
     }
     let epoch = |sizes: Vec<u64>| {
-        sizes
-            .iter()
-            .zip(&shares)
-            .map(|(&tokens, share)| tokens as f64 / share)
-            .fold(f64::INFINITY, f64::min)
+        let lengths = sizes.iter().zip(&shares).map(|(&tokens, share)| tokens as f64 / share);
+        lengths.fold(f64::INFINITY, f64::min)
     };
     // In all, 2% of an epoch, but no fewer than a figure needs and no more than it gains from.
-    let held_out = match options.dev {
-        Some(_) => 0.0,
-        None => (epoch(ranges.iter().map(|range| range.end - range.start).collect()) / 50.0)
-            .clamp(2e3, 1e5),
-    };
+    let whole = epoch(ranges.iter().map(|range| range.end - range.start).collect());
+    let held_out = if options.dev.is_some() { 0.0 } else { (whole / 50.0).clamp(2e3, 1e5) };
     let source = |(range, share): (Range<u64>, &f64)| Source::new(range, (share * held_out) as u64);
     let mut sources: Vec<_> = ranges.into_iter().zip(&shares).map(source).collect();
     let epoch = epoch(sources.iter().map(|source| source.tokens).collect());

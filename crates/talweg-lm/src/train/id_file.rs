@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::LmError;
+use crate::{LmError, Result};
 
 pub(super) struct IdFile {
     /// It has no name, so it goes when the program ends, however that happens.
@@ -18,20 +18,20 @@ pub(super) struct IdFile {
 
 impl IdFile {
     /// `folder` should be on a disk, which the system's temporary folder often is not.
-    pub fn new(folder: &Path) -> Result<Self, LmError> {
+    pub fn new(folder: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(folder)
             .map_err(|source| LmError::Spool { folder: folder.into(), source })?;
         Ok(Self { file, folder: folder.into(), tokens: 0, renumbering: None })
     }
 
     /// All writing comes before any reading.
-    pub fn append(&mut self, ids: &[u32]) -> Result<(), LmError> {
+    pub fn append(&mut self, ids: &[u32]) -> Result<()> {
         self.tokens += ids.len() as u64;
         self.file.write_all(bytemuck::cast_slice(ids)).map_err(|source| self.error(source))
     }
 
     /// Adds the tokens in `range` to `ids`.
-    pub fn load(&self, range: Range<u64>, ids: &mut Vec<u32>) -> Result<(), LmError> {
+    pub fn load(&self, range: Range<u64>, ids: &mut Vec<u32>) -> Result<()> {
         let (mut file, before) = (&self.file, ids.len());
         ids.resize(before + (range.end - range.start) as usize, 0);
         let loaded = &mut ids[before..];
@@ -48,8 +48,8 @@ impl IdFile {
     pub fn scan(
         &self,
         range: Range<u64>,
-        mut each: impl FnMut(&[u32]) -> Result<(), LmError>,
-    ) -> Result<(), LmError> {
+        mut each: impl FnMut(&[u32]) -> Result<()>,
+    ) -> Result<()> {
         const PART: u64 = 1 << 18;
         let mut ids = Vec::new();
         for start in range.clone().step_by(PART as usize) {

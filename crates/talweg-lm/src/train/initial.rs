@@ -10,7 +10,7 @@ use crate::layers::uniform;
 use crate::network::Network;
 use crate::parameters::Parameters;
 use crate::precomputed::Precomputed;
-use crate::{Initialization, LmError, Recipe, Shape};
+use crate::{Initialization, LmError, Recipe, Result, Shape};
 
 /// It gives a standard deviation of 0.1.
 const EMBEDDING_BOUND: f32 = 0.17;
@@ -21,7 +21,7 @@ impl Parameters {
         (shape, tree, sides): (Shape, ClassTree, Vec<u8>),
         masses: &[f64],
         recipe: &Recipe,
-    ) -> Result<Self, LmError> {
+    ) -> Result<Self> {
         let network = Arc::new(shape.network());
         let (words, width) = (masses.len(), network.embedding_dim());
         check_memory(&network, &tree, words)?;
@@ -46,7 +46,7 @@ impl Parameters {
     }
 
     /// New weights, whose embeddings are these prediction vectors at the usual scale.
-    pub(super) fn reinitialized(&self, masses: &[f64], recipe: &Recipe) -> Result<Self, LmError> {
+    pub(super) fn reinitialized(&self, masses: &[f64], recipe: &Recipe) -> Result<Self> {
         let plan = (self.shape.clone(), self.tree.clone(), self.sides.clone());
         let (mut new, vectors) = (Self::random(plan, masses, recipe)?, self.prediction_vectors());
         let mean_square =
@@ -102,7 +102,7 @@ pub(super) fn log_masses(tree: &ClassTree, masses: &[f64]) -> Vec<f32> {
 
 /// A failed allocation would abort the program, so ask first for about what training holds: the
 /// tables and their best copy, and several copies of the dense layers.
-fn check_memory(network: &Network, tree: &ClassTree, words: usize) -> Result<(), LmError> {
+fn check_memory(network: &Network, tree: &ClassTree, words: usize) -> Result<()> {
     let tables = words * network.embedding_dim() + tree.class_rows() * network.output_dim();
     let dense = network.weights(tree.root_edges());
     let fast = Precomputed::size_in_bytes(network, words);

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use talweg_kernels::Cpu;
 use talweg_nn::file::ModelWriter;
-use talweg_nn::train::{Batch, Learner, RunState};
+use talweg_train::{Batch, Checkpoint, Learner, RunState};
 
 use super::batch::Sampler;
 use super::classes::{learnt_tree, shortlist_size};
@@ -17,8 +17,8 @@ use crate::neural::backed_off;
 use crate::ngram::Backoff;
 use crate::parameters::Parameters;
 use crate::precomputed::Precomputed;
-use crate::settings::{Checkpoint, Header, ScorerSettings, Settings};
-use crate::{EmbeddedSettings, Host, Initialization, LmError, Reach};
+use crate::settings::{Header, LearnerState, ScorerSettings, Settings};
+use crate::{Container, EmbeddedSettings, Initialization, LmError, Reach, Result};
 
 /// The share of a run that trains the root alone, before the tree is learnt. At most one epoch.
 const PRE_TRAINING: f64 = 0.05;
@@ -27,7 +27,7 @@ const FIRST_PART: f64 = 0.25;
 
 pub(super) struct LmLearner<'a> {
     pub cpu: Cpu,
-    pub host: &'a dyn Host,
+    pub container: &'a dyn Container,
     pub backoff: Option<&'a Backoff>,
     pub settings: Settings,
     pub sampler: Sampler<'a>,
@@ -48,7 +48,7 @@ impl LmLearner<'_> {
     }
 
     /// Measures the best weights at these `positions` of the dev text, and saves them with the summary.
-    pub fn save_model(&mut self, path: &Path, positions: &[usize]) -> Result<(), LmError> {
+    pub fn save_model(&mut self, path: &Path, positions: &[usize]) -> Result<()> {
         let (best, corpus) = (self.snapshot.best(), self.sampler.corpus);
         let scores = self.dev_scores(best, positions);
         let tables = Precomputed::new(self.cpu, best);
@@ -83,11 +83,11 @@ impl LmLearner<'_> {
         mut writer: ModelWriter<'a>,
         path: &Path,
         settings: Settings,
-    ) -> Result<(), LmError> {
+    ) -> Result<()> {
         let header =
             Header::new(&self.sampler.corpus.lexicon, ScorerSettings::Network(settings.into()));
         self.backoff.iter().for_each(|backoff| backoff.write("", &mut writer));
-        Ok(self.host.save(writer, path, EmbeddedSettings(header))?)
+        Ok(self.container.save(writer, path, EmbeddedSettings(header))?)
     }
 
     fn is_pre_training_over(&self, state: &RunState) -> bool {
@@ -103,7 +103,7 @@ impl LmLearner<'_> {
             && shortlist() < shortlist_size(&self.settings.recipe, tree.words())
     }
 
-    fn reinitialize_if_due(&mut self, state: &RunState) -> Result<(), LmError> {
+    fn reinitialize_if_due(&mut self, state: &RunState) -> Result<()> {
         let (corpus, recipe, snapshot) =
             (self.sampler.corpus, &self.settings.recipe, &mut self.snapshot);
         let due = match recipe.initialization {
@@ -127,13 +127,11 @@ impl LmLearner<'_> {
             *tree_learnt = true;
             return true;
         }
-        let corpus = self.sampler.corpus;
-        let Some(tree) =
-            learnt_tree(self.cpu, &self.settings.recipe, &self.sampler.sample, current, self.stop)
-        else {
+        let (recipe, sample) = (&self.settings.recipe, &self.sampler.sample);
+        let Some(tree) = learnt_tree(self.cpu, recipe, sample, current, self.stop) else {
             return false;
         };
-        let masses = self.sampler.unknown.expected_counts(corpus);
+        let masses = self.sampler.unknown.expected_counts(self.sampler.corpus);
         match std::mem::replace(tree_learnt, true) {
             true => current.replace_trained_tree(tree, &masses),
             false => current.replace_tree(tree, &masses),
@@ -155,11 +153,10 @@ fn mean(values: impl ExactSizeIterator<Item = f32>) -> f64 {
 impl Learner for LmLearner<'_> {
     type Error = LmError;
 
-    fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch, LmError> {
+    fn step(&mut self, state: &RunState, rate: f32) -> Result<Batch> {
         self.reinitialize_if_due(state)?;
-        if !self.snapshot.tree_learnt && self.is_pre_training_over(state)
-            || self.has_outgrown_its_tree(state)
-        {
+        let is_due = !self.snapshot.tree_learnt && self.is_pre_training_over(state);
+        if is_due || self.has_outgrown_its_tree(state) {
             self.sampler.move_to(state.examples)?;
             if !self.learn_tree() {
                 return Ok(Batch { examples: 0, mean_loss: 0.0 });
@@ -173,27 +170,26 @@ impl Learner for LmLearner<'_> {
         let mean_loss = match batch.targets.len() {
             // No line starts in this small batch, or no word of it is in the shortlist.
             0 => (current.tree.words() as f64).ln(),
-            words => self.stepper.step((current, optimizer), &batch, &rates) / words as f64,
+            words => self.stepper.step(current, optimizer, &batch, &rates) / words as f64,
         };
         Ok(Batch { examples, mean_loss })
     }
 
-    fn dev_loss(&mut self) -> f64 {
-        -mean(self.dev_scores(&self.snapshot.current, &self.dev_sample).into_iter())
+    fn dev_loss(&mut self) -> Result<f64> {
+        Ok(-mean(self.dev_scores(&self.snapshot.current, &self.dev_sample).into_iter()))
     }
 
-    fn keep_as_best(&mut self) {
+    fn keep_as_best(&mut self) -> Result<()> {
         self.snapshot.keep_as_best();
+        Ok(())
     }
 
-    fn save_checkpoint(&self, state: &RunState) -> Result<(), LmError> {
+    fn save_checkpoint(&self, state: &RunState) -> Result<()> {
         let mut settings = self.settings_at(state);
-        settings.checkpoint = Some(Checkpoint {
-            state: state.clone(),
-            had_time_limit: self.has_time_limit,
-            tree_learnt: self.snapshot.tree_learnt,
-            restarts: self.snapshot.restarts,
-        });
+        let Snapshot { tree_learnt, restarts, .. } = self.snapshot;
+        let learner = LearnerState { had_time_limit: self.has_time_limit, tree_learnt, restarts };
+        settings.checkpoint = Some(Checkpoint { state: state.clone(), learner });
+
         let mut writer = self.sampler.corpus.lexicon.writer();
         self.snapshot.write(&mut writer);
         self.save(writer, &self.checkpoint_path, settings)

@@ -5,8 +5,6 @@ mod continuation;
 
 use std::time::Duration;
 
-use talweg_text::source_name;
-
 pub(super) use self::continuation::continuation;
 use super::TrainOptions;
 use super::batch::stretch_length;
@@ -22,7 +20,7 @@ const DEFAULT_ORDER: usize = 10;
 /// Of a network that predicts no other words, as in Le's thesis.
 const SHORTLIST_ALONE: usize = 8000;
 const LEARNING_RATE: f32 = 0.004;
-const ADAPTATION_RATE: f32 = 0.001;
+const FINE_TUNING_RATE: f32 = 0.001;
 /// Of a self-normalised network. Each place and each hidden unit makes its tables larger and slower.
 const FAST_ORDER: usize = 5;
 const MOST_FAST_UNITS: usize = 256;
@@ -77,27 +75,23 @@ pub(super) struct Budget<'a> {
 }
 
 /// The recipe for going on from a trained network.
-pub(super) fn adaptation(
+pub(super) fn fine_tuning(
     options: &TrainOptions,
     corpus: &Corpus,
     budget: &Budget,
     base: &Settings,
 ) -> Recipe {
     let Recipe { shortlist, classes, tree_depth, tree, .. } = base.recipe;
-    let learning_rate = options.learning_rate.unwrap_or(ADAPTATION_RATE);
-    Recipe {
-        tree_depth,
-        tree,
-        learning_rate,
-        ..recipe(options, corpus, budget, (&base.shape, shortlist, classes))
-    }
+    let learning_rate = options.network.learning_rate.unwrap_or(FINE_TUNING_RATE);
+    let fitted = recipe(options, corpus, budget, (&base.shape, shortlist, classes));
+    Recipe { tree_depth, tree, learning_rate, ..fitted }
 }
 
 /// The largest network that the corpus and the budget can feed.
 pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> (Shape, Recipe) {
     let candidate = |size: &Size| {
         let shape = shape(options, size);
-        let (shortlist, classes) = match options.output_layer.unwrap_or_default() {
+        let (shortlist, classes) = match options.model.output_layer.unwrap_or_default() {
             OutputLayer::Soul => (size.shortlist, size.classes),
             OutputLayer::Shortlist => (SHORTLIST_ALONE, 0),
             OutputLayer::Full => (corpus.lexicon.vocabulary.size(), 0),
@@ -113,7 +107,7 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
         recipe.planned_words as f64 >= WORDS_PER_WEIGHT * weights
             && weights <= WEIGHTS_PER_TOKEN * corpus.tokens_seen_in(recipe.planned_words)
     };
-    let sizes = if options.self_normalize { &SIZES[..FAST_SIZES] } else { &SIZES };
+    let sizes = if options.model.self_normalize { &SIZES[..FAST_SIZES] } else { &SIZES };
     candidate(sizes.iter().rev().find(is_fed).unwrap_or(&SIZES[0]))
 }
 
@@ -127,18 +121,13 @@ pub(super) fn about_weights(
         > recipe.steps.saturating_mul(recipe.batch_size as u64);
     let unseen =
         1.0 - corpus.tokens_seen_in(recipe.planned_words) / corpus.tokens_seen_in(u64::MAX);
-    let is_unasked = is_capped
-        && unseen > 0.1
-        && options.epochs.is_none()
-        && options.steps.is_none()
-        && recipe.planned_words >= corpus.train_tokens as u64;
-    let smallest = corpus
-        .sources
-        .iter()
-        .position(|source| source.per_epoch == source.tokens)
-        .filter(|_| is_unasked)?;
+    let is_asked = options.run.epochs.is_some() || options.run.steps.is_some();
+    let has_an_epoch = recipe.planned_words >= corpus.train_tokens as u64;
+    let is_unasked = is_capped && unseen > 0.1 && !is_asked && has_an_epoch;
+    let smallest = corpus.sources.iter().position(|source| source.per_epoch == source.tokens);
+    let smallest = smallest.filter(|_| is_unasked)?;
     let epochs = recipe.planned_words as f64 / corpus.train_tokens as f64;
-    Some(Warning::SmallForItsWeight { name: source_name(&options.texts[smallest]), epochs, unseen })
+    Some(Warning::SmallForItsWeight { name: options.texts[smallest].to_string(), epochs, unseen })
 }
 
 /// The multiply-adds of a word.
@@ -162,8 +151,8 @@ pub(super) fn asked_steps(
     let steps_to_come =
         |epochs: f64| ((epochs * tokens - done.words_seen as f64) / batch_size as f64).ceil();
     let by_epochs =
-        options.epochs.map(|epochs| done.steps.saturating_add(steps_to_come(epochs) as u64));
-    options.steps.into_iter().chain(by_epochs).min()
+        options.run.epochs.map(|epochs| done.steps.saturating_add(steps_to_come(epochs) as u64));
+    options.run.steps.into_iter().chain(by_epochs).min()
 }
 
 /// Far words tell less than near ones, so they give less of their embedding. At the same cost,
@@ -175,13 +164,14 @@ fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize
 }
 
 fn shape(options: &TrainOptions, size: &Size) -> Shape {
-    let (arch, self_normalized) = (options.arch.unwrap_or_default(), options.self_normalize);
+    let (arch, self_normalized) =
+        (options.model.architecture().unwrap_or_default(), options.model.self_normalize);
     let usual_order = if self_normalized { FAST_ORDER } else { DEFAULT_ORDER };
-    let order = options.order.or(options.default_order).unwrap_or(usual_order);
-    let embedding_dim = options.embedding_dim.unwrap_or(size.embedding_dim);
-    let max_pooling = options.max_pooling.unwrap_or(false);
+    let order = options.model.order.or(options.default_order).unwrap_or(usual_order);
+    let embedding_dim = options.network.embedding_dim.unwrap_or(size.embedding_dim);
+    let max_pooling = options.model.max_pooling().unwrap_or(false);
     // A taper would decide what max pooling is there to measure.
-    let no_taper = options.no_taper || max_pooling || arch != Architecture::Feedforward;
+    let no_taper = options.network.no_taper || max_pooling || arch != Architecture::Feedforward;
     let mut context_dims = context_dims(order, embedding_dim, no_taper);
     if options.two_sided {
         let last = context_dims.last().copied();
@@ -193,28 +183,25 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         Architecture::LogBilinear => Vec::new(),
         Architecture::Recurrent | Architecture::PseudoRecurrent => vec![2 * size.embedding_dim],
     };
-    let hidden = options.hidden.clone().unwrap_or(hidden);
+    let hidden = options.network.hidden.clone().unwrap_or(hidden);
     // Each squared layer doubles the degree of the whole, and three of them do not train.
     let most_squared = if self_normalized { 1 } else { 2 };
     let activation =
         if hidden.len() > most_squared { Nonlinearity::Relu } else { Nonlinearity::SquaredRelu };
-    let shared_space = options.shared_space.unwrap_or(arch == Architecture::LogBilinear);
+    let shared_space = options.model.shared_space().unwrap_or(arch == Architecture::LogBilinear);
     let output_dim =
-        if shared_space || options.reinitializes() { embedding_dim } else { size.output_dim };
+        if shared_space || options.model.reinitializes() { embedding_dim } else { size.output_dim };
+    let is_recurrent = arch == Architecture::Recurrent;
     Shape {
         arch,
-        context_dims: if arch == Architecture::Recurrent {
-            vec![embedding_dim]
-        } else {
-            context_dims
-        },
+        context_dims: if is_recurrent { vec![embedding_dim] } else { context_dims },
         hidden,
-        activation: options.activation.unwrap_or(activation),
-        cell: arch.has_cell().then(|| options.cell.unwrap_or(Cell::Gru)),
-        output_dim: Some(options.output_dim.unwrap_or(output_dim)).filter(|&dim| dim > 0),
+        activation: options.network.activation.unwrap_or(activation),
+        cell: arch.has_cell().then(|| options.model.cell.unwrap_or(Cell::Gru)),
+        output_dim: Some(options.network.output_dim.unwrap_or(output_dim)).filter(|&dim| dim > 0),
         max_pooling,
         shared_space,
-        across_lines: options.across_lines,
+        across_lines: options.model.across_lines,
         two_sided: options.two_sided,
         self_normalized,
     }
@@ -228,18 +215,18 @@ fn recipe(
 ) -> Recipe {
     let tokens = corpus.train_tokens as f64;
     let mut recipe = Recipe {
-        seed: options.seed.unwrap_or(0),
+        seed: options.run.seed(),
         min_count: options.min_count.unwrap_or(1),
-        shortlist: options.shortlist.unwrap_or(shortlist),
-        classes: options.classes.unwrap_or(classes),
-        tree_depth: options.tree_depth.unwrap_or(3),
-        tree: options.tree.unwrap_or_default(),
-        initialization: options.initialization.unwrap_or_default(),
+        shortlist: options.network.shortlist.unwrap_or(shortlist),
+        classes: options.network.classes.unwrap_or(classes),
+        tree_depth: options.network.tree_depth.unwrap_or(3),
+        tree: options.network.tree.unwrap_or_default(),
+        initialization: options.model.initialization.unwrap_or_default(),
         ..Recipe::default()
     };
     let cost = cost(shape, &recipe, corpus);
     let in_default_time = DEFAULT_TIME.as_secs_f64() * nominal_speed.words_per_second(cost);
-    let most_words = match (options.epochs, options.steps, options.time_limit) {
+    let most_words = match (options.run.epochs, options.run.steps, options.run.time_limit) {
         (Some(epochs), ..) => epochs * tokens,
         (None, Some(_), _) => f64::INFINITY,
         (None, None, Some(_)) => (MOST_EPOCHS * tokens).max(LEAST_WORDS),
@@ -248,26 +235,26 @@ fn recipe(
         }
     };
     let words_in_steps =
-        |batch: usize| options.steps.map_or(f64::INFINITY, |steps| steps as f64 * batch as f64);
+        |batch: usize| options.run.steps.map_or(f64::INFINITY, |steps| steps as f64 * batch as f64);
     let in_time = |time: Duration| time.as_secs_f64() * speed.words_per_second(cost);
     let allowed = time.map_or(most_words, |time| most_words.min(in_time(time)));
     let batch_for = |batch| batch_size(allowed.min(words_in_steps(batch)), tokens, threads);
     // With `--steps` the batch and the number of words depend on each other, and soon settle.
     let fitted =
         batch_for(batch_for(batch_for(1024))).max(2 * stretch_length(shape.network().context));
-    recipe.batch_size = options.batch_size.unwrap_or(fitted);
+    recipe.batch_size = options.network.batch_size.unwrap_or(fitted);
     let words = allowed.min(words_in_steps(recipe.batch_size));
     recipe.planned_words = words as u64;
     recipe.steps = asked_steps(options, tokens, recipe.batch_size, &TrainingSummary::default())
         .unwrap_or((most_words / recipe.batch_size as f64).ceil() as u64);
 
-    recipe.learning_rate = options.learning_rate.unwrap_or(LEARNING_RATE);
+    recipe.learning_rate = options.network.learning_rate.unwrap_or(LEARNING_RATE);
     if shape.self_normalized {
-        recipe.normalizer_weight = options.normalizer_weight.unwrap_or(NORMALIZER_WEIGHT);
+        recipe.normalizer_weight = options.model.normalizer_weight.unwrap_or(NORMALIZER_WEIGHT);
     }
     let [dropout, weight_decay] = regularization(shape, &recipe, corpus);
-    recipe.dropout = options.dropout.unwrap_or(dropout);
-    recipe.weight_decay = options.weight_decay.unwrap_or(weight_decay);
+    recipe.dropout = options.network.dropout.unwrap_or(dropout);
+    recipe.weight_decay = options.network.weight_decay.unwrap_or(weight_decay);
     recipe
 }
 
@@ -295,34 +282,36 @@ fn batch_size(words: f64, tokens: f64, threads: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicBool;
-    use std::time::Instant;
+    use std::sync::{Arc, Mutex};
 
-    use talweg_nn::train::Clock;
+    use talweg_session::{Notice, Session};
+    use talweg_text::Input;
 
     use super::*;
-    use crate::train::Event;
+    use crate::Precision;
     use crate::train::reading::Reading;
-    use crate::{Engine, Precision};
 
     #[test]
     fn a_huge_text_is_read_with_progress_and_planned_for_minutes_unless_more_is_asked() {
         let folder = tempfile::tempdir().unwrap();
-        let (text, output) = (folder.path().join("text"), folder.path().join("m"));
-        std::fs::write(&text, "the river rose\n".repeat(50_000)).unwrap();
-        let options = TrainOptions { texts: vec![text], output, ..TrainOptions::default() };
-        let clock = Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
-        let mut read = Vec::new();
-        let observe = &mut |event: Event| {
-            if let Event::Reading(tokens) = event {
-                read.push(tokens);
+        let texts = vec![Input::text("text", &"the river rose\n".repeat(50_000))];
+        let mut options = TrainOptions { texts, ..TrainOptions::default() };
+        options.run.output = folder.path().join("m");
+        let read = Arc::new(Mutex::new(Vec::new()));
+        let heard = read.clone();
+        let session = Session::new(2.try_into().ok(), Precision::Auto).unwrap();
+        let session = session.reporting_every(Duration::ZERO).observed_by(move |notice| {
+            if let Notice::Progress(progress) = notice {
+                heard.lock().unwrap().push(progress.text);
             }
-        };
-        let mut corpus = Corpus::read(Reading::new(&options, clock, observe), None).unwrap();
-        assert!(read.len() > 2 && read.is_sorted() && read.last() == Some(&200_000), "{read:?}");
+        });
+        let reading = Reading::new(&options, &session, session.clock(None));
+        let mut corpus = Corpus::read(reading, None).unwrap();
+        let read = read.lock().unwrap();
+        assert!(read.len() > 2 && read[read.len() - 1] == "reading: 200,000 tokens", "{read:?}");
 
         corpus.train_tokens = 4_000_000_000;
-        let speed = Speed::nominal(&Engine::new(2.try_into().ok(), Precision::Auto).unwrap());
+        let speed = Speed::nominal(&session.engine);
         let budget = Budget { speed: &speed, time: None, nominal_speed: speed, threads: 2 };
         let minutes = |options: &TrainOptions| {
             let (shape, recipe) = plan(options, &corpus, &budget);
@@ -330,6 +319,7 @@ mod tests {
             words / speed.words_per_second(cost(&shape, &recipe, &corpus)) / 60.0
         };
         assert!((5.9..6.1).contains(&minutes(&options)));
-        assert!(minutes(&TrainOptions { epochs: Some(1.0), ..options }) > 60.0);
+        options.run.epochs = Some(1.0);
+        assert!(minutes(&options) > 60.0);
     }
 }

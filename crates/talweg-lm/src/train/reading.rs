@@ -2,22 +2,24 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::path::Path;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use talweg_nn::train::{Clock, Cuts};
+use talweg_report::format::count;
+use talweg_session::{Clock, Progress, Session};
 use talweg_text::{
-    DocumentReader, END_MARK, Faults, Subwords, TextKind, Token, Tokenizer, Vocabulary, folder_of,
-    source_name,
+    DocumentReader, END_MARK, Faults, Input, Splitting, Subwords, TextKind, Token, Tokenizer,
+    Vocabulary, folder_of,
 };
+use talweg_train::Cuts;
 
+use super::TrainOptions;
 use super::id_file::IdFile;
-use super::{Event, SubwordSource, TrainOptions};
 use crate::blocks::Block;
 use crate::dev::DevText;
+use crate::embedded::Alone;
 use crate::lexicon::{Cutter, Lexicon};
-use crate::{LmError, Reach, SOURCE_MARK, Warning, open_subwords};
+use crate::{Container, LmError, Reach, Result, SOURCE_MARK, Warning, open_subwords};
 
 const LEAST_USEFUL_TOKENS: u64 = 2_000;
 const IDS_WRITTEN_AT_ONCE: usize = 1 << 18;
@@ -36,7 +38,8 @@ pub(super) struct Reading<'a> {
     pub seconds_per_token: f64,
     pub resumed_tokenizer: Option<Tokenizer>,
     pub reach: Reach,
-    pub observe: &'a mut dyn FnMut(Event),
+    pub session: &'a Session,
+    pub container: &'a dyn Container,
 }
 
 /// A text whose first block has been read.
@@ -50,7 +53,7 @@ pub(super) struct Text {
     pub lexicon: Lexicon,
     /// The ids below this are known whether or not the text has them.
     pub given: usize,
-    /// The files in turn. Each sentence has its end mark.
+    /// The files in turn. Each sentence has its end-of-sentence token.
     pub ids: IdFile,
     /// Where each file ends in `ids`.
     pub ends: Vec<u64>,
@@ -66,32 +69,28 @@ struct Draft {
 
 impl<'a> Reading<'a> {
     /// For a new run, whose model reads each line on its own.
-    pub fn new(
-        options: &'a TrainOptions,
-        clock: Clock<'a>,
-        observe: &'a mut dyn FnMut(Event),
-    ) -> Self {
-        let (cuts, reach) = (Cuts::default(), Reach::Line);
+    pub fn new(options: &'a TrainOptions, session: &'a Session, clock: Clock<'a>) -> Self {
         Self {
             options,
             clock,
-            cuts,
+            cuts: Cuts::default(),
             seconds_per_token: 0.0,
             resumed_tokenizer: None,
-            reach,
-            observe,
+            reach: Reach::Line,
+            session,
+            container: &Alone,
         }
     }
 
-    pub fn warn(&mut self, warning: Warning) {
-        (self.observe)(Event::Warning(warning));
+    pub fn warn(&self, warning: Warning) {
+        self.container.warn(self.session, warning);
     }
 
     /// The words of `base` keep their ids.
-    pub fn text(&mut self, base: Option<&Lexicon>) -> Result<Text, LmError> {
+    pub fn text(&mut self, base: Option<&Lexicon>) -> Result<Text> {
         let (options, clock) = (self.options, self.clock);
         let mut lexicon = base.cloned().unwrap_or_default();
-        let sampled = options.texts.iter().take(MOST_SAMPLED_TEXTS).map(|path| self.open(path));
+        let sampled = options.texts.iter().take(MOST_SAMPLED_TEXTS).map(|text| self.open(text));
         let sampled = sampled.collect::<Result<Vec<_>, _>>()?;
         if base.is_none() {
             lexicon.cutter.tokenizer = self.tokenizer(&sampled);
@@ -99,13 +98,13 @@ impl<'a> Reading<'a> {
                 lexicon.two_sided = true;
                 lexicon.vocabulary.add(SOURCE_MARK);
             }
-            if let Some(SubwordSource::File(path)) = &options.subwords {
+            if let Some(path) = &options.subwords {
                 lexicon.cutter.subwords = Some(open_subwords(path)?);
             }
         }
         let (mut draft, mut sampled) =
             (Draft::new(lexicon.vocabulary.clone(), options)?, sampled.into_iter());
-        for (path, turn) in options.texts.iter().zip(1..) {
+        for (input, turn) in options.texts.iter().zip(1..) {
             // Each file has its part of the time, and what those before it left over.
             let share = TEXT_SHARE * f64::from(turn) / options.texts.len() as f64;
             let (before, cost) = (draft.ids.tokens, self.seconds_per_token);
@@ -114,31 +113,26 @@ impl<'a> Reading<'a> {
                     clock.started.elapsed().as_secs_f64() + (before + tokens) as f64 * cost;
                 clock.limit.is_some_and(|limit| needed > share * limit.as_secs_f64())
             };
-            let (text, mut ids) = (sampled.next().map_or_else(|| self.open(path), Ok)?, Vec::new());
-            self.tokens(
-                (&format!("text {turn}"), before),
-                text,
-                &lexicon.cutter,
-                is_late,
-                |token| {
-                    ids.push(if let Token::Word(word) = token {
-                        draft.vocabulary.add(word)
-                    } else {
-                        Vocabulary::END
-                    });
-                    if ids.len() >= IDS_WRITTEN_AT_ONCE { draft.append(&mut ids) } else { Ok(()) }
-                },
-            )?;
+            let (text, mut ids) =
+                (sampled.next().map_or_else(|| self.open(input), Ok)?, Vec::new());
+            let stage = format!("text {turn}");
+            self.tokens((&stage, before), text, &lexicon.cutter, is_late, |token| {
+                ids.push(match token {
+                    Token::Word(word) => draft.vocabulary.add(word),
+                    Token::End => Vocabulary::END,
+                });
+                if ids.len() >= IDS_WRITTEN_AT_ONCE { draft.append(&mut ids) } else { Ok(()) }
+            })?;
             draft.append(&mut ids)?;
             draft.ends.push(draft.ids.tokens);
         }
         if draft.counts[Vocabulary::END as usize] == draft.ids.tokens {
-            let names: Vec<_> = options.texts.iter().map(|path| source_name(path)).collect();
+            let names: Vec<_> = options.texts.iter().map(Input::to_string).collect();
             return Err(LmError::EmptyText { name: names.join(" + ") });
         }
-        if let (Some(SubwordSource::Bpe(size)), None) = (&options.subwords, base) {
+        if let (Some(size), None) = (options.bpe, base) {
             let words = draft.vocabulary.words().zip(draft.counts.iter().copied());
-            let subwords = Subwords::learn(words.skip(1).filter(|word| word.1 > 0), *size)?;
+            let subwords = Subwords::learn(words.skip(1).filter(|word| word.1 > 0), size)?;
             clock.check_not_stopped()?;
             draft = draft.cut_into(&subwords, options)?;
             lexicon.cutter.subwords = Some(subwords);
@@ -149,43 +143,42 @@ impl<'a> Reading<'a> {
         draft.finish(lexicon, options.min_count.unwrap_or(1))
     }
 
-    pub fn dev(&mut self, path: &Path, lexicon: &Lexicon) -> Result<DevText, LmError> {
+    pub fn dev(&mut self, text: &Input, lexicon: &Lexicon) -> Result<DevText> {
         let (mut dev, clock) =
             (DevText::default(), Clock { started: Instant::now(), ..self.clock });
         let is_late = |_| clock.has_used(DEV_SHARE);
-        self.tokens(("dev", 0), self.open(path)?, &lexicon.cutter, is_late, |token| {
+        self.tokens(("dev", 0), self.open(text)?, &lexicon.cutter, is_late, |token| {
             dev.push(lexicon.look_up(token));
             Ok(())
         })?;
-        dev.check(&source_name(path))?.into_iter().for_each(|warning| self.warn(warning));
+        dev.check(&text.to_string())?.into_iter().for_each(|warning| self.warn(warning));
         Ok(dev)
     }
 
-    fn open(&self, path: &Path) -> Result<Opened, LmError> {
-        let mut reader = DocumentReader::open(path, &self.options.format)?;
+    fn open(&self, text: &Input) -> Result<Opened> {
+        let mut reader = DocumentReader::open(text, &self.options.format)?;
         Ok(Opened { block: self.next_block(&mut reader)?, reader })
     }
 
-    fn next_block(&self, reader: &mut DocumentReader) -> Result<Block, LmError> {
+    fn next_block(&self, reader: &mut DocumentReader) -> Result<Block> {
         Block::read(reader, &mut Faults::default(), || Ok(self.clock.check_not_stopped()?))
     }
 
     /// If the texts differ, the one that needs most cutting decides: cutting does tokenised text
     /// little harm.
-    fn tokenizer(&mut self, sampled: &[Opened]) -> Tokenizer {
-        let TrainOptions { splitting, lowercase, .. } = *self.options;
-        self.resumed_tokenizer.filter(|&own| self.options.allows(own)).unwrap_or_else(|| {
-            let splitting = splitting.unwrap_or_else(|| {
-                let kind = sampled
-                    .iter()
-                    .map(|text| text.block.kind())
-                    .fold(TextKind::Tokenized, Ord::max);
-                let splitting = self.options.splitting_for(kind);
-                (self.observe)(Event::Chose(kind, splitting));
-                splitting
-            });
-            Tokenizer::new(splitting, lowercase)
-        })
+    fn tokenizer(&self, sampled: &[Opened]) -> Tokenizer {
+        let words = &self.options.words;
+        if let Some(resumed) = self.resumed_tokenizer.filter(|&own| words.allow(own)) {
+            return resumed;
+        }
+        let splitting = words.tokenizer.unwrap_or_else(|| {
+            let kind =
+                sampled.iter().map(|text| text.block.kind()).fold(TextKind::Tokenized, Ord::max);
+            let splitting = self.options.splitting_for(kind);
+            note_tokenizer(self.session, kind, splitting);
+            splitting
+        });
+        Tokenizer::new(splitting, words.lowercase)
     }
 
     /// `is_late` is asked now and then, with the number of tokens so far. Progress counts on from
@@ -196,8 +189,8 @@ impl<'a> Reading<'a> {
         Opened { mut reader, mut block }: Opened,
         cutter: &Cutter,
         is_late: impl Fn(u64) -> bool,
-        mut emit: impl FnMut(Token) -> Result<(), LmError>,
-    ) -> Result<(), LmError> {
+        mut emit: impl FnMut(Token) -> Result<()>,
+    ) -> Result<()> {
         let mut tokens = 0;
         loop {
             let lines = block.lines(cutter.tokenizer, self.reach);
@@ -214,7 +207,7 @@ impl<'a> Reading<'a> {
                 emit(if word == END_MARK { Token::End } else { Token::Word(word) })?;
                 tokens += 1;
             }
-            (self.observe)(Event::Reading(before + tokens));
+            report_reading(self.session, before + tokens);
             if block.is_last {
                 return Ok(());
             }
@@ -229,13 +222,13 @@ impl<'a> Reading<'a> {
 }
 
 impl Draft {
-    fn new(vocabulary: Vocabulary, options: &TrainOptions) -> Result<Self, LmError> {
-        let ids = IdFile::new(folder_of(&options.output))?;
+    fn new(vocabulary: Vocabulary, options: &TrainOptions) -> Result<Self> {
+        let ids = IdFile::new(folder_of(&options.run.output))?;
         Ok(Self { vocabulary, counts: Vec::new(), ids, ends: Vec::new() })
     }
 
     /// Empties `ids`.
-    fn append(&mut self, ids: &mut Vec<u32>) -> Result<(), LmError> {
+    fn append(&mut self, ids: &mut Vec<u32>) -> Result<()> {
         self.counts.resize(self.vocabulary.size(), 0);
         ids.iter().for_each(|&id| self.counts[id as usize] += 1);
         self.ids.append(ids)?;
@@ -244,7 +237,7 @@ impl Draft {
     }
 
     /// Learnt pieces never span words, so each distinct word is cut once.
-    fn cut_into(self, subwords: &Subwords, options: &TrainOptions) -> Result<Self, LmError> {
+    fn cut_into(self, subwords: &Subwords, options: &TrainOptions) -> Result<Self> {
         let mut draft = Self::new(Vocabulary::default(), options)?;
         let pieces_of = |id| {
             let mut pieces = Vec::new();
@@ -269,7 +262,7 @@ impl Draft {
     }
 
     /// Adds the words with `min_count` to `lexicon`. The others become the unknown word.
-    fn finish(self, mut lexicon: Lexicon, min_count: u64) -> Result<Text, LmError> {
+    fn finish(self, mut lexicon: Lexicon, min_count: u64) -> Result<Text> {
         let Self { vocabulary: first_seen, counts, mut ids, ends } = self;
         let mut given = lexicon.vocabulary.size();
         let mut added: Vec<_> = (given as u32..first_seen.size() as u32).collect();
@@ -294,4 +287,23 @@ impl Draft {
         }
         Ok(Text { lexicon, given, ids, ends })
     }
+}
+
+pub fn report_reading(session: &Session, tokens: u64) {
+    let text = || format!("reading: {} tokens", count(tokens));
+    session.progress(false, || Progress { text: text(), ..Progress::default() });
+}
+
+/// Says which tokeniser the text has chosen, and why.
+pub fn note_tokenizer(session: &Session, kind: TextKind, splitting: Splitting) {
+    let choice = match (kind, splitting == Splitting::Unicode) {
+        (TextKind::Tokenized, _) => "whitespace, since the text is tokenised already",
+        (TextKind::Prose, true) => "unicode words and sentences, since the text is raw prose",
+        (TextKind::Prose, false) => "whitespace, since an ARPA file can record no other",
+        (TextKind::Unspaced, true) => "unicode characters, since the script has no spaces",
+        (TextKind::Unspaced, false) => {
+            "whitespace and then sub-words, since the script has no spaces"
+        }
+    };
+    session.note(format_args!("tokenizer: {choice} (--tokenizer sets it)"));
 }

@@ -3,41 +3,43 @@
 use std::path::PathBuf;
 
 use talweg_nn::file::ModelFile;
-use talweg_nn::train::{Cuts, Ending, RunState};
-use talweg_text::Tokenizer;
+use talweg_session::BadOption;
+
+use talweg_train::{Ending, Run, RunState};
 
 use super::TrainOptions;
 use super::options::{MOST_BATCH, MOST_TREE_DEPTH};
 use super::plan::{asked_steps, continuation};
-use super::run::Run;
+use super::run::NetworkRun;
 use super::snapshot::Snapshot;
 use super::unknown::UnknownWords;
 use crate::lexicon::Cutter;
 use crate::scorer::Scorer;
 use crate::settings::Settings;
-use crate::{Host, LanguageModel, LmError, OutputLayer, Shape};
+use crate::{Container, LanguageModel, LmError, OutputLayer, Result};
 
 pub(super) struct EarlierRun {
     path: PathBuf,
     file: ModelFile,
-    settings: Settings,
-    cutter: Cutter,
+    pub settings: Settings,
+    pub cutter: Cutter,
 }
 
 impl EarlierRun {
     /// Opens it, if there is one to resume, and checks that the options do not contradict it.
-    pub fn find(host: &dyn Host, options: &TrainOptions) -> Result<Option<Self>, LmError> {
-        let Some(path) = options.to_resume() else {
-            return Ok(None);
-        };
-        let model = host.open(&path)?;
+    pub fn find(
+        container: &dyn Container,
+        run: &Run,
+        options: &TrainOptions,
+    ) -> Result<Option<Self>> {
+        let Some(path) = run.checkpoint_or_model() else { return Ok(None) };
+        let model = container.open(&path)?;
         let LanguageModel { lexicon, scorer: Scorer::Neural(network), file: Some(file), .. } =
             model
         else {
-            return Err(LmError::BadOption(format!(
-                "{} is not a network, so --resume cannot go on with it",
-                path.display()
-            )));
+            let advice =
+                format!("{} is not a network, so --resume cannot go on with it", path.display());
+            return Err(BadOption(advice).into());
         };
         let (settings, cutter) = (network.settings, lexicon.cutter);
         let recipe = &settings.recipe;
@@ -48,30 +50,19 @@ impl EarlierRun {
             return Err(file.damaged("its training settings are out of range").into());
         }
         if let Some(flag) = contradicted_flag(options, &settings) {
-            return Err(LmError::BadOption(format!(
+            let advice = format!(
                 "{flag} cannot change on --resume, and {} was trained with another value. Leave \
                  one of the two out",
                 path.display()
-            )));
+            );
+            return Err(BadOption(advice).into());
         }
         Ok(Some(Self { path, file, settings, cutter }))
     }
 
-    pub fn cuts(&self) -> Cuts {
-        self.settings.cuts.to_repeat()
-    }
-
-    pub fn tokenizer(&self) -> Tokenizer {
-        self.cutter.tokenizer
-    }
-
-    pub fn shape(&self) -> &Shape {
-        &self.settings.shape
-    }
-
     /// The run as it stood, under the limits and rates of the new `run`.
-    pub fn restore(self, run: &Run) -> Result<(Settings, Snapshot, RunState), LmError> {
-        let Run { options, corpus, .. } = *run;
+    pub fn restore(self, run: &NetworkRun) -> Result<(Settings, Snapshot, RunState)> {
+        let NetworkRun { options, corpus, .. } = *run;
         let Self { path, file, mut settings, cutter } = self;
         let summary = settings.training.clone();
         if summary.corpus_checksum != corpus.checksum || cutter != corpus.lexicon.cutter {
@@ -80,14 +71,15 @@ impl EarlierRun {
         let mut snapshot = Snapshot::read(&file, &settings, corpus.lexicon.vocabulary.size())?;
 
         let recipe = &mut settings.recipe;
-        recipe.learning_rate = options.learning_rate.unwrap_or(recipe.learning_rate);
-        recipe.dropout = options.dropout.unwrap_or(recipe.dropout);
-        recipe.weight_decay = options.weight_decay.unwrap_or(recipe.weight_decay);
-        recipe.normalizer_weight = options.normalizer_weight.unwrap_or(recipe.normalizer_weight);
+        recipe.learning_rate = options.network.learning_rate.unwrap_or(recipe.learning_rate);
+        recipe.dropout = options.network.dropout.unwrap_or(recipe.dropout);
+        recipe.weight_decay = options.network.weight_decay.unwrap_or(recipe.weight_decay);
+        recipe.normalizer_weight =
+            options.model.normalizer_weight.unwrap_or(recipe.normalizer_weight);
         let has_ended = matches!(summary.ending, Some(Ending::Finished | Ending::EarlyStop));
         let checkpoint = settings.checkpoint.take();
-        let unasked_steps = match (&checkpoint, options.time_limit) {
-            (Some(checkpoint), None) if checkpoint.had_time_limit => {
+        let unasked_steps = match (&checkpoint, options.run.time_limit) {
+            (Some(checkpoint), None) if checkpoint.learner.had_time_limit => {
                 let at_the_same_pace = summary.steps as f64 / checkpoint.state.fraction;
                 let planned = recipe.planned_words as f64 / recipe.batch_size as f64;
                 recipe.steps.min(if summary.steps > 0 { at_the_same_pace } else { planned } as u64)
@@ -109,10 +101,8 @@ impl EarlierRun {
             }
             settings.recipe = recipe;
         }
-        let state = checkpoint.map_or_else(
-            || RunState::after(summary.steps, summary.words_seen),
-            |checkpoint| checkpoint.state,
-        );
+        let finished = || RunState::after(summary.steps, summary.words_seen);
+        let state = checkpoint.map_or_else(finished, |checkpoint| checkpoint.state);
         Ok((settings, snapshot, state))
     }
 }
@@ -122,11 +112,11 @@ fn differs<T: PartialEq>(asked: Option<T>, stored: T) -> bool {
 }
 
 fn contradicted_flag(options: &TrainOptions, settings: &Settings) -> Option<&'static str> {
+    let (TrainOptions { run, model, network, .. }, recipe) = (options, &settings.recipe);
     contradicted_network_flag(options, settings)
-        .or(differs(options.batch_size, settings.recipe.batch_size).then_some("--batch-size"))
-        .or(differs(options.seed, settings.recipe.seed).then_some("--seed"))
-        .or(differs(options.initialization, settings.recipe.initialization)
-            .then_some("--initialization"))
+        .or(differs(network.batch_size, recipe.batch_size).then_some("--batch-size"))
+        .or(differs(run.seed, recipe.seed).then_some("--seed"))
+        .or(differs(model.initialization, recipe.initialization).then_some("--initialization"))
 }
 
 pub(super) fn contradicted_network_flag(
@@ -136,23 +126,23 @@ pub(super) fn contradicted_network_flag(
     let Settings { shape, recipe, .. } = settings;
     let is_tapered = shape.context_dims.iter().any(|&dim| dim < shape.embedding_dim());
     let flags = [
-        ("--arch", differs(options.arch, shape.arch)),
-        ("--output-layer", differs(options.output_layer, settings.output_layer)),
-        ("--cell", differs(options.cell.map(Some), shape.cell)),
-        ("--across-lines", options.across_lines && !shape.across_lines),
-        ("--self-normalize", options.self_normalize && !shape.self_normalized),
-        ("--pooling", differs(options.max_pooling, shape.max_pooling)),
-        ("--spaces", differs(options.shared_space, shape.shared_space)),
-        ("--tree", differs(options.tree, recipe.tree)),
-        ("--order", differs(options.order.map(Some), shape.order())),
-        ("--embedding-dim", differs(options.embedding_dim, shape.embedding_dim())),
-        ("--no-taper", options.no_taper && is_tapered),
-        ("--hidden", differs(options.hidden.as_ref(), &shape.hidden)),
-        ("--activation", differs(options.activation, shape.activation)),
-        ("--output-dim", differs(options.output_dim, shape.output_dim.unwrap_or(0))),
-        ("--shortlist", differs(options.shortlist, recipe.shortlist)),
-        ("--classes", differs(options.classes, recipe.classes)),
-        ("--tree-depth", differs(options.tree_depth, recipe.tree_depth)),
+        ("--arch", differs(options.model.architecture(), shape.arch)),
+        ("--output-layer", differs(options.model.output_layer, settings.output_layer)),
+        ("--cell", differs(options.model.cell.map(Some), shape.cell)),
+        ("--across-lines", options.model.across_lines && !shape.across_lines),
+        ("--self-normalize", options.model.self_normalize && !shape.self_normalized),
+        ("--pooling", differs(options.model.max_pooling(), shape.max_pooling)),
+        ("--spaces", differs(options.model.shared_space(), shape.shared_space)),
+        ("--tree", differs(options.network.tree, recipe.tree)),
+        ("--order", differs(options.model.order.map(Some), shape.order())),
+        ("--embedding-dim", differs(options.network.embedding_dim, shape.embedding_dim())),
+        ("--no-taper", options.network.no_taper && is_tapered),
+        ("--hidden", differs(options.network.hidden.as_ref(), &shape.hidden)),
+        ("--activation", differs(options.network.activation, shape.activation)),
+        ("--output-dim", differs(options.network.output_dim, shape.output_dim.unwrap_or(0))),
+        ("--shortlist", differs(options.network.shortlist, recipe.shortlist)),
+        ("--classes", differs(options.network.classes, recipe.classes)),
+        ("--tree-depth", differs(options.network.tree_depth, recipe.tree_depth)),
     ];
     flags.into_iter().find(|flag| flag.1).map(|flag| flag.0)
 }

@@ -9,7 +9,7 @@ use talweg_nn::random::{Shuffle, generator};
 
 use super::Purpose;
 use super::corpus::{Corpus, Source};
-use crate::LmError;
+use crate::Result;
 
 /// 128 MB of ids.
 pub(super) const MOST_SAMPLE_TOKENS: u64 = 1 << 25;
@@ -55,7 +55,7 @@ impl Sample {
         example: u64,
         corpus: &Corpus,
         (seed, most_tokens): (u64, u64),
-    ) -> Result<(), LmError> {
+    ) -> Result<()> {
         if self.examples.contains(&example) {
             return Ok(());
         }
@@ -80,7 +80,7 @@ impl Sample {
         Ok(())
     }
 
-    fn load(&mut self, corpus: &Corpus, spans: Vec<Range<u64>>) -> Result<(), LmError> {
+    fn load(&mut self, corpus: &Corpus, spans: Vec<Range<u64>>) -> Result<()> {
         self.ids.clear();
         // Growing by doubling would take twice the memory for a moment.
         self.ids.reserve_exact(self.tokens() + spans.len() * (crate::shape::MOST_ORDER + 1));
@@ -101,10 +101,8 @@ fn blocks(tokens: u64, mut stretch: Range<u64>, (seed, source): (u64, u64)) -> V
     let (whole_blocks, mut ranges) = (tokens / size, Vec::new());
     while !stretch.is_empty() {
         let (pass, offset) = (stretch.start / tokens, stretch.start % tokens);
-        let order = Shuffle::new(
-            whole_blocks,
-            &mut generator(seed, &[Purpose::Blocks as u64, source, pass]),
-        );
+        let random = &mut generator(seed, &[Purpose::Blocks as u64, source, pass]);
+        let order = Shuffle::new(whole_blocks, random);
         // The short last block stays last.
         let block =
             if offset / size < whole_blocks { order.at(offset / size) } else { whole_blocks };
@@ -124,29 +122,24 @@ fn blocks(tokens: u64, mut stretch: Range<u64>, (seed, source): (u64, u64)) -> V
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicBool;
-    use std::time::Instant;
-
-    use talweg_nn::train::Clock;
+    use talweg_session::Session;
+    use talweg_text::Input;
 
     use super::*;
-    use crate::TrainOptions;
     use crate::train::reading::Reading;
+    use crate::{Precision, TrainOptions};
 
-    /// Two files of 3,000 and 30,000 tokens, in which no word occurs twice.
-    fn corpus(weights: Option<Vec<f64>>, hold_out: bool) -> Corpus {
-        let folder = tempfile::tempdir().unwrap();
-        let file = |(name, lines): (&str, usize)| {
-            let text: String =
-                (0..lines).map(|line| format!("{name}{line} {name}{line}x\n")).collect();
-            std::fs::write(folder.path().join(name), text).unwrap();
-            folder.path().join(name)
+    /// Two texts of 3,000 and 30,000 tokens, in which no word occurs twice.
+    fn corpus(shares: Option<Vec<f64>>, hold_out: bool) -> Corpus {
+        let text = |(name, lines): (&str, usize)| {
+            Input::lines(name, (0..lines).map(|line| format!("{name}{line} {name}{line}x")))
         };
-        let texts = [("a", 1_000), ("b", 10_000)].map(file).to_vec();
-        let (dev, output) = ((!hold_out).then(|| texts[0].clone()), folder.path().join("m"));
-        let options = &TrainOptions { texts, dev, output, weights, ..TrainOptions::default() };
-        let clock = Clock { started: Instant::now(), limit: None, stop: &AtomicBool::new(false) };
-        Corpus::read(Reading::new(options, clock, &mut |_| {}), None).unwrap()
+        let texts = [("a", 1_000), ("b", 10_000)].map(text).to_vec();
+        let (folder, dev) = (tempfile::tempdir().unwrap(), (!hold_out).then(|| texts[0].clone()));
+        let mut options = TrainOptions { texts, dev, shares, ..TrainOptions::default() };
+        options.run.output = folder.path().join("m");
+        let session = Session::new(None, Precision::Auto).unwrap();
+        Corpus::read(Reading::new(&options, &session, session.clock(None)), None).unwrap()
     }
 
     /// How often each id is a target in `epochs`, with samples of at most 2,500 tokens.
@@ -158,9 +151,8 @@ mod tests {
             assert!(sample.tokens() <= 2_502);
             let position = sample.position((example - sample.examples.start) as usize);
             let word = |position: usize| corpus.lexicon.vocabulary.word(sample.ids[position]);
-            assert!(
-                word(position).strip_suffix('x').is_none_or(|first| first == word(position - 1))
-            );
+            let first = word(position).strip_suffix('x');
+            assert!(first.is_none_or(|first| first == word(position - 1)));
             counts[sample.ids[position] as usize] += 1;
         }
         counts

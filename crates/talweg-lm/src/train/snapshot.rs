@@ -3,8 +3,8 @@
 //! A checkpoint is a model file of the best weights, with more tensors: the current weights under
 //! `current.`, and the optimisers' state under `optimizer.`.
 
-use talweg_nn::Adam;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_train::DenseOptimizer;
 
 use super::step::OptimizerState;
 use crate::parameters::Parameters;
@@ -22,15 +22,8 @@ pub(super) struct Snapshot {
 
 impl Snapshot {
     pub fn new(current: Parameters, tree_learnt: bool) -> Self {
-        let optimizer = OptimizerState::new(&current);
-        Self {
-            current,
-            optimizer,
-            tree_learnt,
-            restarts: 0,
-            best: None,
-            best_tree_learnt: tree_learnt,
-        }
+        let (optimizer, best_tree_learnt) = (OptimizerState::new(&current), tree_learnt);
+        Self { current, optimizer, tree_learnt, restarts: 0, best: None, best_tree_learnt }
     }
 
     /// Training a finished model further must not start it again.
@@ -55,10 +48,7 @@ impl Snapshot {
         let OptimizerState { layers, embedding_sums, class_sums } = &self.optimizer;
         writer.floats("optimizer.embeddings", &[embedding_sums.len()], embedding_sums);
         writer.floats("optimizer.classes", &[class_sums.len()], class_sums);
-        for (index, Adam { moments, decays }) in layers.iter().enumerate() {
-            writer.floats(&format!("optimizer.moments.{index}"), &[moments.len()], moments);
-            writer.floats(&format!("optimizer.decays.{index}"), &[decays.len()], decays);
-        }
+        DenseOptimizer::write_all(layers, "optimizer.", writer);
     }
 
     /// From a checkpoint, or from a model, whose optimisers then start afresh.
@@ -68,8 +58,8 @@ impl Snapshot {
         let Some(checkpoint) = &settings.checkpoint else {
             return Ok(Self::of_finished(read("")?, best_tree_learnt));
         };
-        let mut snapshot = Self::new(read("current.")?, checkpoint.tree_learnt);
-        snapshot.restarts = checkpoint.restarts;
+        let mut snapshot = Self::new(read("current.")?, checkpoint.learner.tree_learnt);
+        snapshot.restarts = checkpoint.learner.restarts;
         (snapshot.best, snapshot.best_tree_learnt) = (Some(read("")?), best_tree_learnt);
         let fill = |name: &str, values: &mut [f32]| {
             let stored = file.floats(&format!("optimizer.{name}"), &[values.len()]);
@@ -77,10 +67,7 @@ impl Snapshot {
         };
         fill("embeddings", &mut snapshot.optimizer.embedding_sums)?;
         fill("classes", &mut snapshot.optimizer.class_sums)?;
-        for (index, adam) in snapshot.optimizer.layers.iter_mut().enumerate() {
-            fill(&format!("moments.{index}"), &mut adam.moments)?;
-            fill(&format!("decays.{index}"), &mut adam.decays)?;
-        }
+        DenseOptimizer::read_all(&mut snapshot.optimizer.layers, "optimizer.", file)?;
         Ok(snapshot)
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use talweg_kernels::{AdamStep, Cpu, Dropout, RowStep};
 use talweg_nn::random::generator;
 use talweg_nn::tree::{ClassRows, TreeSoftmax};
-use talweg_nn::{Adam, update_sparse_rows};
+use talweg_train::{DenseOptimizer, Optimizer, update_sparse_rows};
 
 use super::Purpose;
 use super::batch::Examples;
@@ -19,7 +19,7 @@ const LEAST_SHARD: usize = 32;
 
 /// What the optimisers remember.
 pub(super) struct OptimizerState {
-    pub layers: Vec<Adam>,
+    pub layers: Vec<DenseOptimizer>,
     pub embedding_sums: Vec<f32>,
     /// `[2, class rows]`: for the weights, then for the biases.
     pub class_sums: Vec<f32>,
@@ -27,8 +27,9 @@ pub(super) struct OptimizerState {
 
 impl OptimizerState {
     pub fn new(parameters: &Parameters) -> Self {
+        let adam = |layer: &Vec<f32>| DenseOptimizer::new(Optimizer::Adam, layer.len());
         Self {
-            layers: parameters.layers.iter().map(|layer| Adam::new(layer.len())).collect(),
+            layers: parameters.layers.iter().map(adam).collect(),
             embedding_sums: vec![0.0; parameters.words()],
             class_sums: vec![0.0; 2 * parameters.tree.class_rows()],
         }
@@ -49,16 +50,14 @@ impl Rates {
     pub fn new(recipe: &Recipe, factor: f32, step: u64) -> Self {
         let rate = recipe.learning_rate * factor;
         let shrink = rate * recipe.weight_decay;
+        let seed = generator(recipe.seed, &[Purpose::Dropout as u64, step]).next_u32();
         Self {
             dense: AdamStep { rate, weight_decay: recipe.weight_decay },
             // RMSProp's sum is a hundred times the mean square, so this is 4 times Adam's step.
             embeddings: RowStep { rate: 40.0 * rate, memory: 0.99, damping: 1e-3, shrink },
             // AdaGrad. Strong damping keeps the many rows that were merely not the target still.
             classes: RowStep { rate: 30.0 * rate, memory: 1.0, damping: 30.0, shrink },
-            dropout: Dropout {
-                rate: recipe.dropout,
-                seed: generator(recipe.seed, &[Purpose::Dropout as u64, step]).next_u32(),
-            },
+            dropout: Dropout { rate: recipe.dropout, seed },
             normalizer_weight: recipe.normalizer_weight,
         }
     }
@@ -80,18 +79,10 @@ impl Worker {
     fn forward(&mut self, pass: &Pass<Vec<f32>>, parameters: &Parameters, rates: &Rates) {
         let states = pass.forward(&self.examples.contexts, &mut self.activations);
 
-        self.softmax.normalizer_weight = rates.normalizer_weight;
-        self.loss = self.softmax.root_backward(
-            pass.cpu,
-            (&parameters.tree, parameters.root()),
-            (states, &self.examples.targets),
-            &mut self.root_gradient,
-            &mut self.gradients.flowing,
-        );
-    }
-
-    fn backward(&mut self, pass: &Pass<Vec<f32>>) {
-        pass.backward(&self.examples.contexts, &mut self.activations, &mut self.gradients);
+        let Self { examples, softmax, gradients, root_gradient, loss, .. } = self;
+        let (root, seen) = ((&parameters.tree, parameters.root()), (states, &examples.targets[..]));
+        softmax.normalizer_weight = rates.normalizer_weight;
+        *loss = softmax.root_backward(pass.cpu, root, seen, root_gradient, &mut gradients.flowing);
     }
 }
 
@@ -126,7 +117,8 @@ impl Stepper {
     /// Returns the summed loss. Gradients are sums over the batch too, not means.
     pub fn step(
         &mut self,
-        (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
+        parameters: &mut Parameters,
+        optimizer: &mut OptimizerState,
         batch: &Examples,
         rates: &Rates,
     ) -> f64 {
@@ -134,7 +126,7 @@ impl Stepper {
         self.on_each_shard(parameters, rates, |pass, _, worker| {
             worker.forward(pass, parameters, rates)
         });
-        let class_workers = self.step_classes((parameters, optimizer), rates);
+        let class_workers = self.step_classes(parameters, optimizer, rates);
         let width = parameters.network.output_dim();
         self.on_each_shard(parameters, rates, |pass, index, worker| {
             for ClassWorker { owners, state_gradients, .. } in &class_workers {
@@ -143,10 +135,10 @@ impl Stepper {
                     pass.cpu.add(&mut worker.gradients.flowing[place * width..][..width], gradient);
                 }
             }
-            worker.backward(pass)
+            pass.backward(&worker.examples.contexts, &mut worker.activations, &mut worker.gradients)
         });
         self.class_workers = class_workers;
-        self.update((parameters, optimizer), rates);
+        self.update(parameters, optimizer, rates);
         if parameters.network.ties_embeddings {
             parameters.rejoin_spaces(batch);
         }
@@ -185,7 +177,8 @@ impl Stepper {
     /// No two threads have targets in one top class, so each steps its rows at once, without locks.
     fn step_classes(
         &mut self,
-        (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
+        parameters: &mut Parameters,
+        optimizer: &mut OptimizerState,
         rates: &Rates,
     ) -> Vec<ClassWorker> {
         let Parameters { network, tree, class_weights, class_biases, .. } = parameters;
@@ -217,44 +210,35 @@ impl Stepper {
         }
         let mut class_workers = std::mem::take(&mut self.class_workers);
         class_workers.resize_with(shards.len(), ClassWorker::default);
-        class_workers.par_iter_mut().zip(shards).with_max_len(1).for_each(
-            |(worker, (mut rows, own))| {
-                let ClassWorker { owners, states, state_gradients, softmax, loss } = worker;
-                *owners = own.iter().map(|own| own.1).collect();
-                let mut targets = Vec::new();
-                states.clear();
-                for &(owner, place) in &*owners {
-                    states.extend(&workers[owner].activations.outputs()[place * width..][..width]);
-                    targets.push(workers[owner].examples.targets[place]);
-                }
-                state_gradients.clear();
-                state_gradients.resize(states.len(), 0.0);
-                softmax.normalizer_weight = rates.normalizer_weight;
-                *loss = softmax.classes_backward(
-                    cpu,
-                    (tree, &mut rows),
-                    (states, &targets),
-                    state_gradients,
-                );
-            },
-        );
+        let jobs = class_workers.par_iter_mut().zip(shards).with_max_len(1);
+        jobs.for_each(|(worker, (mut rows, own))| {
+            let ClassWorker { owners, states, state_gradients, softmax, loss } = worker;
+            *owners = own.iter().map(|own| own.1).collect();
+            let mut targets = Vec::new();
+            states.clear();
+            for &(owner, place) in &*owners {
+                states.extend(&workers[owner].activations.outputs()[place * width..][..width]);
+                targets.push(workers[owner].examples.targets[place]);
+            }
+            state_gradients.clear();
+            state_gradients.resize(states.len(), 0.0);
+            softmax.normalizer_weight = rates.normalizer_weight;
+            let examples = (&states[..], &targets[..]);
+            *loss = softmax.classes_backward(cpu, (tree, &mut rows), examples, state_gradients);
+        });
         class_workers
     }
 
-    fn update(
-        &self,
-        (parameters, optimizer): (&mut Parameters, &mut OptimizerState),
-        rates: &Rates,
-    ) {
+    fn update(&self, parameters: &mut Parameters, optimizer: &mut OptimizerState, rates: &Rates) {
         let Self { cpu, workers, .. } = self;
-        let update_layer = |(index, (weights, adam)): (usize, (&mut Vec<f32>, &mut Adam))| {
-            let parts: Vec<_> = (workers.iter())
-                .map(|worker| {
-                    &worker.gradients.tensors.get(index).unwrap_or(&worker.root_gradient)[..]
-                })
-                .collect();
-            adam.update(*cpu, rates.dense, weights, &parts);
-        };
+        let update_layer =
+            |(index, (weights, adam)): (usize, (&mut Vec<_>, &mut DenseOptimizer))| {
+                let parts = workers
+                    .iter()
+                    .map(|own| own.gradients.tensors.get(index).unwrap_or(&own.root_gradient));
+                let parts: Vec<_> = parts.map(Vec::as_slice).collect();
+                adam.update(*cpu, rates.dense, weights, &parts);
+            };
         let layers = parameters.layers.par_iter_mut().zip(&mut optimizer.layers).enumerate();
         let table = (&mut parameters.embeddings[..], &mut optimizer.embedding_sums[..]);
         let rows: Vec<_> = workers.iter().map(|worker| &worker.gradients.embeddings).collect();

@@ -7,19 +7,14 @@ use super::initial::log_masses;
 use crate::layers::Blocks;
 use crate::network::Network;
 use crate::parameters::Parameters;
-use crate::{LmError, Recipe, Shape};
+use crate::{Recipe, Result, Shape};
 
 /// New units under a normalisation start this much smaller, so as to leave the others their scale.
 const QUIET: f32 = 0.05;
 
 impl Parameters {
     /// `shape` is of the same kind, with no size smaller, and has no shared word space.
-    pub(super) fn widened(
-        &self,
-        shape: Shape,
-        masses: &[f64],
-        recipe: &Recipe,
-    ) -> Result<Self, LmError> {
+    pub(super) fn widened(&self, shape: Shape, masses: &[f64], recipe: &Recipe) -> Result<Self> {
         let mut new = Self::random((shape, self.tree.clone(), self.sides.clone()), masses, recipe)?;
         let networks = [&*self.network, &*new.network];
         let [old_blocks, new_blocks] = networks.map(|own| own.blocks(self.tree.root_edges()));
@@ -30,14 +25,9 @@ impl Parameters {
             copy_blocks(&self.layers[tensor], weights, blocks, scales[tensor]);
         }
 
-        let of_root = scales[scales.len() - 1].old;
+        let (of_root, widths) = (scales[scales.len() - 1].old, networks.map(Network::output_dim));
         copy_rows(&self.embeddings, &mut new.embeddings, networks.map(Network::embedding_dim), 1.0);
-        copy_rows(
-            &self.class_weights,
-            &mut new.class_weights,
-            networks.map(Network::output_dim),
-            of_root,
-        );
+        copy_rows(&self.class_weights, &mut new.class_weights, widths, of_root);
         new.class_biases.clone_from(&self.class_biases);
         Ok(new)
     }
@@ -55,10 +45,9 @@ impl Parameters {
                 let learnt = self.class_weights[row * width..][..width].iter().chain([&bias]);
                 for (_, edge) in tree.path(word) {
                     let share = (mass / edge_masses[edge]) as f32;
-                    means[edge]
-                        .iter_mut()
-                        .zip(learnt.clone())
-                        .for_each(|(mean, own)| *mean += share * own);
+                    for (mean, own) in means[edge].iter_mut().zip(learnt.clone()) {
+                        *mean += share * own;
+                    }
                 }
             }
         }
@@ -67,20 +56,16 @@ impl Parameters {
         let root = self.layers.last_mut().expect("every shape has a root layer");
         for (edge, mean) in means.iter().enumerate() {
             if edge < roots {
-                root[edge..]
-                    .iter_mut()
-                    .step_by(roots)
-                    .zip(mean)
-                    .for_each(|(own, mean)| *own += mean);
+                let column = root[edge..].iter_mut().step_by(roots);
+                column.zip(mean).for_each(|(own, mean)| *own += mean);
             }
             for below in tree.node_below(edge).into_iter().flat_map(|node| tree.edges(node)) {
                 let row = below - roots;
-                let weights = self.class_weights[row * width..][..width]
-                    .iter_mut()
-                    .chain([&mut self.class_biases[row]]);
-                weights
-                    .zip(means[below].iter().zip(mean))
-                    .for_each(|(own, (below, above))| *own += below - above);
+                let weights = self.class_weights[row * width..][..width].iter_mut();
+                let weights = weights.chain([&mut self.class_biases[row]]);
+                for (own, (below, above)) in weights.zip(means[below].iter().zip(mean)) {
+                    *own += below - above;
+                }
             }
         }
     }
@@ -156,19 +141,8 @@ mod tests {
     use crate::{Architecture, Cell, Nonlinearity};
 
     fn shape(variant: usize, dim: usize) -> Shape {
-        let plain = Shape {
-            arch: Architecture::Feedforward,
-            context_dims: vec![dim, dim / 2, 1],
-            hidden: vec![3 * dim, 3 * dim],
-            activation: Nonlinearity::SquaredRelu,
-            cell: None,
-            output_dim: Some(dim),
-            max_pooling: false,
-            shared_space: false,
-            across_lines: false,
-            two_sided: false,
-            self_normalized: false,
-        };
+        let plain =
+            Shape::plain(vec![dim, dim / 2, 1], vec![3 * dim; 2], Nonlinearity::SquaredRelu, dim);
         let (arch, cell) = (Architecture::Recurrent, Some(Cell::Gru));
         match variant {
             0 => plain,
@@ -187,10 +161,9 @@ mod tests {
             let mut old = Parameters::random(plan, &masses, &recipe).unwrap();
             let tensors =
                 old.layers.iter_mut().chain([&mut old.embeddings, &mut old.class_weights]);
-            tensors
-                .flatten()
-                .zip(0u16..)
-                .for_each(|(own, at)| *own = 0.6 * f32::from(at).powi(2).sin());
+            for (own, at) in tensors.flatten().zip(0u16..) {
+                *own = 0.6 * f32::from(at).powi(2).sin();
+            }
             let new = old.widened(shape(variant, 6), &masses, &recipe).unwrap();
             let [old, new] = [old, new].map(|own| {
                 let packed = own.packed(cpu);

@@ -72,11 +72,7 @@ fn a_malformed_line_is_named_with_its_cause() {
         ("-0.7\ta", "0.7\ta", "line 9: \"0.7\" is not a log probability"),
         ("-0.7\ta", "nan\ta", "line 9: \"nan\" is not a log probability"),
         ("-0.9\tc", "-0.9\tb", "line 11: \"b\" is listed twice"),
-        (
-            "-0.3\ta b\t-0.02",
-            "-0.3\ta",
-            "line 15: expected a log probability, the words of a 2-gram",
-        ),
+        ("a b\t-0.02", "a", "line 15: expected a log probability, the words of a 2-gram"),
         ("-0.3\ta b\t-0.02", "-0.3\ta b\tx", "line 15: \"x\" is not a back-off"),
         ("-0.3\ta b", "-0.3\ta d", "line 15: \"d\" is not among the 1-grams"),
         ("b </s>", "a b", "line 16: this n-gram is listed twice"),

@@ -1,15 +1,14 @@
 //! The shortcuts of scoring, each against exact scores in f32.
 
-use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use talweg_lm::{Engine, Facts, LanguageModel, MixOptions, Precision, TrainOptions, mix};
+use talweg_lm::{Engine, LanguageModel, Precision, TrainOptions};
 
-use crate::{engine, ngram, sample, score, small_run, trained};
+use crate::{engine, facts, mixture, ngram, sample_text, score, small_run, trained};
 
 fn scores(model: &LanguageModel, engine: &Engine) -> Vec<f64> {
-    score(model, engine, &fs::read_to_string(sample("test.txt")).unwrap()).0.concat()
+    score(model, engine, &sample_text("test.txt")).0.concat()
 }
 
 fn exact(model: &LanguageModel) -> Vec<f64> {
@@ -27,23 +26,15 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f64>() / a.len() as f64
 }
 
-fn self_normalized(path: &Path, weight: f32) -> TrainOptions {
-    let normalizer_weight = Some(weight);
-    TrainOptions {
-        self_normalize: true,
-        normalizer_weight,
-        steps: Some(400),
-        ..small_run(path.into())
-    }
+fn self_normalized(path: &Path, flags: &str) -> TrainOptions {
+    small_run(path, &format!("--self-normalize --normalizer-weight 1 --steps 400 {flags}"))
 }
 
 #[test]
 fn int8_matmuls_change_scores_little() {
     let folder = tempfile::tempdir().unwrap();
-    let (embedding_dim, hidden, output_dim) = (Some(64), Some(vec![200]), Some(256));
-    let wide =
-        TrainOptions { embedding_dim, hidden, output_dim, ..small_run(folder.path().join("m")) };
-    let model = trained(&TrainOptions { shortlist: Some(150), ..wide });
+    let wide = "--embedding-dim 64 --hidden 200 --output-dim 256 --shortlist 150";
+    let model = trained(&small_run(&folder.path().join("m"), wide));
     let found = distance(&scores(&model, &engine(2)), &exact(&model));
     assert!(found < 0.01 && (found > 1e-5 || !engine(1).cpu.quantizes()), "{found}");
 }
@@ -52,14 +43,12 @@ fn int8_matmuls_change_scores_little() {
 fn fast_scores_come_near_exact_ones_by_the_penalty() {
     let folder = tempfile::tempdir().unwrap();
     let path = &folder.path().join("m");
-    let error = |options: TrainOptions| {
-        let exact = exact(&trained(&options));
+    let error = |flags| {
+        let exact = exact(&trained(&self_normalized(path, flags)));
         distance(&fast(path), &exact)
     };
-    let without = error(self_normalized(path, 0.001));
-    for (hidden, output_dim) in [(vec![70], None), (vec![40, 40], None), (vec![40], Some(0))] {
-        let with =
-            error(TrainOptions { hidden: Some(hidden), output_dim, ..self_normalized(path, 1.0) });
+    let without = error("--normalizer-weight 0.001");
+    for with in ["--hidden 70", "--hidden 40,40", "--hidden 40 --output-dim 0"].map(error) {
         assert!(with < 0.12 && with < without / 3.0, "{with} against {without}");
     }
 }
@@ -69,12 +58,7 @@ fn fast_scores_come_near_exact_ones_by_the_penalty() {
 fn a_fast_score_is_the_logit() {
     let folder = tempfile::tempdir().unwrap();
     let path = &folder.path().join("m");
-    let options = TrainOptions {
-        classes: Some(100_000),
-        hidden: Some(vec![33; 3]),
-        ..self_normalized(path, 1.0)
-    };
-    let mut model = trained(&options);
+    let mut model = trained(&self_normalized(path, "--classes 100000 --hidden 33,33,33"));
     let text = "by the river\nby the mill\nby the the\nby the zyzzyva\n";
     let exact = score(&model, &engine(1), text).0;
     LanguageModel::make_fast(&engine(1), &mut [(path, &mut model)]).unwrap();
@@ -87,27 +71,20 @@ fn a_fast_score_is_the_logit() {
 fn a_quantized_copy_scores_as_its_source_does() {
     let folder = tempfile::tempdir().unwrap();
     let [path, copy, mixed] = ["m", "copy", "mixed"].map(|name| folder.path().join(name));
-    let mut model = trained(&self_normalized(&path, 1.0));
+    let mut model = trained(&self_normalized(&path, ""));
     let before = exact(&model);
     model.quantize(&engine(2)).unwrap();
     model.save(&copy).unwrap();
     let model = LanguageModel::open(&copy).unwrap();
-    assert!(matches!(model.describe().facts, Facts::Network(facts) if facts.quantized));
+    assert!(facts(&model).quantized);
     assert!((1e-6..0.01).contains(&distance(&exact(&model), &before)));
     assert!(distance(&fast(&copy), &fast(&path)) < 0.02);
 
-    let adapted = TrainOptions { init: Some(copy.clone()), steps: Some(5), ..small_run(path) };
-    assert!(distance(&exact(&trained(&adapted)), &before) < 0.2);
-    ngram(folder.path(), "ngram", &fs::read_to_string(sample("train.txt")).unwrap(), (3, &[]));
-    let (models, weights) = (vec![copy, folder.path().join("ngram")], Some(vec![1.0, 1.0]));
-    let options = MixOptions {
-        models,
-        weights,
-        output: mixed.clone(),
-        dev: None,
-        format: Default::default(),
-    };
-    mix(&engine(1), &options, |_| {}).unwrap();
-    let found = distance(&fast(&mixed), &exact(&LanguageModel::open(&mixed).unwrap()));
+    let mut fine_tuning = small_run(&path, "--steps 5");
+    fine_tuning.run.init = Some(copy);
+    assert!(distance(&exact(&trained(&fine_tuning)), &before) < 0.2);
+    ngram(folder.path(), "ngram", &sample_text("train.txt"), (3, &[]));
+    let model = mixture(folder.path(), "mixed", &["copy", "ngram"]);
+    let found = distance(&fast(&mixed), &exact(&model));
     assert!((1e-4..0.1).contains(&found), "{found}");
 }

@@ -1,11 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_lm::Facts;
 
-use crate::{engine, next_words, ngram, sample, score};
+use crate::{engine, next_words, ngram, sample_text, score};
 
 /// Kneser-Ney straight from its definition, on strings.
 struct Twin<'a> {
@@ -21,19 +20,15 @@ impl<'a> Twin<'a> {
         for line in text.lines() {
             let tokens: Vec<_> =
                 ["<s>"].into_iter().chain(line.split_whitespace()).chain(["</s>"]).collect();
-            for ngram in (1..=prune.len())
-                .flat_map(|order| tokens.windows(order))
-                .filter(|&ngram| ngram != ["<s>"])
-            {
+            let ngrams = (1..=prune.len()).flat_map(|order| tokens.windows(order));
+            for ngram in ngrams.filter(|&ngram| ngram != ["<s>"]) {
                 *counts.entry(ngram.to_vec()).or_insert(0) += 1;
             }
         }
         let adjust = |(ngram, &count): (&Vec<&'a str>, &u32)| {
             let before = counts.keys().filter(|longer| longer[1..] == **ngram).count() as u32;
-            (
-                ngram.clone(),
-                if ngram.len() == prune.len() || ngram[0] == "<s>" { count } else { before },
-            )
+            let is_plain = ngram.len() == prune.len() || ngram[0] == "<s>";
+            (ngram.clone(), if is_plain { count } else { before })
         };
         let adjusted = counts.iter().map(adjust).collect();
         let words = text.split_whitespace().collect::<BTreeSet<_>>().len() + 2;
@@ -41,12 +36,8 @@ impl<'a> Twin<'a> {
     }
 
     fn discount(&self, order: usize, count: u32) -> f64 {
-        let n = |count| {
-            self.adjusted
-                .iter()
-                .filter(|(ngram, own)| ngram.len() == order && **own == count)
-                .count() as f64
-        };
+        let of_order = self.adjusted.iter().filter(|(ngram, _)| ngram.len() == order);
+        let n = |count| of_order.clone().filter(|(_, own)| **own == count).count() as f64;
         let y = n(1) / (n(1) + 2.0 * n(2));
         let all =
             [1.0 - 2.0 * y * n(2) / n(1), 2.0 - 3.0 * y * n(3) / n(2), 3.0 - 4.0 * y * n(4) / n(3)];
@@ -55,10 +46,9 @@ impl<'a> Twin<'a> {
     }
 
     fn probability(&self, context: &[&str], word: &str) -> f64 {
-        let below = if context.is_empty() {
-            1.0 / self.words as f64
-        } else {
-            self.probability(&context[1..], word)
+        let below = match context {
+            [] => 1.0 / self.words as f64,
+            [_, shorter @ ..] => self.probability(shorter, word),
         };
         let (mut total, mut own, mut left) = (0.0, 0.0, 0.0);
         for (ngram, &count) in
@@ -107,8 +97,7 @@ proptest! {
 #[test]
 fn the_sample_text_gives_kenlms_counts_and_perplexity() {
     let folder = tempfile::tempdir().unwrap();
-    let [train, test] =
-        ["train.txt", "test.txt"].map(|name| fs::read_to_string(sample(name)).unwrap());
+    let [train, test] = ["train.txt", "test.txt"].map(sample_text);
     for (prune, ngrams, expected) in
         [([0, 0, 0], [966, 1825], 3.176487), ([0, 1, 2], [776, 1022], 3.415566)]
     {

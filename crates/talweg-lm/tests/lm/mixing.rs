@@ -1,9 +1,10 @@
 use std::fs;
 use std::path::Path;
 
-use talweg_lm::{LanguageModel, LmError, MixOptions, Mixed, TrainOptions, mix};
+use talweg_lm::{LanguageModel, LmError, MixOptions, Mixed, mix};
+use talweg_text::Input;
 
-use crate::{engine, next_words, ngram, run, score, small_run, trained};
+use crate::{engine, next_words, ngram, run, score, session, small_run, trained};
 
 fn mixed(
     folder: &Path,
@@ -11,16 +12,10 @@ fn mixed(
     output: &str,
     dev: &str,
 ) -> Result<(Mixed, LanguageModel), LmError> {
-    fs::write(folder.join("dev"), dev).unwrap();
-    let (models, dev) = (models.map(|name| folder.join(name)).to_vec(), Some(folder.join("dev")));
-    let options = MixOptions {
-        models,
-        dev,
-        weights: None,
-        format: Default::default(),
-        output: folder.join(output),
-    };
-    Ok((mix(&engine(2), &options, drop)?, LanguageModel::open(&options.output)?))
+    let (models, dev) =
+        (models.map(|name| folder.join(name)).to_vec(), Some(Input::text("dev", dev)));
+    let options = MixOptions { models, dev, output: folder.join(output), ..MixOptions::default() };
+    Ok((mix(&options, &session())?, LanguageModel::open(&options.output)?))
 }
 
 /// With weight w, `a` has 0.1 + 0.6 w and `b` has 0.7 - 0.6 w. Three of one to one of the other
@@ -41,19 +36,15 @@ fn fitting_finds_the_weights_worked_by_hand() {
 #[test]
 fn models_with_different_words_mix_into_a_distribution_in_one_file() {
     let folder = tempfile::tempdir().unwrap();
-    let network = next_words(&trained(&small_run(folder.path().join("network"))), "the");
-    let counts = next_words(
-        &ngram(folder.path(), "counts.arpa", "the yak ate\nthe river gnu\n", (2, &[])),
-        "the",
-    );
-    let (result, _) =
-        mixed(folder.path(), ["network", "counts.arpa"], "inner", "the river rose\nthe yak\n")
-            .unwrap();
+    let network = next_words(&trained(&small_run(&folder.path().join("network"), "")), "the");
+    let counts = ngram(folder.path(), "counts.arpa", "the yak ate\nthe river gnu\n", (2, &[]));
+    let (counts, dev) = (next_words(&counts, "the"), "the river rose\nthe yak\n");
+    let (result, _) = mixed(folder.path(), ["network", "counts.arpa"], "inner", dev).unwrap();
     ngram(folder.path(), "more", "an emu\n", (3, &[]));
     mixed(folder.path(), ["inner", "more"], "outer", "the emu\n").unwrap();
-    ["network", "counts.arpa", "more"]
-        .into_iter()
-        .for_each(|name| fs::remove_file(folder.path().join(name)).unwrap());
+    for name in ["network", "counts.arpa", "more"] {
+        fs::remove_file(folder.path().join(name)).unwrap();
+    }
 
     for name in ["outer", "inner"] {
         let model = LanguageModel::open(&folder.path().join(name)).unwrap();
@@ -77,10 +68,8 @@ fn models_with_different_words_mix_into_a_distribution_in_one_file() {
 #[test]
 fn models_that_cut_text_differently_are_refused() {
     let folder = tempfile::tempdir().unwrap();
-    run(&TrainOptions { lowercase: true, ..small_run(folder.path().join("lower")) }).unwrap();
+    run(&small_run(&folder.path().join("lower"), "--lowercase")).unwrap();
     ngram(folder.path(), "cased", "The river\n", (2, &[]));
-    assert!(matches!(
-        mixed(folder.path(), ["lower", "cased"], "m", "the\n"),
-        Err(LmError::OtherTokenizer(..))
-    ));
+    let result = mixed(folder.path(), ["lower", "cased"], "m", "the\n");
+    assert!(matches!(result, Err(LmError::OtherTokenizer(..))));
 }

@@ -1,25 +1,19 @@
-use std::fs;
-
-use talweg_lm::TrainOptions;
-
-use crate::{engine, sample, score, small_run, trained};
+use crate::{engine, on, sample_text, score, small_run, trained};
 
 #[test]
 fn probabilities_sum_to_one_and_match_the_scores() {
     let folder = tempfile::tempdir().unwrap();
     for (classes, depth) in [(1, 4), (6, 2), (100_000, 3)] {
-        let (classes, tree_depth) = (Some(classes), Some(depth));
-        let model =
-            trained(&TrainOptions { classes, tree_depth, ..small_run(folder.path().join("m")) });
+        let flags = format!("--classes {classes} --tree-depth {depth}");
+        let model = trained(&small_run(&folder.path().join("m"), &flags));
         for start in ["", "the river", "no such wörds"] {
-            let (words, _) = model.next_words(&engine(1), start, 0);
+            let (mut words, _) = model.next_words(&engine(1), start, 0);
             assert_eq!(words.len(), model.describe().vocabulary_size);
             assert!(words.iter().all(|next| next.prob > 0.0));
             assert!((words.iter().map(|next| next.prob).sum::<f64>() - 1.0).abs() < 1e-5);
 
             // An unknown word pays for its spelling too.
-            let words: Vec<_> =
-                words.iter().filter(|next| !["</s>", "<unk>"].contains(&next.word)).collect();
+            words.retain(|next| !["</s>", "<unk>"].contains(&next.word.as_str()));
             let text: String =
                 words.iter().map(|next| format!("{start} {}\n", next.word)).collect();
             for (line, next) in score(&model, &engine(2), &text).0.iter().zip(words) {
@@ -32,8 +26,8 @@ fn probabilities_sum_to_one_and_match_the_scores() {
 #[test]
 fn a_score_depends_on_neither_neighbours_nor_threads() {
     let folder = tempfile::tempdir().unwrap();
-    let model = trained(&small_run(folder.path().join("m")));
-    let text = fs::read_to_string(sample("test.txt")).unwrap();
+    let model = trained(&small_run(&folder.path().join("m"), ""));
+    let text = sample_text("test.txt");
     let alone: Vec<_> = text.lines().flat_map(|line| score(&model, &engine(1), line).0).collect();
     let reversed: Vec<_> = text.lines().rev().collect();
     for threads in [1, 2, 5] {
@@ -48,7 +42,7 @@ fn a_score_depends_on_neither_neighbours_nor_threads() {
 #[test]
 fn tokens_and_oovs_are_counted_as_kenlm_counts_them() {
     let folder = tempfile::tempdir().unwrap();
-    let model = trained(&small_run(folder.path().join("m")));
+    let model = trained(&small_run(&folder.path().join("m"), ""));
     let (lines, totals) = score(&model, &engine(1), "the zyzzyva river\n\n<unk>\n");
     assert_eq!(lines.iter().map(Vec::len).collect::<Vec<_>>(), [4, 1, 2]);
     assert_eq!((totals.tokens, totals.oovs), (7, 2));
@@ -61,9 +55,7 @@ fn tokens_and_oovs_are_counted_as_kenlm_counts_them() {
 #[test]
 fn a_literal_unk_in_training_is_no_oov() {
     let folder = tempfile::tempdir().unwrap();
-    let text = folder.path().join("text");
-    fs::write(&text, "a <unk> b\nb a\n").unwrap();
-    let model = trained(&TrainOptions { texts: vec![text], ..small_run(folder.path().join("m")) });
+    let model = trained(&on("a <unk> b\nb a\n", small_run(&folder.path().join("m"), "")));
     let (lines, totals) = score(&model, &engine(1), "a <unk> b\na c b\n");
     assert_eq!(totals.oovs, 1);
     // The literal one pays for no spelling, and the two differ in nothing else.

@@ -15,19 +15,14 @@ fn spellings(model: &LanguageModel, words: &[String]) -> Vec<f64> {
 }
 
 fn words_of(letters: &[char], longest: usize) -> Vec<String> {
-    let longer = |words: &Vec<String>| {
-        Some(
-            words
-                .iter()
-                .flat_map(|word| letters.iter().map(move |own| format!("{word}{own}")))
-                .collect(),
-        )
-    };
-    std::iter::successors(Some(vec![String::new()]), longer)
-        .skip(1)
-        .take(longest)
-        .flatten()
-        .collect()
+    let (mut words, mut all) = (vec![String::new()], Vec::new());
+    for _ in 0..longest {
+        let longer =
+            words.iter().flat_map(|word| letters.iter().map(move |own| format!("{word}{own}")));
+        words = longer.collect();
+        all.extend_from_slice(&words);
+    }
+    all
 }
 
 fn model_of(folder: &Path, text: &str) -> LanguageModel {
@@ -67,7 +62,8 @@ fn a_word_like_the_known_ones_costs_least() {
 fn a_network_pays_on_top_of_its_unknown_word_and_an_ngram_model_does_not() {
     let folder = tempfile::tempdir().unwrap();
     let counts = model_of(folder.path(), "the river rose");
-    for (model, pays) in [(trained(&small_run(folder.path().join("n"))), true), (counts, false)] {
+    let network = trained(&small_run(&folder.path().join("n"), ""));
+    for (model, pays) in [(network, true), (counts, false)] {
         let unknown = crate::next_words(&model, "the")["<unk>"].log10();
         let spelling = spellings(&model, &["zyzzyva".into()])[0].log10();
         let (lines, totals) = score(&model, &engine(1), "the zyzzyva\n");

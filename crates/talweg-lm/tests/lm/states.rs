@@ -2,76 +2,45 @@
 
 use std::collections::HashSet;
 use std::f64::consts::LOG10_E;
-use std::fs;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use talweg_lm::Architecture::{LogBilinear, PseudoRecurrent, Recurrent};
-use talweg_lm::{
-    Cell, Engine, LanguageModel, MixOptions, OutputLayer, Precision, SOURCE_MARK, State,
-    TrainOptions, mix,
-};
+use talweg_lm::{Engine, LanguageModel, Precision, SOURCE_MARK, State, TrainOptions};
 
-use crate::{engine, ngram, sample, score, small_run, trained};
+use crate::{engine, mixture, ngram, on, options, sample_text, score, small_run, trained};
 
 /// Lower precisions would hide small faults.
 fn exact_engine() -> Engine {
     Engine::new(NonZeroUsize::new(1), Precision::F32).unwrap()
 }
 
-fn network(folder: &Path, name: &str) -> LanguageModel {
-    let plain = TrainOptions { steps: Some(30), ..small_run(folder.join(name)) };
-    let recurrent =
-        TrainOptions { arch: Some(Recurrent), hidden: Some(vec![20, 12]), ..plain.clone() };
-    let output_layer = Some(OutputLayer::Shortlist);
-    trained(&match name {
-        "feed-forward" => plain,
-        "max pooling" => TrainOptions { max_pooling: Some(true), ..plain },
-        "log-bilinear" => TrainOptions { arch: Some(LogBilinear), ..plain },
-        "pseudo-recurrent" => TrainOptions { arch: Some(PseudoRecurrent), order: Some(4), ..plain },
-        "self-normalised" => {
-            TrainOptions { self_normalize: true, hidden: Some(vec![24, 24]), ..plain }
-        }
-        "shortlist" => TrainOptions { output_layer, classes: None, order: Some(2), ..plain },
-        "gru" => recurrent,
-        "elman" => TrainOptions { cell: Some(Cell::Elman), across_lines: true, ..recurrent },
-        "gru shortlist" => TrainOptions { output_layer, classes: None, ..recurrent },
-        _ => panic!("no network is called {name}"),
-    })
-}
+const NETWORKS: [(&str, &str); 9] = [
+    ("feed-forward", "--classes 6"),
+    ("max pooling", "--classes 6 --pooling max"),
+    ("log-bilinear", "--classes 6 --arch log-bilinear"),
+    ("pseudo-recurrent", "--classes 6 --arch pseudo-recurrent --order 4"),
+    ("self-normalised", "--classes 6 --self-normalize --hidden 24,24"),
+    ("shortlist", "--output-layer shortlist --order 2"),
+    ("gru", "--classes 6 --arch recurrent --hidden 20,12"),
+    ("elman", "--classes 6 --arch recurrent --hidden 20,12 --cell elman --across-lines"),
+    ("gru shortlist", "--output-layer shortlist --arch recurrent --hidden 20,12"),
+];
 
-fn mixture(folder: &Path, name: &str, components: &[&str]) -> LanguageModel {
-    let options = MixOptions {
-        models: components.iter().map(|name| folder.join(name)).collect(),
-        dev: None,
-        weights: Some(vec![1.0 / components.len() as f64; components.len()]),
-        format: Default::default(),
-        output: folder.join(name),
-    };
-    mix(&engine(2), &options, drop).unwrap();
-    LanguageModel::open(&options.output).unwrap()
+fn network(folder: &Path, name: &str) -> LanguageModel {
+    let (_, flags) = NETWORKS.iter().find(|own| own.0 == name).unwrap();
+    let flags = format!("--steps 30 --shortlist 20 --dropout 0.1 {flags}");
+    trained(&options(&folder.join(name), &flags))
 }
 
 fn every_kind(folder: &Path) -> Vec<(&'static str, LanguageModel)> {
-    let networks = [
-        "feed-forward",
-        "max pooling",
-        "log-bilinear",
-        "pseudo-recurrent",
-        "self-normalised",
-        "shortlist",
-        "gru",
-        "elman",
-        "gru shortlist",
-    ];
-    let mut models = Vec::from(networks.map(|name| (name, network(folder, name))));
+    let mut models = Vec::from(NETWORKS.map(|(name, _)| (name, network(folder, name))));
 
     let path = folder.join("self-normalised");
     let mut fast = LanguageModel::open(&path).unwrap();
     LanguageModel::make_fast(&engine(2), &mut [(&path, &mut fast)]).unwrap();
     models.push(("fast", fast));
 
-    let text = fs::read_to_string(sample("train.txt")).unwrap();
+    let text = sample_text("train.txt");
     models.push(("1-gram", ngram(folder, "1-gram", &text, (1, &[]))));
     models.push(("4-gram", ngram(folder, "4-gram", &text, (4, &[0, 1]))));
     models.push(("few words", ngram(folder, "few words", "the yak ate\nthe river\n", (3, &[]))));
@@ -82,7 +51,7 @@ fn every_kind(folder: &Path) -> Vec<(&'static str, LanguageModel)> {
 
 /// The test text, without the words that would pay for their spelling in a block.
 fn known_lines(model: &LanguageModel) -> Vec<Vec<String>> {
-    let text = fs::read_to_string(sample("test.txt")).unwrap();
+    let text = sample_text("test.txt");
     let known =
         |line: &str| line.split(' ').filter(|word| model.knows(word)).map(String::from).collect();
     text.lines().map(known).collect()
@@ -171,24 +140,18 @@ fn every_kind_of_model_steps_as_it_scores_blocks_and_takes_any_state() {
 #[test]
 fn a_network_with_two_sides_steps_as_it_scores_blocks() {
     let folder = tempfile::tempdir().unwrap();
-    let text = fs::read_to_string(sample("train.txt")).unwrap();
+    let text = sample_text("train.txt");
     let marked: Vec<_> = text.lines().map(|line| format!("{SOURCE_MARK}{line}")).collect();
-    let path = folder.path().join("text");
-    fs::write(&path, marked.join("\n")).unwrap();
-
-    let plain = small_run(folder.path().join("m"));
-    let model =
-        trained(&TrainOptions { texts: vec![path], two_sided: true, order: Some(3), ..plain });
+    let plain = on(&marked.join("\n"), small_run(&folder.path().join("m"), "--order 3"));
+    let model = trained(&TrainOptions { two_sided: true, ..plain });
 
     let lines: Vec<Vec<_>> =
         marked[..40].iter().map(|line| line.split(' ').map(String::from).collect()).collect();
     let known: Vec<_> =
         lines.into_iter().filter(|line| line.iter().all(|word| model.knows(word))).collect();
     let differences = differences(&model, &known);
-    assert!(
-        differences.len() > 100 && differences.iter().all(|&own| own < 1e-4),
-        "{differences:?}"
-    );
+    assert!(differences.len() > 100);
+    assert!(differences.iter().all(|&own| own < 1e-4), "{differences:?}");
     check_batch("two sides", &model);
 }
 

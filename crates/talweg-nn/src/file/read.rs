@@ -90,7 +90,7 @@ impl ModelFile {
         self.settings_of_any_kind()
     }
 
-    pub(crate) fn settings_of_any_kind<T: DeserializeOwned>(&self) -> Result<T, FileError> {
+    pub fn settings_of_any_kind<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         serde_json::from_str(self.content.settings.get())
             .map_err(|error| self.damaged(format!("its settings cannot be read ({error})")))
     }
@@ -127,11 +127,8 @@ impl ModelFile {
     /// Reads what [`ModelWriter::table`](super::ModelWriter::table) wrote.
     pub fn table<T: Pod>(&self, name: &str) -> Result<Mapped<T>, FileError> {
         let words = size_of::<T>() / size_of::<u64>();
-        self.mapped(
-            name,
-            Dtype::U64,
-            |shape| matches!(shape, &[rows, found] if rows > 0 && found == words),
-        )
+        let fits = |shape: &[usize]| matches!(shape, &[rows, found] if rows > 0 && found == words);
+        self.mapped(name, Dtype::U64, fits)
     }
 
     fn mapped<T: Pod>(

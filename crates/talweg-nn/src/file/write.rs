@@ -76,12 +76,8 @@ impl<'a> ModelWriter<'a> {
     }
 
     fn push(&mut self, name: &str, dtype: Dtype, shape: &[usize], bytes: &'a [u8]) {
-        self.tensors.push(Tensor {
-            name: name.into(),
-            dtype,
-            shape: shape.into(),
-            bytes: bytes.into(),
-        });
+        let (name, shape) = (name.into(), shape.into());
+        self.tensors.push(Tensor { name, dtype, shape, bytes: bytes.into() });
     }
 
     pub fn save(

@@ -81,11 +81,9 @@ impl Builder<'_> {
             Some(_) => 0.0,
         };
         let weight = self.weight((name, Role::Dense), [size + 2, outputs], initial)?;
-        let moments = self.weight(
-            (&format!("{name}.moments"), Role::Statistic),
-            [2, outputs],
-            |[row, _], _| row as f32,
-        )?;
+        let name = format!("{name}.moments");
+        let moments =
+            self.weight((&name, Role::Statistic), [2, outputs], |[row, _], _| row as f32)?;
         Ok(ConvBlock { weight, moments, width, pool })
     }
 }
@@ -110,10 +108,8 @@ impl ConvBlock {
             pooled_frames: frames,
             moments,
         };
-        Ok(Frames {
-            values: apply(layer, &x.values, &self.weight.tensor, pass.is_training())?,
-            spans,
-        })
+        let values = apply(layer, &x.values, &self.weight.tensor, pass.is_training())?;
+        Ok(Frames { values, spans })
     }
 }
 
@@ -161,11 +157,8 @@ impl Fused for FusedConv {
         let ([inputs, outputs], frames) = (self.channels, x.len() / self.channels[0]);
         let (mut z, mut y) = (vec![0.0; frames * outputs], vec![0.0; self.pooled_frames * outputs]);
         let filters = Matrix::new(&weights[self.filters()], outputs);
-        self.cpu.matmul(
-            &mut z[self.centres(frames, outputs)],
-            Matrix::windows(x, inputs, self.width),
-            filters,
-        );
+        let windows = Matrix::windows(x, inputs, self.width);
+        self.cpu.matmul(&mut z[self.centres(frames, outputs)], windows, filters);
         let (norm, pooling) = self.parts(weights, &z);
         self.cpu.normalize_and_pool(norm, pooling, &z, &mut y);
         (y, z)
@@ -175,34 +168,24 @@ impl Fused for FusedConv {
         let ([inputs, outputs], frames) = (self.channels, at.x.len() / self.channels[0]);
         let mut weight_gradient = vec![0.0; at.weights.len()];
         let (filter_gradient, norm_gradient) = weight_gradient.split_at_mut(self.filters().end);
-        self.cpu.normalize_and_pool_backward(
-            self.parts(at.weights, &z),
-            (at.y, at.y_gradient),
-            &mut z,
-            norm_gradient,
-        );
-        let (ends, starts) = (
-            self.spans[0].iter().map(|span| span.end),
-            self.spans[0].iter().map(|span| span.start),
-        );
+        let parts = self.parts(at.weights, &z);
+        self.cpu.normalize_and_pool_backward(parts, (at.y, at.y_gradient), &mut z, norm_gradient);
+        let ends = self.spans[0].iter().map(|span| span.end);
+        let starts = self.spans[0].iter().map(|span| span.start);
         for (start, end) in [0].into_iter().chain(ends).zip(starts.chain([frames])) {
             z[start * outputs..end * outputs].fill(0.0);
         }
         let delta = Matrix::new(&z[self.centres(frames, outputs)], outputs);
-        self.cpu.matmul(
-            filter_gradient,
-            Matrix::windows(at.x, inputs, self.width).transpose(),
-            delta,
-        );
+        let windows = Matrix::windows(at.x, inputs, self.width);
+        self.cpu.matmul(filter_gradient, windows.transpose(), delta);
 
         // The gradient of `x` is a convolution too, with the filters reversed in time.
         let x_gradient = (!at.x_is_constant).then(|| {
             let mut reversed = Vec::with_capacity(self.filters().end);
-            for (input, tap) in
-                (0..inputs).flat_map(|input| (0..self.width).rev().map(move |tap| (input, tap)))
-            {
-                reversed
-                    .extend_from_slice(&at.weights[(tap * inputs + input) * outputs..][..outputs]);
+            for input in 0..inputs {
+                for row in (0..self.width).rev().map(|tap| tap * inputs + input) {
+                    reversed.extend_from_slice(&at.weights[row * outputs..][..outputs]);
+                }
             }
             let mut x_gradient = vec![0.0; at.x.len()];
             let reversed = Matrix::new(&reversed, self.width * outputs).transpose();

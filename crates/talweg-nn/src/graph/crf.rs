@@ -86,10 +86,8 @@ impl Chains {
             alphas.push(alpha.iter().map(|value| value / total).collect());
             factors.push(own.iter().map(|value| value / total).collect::<Vec<_>>());
         }
-        let mut counts = Counts {
-            of_rows: vec![0.0; scores.len()],
-            of_transitions: vec![0.0; transitions.len()],
-        };
+        let [of_rows, of_transitions] = [scores.len(), transitions.len()].map(|n| vec![0.0; n]);
+        let mut counts = Counts { of_rows, of_transitions };
         let mut beta = vec![1.0; k];
         for (step, factors) in factors.iter().enumerate().rev() {
             let mut earlier = vec![0.0; k + 1];

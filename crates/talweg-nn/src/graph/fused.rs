@@ -34,11 +34,11 @@ pub(super) fn apply<F: Fused>(
     is_training: bool,
 ) -> super::Result<Tensor> {
     let (x, operation) = (x.contiguous()?, Operation { layer, saved: Mutex::new(None) });
-    Ok(if is_training {
-        x.apply_op2(weights, operation)?
-    } else {
-        x.apply_op2_no_bwd(weights, &operation)?
-    })
+    let y = match is_training {
+        true => x.apply_op2(weights, operation),
+        false => x.apply_op2_no_bwd(weights, &operation),
+    };
+    Ok(y?)
 }
 
 /// For a layer that has none.
@@ -89,17 +89,14 @@ impl<F: Fused> CustomOp2 for Operation<F> {
         };
         let (x_is_constant, y_gradient) = (!x.track_op(), y_gradient.contiguous()?);
         let (x_gradient, weight_gradient) = with_slices(&[x, weights, y, &y_gradient], |all| {
-            self.layer.backward(
-                saved,
-                Point { x: all[0], weights: all[1], y: all[2], y_gradient: all[3], x_is_constant },
-            )
+            let at =
+                Point { x: all[0], weights: all[1], y: all[2], y_gradient: all[3], x_is_constant };
+            self.layer.backward(saved, at)
         })?;
         let like =
             |tensor: &Tensor, values| Tensor::from_vec(values, tensor.shape(), tensor.device());
-        Ok((
-            x_gradient.map(|values| like(x, values)).transpose()?,
-            Some(like(weights, weight_gradient)?),
-        ))
+        let x_gradient = x_gradient.map(|values| like(x, values)).transpose()?;
+        Ok((x_gradient, Some(like(weights, weight_gradient)?)))
     }
 }
 
@@ -111,7 +108,7 @@ fn slice<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
 }
 
 /// Lends the values of contiguous tensors, without copying them.
-pub(super) fn with_slices<R>(tensors: &[&Tensor], read: impl FnOnce(&[&[f32]]) -> R) -> Result<R> {
+pub fn with_slices<R>(tensors: &[&Tensor], read: impl FnOnce(&[&[f32]]) -> R) -> Result<R> {
     let locked: Vec<_> = tensors.iter().map(|tensor| tensor.storage_and_layout()).collect();
     let slices = locked.iter().map(|(storage, layout)| match &**storage {
         Storage::Cpu(storage) => slice(storage, layout),
@@ -121,7 +118,7 @@ pub(super) fn with_slices<R>(tensors: &[&Tensor], read: impl FnOnce(&[&[f32]]) -
 }
 
 /// Changes the values of a variable in place.
-pub(super) fn change(tensor: &Tensor, change: impl FnMut(&mut [f32])) -> super::Result<()> {
+pub fn change(tensor: &Tensor, change: impl FnMut(&mut [f32])) -> super::Result<()> {
     struct Change<F>(std::cell::RefCell<F>);
     impl<F: FnMut(&mut [f32])> InplaceOp1 for Change<F> {
         fn name(&self) -> &'static str {

@@ -58,10 +58,8 @@ impl Builder<'_> {
     ) -> Result<Linear> {
         let spread = (gain / inputs as f32).sqrt();
         let initial = |[row, _]: [usize; 2], noise| if row < inputs { spread * noise } else { 0.0 };
-        Ok(Linear {
-            weight: self.weight((name, Role::Dense), [inputs + 1, outputs], initial)?,
-            activation,
-        })
+        let weight = self.weight((name, Role::Dense), [inputs + 1, outputs], initial)?;
+        Ok(Linear { weight, activation })
     }
 
     pub fn embedding(&mut self, name: &str, shape: [usize; 2]) -> Result<Embedding> {
@@ -77,11 +75,8 @@ impl Builder<'_> {
 impl Linear {
     /// `[n, inputs]` to `[n, outputs]`
     pub fn forward(&self, pass: &Pass, x: &Tensor) -> Result<Tensor> {
-        let layer = FusedDense {
-            cpu: pass.cpu,
-            outputs: self.weight.tensor.dim(1)?,
-            activation: self.activation,
-        };
+        let outputs = self.weight.tensor.dim(1)?;
+        let layer = FusedDense { cpu: pass.cpu, outputs, activation: self.activation };
         apply(layer, x, &self.weight.tensor, pass.is_training())
     }
 }
@@ -113,15 +108,9 @@ impl Fused for FusedDense {
     }
 
     fn backward(&self, (): (), at: Point) -> (Option<Vec<f32>>, Vec<f32>) {
-        let (mut x_gradient, mut weight_gradient, y_gradient) =
-            (Vec::new(), Vec::new(), &mut at.y_gradient.to_vec());
-        self.with(at.weights).backward(
-            self.cpu,
-            (at.x, at.y),
-            y_gradient,
-            &mut weight_gradient,
-            &mut x_gradient,
-        );
+        let (mut x_gradient, mut weight_gradient) = (Vec::new(), Vec::new());
+        let (layer, y_gradient) = (self.with(at.weights), &mut at.y_gradient.to_vec());
+        layer.backward(self.cpu, (at.x, at.y), y_gradient, &mut weight_gradient, &mut x_gradient);
         (Some(x_gradient), weight_gradient)
     }
 }
@@ -144,7 +133,7 @@ impl Embedding {
         Ok(rows)
     }
 
-    /// `[n, ids]`: the product of each row of `x [n, width]` with the vector of each id. It has no
+    /// `[n, ids]`: the dot product of each row of `x [n, width]` with the vector of each id. It has no
     /// gradient.
     pub fn logits(&self, cpu: Cpu, x: &Tensor) -> Result<Vec<f32>> {
         let (ids, width) = self.0.tensor.dims2()?;

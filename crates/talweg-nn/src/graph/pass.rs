@@ -14,9 +14,9 @@ pub struct Pass {
     /// `None` outside training.
     random: Option<Generator>,
     /// For each use of a table: its index, the ids, and their rows as a variable.
-    pub(super) lookups: Vec<(usize, Vec<u32>, Tensor)>,
+    pub lookups: Vec<(usize, Vec<u32>, Tensor)>,
     /// For each statistic: its index, and its value in this pass.
-    pub(super) statistics: Vec<(usize, Arc<OnceLock<Vec<f32>>>)>,
+    pub statistics: Vec<(usize, Arc<OnceLock<Vec<f32>>>)>,
     /// What [`Pass::once`] has been given, and found.
     fixed: Vec<(Vec<Vec<u32>>, Tensor)>,
 }

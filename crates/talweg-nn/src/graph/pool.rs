@@ -121,9 +121,8 @@ impl Fused for Max {
     fn forward(&self, x: &[f32], _: &[f32]) -> (Vec<f32>, Vec<u32>) {
         let (width, size) = (self.width, self.spans.len() * self.width);
         let (mut y, mut winners) = (vec![0.0; size], vec![0; size]);
-        for ((y, winners), span) in
-            y.chunks_mut(width).zip(winners.chunks_mut(width)).zip(&self.spans)
-        {
+        let outputs = y.chunks_mut(width).zip(winners.chunks_mut(width));
+        for ((y, winners), span) in outputs.zip(&self.spans) {
             self.cpu.column_max(&x[span.start * width..span.end * width], y, winners);
         }
         (y, winners)

@@ -29,11 +29,8 @@ impl Builder<'_> {
         let initial = |[row, _]: [usize; 2], noise: f32| {
             if row < size { noise / (size as f32).sqrt() } else { 0.0 }
         };
-        Ok(TextConv {
-            weight: self.weight((name, Role::Dense), [size + 1, filters], initial)?,
-            width,
-            top: TOP,
-        })
+        let weight = self.weight((name, Role::Dense), [size + 1, filters], initial)?;
+        Ok(TextConv { weight, width, top: TOP })
     }
 }
 
@@ -45,13 +42,9 @@ impl TextConv {
 
     /// `x [words, inputs]` holds sequences of these `lengths`, one after another.
     pub fn forward(&self, pass: &Pass, x: &Tensor, lengths: &[usize]) -> Result<Tensor> {
-        let layer = FusedTextConv {
-            cpu: pass.cpu,
-            channels: [x.dim(1)?, self.weight.tensor.dim(1)?],
-            width: self.width,
-            top: self.top,
-            spans: spans(lengths),
-        };
+        let Self { width, top, .. } = *self;
+        let channels = [x.dim(1)?, self.weight.tensor.dim(1)?];
+        let layer = FusedTextConv { cpu: pass.cpu, channels, width, top, spans: spans(lengths) };
         apply(layer, x, &self.weight.tensor, pass.is_training())
     }
 }
@@ -89,17 +82,13 @@ impl Fused for FusedTextConv {
             .flatten()
             .for_each(|start| windows.extend_from_slice(&x[start * inputs..][..size]));
         let mut z = vec![0.0; windows.len() / size * outputs];
-        self.cpu.matmul(
-            &mut z,
-            Matrix::new(&windows, size),
-            Matrix::new(filters, size).transpose(),
-        );
+        let filters = Matrix::new(filters, size).transpose();
+        self.cpu.matmul(&mut z, Matrix::new(&windows, size), filters);
 
         let mut y = vec![0.0; self.spans.len() * outputs];
         let (mut winners, mut rest) = (vec![Winners::default(); y.len()], &z[..]);
-        for (starts, (y, winners)) in
-            self.starts().zip(y.chunks_mut(outputs).zip(winners.chunks_mut(outputs)))
-        {
+        let rows = y.chunks_mut(outputs).zip(winners.chunks_mut(outputs));
+        for (starts, (y, winners)) in self.starts().zip(rows) {
             let own;
             (own, rest) = rest.split_at(starts.len() * outputs);
             self.cpu.top_mean((own, bias), self.top, y, winners);
@@ -113,11 +102,9 @@ impl Fused for FusedTextConv {
             (vec![0.0; at.x.len()], vec![0.0; at.weights.len()]);
         let (filter_gradients, bias_gradient) = weight_gradient.split_at_mut(size * outputs);
         let (starts, filters) = (&self.starts().collect::<Vec<_>>(), &at.weights[..size * outputs]);
-        self.cpu.top_mean_backward(
-            Convolved { x: at.x, channels: inputs, starts, filters },
-            (self.top, &winners, at.y_gradient),
-            [&mut x_gradient, filter_gradients, bias_gradient],
-        );
+        let convolved = Convolved { x: at.x, channels: inputs, starts, filters };
+        let gradients = [&mut x_gradient[..], filter_gradients, bias_gradient];
+        self.cpu.top_mean_backward(convolved, (self.top, &winners, at.y_gradient), gradients);
         (Some(x_gradient), weight_gradient)
     }
 }

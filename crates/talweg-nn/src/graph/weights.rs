@@ -10,7 +10,7 @@ use crate::random::Generator;
 
 /// How training changes a tensor.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub enum Role {
     Dense,
     /// Only the rows in use, at this rate.
     Table(f32),
@@ -20,7 +20,7 @@ pub(super) enum Role {
 
 /// A layer's hold on one of the [`Weights`].
 #[derive(Clone)]
-pub(super) struct Weight {
+pub struct Weight {
     pub index: usize,
     pub tensor: Tensor,
     pub role: Role,
@@ -31,7 +31,7 @@ pub(super) struct Weight {
 
 /// All the tensors of a network. Its layers share them, and so see each change.
 #[derive(Default)]
-pub struct Weights(pub(super) Vec<Weight>);
+pub struct Weights(pub Vec<Weight>);
 
 /// A copy of some tensors, each with its name and shape.
 #[derive(Clone, Default)]
@@ -137,14 +137,10 @@ impl<'a> Builder<'a> {
         initial: impl Fn([usize; 2], f32) -> f32,
     ) -> Result<Weight, GraphError> {
         let values: Vec<f32> = match &mut self.source {
-            Source::Random(random) => (0..shape[0] * shape[1])
-                .map(|at| {
-                    initial(
-                        [at / shape[1], at % shape[1]],
-                        3f32.sqrt() * random.random_range(-1.0..1.0),
-                    )
-                })
-                .collect(),
+            Source::Random(random) => {
+                let places = (0..shape[0] * shape[1]).map(|at| [at / shape[1], at % shape[1]]);
+                places.map(|at| initial(at, 3f32.sqrt() * random.random_range(-1.0..1.0))).collect()
+            }
             Source::File(file, prefix) => file.stored(&format!("{prefix}{name}"), &shape)?.to_vec(),
         };
         let tensor = Var::from_vec(values, &shape[..], &Device::Cpu)?.into_inner();

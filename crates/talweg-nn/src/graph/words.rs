@@ -1,11 +1,9 @@
 //! Which words get an embedding, and the vectors that they start from.
 
-use std::path::Path;
-
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 use talweg_text::words::folded;
-use talweg_text::{TextError, Vocabulary, WordVectors};
+use talweg_text::{Input, TextError, Vocabulary, WordVectors};
 
 use super::{Embedding, Result};
 
@@ -23,7 +21,7 @@ impl StartingWords {
     /// `texts` are in lower case. The model will have `copies` of the table.
     pub fn new<'a>(
         texts: impl IntoIterator<Item = impl IntoIterator<Item = &'a str>>,
-        vectors: Option<&Path>,
+        vectors: Option<&Input>,
         copies: usize,
     ) -> std::result::Result<Self, TextError> {
         // Words of one text alone stay unknown, so that the unknown word is learnt too.
@@ -45,7 +43,7 @@ impl StartingWords {
         })?;
         vectors.words.iter_mut().for_each(|word| *word = folded(word));
         if !vectors.words.iter().any(|word| counts.contains_key(word.as_str())) {
-            return Err(TextError::NoWordsInCommon(path.display().to_string()));
+            return Err(TextError::NoWordsInCommon(path.to_string()));
         }
         let further = MOST_FURTHER_NUMBERS / (vectors.dimensions * copies);
         for (index, word) in vectors.words.iter().enumerate() {

@@ -75,13 +75,8 @@ impl ClassGradients for ClassRows<'_> {
         let rows = &mut self.weights[start * self.width..end * self.width];
         self.cpu.update_rows(self.step, rows, weights, &mut weight_sums[start..end]);
         // Biases hold the words' frequencies, which weight decay must not flatten.
-        let step = RowStep { shrink: 0.0, ..self.step };
-        self.cpu.update_rows(
-            step,
-            &mut self.biases[start..end],
-            biases,
-            &mut bias_sums[start..end],
-        );
+        let (step, own) = (RowStep { shrink: 0.0, ..self.step }, &mut self.biases[start..end]);
+        self.cpu.update_rows(step, own, biases, &mut bias_sums[start..end]);
     }
 }
 
@@ -157,7 +152,7 @@ impl TreeSoftmax {
         (0..tree.words() as u32).map(along_path).collect()
     }
 
-    /// The root's share of the summed negative log-likelihood. Writes its gradients.
+    /// The root's part of the summed negative log-likelihood. Writes its gradients.
     pub fn root_backward(
         &mut self,
         cpu: Cpu,
@@ -175,7 +170,7 @@ impl TreeSoftmax {
         loss
     }
 
-    /// The share of the nodes below the root. Adds to `state_gradients`.
+    /// The part of the nodes below the root. Adds to `state_gradients`.
     pub fn classes_backward(
         &mut self,
         cpu: Cpu,

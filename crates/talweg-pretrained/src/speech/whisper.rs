@@ -5,7 +5,7 @@ use talweg_audio::HOP;
 use talweg_kernels::Cpu;
 use talweg_nn::graph::{self, Builder};
 use talweg_nn::random::generator;
-use talweg_nn::train::Clock;
+use talweg_session::Clock;
 
 use super::{Listener, ListenerSettings};
 use crate::block::Shape;
@@ -133,10 +133,8 @@ impl Listener {
             }
             None if code == "en" => {}
             None => {
-                return Err(PretrainedError::Language {
-                    name: self.settings.name.clone(),
-                    language: code,
-                });
+                let name = self.settings.name.clone();
+                return Err(PretrainedError::Language { name, language: code });
             }
         }
         Ok(())
@@ -148,7 +146,7 @@ impl Listener {
         if languages.is_empty() {
             return Ok(Vec::new());
         }
-        let audio = self.hear(cpu, &samples[..samples.len().min(frames * HOP)])?;
+        let audio = self.encode_audio(cpu, &samples[..samples.len().min(frames * HOP)])?;
         let logits = self.logits(cpu, &audio, self.settings.prompt[..1].into())?;
         let mut shares: Vec<_> = languages.iter().map(|own| logits[own.1 as usize]).collect();
         cpu.softmax(&mut shares, 0);

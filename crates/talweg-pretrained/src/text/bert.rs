@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use clap::Args;
 use serde::Deserialize;
 use talweg_nn::graph::{self, Builder, Values, Weights};
 use talweg_nn::random::generator;
-use talweg_nn::train::{Clock, within};
+use talweg_session::{BadOption, Clock, needs, within};
 
 use super::{EncoderSettings, Marks, TextEncoder, block_name};
 use crate::block::Shape;
@@ -37,13 +38,33 @@ const DISTILBERT: BlockNames = BlockNames {
     feed_forward: ["ffn.lin1", "ffn.lin2", "output_layer_norm"],
 };
 
-#[derive(Clone, Debug)]
+/// The pretrained encoder that a new model builds on, if any.
+#[derive(Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Pretrained encoder")]
 pub struct EncoderOptions {
-    /// Of a folder, or of a model on the hub.
-    pub name: String,
-    /// Counted from the bottom. More than there are means all.
-    pub frozen_layers: usize,
-    pub learning_rate: Option<f32>,
+    /// Build on a BERT-family model, from a folder or downloaded from Hugging Face, such as
+    /// sentence-transformers/all-MiniLM-L6-v2. It is copied into the model
+    #[arg(long, value_name = "NAME_OR_FOLDER")]
+    pub encoder: Option<String>,
+    /// Leave its layers as they are, or with --freeze=N the lowest N. Training is faster so
+    #[arg(long, value_name = "N", require_equals = true)]
+    pub freeze: Option<Option<usize>>,
+    /// The peak learning rate of its layers [default: 0.00012 for MiniLM, 0.00005 for BERT]
+    #[arg(long, value_name = "X")]
+    pub encoder_rate: Option<f32>,
+}
+
+impl EncoderOptions {
+    pub fn is_given(&self) -> bool {
+        self.encoder.is_some()
+    }
+
+    pub fn check(&self) -> Result<(), BadOption> {
+        let encoder = ("--encoder", self.is_given());
+        needs(("--freeze", self.freeze.is_some()), encoder)?;
+        needs(("--encoder-rate", self.encoder_rate.is_some()), encoder)?;
+        within("--encoder-rate", self.encoder_rate, 1e-8..=0.1)
+    }
 }
 
 /// The second names are DistilBERT's.
@@ -96,18 +117,19 @@ pub struct StartingEncoder {
 }
 
 impl StartingEncoder {
-    /// Sets the [`Tuned`](super::Tuned) blocks among a network's `weights`.
+    /// Sets the [`FineTuned`](super::FineTuned) blocks among a network's `weights`.
     pub fn fill(&self, weights: &Weights) -> graph::Result<()> {
         weights.set(&self.blocks)
     }
 
+    /// `None` if the options name no encoder.
     pub fn import(
         options: &EncoderOptions,
         clock: &Clock,
         mut observe: impl FnMut(Download),
-    ) -> Result<Self, PretrainedError> {
-        let mut source = Source::open(&options.name, clock, &mut observe)?;
-        within("--encoder-rate", options.learning_rate, 1e-8..=0.1)?;
+    ) -> Result<Option<Self>, PretrainedError> {
+        let Some(name) = &options.encoder else { return Ok(None) };
+        let mut source = Source::open(name, clock, &mut observe)?;
         let config: Config = source.config(&TYPES, EXAMPLE)?;
         let (shape, pieces) = (config.shape(), config.vocab_size);
         let is_absolute =
@@ -148,19 +170,17 @@ impl StartingEncoder {
 
         // It is the usual 5e-5 at BERT's own width.
         let usual_rate = 1.2e-4 * (384.0 / width as f32).powf(1.25);
-        let settings = EncoderSettings {
-            name: source.title(),
-            frozen_layers: options.frozen_layers.min(shape.layers),
-            learning_rate: options.learning_rate.unwrap_or(usual_rate.min(1e-3)),
-            shape,
-            pieces,
-            marks,
-        };
+        let frozen_layers =
+            options.freeze.map_or(0, |own| own.unwrap_or(usize::MAX).min(shape.layers));
+        let (name, learning_rate) =
+            (source.title(), options.encoder_rate.unwrap_or(usual_rate.min(1e-3)));
+        let settings = EncoderSettings { name, frozen_layers, learning_rate, shape, pieces, marks };
         let mut values = import.into_values();
         let encoder = TextEncoder::build(Builder::random(generator(0, &[])), settings, subwords)?;
         encoder.weights.set(&values)?;
-        let tuned = encoder.settings.frozen_layers..shape.layers;
-        values.retain(|name| tuned.clone().any(|at| name.starts_with(&(block_name(at) + "."))));
-        Ok(Self { encoder: Arc::new(encoder), blocks: values })
+        let fine_tuned = frozen_layers..shape.layers;
+        values
+            .retain(|name| fine_tuned.clone().any(|at| name.starts_with(&(block_name(at) + "."))));
+        Ok(Some(Self { encoder: Arc::new(encoder), blocks: values }))
     }
 }

@@ -11,7 +11,7 @@ pub(super) enum Kept {
     Exact(Tensor),
     /// For data too large to keep otherwise. The error is far below dropout's noise.
     Rounded {
-        bytes: Vec<i8>,
+        levels: Vec<i8>,
         scales: Vec<f32>,
     },
 }
@@ -19,18 +19,18 @@ pub(super) enum Kept {
 impl Kept {
     pub fn rounded(cpu: Cpu, states: &Tensor) -> Result<Self> {
         let (values, width) = (states.flatten_all()?.to_vec1()?, states.dim(1)?);
-        let mut bytes = vec![0; values.len()];
-        let rows = values.chunks(width).zip(bytes.chunks_mut(width));
-        let scales = rows.map(|(values, bytes)| cpu.quantize(values, bytes)).collect();
-        Ok(Self::Rounded { bytes, scales })
+        let mut levels = vec![0; values.len()];
+        let rows = values.chunks(width).zip(levels.chunks_mut(width));
+        let scales = rows.map(|(values, levels)| cpu.quantize(values, levels)).collect();
+        Ok(Self::Rounded { levels, scales })
     }
 
     pub fn states(&self) -> Result<Tensor> {
         match self {
             Self::Exact(states) => Ok(states.clone()),
-            Self::Rounded { bytes, scales } => {
-                let rows = Int8Rows { levels: bytes, scales, width: bytes.len() / scales.len() };
-                let mut values = Vec::with_capacity(bytes.len());
+            Self::Rounded { levels, scales } => {
+                let rows = Int8Rows { levels, scales, width: levels.len() / scales.len() };
+                let mut values = Vec::with_capacity(levels.len());
                 (0..scales.len()).for_each(|row| rows.append(row, rows.width, &mut values));
                 Ok(Tensor::from_vec(values, (scales.len(), rows.width), &candle_core::Device::Cpu)?)
             }

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pieces {
     pub ids: Vec<u32>,
-    /// A word that the tokeniser drops has the piece after it, which may be the end mark.
+    /// A word that the tokeniser drops has the piece after it, which may be the end-of-sentence token.
     pub(super) starts: Vec<u32>,
 }
 

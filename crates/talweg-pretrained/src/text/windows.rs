@@ -6,14 +6,14 @@ use indexmap::IndexSet;
 use super::{Marks, Pieces};
 
 pub(super) struct Windows {
-    /// Each once, between a start mark and an end mark.
+    /// Each once, between a start mark and an end-of-sentence token.
     pub ids: IndexSet<Vec<u32>, RandomState>,
     /// For each word, its place among the pieces of all the windows.
     pub rows: Vec<usize>,
 }
 
 impl Windows {
-    /// An end mark follows each text of a sequence. A sequence that is too long is read in windows
+    /// An end-of-sentence token follows each text of a sequence. A sequence that is too long is read in windows
     /// that overlap, so that each word has an eighth of a window on either side.
     pub fn new<'a>(
         sequences: impl Iterator<Item = impl Iterator<Item = &'a Pieces>>,

@@ -5,12 +5,12 @@ use serde::Deserialize;
 use talweg_text::{LineFault, Record};
 
 /// Where a dialogue's answers come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Slots {
-    /// What the user was told to ask for.
+    /// What the user was told to ask for
     #[default]
     Goal,
-    /// The last value that the user gave for each.
+    /// What the user said last
     State,
 }
 

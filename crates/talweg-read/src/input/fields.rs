@@ -7,7 +7,7 @@ use talweg_text::words::is_space;
 use talweg_text::{LineFault, Record, TextError, field_names};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{InputOptions, Item};
+use super::{InputOptions, Item, Questions};
 
 const DOCUMENT: [&str; 8] =
     ["document", "context", "text", "passage", "story", "dialogue", "dialog", "review"];
@@ -18,7 +18,7 @@ const DOC: [&str; 3] = ["doc", "doc_id", "document_id"];
 
 impl InputOptions {
     pub(crate) fn document_names(&self) -> Vec<&str> {
-        field_names(&self.document_field, &DOCUMENT)
+        field_names(&self.text_field, &DOCUMENT)
     }
 
     /// `None` if it is blank.
@@ -27,31 +27,30 @@ impl InputOptions {
         let truth = record.get::<bool>(&names, "").map(|truth| Some(truth.to_string()));
         truth.or_else(|_| record.filled(&names, true)).map_err(|fault| item.fault(fault))
     }
+}
 
-    pub(super) fn items(&self, record: Record, source: &Arc<str>) -> Result<Vec<Item>, TextError> {
-        let line = record.line;
-        self.read(record, source).map_err(|fault| fault.at(source, line))
-    }
-
-    fn read(&self, record: Record, source: &Arc<str>) -> Result<Vec<Item>, LineFault> {
-        let (lists, asks) = (
-            field_names(&self.candidates_field, &CANDIDATES),
-            field_names(&self.question_field, &QUESTION),
-        );
-        let listed = match &self.candidates {
-            Some(given) => parts(given.as_str().into(), between_bars).unwrap_or_default(),
-            None if self.candidates_field.is_none() && record.find(&lists).is_none() => Vec::new(),
+impl Questions<'_> {
+    pub(super) fn items(&self, record: Record, source: &Arc<str>) -> Result<Vec<Item>, LineFault> {
+        let options = self.options;
+        let lists = field_names(&options.candidates_field, &CANDIDATES);
+        let asks = field_names(&options.question_field, &QUESTION);
+        let listed = match self.candidates {
+            Some(given) => parts(given.into(), between_bars).unwrap_or_default(),
+            None if options.candidates_field.is_none() && record.find(&lists).is_none() => {
+                Vec::new()
+            }
             None => list(&record, &lists, between_bars)?,
         };
         let mut item = Item {
             source: source.clone(),
-            document: list(&record, &self.document_names(), sentences)?,
+            document: list(&record, &options.document_names(), sentences)?,
             candidates: indexmap::IndexSet::<_>::from_iter(listed).into_iter().collect(),
-            doc: record.filled(&field_names(&self.doc_field, &DOC), self.doc_field.is_some())?,
+            doc: record
+                .filled(&field_names(&options.doc_field, &DOC), options.doc_field.is_some())?,
             question: String::new(),
             record,
         };
-        if self.questions.is_empty() {
+        if self.asked.is_empty() {
             item.question = item.record.filled(&asks, true)?.unwrap_or_default();
             return Ok(vec![item]);
         }
@@ -61,7 +60,7 @@ impl InputOptions {
             question: question.clone(),
             ..item.clone()
         };
-        Ok(self.questions.iter().map(asked).collect())
+        Ok(self.asked.iter().map(asked).collect())
     }
 }
 

@@ -1,6 +1,5 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use talweg_text::OnError;
 
 use super::*;
 
@@ -11,8 +10,8 @@ fn read(text: &str, options: InputOptions) -> Result<Read, ReadError> {
     let (folder, mut all) = (tempfile::tempdir().unwrap(), Vec::new());
     let path = folder.path().join("f");
     std::fs::write(&path, text).unwrap();
-    let input = Input { paths: vec![path], document: None, options };
-    input.each_answered(&mut Faults::new(OnError::Stop, |_, _| {}), |item, answer| {
+    let faults = &mut Faults::new(OnError::Stop, |_, _| {});
+    Questions::of(&[path.into()], &options).each_answered(faults, |item, answer| {
         let Item { doc, document, question, candidates, .. } = item.clone();
         all.push((doc.unwrap_or_default(), document, question, answer.into(), candidates));
         Ok(())
@@ -73,7 +72,7 @@ proptest! {
                 }
             }
         }
-        let options = InputOptions { format: Some(Format::Numbered), ..InputOptions::default() };
+        let options = InputOptions { format: Some(Format::Babi), ..InputOptions::default() };
         let found = read(&text, options).unwrap().into_iter().map(|own| (own.1, own.2, own.3, own.4.len()));
         prop_assert_eq!(found.collect::<Vec<_>>(), expected);
     }

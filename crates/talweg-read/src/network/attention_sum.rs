@@ -53,9 +53,7 @@ impl Design for AttentionSum {
         let ranges = batch.document_of.iter().map(|&at| documents[at].clone()).collect();
         let found = pass.dot_attention((&states, 1), &questions, ranges)?;
         let own = spans(&batch.document_of.iter().map(|&at| lengths[at]).collect::<Vec<_>>());
-        Ok(Output {
-            scores,
-            attention: own.into_iter().map(|own| found.shares()[own].to_vec()).collect(),
-        })
+        let attention = own.into_iter().map(|own| found.shares()[own].to_vec()).collect();
+        Ok(Output { scores, attention })
     }
 }

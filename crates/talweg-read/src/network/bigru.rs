@@ -6,7 +6,7 @@
 //! 2. The question attends to the words of each sentence: `s [sentences, units]`.
 //! 3. Each hop is a GRU over the sentences, `u ← GRU([s, s ⊙ u, u])`, where `u` starts as the
 //!    question. So what one hop finds is what the next looks for (as in Seo et al. 2017). An
-//!    [`Echo`] tells each sentence how much it repeats the words that the hop before attended to.
+//!    [`WordOverlap`] tells each sentence how much it repeats the words that the hop before attended to.
 //! 4. Attention over the sentences gives a score for each choice. A choice that the document
 //!    mentions gains by how well each mention fits.
 
@@ -18,10 +18,10 @@ use talweg_nn::graph::{
     Builder, Directions, Embedding, Gru, Linear, Pass, Result, Table, repeat_rows, rows, spans,
 };
 
-use super::echo::Echo;
 use super::head::{Head, evidence, fit};
 use super::inputs::{ORDER_DIM, Words, order};
 use super::logistic::Logistic;
+use super::word_overlap::WordOverlap;
 use super::{Design, Output, Plan, Role, join};
 use crate::batch::{Batch, Mention};
 
@@ -55,7 +55,7 @@ pub(super) struct Bigru {
 }
 
 struct Hop {
-    /// Of each word, for the [`Echo`].
+    /// Of each word, for the [`WordOverlap`].
     salience: Linear,
     gru: Gru,
     /// Of each sentence.
@@ -81,14 +81,11 @@ impl Bigru {
         let (inputs, wide) = (plan.word_width(), 2 * settings.units);
         let (d, small) = (settings.units.next_multiple_of(2), Table { spread: 0.1, rate: 0.03 });
         let hop = |k| {
+            let name = format!("hops.{k}");
             Ok(Hop {
-                salience: builder.linear(&format!("hops.{k}.salience"), [wide, 1], Identity)?,
-                gru: builder.gru(&format!("hops.{k}"), [3 * d + 2, d / 2], Directions::Both, 1)?,
-                importance: builder.linear(
-                    &format!("hops.{k}.importance"),
-                    [2 * d + 1, 1],
-                    Identity,
-                )?,
+                salience: builder.linear(&format!("{name}.salience"), [wide, 1], Identity)?,
+                gru: builder.gru(&name, [3 * d + 2, d / 2], Directions::Both, 1)?,
+                importance: builder.linear(&(name + ".importance"), [2 * d + 1, 1], Identity)?,
             })
         };
         let hops = (0..settings.hops).map(hop).collect::<Result<_>>()?;
@@ -105,29 +102,19 @@ impl Bigru {
         };
         let affixes = (8 * plan.words).min(MOST_AFFIXES) as u32;
         let spellings = [(MARKS + affixes) as usize, SMALL_DIM];
+        let (spelt, summary) = (inputs + SMALL_DIM, (2 * settings.hops + 1) * d + 2 * wide);
+        let shortcut = |builder: &mut Builder| builder.projection("shortcut", [inputs, wide]);
         Ok(Self {
             hops,
             affixes,
             words: Words::new(builder, plan)?,
             spelling: builder.table("spelling", spellings, small)?,
-            encoder: builder.gru(
-                "encoder",
-                [inputs + SMALL_DIM, settings.units],
-                Directions::Both,
-                1,
-            )?,
-            shortcut: plan
-                .encoder
-                .map(|_| builder.projection("shortcut", [inputs, wide]))
-                .transpose()?,
+            encoder: builder.gru("encoder", [spelt, settings.units], Directions::Both, 1)?,
+            shortcut: plan.encoder.map(|_| shortcut(builder)).transpose()?,
             for_words: builder.projection("question.words", [2 * wide, wide])?,
             for_sentences: builder.linear("question.sentences", [2 * wide, d], Tanh)?,
             sentence: builder.linear("sentence", [2 * wide + ORDER_DIM, d], Tanh)?,
-            hidden: builder.linear(
-                "hidden",
-                [(2 * settings.hops + 1) * d + 2 * wide, wide],
-                Relu,
-            )?,
+            hidden: builder.linear("hidden", [summary, wide], Relu)?,
             head: Head::new(builder, plan, wide)?,
             pointer: is_reader.then(|| pointer(builder)).transpose()?,
             cloze: (is_reader && settings.is_cloze).then(|| cloze(builder)).transpose()?,
@@ -188,12 +175,12 @@ impl Design for Bigru {
         let s = self.sentence.forward(pass, &s)?;
 
         let mut u = repeat_rows(&self.for_sentences.forward(pass, &question)?, &counts)?;
-        let (echo, mut focus, mut summaries) =
-            (Echo::new(batch, &texts)?, None::<Tensor>, Vec::new());
+        let (overlap, mut focus, mut summaries) =
+            (WordOverlap::new(batch, &texts)?, None::<Tensor>, Vec::new());
         let mut shares = vec![0.0; ranges.len()];
         for hop in &self.hops {
             let repeated =
-                (echo.forward(&hop.salience.forward(pass, &t)?, focus.as_ref())? * SHARE_GAIN)?;
+                (overlap.forward(&hop.salience.forward(pass, &t)?, focus.as_ref())? * SHARE_GAIN)?;
             let before = focus.map_or_else(|| repeated.zeros_like(), |own| own * SHARE_GAIN)?;
             let x = join(&[&s, &(&s * &u)?, &u, &repeated, &before])?;
             u = hop.gru.forward(pass, &x, &counts, 0.0)?;
@@ -202,7 +189,7 @@ impl Design for Bigru {
             let (summary, own) = pass.attend(&both, &importance, &counts)?;
             pass.cpu.add_scaled(&mut shares, 1.0 / self.hops.len() as f32, &own);
             summaries.push(summary);
-            focus = Some(echo.focus(&importance)?);
+            focus = Some(overlap.focus(&importance)?);
         }
 
         summaries.extend([pass.max(&u, &counts)?, question]);
@@ -220,9 +207,8 @@ impl Design for Bigru {
                 let likeness = mentions.iter().map(|own| likeness(batch, own)).collect();
                 let likeness = pointer.likeness.forward(pass, likeness)?;
                 let x = pass.dropout(&join(&[&own, &fit, &rows(&u, places)?])?, dropout)?;
-                pointer
-                    .score
-                    .forward(pass, &pointer.hidden.forward(pass, &join(&[&x, &likeness])?)?)
+                let hidden = pointer.hidden.forward(pass, &join(&[&x, &likeness])?)?;
+                pointer.score.forward(pass, &hidden)
             })?;
             scores = (scores + gain)?;
             if let Some(cloze) = &self.cloze {
@@ -255,9 +241,8 @@ fn likeness(batch: &Batch, mention: &Mention) -> u32 {
     });
     let own = data.token(sentence[start]);
     let is_asked = question.iter().any(|&word| data.token(word).hash == own.hash);
-    let bits = beside
-        .into_iter()
-        .chain([is_asked, own.case == data.choices[mention.choice].tokens[0].case]);
+    let is_same_case = own.case == data.choices[mention.choice].tokens[0].case;
+    let bits = beside.into_iter().chain([is_asked, is_same_case]);
     bits.fold(0, |id, bit| 2 * id + u32::from(bit))
 }
 

@@ -21,15 +21,11 @@ pub(super) enum Head {
 }
 
 impl Head {
-    pub fn new(
-        builder: &mut Builder,
-        Plan { settings, role, .. }: Plan,
-        width: usize,
-    ) -> Result<Self> {
-        let answers = settings.answers.len();
-        Ok(match role {
+    pub fn new(builder: &mut Builder, plan: Plan, width: usize) -> Result<Self> {
+        let answers = plan.settings.answers.len();
+        Ok(match plan.role {
             Role::Obfuscator => Self::Failure(builder.linear("failure", [width, 2], Identity)?),
-            Role::Reader if settings.is_cloze => {
+            Role::Reader if plan.settings.is_cloze => {
                 let table = Table { spread: 0.01, rate: 0.01 };
                 Self::Candidates(builder.table("candidates", [answers + 1, width], table)?)
             }

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 use talweg_nn::graph::{Builder, Embedding, Pass, Result, Table, last_rows, rows, spans};
-use talweg_pretrained::{Pieces, Tuned};
+use talweg_pretrained::{FineTuned, Pieces};
 
 use super::{Plan, join};
 use crate::Architecture;
@@ -16,13 +16,13 @@ pub(super) const ORDER_DIM: usize = 8;
 
 pub(super) enum Words {
     Table(Embedding),
-    Encoder(Tuned),
+    Encoder(FineTuned),
 }
 
 impl Words {
     pub fn new(builder: &mut Builder, plan: Plan) -> Result<Self> {
         if let Some(encoder) = plan.encoder {
-            return Tuned::new(builder, encoder, plan.settings.training.learning_rate)
+            return FineTuned::new(builder, encoder, plan.settings.training.learning_rate)
                 .map(Self::Encoder);
         }
         // A low rate keeps the words of the training data near those that only the word vectors

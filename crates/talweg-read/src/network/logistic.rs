@@ -35,28 +35,21 @@ impl Logistic {
             let asked =
                 batch.question(query).iter().filter(|&&word| batch.data.token(word).is_word());
             let asked: Vec<_> = asked.map(|&word| hash(word)).collect();
-            let question = asked
-                .iter()
-                .fold(0, |all, &word| crc32fast::hash((all ^ word).to_le_bytes().as_slice()));
+            let question =
+                asked.iter().fold(0, |all, &word| crc32fast::hash(&u32::to_le_bytes(all ^ word)));
             let mut words: Vec<_> = batch.words_of(batch.document(query)).map(hash).collect();
             words.sort_unstable();
             words.dedup();
             let start = ids.len();
             ids.push(self.row([0, question, 0]));
             ids.extend(asked.iter().map(|&word| self.row([1, word, 0])));
-            ids.extend(
-                words
-                    .iter()
-                    .flat_map(|&word| [[2, word, 0], [3, word, question]])
-                    .map(|own| self.row(own)),
-            );
+            let features = words.iter().flat_map(|&word| [[2, word, 0], [3, word, question]]);
+            ids.extend(features.map(|own| self.row(own)));
             lengths.push(ids.len() - start);
         }
         let rows = self.table.forward(pass, ids)?;
-        let scales = Tensor::from_iter(
-            lengths.iter().map(|&count| (count as f32).powf(-0.5)),
-            rows.device(),
-        )?;
+        let scales = lengths.iter().map(|&count| (count as f32).powf(-0.5));
+        let scales = Tensor::from_iter(scales, rows.device())?;
         Ok(pass.sum(&rows, &lengths)?.broadcast_mul(&scales.unsqueeze(1)?)?.reshape(((), 1))?)
     }
 
@@ -79,10 +72,8 @@ impl Logistic {
                 word.map_or(0, |&word| data.token(word).hash)
             };
             for choice in list.iter().map(|&at| &data.choices[at as usize]) {
-                let own = choice
-                    .tokens
-                    .iter()
-                    .fold(0, |all: u32, own| all.rotate_left(7) ^ own.hash ^ own.case as u32);
+                let parts = choice.tokens.iter().map(|own| own.hash ^ own.case as u32);
+                let own = parts.fold(0, |all: u32, part| all.rotate_left(7) ^ part);
                 let is_asked =
                     words.iter().any(|&word| data.token(word).hash == choice.tokens[0].hash);
                 let count = (2.0 * (counts[ids.len() / FEATURES] as f32).ln_1p()) as u32;

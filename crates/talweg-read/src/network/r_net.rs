@@ -116,10 +116,8 @@ impl Design for RNet {
     }
 
     fn forward(&self, pass: &mut Pass, batch: &Batch) -> Result<Output> {
-        let (dropout, sizes) = (
-            batch.data.settings.dropout,
-            [batch.document_lengths(), batch.question_lengths()].concat(),
-        );
+        let dropout = batch.data.settings.dropout;
+        let sizes = [batch.document_lengths(), batch.question_lengths()].concat();
         let x = self.embed(pass, batch)?;
         let (u, texts) = (self.encoder.forward(pass, &x, &sizes, 0.0)?, spans(&sizes));
 
@@ -135,9 +133,7 @@ impl Design for RNet {
         let found = pass.dot_attention((&h, h.dim(1)?), &query, spans(&lengths))?;
         let state = pass.dropout(&join(&[&found.values, &question])?, dropout)?;
         let attention = spans(&lengths).into_iter().filter(|_| batch.wants_attention);
-        Ok(Output {
-            scores: self.head.forward(pass, batch, &state)?,
-            attention: attention.map(|own| found.shares()[own].to_vec()).collect(),
-        })
+        let attention = attention.map(|own| found.shares()[own].to_vec()).collect();
+        Ok(Output { scores: self.head.forward(pass, batch, &state)?, attention })
     }
 }

@@ -1,16 +1,17 @@
 use candle_core::Device;
 use talweg_kernels::{Cpu, Precision};
-use talweg_nn::graph::{check_all_move, cross_entropy, spans};
+use talweg_nn::graph::{cross_entropy, spans};
 use talweg_nn::random::generator;
 use talweg_text::Vocabulary;
+use talweg_train::check_all_move;
 
-use super::echo::Echo;
+use super::word_overlap::WordOverlap;
 use super::*;
 use crate::Architecture::{AttentionSum, Bigru, Logistic, Memory, RNet};
 use crate::batch::Query;
 use crate::corpus::Corpus;
 use crate::encoded::Encoded;
-use crate::jury::Jury;
+use crate::ensemble::Ensemble;
 use crate::{Item, Reader};
 
 /// Each has a document, a question and its candidates. The first candidate is the answer.
@@ -63,11 +64,8 @@ fn for_each_network(check: impl Fn(&str, &Network, &Encoded) -> Result<()>) -> R
         for is_cloze in [false, true] {
             let (model, corpus) = (model(arch, is_cloze), corpus(is_cloze));
             for network in model.networks.iter().chain(&model.obfuscator) {
-                check(
-                    &format!("{arch}, cloze {is_cloze}"),
-                    network,
-                    &Encoded::new(&model, &corpus),
-                )?;
+                let name = format!("{arch}, cloze {is_cloze}");
+                check(&name, network, &Encoded::new(&model, &corpus))?;
             }
         }
     }
@@ -105,12 +103,12 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
 #[test]
 fn what_a_batch_shares_changes_no_result() -> Result<()> {
     for_each_network(|name, network, data| {
-        let judge = |queries: &[Query]| {
+        let predict = |queries: &[Query]| {
             let batch = Batch { wants_attention: true, ..Batch::new(data, queries) };
-            Jury::of(network).verdicts(Cpu::best(Precision::F32), &batch)
+            Ensemble::of(network).predictions(Cpu::best(Precision::F32), &batch)
         };
-        for (together, query) in judge(&queries())?.iter().zip(queries()) {
-            let alone = &judge(&[query])?[0];
+        for (together, query) in predict(&queries())?.iter().zip(queries()) {
+            let alone = &predict(&[query])?[0];
             assert_close(&together.probabilities, &alone.probabilities, name);
             assert_close(&together.attention, &alone.attention, name);
             if data.settings.arch != Logistic {
@@ -136,14 +134,15 @@ fn a_mask_costs_one_more_sentence_and_hides_a_mention() {
 /// With equal salience, each of the question's 4 words has a quarter of the attention. With all
 /// the focus on "Ann rests", each of those two has half.
 #[test]
-fn an_echo_is_the_attention_on_a_sentences_words() -> Result<()> {
+fn word_overlap_is_the_attention_on_a_sentences_words() -> Result<()> {
     let (model, corpus, queries) = (model(Bigru, false), corpus(false), [Query::clean(0)]);
     let data = Encoded::new(&model, &corpus);
-    let echo = Echo::new(&Batch::new(&data, &queries), &spans(&[3, 5, 2, 4]))?;
+    let overlap = WordOverlap::new(&Batch::new(&data, &queries), &spans(&[3, 5, 2, 4]))?;
     let salience = Tensor::new(&[[0.7f32]; 14], &Device::Cpu)?;
     let focus = Tensor::new(&[[0f32], [0.0], [1.0]], &Device::Cpu)?;
     for (focus, expected) in [(None, [0.5, 0.25, 0.25]), (Some(&focus), [0.5, 0.0, 1.0])] {
-        assert_close(&echo.forward(&salience, focus)?.flatten_all()?.to_vec1()?, &expected, "echo");
+        let found = overlap.forward(&salience, focus)?.flatten_all()?.to_vec1()?;
+        assert_close(&found, &expected, "overlap");
     }
     Ok(())
 }

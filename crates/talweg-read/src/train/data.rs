@@ -1,19 +1,19 @@
 //! Reading the training and dev questions.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
-use talweg_nn::folds::hold_out;
 use talweg_nn::graph::StartingWords;
+use talweg_session::Session;
 use talweg_text::words::folded;
-use talweg_text::{Faults, TextError, names};
+use talweg_text::{Faults, Input, TextError, names};
+use talweg_train::folds::hold_out;
 
-use super::{TrainOptions, repertoire};
+use super::{TrainOptions, label_set};
 use crate::corpus::{Corpus, Question};
 use crate::settings::MOST_ANSWERS;
-use crate::{Architecture, Input, ReadError, Settings, Warning};
+use crate::{Architecture, Questions, ReadError, Result, Settings, Warning};
 
 const LEAST_QUESTIONS: usize = 10;
 const FEW_QUESTIONS: usize = 300;
@@ -36,57 +36,44 @@ fn group(question: &Question) -> Cow<'_, str> {
 
 impl Data {
     /// The settings hold only the answers, the questions and whether they are cloze ones. `base` is
-    /// the model to adapt.
+    /// the model to fine-tune.
     pub fn read(
         options: &TrainOptions,
         base: Option<&Settings>,
         faults: &mut Faults,
-        warn: &mut dyn FnMut(Warning),
-    ) -> Result<(Self, Settings), ReadError> {
+        session: &Session,
+    ) -> Result<(Self, Settings)> {
         let (mut corpus, mut is_cloze) = (Corpus::default(), base.map(|base| base.is_cloze));
         let mut unanswered = 0;
-        let mut read = |paths: &[PathBuf], least| {
-            let input =
-                Input { paths: paths.into(), document: None, options: options.input.clone() };
+        let mut read = |data: &[Input], least| {
+            let input = Questions::of(data, &options.input);
             let start = corpus.questions.len();
             unanswered += input.each_answered(faults, |item, answer| {
-                check_candidates(
-                    item,
-                    answer,
-                    *is_cloze.get_or_insert(!item.candidates.is_empty()),
-                )?;
+                let is_cloze = *is_cloze.get_or_insert(!item.candidates.is_empty());
+                check_candidates(item, answer, is_cloze)?;
                 corpus.push(item, Some(answer), options.arch(base))
             })?;
             let first_texts = corpus.questions[start..].iter().map(|own| {
                 let mut texts = corpus.sentences(own.document).iter().map(|&id| corpus.text(id));
                 texts.find(|text| !text.trim().is_empty()).unwrap_or_default()
             });
-            TextError::check_not_blank(
-                &input.name(),
-                options.input.document_names()[0],
-                first_texts,
-            )?;
-            match start..corpus.questions.len() {
-                own if own.len() < least => {
-                    Err(ReadError::TooFew { name: input.name(), found: own.len(), least })
-                }
-                own => Ok((own.collect::<Vec<_>>(), input.name())),
+            let (name, found) = (input.name(), corpus.questions.len() - start);
+            TextError::check_not_blank(&name, options.input.document_names()[0], first_texts)?;
+            if found < least {
+                return Err(ReadError::TooFew { name, found, least });
             }
+            Ok((Vec::from_iter(start..start + found), name))
         };
         let (all, name) = read(&options.data, LEAST_QUESTIONS)?;
-        let dev = options
-            .dev
-            .iter()
-            .map(|path| read(std::slice::from_ref(path), 1))
-            .next()
-            .transpose()?;
+        let dev = options.dev.as_ref().map(|own| read(std::slice::from_ref(own), 1)).transpose()?;
+
         let is_cloze = is_cloze.unwrap_or_default();
         let settings = Settings {
             answers: match is_cloze {
-                true => repertoire::candidates(&corpus, &all, base),
-                false => repertoire::answers(&corpus, &all, base, warn),
+                true => label_set::candidates(&corpus, &all, base),
+                false => label_set::answers(&corpus, &all, base, session),
             },
-            questions: repertoire::questions(&corpus, &all, base),
+            questions: label_set::questions(&corpus, &all, base),
             is_cloze,
             ..Settings::default()
         };
@@ -94,13 +81,13 @@ impl Data {
         if !is_cloze && !(2..=MOST_ANSWERS).contains(&found) {
             return Err(ReadError::Answers { name, found, most: MOST_ANSWERS });
         }
-        let (train, dev) =
-            dev.map_or_else(|| split(&corpus, &all, options.run.seed), |dev| (all.clone(), dev.0));
+        let (train, dev) = dev
+            .map_or_else(|| split(&corpus, &all, options.run.seed()), |dev| (all.clone(), dev.0));
         let data = Self { corpus, train, dev };
         let unanswered = (unanswered > 0).then_some(Warning::Unanswered(unanswered));
         let few = (all.len() < FEW_QUESTIONS && base.is_none())
             .then_some(Warning::FewQuestions(all.len()));
-        [unanswered, few, data.overlap()].into_iter().flatten().for_each(warn);
+        [unanswered, few, data.overlap()].into_iter().flatten().for_each(|own| session.warn(own));
         Ok((data, settings))
     }
 
@@ -139,7 +126,7 @@ impl Data {
         &self,
         options: &TrainOptions,
         settings: &Settings,
-    ) -> Result<StartingWords, ReadError> {
+    ) -> Result<StartingWords> {
         if settings.arch == Architecture::Logistic {
             return Ok(StartingWords::default());
         }
@@ -156,7 +143,7 @@ impl Data {
                 .filter(|&&word| word != Corpus::NOTHING)
                 .map(|&word| plain[word as usize].as_str())
         });
-        Ok(StartingWords::new(texts, options.vectors.as_deref(), settings.networks)?)
+        Ok(StartingWords::new(texts, options.vectors.as_ref(), settings.networks)?)
     }
 
     /// On the dev data, of the answer that training had most often for that question, or else for
@@ -170,10 +157,9 @@ impl Data {
         }
         let guess = |own: &Question| {
             let counts = counts.get(&Some(own.text)).unwrap_or(&counts[&None]);
-            let choices = if own.candidates.is_empty() {
-                counts.keys().collect()
-            } else {
-                Vec::from_iter(&own.candidates)
+            let choices = match own.candidates.is_empty() {
+                true => counts.keys().collect(),
+                false => Vec::from_iter(&own.candidates),
             };
             choices.into_iter().max_by_key(|&choice| counts.get(choice)).copied()
         };

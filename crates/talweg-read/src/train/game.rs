@@ -9,14 +9,15 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
-use talweg_nn::graph::{Result, TaskState};
+use talweg_nn::graph::Result;
 use talweg_nn::random::generator;
-use talweg_nn::train::Clock;
+use talweg_session::Clock;
+use talweg_train::TaskState;
 
-use super::lessons::Material;
+use super::dataset::Dataset;
 use super::replay::{Replay, Reward};
 use crate::batch::Query;
-use crate::jury::{Jury, Verdict};
+use crate::ensemble::{Ensemble, Prediction};
 use crate::network::Network;
 use crate::{Architecture, Attacks};
 
@@ -28,7 +29,7 @@ const QUESTIONS_AT_ONCE: usize = 64;
 const LAST_START: f64 = 0.85;
 
 pub(super) struct Game<'a> {
-    material: &'a Material<'a>,
+    dataset: &'a Dataset<'a>,
     reader: &'a Network,
     /// Makes an untrained obfuscator for a round.
     fresh: &'a (dyn Fn(u64) -> Result<Network> + Sync),
@@ -58,20 +59,20 @@ pub(super) struct Played {
 
 impl<'a> Game<'a> {
     pub fn new(
-        material: &'a Material,
+        dataset: &'a Dataset,
         (reader, fresh): (&'a Network, &'a (dyn Fn(u64) -> Result<Network> + Sync)),
         clock: Clock<'a>,
         seed: u64,
     ) -> Result<Self> {
         let (obfuscator, round) = (fresh(0)?, RwLock::default());
-        let game = Self { material, reader, fresh, obfuscator, clock, seed, round };
+        let game = Self { dataset, reader, fresh, obfuscator, clock, seed, round };
         game.set_round(Round { bundles: game.deal(0), ..Round::default() });
         Ok(game)
     }
 
     /// The bundles of `A1`.
     pub fn examples(&self) -> usize {
-        self.material.bundles.len() * 4 / 5
+        self.dataset.bundles.len() * 4 / 5
     }
 
     pub fn queries(&self, examples: &[usize]) -> Vec<Query> {
@@ -101,16 +102,14 @@ impl<'a> Game<'a> {
             let (obfuscator, random) =
                 ((self.fresh)(number)?, &mut generator(self.seed, &[4, number]));
             let replay = if self.is_exact() {
-                Replay::all(self.material, &obfuscator, &round.rewards)
+                Replay::all(self.dataset, &obfuscator, &round.rewards)
             } else {
                 // The few steps of a bounded replay could not teach it to read as well.
                 obfuscator.weights.set(&self.reader.weights.values()?)?;
-                Replay::sample(self.material, &obfuscator, &round.rewards, random)
+                Replay::sample(self.dataset, &obfuscator, &round.rewards, random)
             };
-            replay.teach(
-                cpu,
-                Clock { limit: self.clock.limit.map(|own| own.mul_f64(LAST_START)), ..self.clock },
-            )?;
+            let limit = self.clock.limit.map(|own| own.mul_f64(LAST_START));
+            replay.train(cpu, Clock { limit, ..self.clock })?;
             round.shift = Some(replay.shift());
             self.attack(cpu, &obfuscator, &mut round)?;
             if self.is_late() {
@@ -124,18 +123,15 @@ impl<'a> Game<'a> {
 
     /// A new split, with all its masks at random.
     fn deal(&self, number: u64) -> Vec<Vec<(Query, bool)>> {
-        let (data, random) = (&self.material.data, &mut generator(self.seed, &[5, number]));
-        let mut bundles: Vec<_> = self.material.bundles.iter().collect();
+        let (data, random) = (&self.dataset.data, &mut generator(self.seed, &[5, number]));
+        let mut bundles: Vec<_> = self.dataset.bundles.iter().collect();
         bundles.shuffle(random);
         let deal = |(index, bundle): (usize, &Vec<usize>)| {
             let share =
                 if index < self.examples() { data.settings.training.corrupted } else { 1.0 };
             let query = |&question: &usize| {
-                let places = if random.random::<f32>() < share {
-                    data.maskable(question)
-                } else {
-                    Vec::new()
-                };
+                let is_masked = random.random::<f32>() < share;
+                let places = if is_masked { data.maskable(question) } else { Vec::new() };
                 (Query { mask: places.choose(random).copied(), ..Query::clean(question) }, false)
             };
             bundle.iter().map(query).collect()
@@ -145,28 +141,23 @@ impl<'a> Game<'a> {
 
     /// Moves most of the masks to where the obfuscator expects the highest reward.
     fn attack(&self, cpu: Cpu, obfuscator: &Network, round: &mut Round) -> Result<()> {
-        let (data, random) = (&self.material.data, &mut generator(self.seed, &[6, round.number]));
+        let (data, random) = (&self.dataset.data, &mut generator(self.seed, &[6, round.number]));
         let masked = round.bundles.iter_mut().flatten().filter(|own| own.0.mask.is_some());
         let mut masked: Vec<_> = masked.filter(|_| random.random::<f32>() >= EXPLORATION).collect();
         for some in masked.chunks_mut(QUESTIONS_AT_ONCE).take_while(|_| !self.is_late()) {
             let mut tries = Vec::new();
             for question in some.iter().map(|own| own.0.question) {
                 let places = data.maskable(question);
-                tries.extend(
-                    places
-                        .sample(random, self.tries())
-                        .map(|&place| Query::masked(question, place)),
-                );
+                let drawn = places.sample(random, self.tries());
+                tries.extend(drawn.map(|&place| Query::masked(question, place)));
             }
-            let reward = |query, own: Verdict| (query, own.probabilities[1] / own.probabilities[0]);
-            let odds = Jury::of(obfuscator).judge((cpu, data), &tries, reward)?;
-            for (own, tried) in
-                some.iter_mut().zip(odds.chunk_by(|a, b| a.0.question == b.0.question))
-            {
-                **own = tried
-                    .iter()
-                    .max_by(|a, b| a.1.total_cmp(&b.1))
-                    .map_or(**own, |best| (best.0, true));
+            let reward =
+                |query, own: Prediction| (query, own.probabilities[1] / own.probabilities[0]);
+            let odds = Ensemble::of(obfuscator).predict((cpu, data), &tries, reward)?;
+            let by_question = odds.chunk_by(|a, b| a.0.question == b.0.question);
+            for (own, tried) in some.iter_mut().zip(by_question) {
+                let best = tried.iter().max_by(|a, b| a.1.total_cmp(&b.1));
+                **own = best.map_or(**own, |best| (best.0, true));
             }
         }
         Ok(())
@@ -174,7 +165,7 @@ impl<'a> Game<'a> {
 
     /// How many places in a document are tried. The less a mask leaves unchanged, the fewer.
     fn tries(&self) -> usize {
-        match self.material.data.settings.arch {
+        match self.dataset.data.settings.arch {
             _ if self.is_exact() => usize::MAX,
             Architecture::Memory => 16,
             _ => 10,
@@ -183,11 +174,12 @@ impl<'a> Game<'a> {
 
     /// A mask is rewarded if it makes the reader fail. A question that it fails anyway is left out.
     fn collect_rewards(&self, cpu: Cpu, round: &mut Round) -> Result<()> {
-        let (data, tests) = (&self.material.data, &round.bundles[self.examples()..]);
+        let (data, tests) = (&self.dataset.data, &round.bundles[self.examples()..]);
         let pairs = tests.iter().flatten().flat_map(|own| [Query::clean(own.0.question), own.0]);
-        let is_right = |query: Query, own: Verdict| data.truth(query.question) == Some(own.best());
+        let is_right =
+            |query: Query, own: Prediction| data.truth(query.question) == Some(own.best());
         let right =
-            Jury::of(self.reader).judge((cpu, data), &pairs.collect::<Vec<_>>(), is_right)?;
+            Ensemble::of(self.reader).predict((cpu, data), &pairs.collect::<Vec<_>>(), is_right)?;
         let (mut right, attacks) = (right.chunks(2), &mut round.attacks);
         for bundle in tests {
             let mut rewards = Vec::new();
@@ -227,7 +219,7 @@ impl<'a> Game<'a> {
     }
 
     fn is_exact(&self) -> bool {
-        self.material.data.settings.training.exact
+        self.dataset.data.settings.training.exact
     }
 
     fn is_late(&self) -> bool {

@@ -6,11 +6,12 @@ use candle_core::Tensor;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
-use talweg_nn::graph::{Pass, Result, Task, Trainer};
+use talweg_nn::graph::{Pass, Result};
 use talweg_nn::random::Generator;
-use talweg_nn::train::{Clock, Limits, RunState, run};
+use talweg_session::Clock;
+use talweg_train::{Limits, RunState, Task, Trainer, train};
 
-use super::lessons::Material;
+use super::dataset::Dataset;
 use crate::batch::Query;
 use crate::network::Network;
 
@@ -24,7 +25,7 @@ pub(super) struct Reward {
 }
 
 pub(super) struct Replay<'a> {
-    material: &'a Material<'a>,
+    dataset: &'a Dataset<'a>,
     obfuscator: &'a Network,
     stored: &'a [Vec<Reward>],
     /// The bundles to learn from, each as often as it is listed.
@@ -32,14 +33,14 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn all(material: &'a Material, obfuscator: &'a Network, stored: &'a [Vec<Reward>]) -> Self {
-        Self { material, obfuscator, stored, drawn: Vec::from_iter(stored).repeat(EXACT_EPOCHS) }
+    pub fn all(dataset: &'a Dataset, obfuscator: &'a Network, stored: &'a [Vec<Reward>]) -> Self {
+        Self { dataset, obfuscator, stored, drawn: Vec::from_iter(stored).repeat(EXACT_EPOCHS) }
     }
 
     /// As many bundles as the data has. Few masks fool a reader, so half the draws are from the
     /// bundles in which one did.
     pub fn sample(
-        material: &'a Material,
+        dataset: &'a Dataset,
         obfuscator: &'a Network,
         stored: &'a [Vec<Reward>],
         random: &mut Generator,
@@ -50,8 +51,8 @@ impl<'a> Replay<'a> {
             let rewarded = fooled.choose(random).filter(|_| index.is_multiple_of(2));
             rewarded.copied().or_else(|| stored.choose(random))
         };
-        let drawn = (0..material.bundles.len()).filter_map(draw).collect();
-        Self { material, obfuscator, stored, drawn }
+        let drawn = (0..dataset.bundles.len()).filter_map(draw).collect();
+        Self { dataset, obfuscator, stored, drawn }
     }
 
     /// The log odds of a reward among all that are stored, less that among the draws.
@@ -65,17 +66,13 @@ impl<'a> Replay<'a> {
     }
 
     /// Runs on the current pool. The obfuscator keeps its last weights.
-    pub fn teach(&self, cpu: Cpu, clock: Clock) -> Result<()> {
-        let schedule = self.material.schedule;
-        let limits = Limits {
-            steps: self.examples().div_ceil(schedule.batch_size) as u64,
-            deadline: clock.deadline(Duration::ZERO),
-            examples_per_epoch: self.examples() as u64,
-            examples_per_check: 0,
-            patience: u32::MAX,
-        };
+    pub fn train(&self, cpu: Cpu, clock: Clock) -> Result<()> {
+        let schedule = self.dataset.schedule;
+        let steps = self.examples().div_ceil(schedule.batch_size) as u64;
+        let (deadline, patience) = (clock.deadline(Duration::ZERO), u32::MAX);
+        let limits = Limits { deadline, patience, ..Limits::new(steps, self.examples() as u64) };
         let mut trainer = Trainer::new(cpu, self, &self.obfuscator.weights, schedule)?;
-        run(&mut trainer, &mut RunState::default(), limits, clock.stop, |_| {}).map(drop)
+        train(&mut trainer, &mut RunState::default(), limits, clock.stop, |_| {}).map(drop)
     }
 }
 
@@ -84,14 +81,14 @@ impl Task for Replay<'_> {
         self.drawn.len()
     }
 
-    fn least_share(&self) -> usize {
-        self.material.least_share()
+    fn least_shard(&self) -> usize {
+        self.dataset.least_shard()
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> Result<Tensor> {
         let rewards = examples.iter().flat_map(|&own| self.drawn[own]);
         let rewards = rewards.map(|own| (own.query, Some(usize::from(own.has_fooled))));
-        self.material.loss(pass, self.obfuscator, rewards.unzip())
+        self.dataset.loss(pass, self.obfuscator, rewards.unzip())
     }
 
     fn dev_loss(&self, _: Cpu) -> Result<f64> {

@@ -2,27 +2,23 @@
 
 use talweg_text::{LineFault, LineReader, Record};
 
-use super::{Format, ListOptions, NbestList, Origin};
-use crate::RescoreError;
+use super::{Format, ListFormat, NbestList, Origin};
+use crate::{RescoreError, Result};
 
 pub(super) fn parse(line: &str) -> Option<(&str, f64)> {
     let (text, score) = line.split_once('\t').filter(|_| !line.contains("|||"))?;
     Some((text, score.trim().parse().ok()?))
 }
 
-pub(super) fn read(
-    mut reader: LineReader,
-    options: &ListOptions,
-) -> Result<NbestList, RescoreError> {
+pub(super) fn read(mut reader: LineReader, options: &ListFormat) -> Result<NbestList> {
     let (name, mut beams) = (reader.name().to_owned(), Vec::new());
     while let Some(line) = reader.next_line()? {
         match parse(line).map(|(text, score)| (text.to_owned(), score)) {
             Some((text, score)) => beams.push((reader.line_number(), text, score)),
             None if line.trim().is_empty() => {}
             None => {
-                return Err(reader
-                    .malformed("expected a text, a tab and a score, as NeMo writes its beams")
-                    .into());
+                let fault = "expected a text, a tab and a score, as NeMo writes its beams";
+                return Err(reader.malformed(fault).into());
             }
         }
     }
@@ -31,32 +27,23 @@ pub(super) fn read(
     let fits = |size: &usize| {
         beams.len().is_multiple_of(*size) && rises().all(|at| at.is_multiple_of(*size))
     };
-    let by_references = options
-        .sentences
-        .filter(|&count| beams.len().is_multiple_of(count))
-        .map(|count| beams.len() / count);
+    let divides = |number: &usize| beams.len().is_multiple_of(*number);
+    let by_references = options.sentences.filter(divides).map(|count| beams.len() / count);
     // A multiple of the size that tuning met would fit it as well, unless a score rises in between.
     let is_certain =
         |size: &usize| fits(size) && (2..=beams.len() / size).all(|times| !fits(&(times * size)));
-    let size = (options.beams.filter(|&size| beams.len().is_multiple_of(size)))
-        .or(by_references.filter(|size| options.beams.is_none() && fits(size)))
-        .or(options
-            .tuned_beams
-            .filter(|size| options.beams.is_none() && *size > 0 && is_certain(size)))
-        .ok_or_else(|| RescoreError::BeamSize { name: name.clone(), lines: beams.len() })?;
+    let tuned = options.tuned_beams.filter(|size| *size > 0 && is_certain(size));
+    let size = options.beams.or(by_references.filter(fits)).or(tuned).filter(divides);
+    let size =
+        size.ok_or_else(|| RescoreError::BeamSize { name: name.clone(), lines: beams.len() })?;
 
     let mut list =
         NbestList { beams: Some(size), ..NbestList::new(&name, Format::Json(Vec::new())) };
     for (index, (line, text, score)) in beams.into_iter().enumerate() {
-        let record =
-            Record::default().with("id", &(index / size)).with("text", &text).with("score", &score);
-        list.push(
-            &(index / size).to_string(),
-            &text,
-            vec![("score".into(), score, false)],
-            Origin::Record(record),
-        )
-        .map_err(|fault| LineFault::Malformed(fault).at(&name, line))?;
+        let (id, values) = (index / size, vec![("score".into(), score, false)]);
+        let record = Record::default().with("id", &id).with("text", &text).with("score", &score);
+        let pushed = list.push(&id.to_string(), &text, values, Origin::Record(record));
+        pushed.map_err(|fault| LineFault::Malformed(fault).at(&name, line))?;
     }
     Ok(list)
 }

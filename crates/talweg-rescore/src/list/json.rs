@@ -50,9 +50,8 @@ pub(super) fn read(
             let id = id_of(&record).map_or_else(|| record.label(&ID_FIELDS), Ok);
             id.and_then(|id| add_hypothesis(&mut list, &id, record, fields))
         } else {
-            Err(LineFault::Malformed(
-                "either every record has a list of \"hypotheses\", or none".into(),
-            ))
+            let fault = "either every record has a list of \"hypotheses\", or none";
+            Err(LineFault::Malformed(fault.into()))
         };
         added.map_err(|fault| fault.at(reader.name(), line))?;
     }
@@ -65,29 +64,21 @@ fn add_sentence(list: &mut NbestList, record: &Record, fields: &[String]) -> Res
     if list.sentences.contains_key(&id) {
         return Err(LineFault::Malformed(format!("an earlier record has the id {id:?} too")));
     }
+    let bare = |text: String| Record::default().with(TEXT[0], &text);
+    // NeMo writes pairs of a text and a score.
+    let pair = |(text, score): (String, f64)| bare(text).with(SCORE, &score);
+    let unknown =
+        |_| LineFault::Malformed("a hypothesis is no record, text or [text, score]".into());
     for item in record.get::<Vec<Box<RawValue>>>(&NESTED, "a list")? {
-        // NeMo writes pairs of a text and a score.
-        let pair = |(text, score): (String, f64)| {
-            Record::default().with(TEXT[0], &text).with(SCORE, &score)
-        };
         let hypothesis = (serde_json::from_str(item.get()))
             .or_else(|_| serde_json::from_str(item.get()).map(pair))
-            .or_else(|_| {
-                serde_json::from_str(item.get())
-                    .map(|text: String| Record::default().with(TEXT[0], &text))
-            })
-            .map_err(|_| {
-                LineFault::Malformed("a hypothesis is no record, text or [text, score]".into())
-            })?;
+            .or_else(|_| serde_json::from_str(item.get()).map(bare))
+            .map_err(unknown)?;
         add_hypothesis(list, &id, hypothesis, fields)?;
     }
-    let stand_in = || Hypothesis {
-        text: String::new(),
-        features: Vec::new(),
-        number: 0,
-        origin: Origin::Nowhere,
-    };
-    list.sentences.entry(id).or_insert_with(|| vec![stand_in()]);
+    let (text, features) = Default::default();
+    let stand_in = Hypothesis { text, features, number: 0, origin: Origin::Nowhere };
+    list.sentences.entry(id).or_insert_with(|| vec![stand_in]);
     Ok(())
 }
 
@@ -99,10 +90,8 @@ fn add_hypothesis(
 ) -> Result<(), LineFault> {
     let mut values: Vec<Value> = Vec::new();
     let score = record.find(&[SCORE]).map(|_| SCORE);
-    for name in score
-        .into_iter()
-        .chain(fields.iter().map(String::as_str).filter(|&name| Some(name) != score))
-    {
+    let others = fields.iter().map(String::as_str).filter(|&name| Some(name) != score);
+    for name in score.into_iter().chain(others) {
         values.push((name.into(), record.number(name)?, false));
     }
     for (name, numbers) in features(&record)? {

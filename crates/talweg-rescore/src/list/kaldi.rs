@@ -9,7 +9,7 @@ use talweg_text::{
 };
 
 use super::{Format, NbestList, Origin, WORD_COUNT};
-use crate::RescoreError;
+use crate::{RescoreError, Result};
 
 const WORDS: [&str; 2] = ["words_text", "text"];
 /// Each feature, and the names that recipes give the archive of its costs.
@@ -44,24 +44,20 @@ impl Folders {
 }
 
 /// Kaldi's recipes give each job a folder, `archives.1` to `archives.N`.
-fn folders_of_jobs(top: &Path) -> Result<Vec<PathBuf>, RescoreError> {
+fn folders_of_jobs(top: &Path) -> Result<Vec<PathBuf>> {
     let number = |name: &str| name.strip_prefix("archives.")?.parse::<usize>().ok();
     let entries = top.read_dir().into_iter().flatten().flatten();
     let Some(last) = entries.filter_map(|entry| number(entry.file_name().to_str()?)).max() else {
         return Ok(vec![top.into()]);
     };
     let job = |job| {
-        let folder = top.join(format!("archives.{job}"));
-        if folder.is_dir() {
-            Ok(folder)
-        } else {
-            Err(RescoreError::MissingJob { folder: top.into(), job, last })
-        }
+        let folder = Some(top.join(format!("archives.{job}"))).filter(|folder| folder.is_dir());
+        folder.ok_or_else(|| RescoreError::MissingJob { folder: top.into(), job, last })
     };
     (1..=last).map(job).collect()
 }
 
-pub(super) fn read(top: &Path, encoding: Encoding) -> Result<NbestList, RescoreError> {
+pub(super) fn read(top: &Path, encoding: Encoding) -> Result<NbestList> {
     let (mut list, mut jobs) =
         (NbestList::new(&top.display().to_string(), Format::Moses), Vec::new());
     for folder in folders_of_jobs(top)? {
@@ -80,16 +76,10 @@ pub(super) fn read(top: &Path, encoding: Encoding) -> Result<NbestList, RescoreE
 }
 
 /// Returns the archives that it has read.
-fn read_job(
-    folder: &Path,
-    encoding: Encoding,
-    list: &mut NbestList,
-) -> Result<Vec<PathBuf>, RescoreError> {
+fn read_job(folder: &Path, encoding: Encoding, list: &mut NbestList) -> Result<Vec<PathBuf>> {
     let find = |names: &[&str]| {
-        let paths = names
-            .iter()
-            .flat_map(|name| ["", ".gz"].map(|end| folder.join(format!("{name}{end}"))));
-        paths.into_iter().find(|path| path.is_file())
+        let files = names.iter().flat_map(|name| [name.to_string(), format!("{name}.gz")]);
+        files.map(|file| folder.join(file)).find(|path| path.is_file())
     };
     let missing = |wanted| RescoreError::MissingArchive { folder: folder.into(), wanted };
     let mut paths = vec![find(&WORDS).ok_or_else(|| missing("words_text"))?];
@@ -98,12 +88,10 @@ fn read_job(
     for (feature, path) in COSTS.iter().filter_map(|(feature, names)| Some((feature, find(names)?)))
     {
         let archive = Archive::read(&path, encoding)?;
-        if let Some((key, (line, _))) =
-            archive.lines.iter().find(|(key, _)| !words.lines.contains_key(*key))
-        {
-            return Err(archive
-                .fault(*line, format!("the key {key:?} is not in {}", words.name))
-                .into());
+        let stray = archive.lines.iter().find(|(key, _)| !words.lines.contains_key(*key));
+        if let Some((key, (line, _))) = stray {
+            let fault = format!("the key {key:?} is not in {}", words.name);
+            return Err(archive.fault(*line, fault).into());
         }
         costs.push((*feature, archive));
         paths.push(path);
@@ -113,17 +101,12 @@ fn read_job(
     }
 
     for (key, (line, text)) in &words.lines {
-        let fault = || {
-            words.fault(
-                *line,
-                format!("the key {key:?} does not end in a rank, as `utterance-1` does"),
-            )
-        };
-        let (id, _) = split_key(key).ok_or_else(fault)?;
-        let values = costs
-            .iter()
-            .map(|(feature, archive)| Ok((feature.to_string(), -archive.cost(key)?, false)));
-        let values = values.collect::<Result<_, RescoreError>>()?;
+        let fault = || format!("the key {key:?} does not end in a rank, as `utterance-1` does");
+        let (id, _) = split_key(key).ok_or_else(|| words.fault(*line, fault()))?;
+        let mut values = Vec::new();
+        for (feature, archive) in &costs {
+            values.push((feature.to_string(), -archive.cost(key)?, false));
+        }
         list.push(id, text, values, Origin::Text(key.clone()))
             .map_err(|fault| words.fault(*line, fault))?;
     }
@@ -156,13 +139,12 @@ impl Archive {
         Ok(archive)
     }
 
-    fn cost(&self, key: &str) -> Result<f64, RescoreError> {
+    fn cost(&self, key: &str) -> Result<f64> {
         let missing = || RescoreError::MissingCost { name: self.name.clone(), key: key.into() };
         let (line, text) = self.lines.get(key).ok_or_else(missing)?;
         let cost = text.parse().ok().filter(|cost: &f64| cost.is_finite());
-        Ok(cost.ok_or_else(|| {
-            self.fault(*line, format!("expected a key and a cost, and {text:?} is no number"))
-        })?)
+        let fault = || format!("expected a key and a cost, and {text:?} is no number");
+        Ok(cost.ok_or_else(|| self.fault(*line, fault()))?)
     }
 
     fn fault(&self, line: u64, fault: String) -> TextError {
@@ -172,7 +154,7 @@ impl Archive {
 
 /// Makes the folder. Archives have no mark of their kind, so one that has files must be from an
 /// earlier run.
-pub(super) fn check_output(folder: &Path, folders: &Folders) -> Result<(), RescoreError> {
+pub(super) fn check_output(folder: &Path, folders: &Folders) -> Result<()> {
     let first = folders.copy_of(&folders.jobs[0].archives[0], folder);
     if same_place(folder, &folders.top) {
         return Err(WriteError::IsInput(first).into());
@@ -193,11 +175,7 @@ fn create(folder: &Path) -> Result<(), WriteError> {
 }
 
 /// Copies the archives to `folder`, and adds one of costs for each new feature.
-pub(super) fn write(
-    list: &NbestList,
-    folders: &Folders,
-    folder: &Path,
-) -> Result<(), RescoreError> {
+pub(super) fn write(list: &NbestList, folders: &Folders, folder: &Path) -> Result<()> {
     check_output(folder, folders)?;
     let hypotheses = list.in_file_order();
     for Job { archives, numbers } in &folders.jobs {
@@ -205,14 +183,11 @@ pub(super) fn write(
         create(folder_of(&first))?;
         for (index, name) in list.added() {
             write_text(&first.with_file_name(name), |out| {
-                hypotheses[numbers.clone()].iter().try_for_each(|hypothesis| {
-                    match &hypothesis.origin {
-                        Origin::Text(key) => {
-                            writeln!(out, "{key} {}", 0.0 - hypothesis.features[index] as f32)
-                        }
-                        _ => Ok(()),
-                    }
-                })
+                for hypothesis in &hypotheses[numbers.clone()] {
+                    let Origin::Text(key) = &hypothesis.origin else { continue };
+                    writeln!(out, "{key} {}", 0.0 - hypothesis.features[index] as f32)?;
+                }
+                Ok(())
             })?;
         }
         for archive in archives {

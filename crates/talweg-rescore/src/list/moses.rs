@@ -8,6 +8,8 @@ use talweg_text::{LineReader, TextError, WriteError, write_text};
 use super::{Format, NbestList, Origin, TOTAL, Value};
 
 const SEPARATOR: &str = "|||";
+const EXPECTED: &str = "expected `id ||| hypothesis ||| features ||| total`, as Moses writes it. \
+    Other lists are records, NeMo's beams, or a folder of Kaldi archives";
 
 pub(super) fn read(mut reader: LineReader) -> Result<NbestList, TextError> {
     let mut list = NbestList::new(reader.name(), Format::Moses);
@@ -21,19 +23,11 @@ pub(super) fn read(mut reader: LineReader) -> Result<NbestList, TextError> {
 
 fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
     let fields: Vec<_> = line.split(SEPARATOR).map(str::trim).collect();
-    let (id, text, features, rest) = match fields[..] {
-        [id, text, _, ..] if !id.is_empty() => {
-            let place = place_of_features(&fields);
-            (id, text, fields[place], &fields[place + 1..])
-        }
-        _ => {
-            return Err(
-                "expected `id ||| hypothesis ||| features ||| total`, as Moses writes it. \
-                        Other lists are records, NeMo's beams, or a folder of Kaldi archives"
-                    .into(),
-            );
-        }
+    let (id, text) = match fields[..] {
+        [id, text, _, ..] if !id.is_empty() => (id, text),
+        _ => return Err(EXPECTED.into()),
     };
+    let place = place_of_features(&fields);
     // References go by position, so another order would pair them wrongly.
     if let Some((last, _)) = list.sentences.last().filter(|(last, _)| *last != id) {
         let goes_back =
@@ -45,7 +39,7 @@ fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
         }
     }
     let mut values = Vec::new();
-    for (name, numbers) in groups(features) {
+    for (name, numbers) in groups(fields[place]) {
         if numbers.is_empty() {
             return Err(format!("the feature {name:?} has no value"));
         }
@@ -53,7 +47,7 @@ fn add_line(list: &mut NbestList, line: &str) -> Result<(), String> {
             values.push(value(name, text, is_sparse(name))?);
         }
     }
-    if let Some(total) = rest.first().filter(|total| !total.is_empty()) {
+    if let Some(total) = fields.get(place + 1).filter(|total| !total.is_empty()) {
         values.push(value(TOTAL, total, false)?);
     }
     list.push(id, text, values, Origin::Text(line.into()))

@@ -46,32 +46,17 @@ impl FileKind {
             let is_binary = start.contains(char::REPLACEMENT_CHARACTER);
             matches!(counts[..], [_, width] if is_binary || row.split_whitespace().count() as u64 == width + 1)
         };
+        let has_data = start.lines().take(200).any(|line| line.trim() == "\\data\\");
+        let policy = "content=\"default-src 'none'; style-src 'unsafe-inline'\"";
+        let of_weights = ["\"format_version\"", "\"metric\"", "\"weights\""];
+        let of_lists = ["TalwegWords=", "TalwegWords:", "\"TalwegWords\":"];
+        let of_features = [",\"part\":\"train\",\"wer\":", ",\"features\":{"];
         let others = [
-            (
-                Self::Arpa,
-                start.lines().take(200).any(|line| line.trim() == "\\data\\")
-                    && has(&["\\1-grams:"]),
-            ),
-            (
-                Self::Report,
-                first_line == "<!doctype html>"
-                    && has(&["content=\"default-src 'none'; style-src 'unsafe-inline'\""]),
-            ),
-            (
-                Self::Weights,
-                start.starts_with('{') && has(&["\"format_version\"", "\"metric\"", "\"weights\""]),
-            ),
-            (
-                Self::NbestList,
-                ["TalwegWords=", "TalwegWords:", "\"TalwegWords\":"]
-                    .iter()
-                    .any(|mark| start.contains(mark)),
-            ),
-            (
-                Self::Features,
-                start.starts_with("{\"id\":")
-                    && has(&[",\"part\":\"train\",\"wer\":", ",\"features\":{"]),
-            ),
+            (Self::Arpa, has_data && has(&["\\1-grams:"])),
+            (Self::Report, first_line == "<!doctype html>" && has(&[policy])),
+            (Self::Weights, start.starts_with('{') && has(&of_weights)),
+            (Self::NbestList, of_lists.iter().any(|mark| start.contains(mark))),
+            (Self::Features, start.starts_with("{\"id\":") && has(&of_features)),
             (Self::Vectors, counts.is_ok_and(has_vectors)),
         ];
         let model = MODELS.iter().map(|model| model.0).find(is_model).map(Self::Model);

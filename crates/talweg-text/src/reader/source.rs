@@ -1,4 +1,4 @@
-//! The bytes of a file or a pipe. Reading them gives way to the current [`Interruption`].
+//! The bytes of a file, a pipe or data in memory. Reading them gives way to the current [`Interruption`].
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use same_file::Handle;
 
-use super::{BUFFER_BYTES, source_name};
-use crate::{Interruption, TextError};
+use super::BUFFER_BYTES;
+use crate::{Input, Interruption, TextError};
 
 const POLL: Duration = Duration::from_millis(50);
 /// A pipe that is silent for less than this is only slow.
@@ -39,16 +39,17 @@ enum Bytes {
 }
 
 impl Source {
-    /// Opens a file, or standard input for `-`.
-    pub fn open(path: &Path) -> Result<Self, TextError> {
-        let (name, is_stdin) = (source_name(path), path == Path::new("-"));
-        if path.is_dir() && !is_stdin {
+    pub fn open(input: &Input) -> Result<Self, TextError> {
+        let (name, path): (_, &Path) = (input.to_string(), input.as_ref());
+        if input.is_folder() {
             return Err(TextError::Folder { name });
         }
         if is_standard_output(path) {
             return Err(TextError::IsOutput(name));
         }
-        let bytes = if is_stdin || path.exists() && !path.is_file() {
+        let bytes = if let Some(bytes) = input.bytes_in_memory() {
+            bytes.map(Bytes::Ready)
+        } else if input.is_stdin() || path.exists() && !path.is_file() {
             awaited(path.into())
         } else {
             File::open(path).map(|file| Bytes::Ready(Box::new(file)))

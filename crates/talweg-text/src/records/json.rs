@@ -29,12 +29,9 @@ impl JsonRecords {
 
     pub fn next(&mut self) -> Result<Option<Record>, TextError> {
         if !self.skip_to_record()? {
-            return match std::mem::take(&mut self.is_in_array) {
-                true => Err(self
-                    .reader
-                    .malformed("the JSON array is never closed. Is the file cut off?")),
-                false => Ok(None),
-            };
+            let fault = "the JSON array is never closed. Is the file cut off?";
+            let is_open = std::mem::take(&mut self.is_in_array);
+            return if is_open { Err(self.reader.malformed(fault)) } else { Ok(None) };
         }
         let line = self.reader.line_number();
         // A record that only opens on its first line is laid out over several. Any other that is

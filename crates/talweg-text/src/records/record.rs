@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::repair::without_lone_surrogates;
-use crate::LineFault;
+use crate::{LineFault, TextError};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -32,14 +32,21 @@ impl Record {
         self
     }
 
-    /// With the fields of `results`, each behind `prefix`. It never replaces one of its own.
-    pub fn extended(mut self, prefix: &str, results: &impl Serialize) -> Result<Self, LineFault> {
+    /// With the fields of `results`, each behind `prefix`. It never replaces one of its own. `source`
+    /// is the name of its file.
+    pub fn extended(
+        mut self,
+        source: &str,
+        prefix: &str,
+        results: &impl Serialize,
+    ) -> Result<Self, TextError> {
         let results = serde_json::to_string(results).and_then(|text| serde_json::from_str(&text));
-        let results: Self = results.map_err(|error| LineFault::Malformed(error.to_string()))?;
+        let results: Self = results
+            .map_err(|error| LineFault::Malformed(error.to_string()).at(source, self.line))?;
         for (name, value) in results.fields {
             let name = format!("{prefix}{name}");
             if self.fields.contains_key(&name) {
-                return Err(LineFault::FieldTaken(name));
+                return Err(LineFault::FieldTaken(name).at(source, self.line));
             }
             self.fields.insert(name, value);
         }
@@ -130,11 +137,8 @@ impl Record {
         // A decimal comma, unless it could be the one in 1,500.
         let is_decimal =
             |(whole, rest): (&str, &str)| rest.len() != 3 || whole.trim_start_matches('-') == "0";
-        let plain = if text.split_once(',').is_some_and(is_decimal) {
-            text.replace(',', ".")
-        } else {
-            text.clone()
-        };
+        let is_decimal = text.split_once(',').is_some_and(is_decimal);
+        let plain = if is_decimal { text.replace(',', ".") } else { text.clone() };
         plain.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
             let fault = format!("the field {name:?} has {text:?}, not a number such as -1234.5");
             LineFault::Malformed(fault)

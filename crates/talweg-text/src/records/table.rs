@@ -31,17 +31,14 @@ impl TableRecords {
             let splits =
                 parsers.iter_mut().filter_map(|cells| Some((cells.split(line)?, cells.separator)));
             let headers = splits.filter(|(cells, _)| cells.iter().any(is_wanted));
-            if let Some((columns, separator)) =
-                headers.min_by_key(|(cells, _)| usize::MAX - cells.len())
-            {
+            let widest = headers.min_by_key(|(cells, _)| usize::MAX - cells.len());
+            if let Some((columns, separator)) = widest {
                 let columns: Vec<String> = columns.iter().map(|name| name.trim().into()).collect();
                 let mut seen = HashSet::default();
-                if let Some(name) =
-                    columns.iter().find(|&name| !name.is_empty() && !seen.insert(name))
-                {
-                    return Err(
-                        reader.malformed(format!("two columns are named {name:?}. Rename one"))
-                    );
+                let mut named = columns.iter().filter(|name| !name.is_empty());
+                if let Some(name) = named.find(|&name| !seen.insert(name)) {
+                    let fault = format!("two columns are named {name:?}. Rename one");
+                    return Err(reader.malformed(fault));
                 }
                 let totals = Totals::new(columns.iter().map(is_wanted).collect());
                 let cells = CellParser::new(separator);
@@ -66,10 +63,8 @@ impl TableRecords {
             let line = self.reader.line_number() + u64::from(self.read_ahead.is_none());
             let Some(cells) = self.next_row(line)? else { return Ok(None) };
             let is_header = cells.iter().map(|cell| cell.trim()).eq(&self.columns);
-            if cells.iter().all(is_blank)
-                || is_header && cells.len() > 1
-                || self.totals.are_in(&cells)
-            {
+            let repeats_header = is_header && cells.len() > 1;
+            if cells.iter().all(is_blank) || repeats_header || self.totals.are_in(&cells) {
                 continue;
             }
             let named =
@@ -82,9 +77,8 @@ impl TableRecords {
                 )));
             }
             let fields = self.columns.iter().zip(cells).filter(|(name, _)| !name.is_empty());
-            return Ok(Some(
-                fields.fold(Record::at(line), |record, (name, cell)| record.with(name, &cell)),
-            ));
+            let with_cell = |record: Record, (name, cell): (&String, _)| record.with(name, &cell);
+            return Ok(Some(fields.fold(Record::at(line), with_cell)));
         }
     }
 
@@ -128,19 +122,14 @@ impl TableRecords {
                 None => self.reader.next_line().map_err(TextError::derailing)?.map(String::from),
                 ahead => ahead,
             };
-            match more.filter(|_| cells.is_none() && row.len() <= MAX_LINE_BYTES) {
-                Some(more) => {
-                    may_be_closed = more.matches('"').count() % 2 == 1;
-                    row.extend(["\n", &more]);
-                }
-                None => {
-                    let fault =
-                        "a quote opens here and is never closed. Write \"\" for a quote in a cell";
-                    return Err(LineFault::Malformed(fault.into())
-                        .at(self.reader.name(), line)
-                        .derailing());
-                }
-            }
+            let Some(more) = more.filter(|_| cells.is_none() && row.len() <= MAX_LINE_BYTES) else {
+                let fault =
+                    "a quote opens here and is never closed. Write \"\" for a quote in a cell";
+                let error = LineFault::Malformed(fault.into()).at(self.reader.name(), line);
+                return Err(error.derailing());
+            };
+            may_be_closed = more.matches('"').count() % 2 == 1;
+            row.extend(["\n", &more]);
         }
     }
 }
@@ -174,11 +163,8 @@ impl CellParser {
                 written_as.trim_end().strip_prefix('"').and_then(|own| own.strip_suffix('"'));
             let is_quoted = inside.is_some_and(|inside| !inside.replace("\"\"", "").contains('"'));
             self.ran_astray |= !is_quoted && written_as.contains('\n');
-            cells.push(if is_quoted {
-                String::from_utf8_lossy(&buffer[..written]).into()
-            } else {
-                written_as.into()
-            });
+            let unquoted = || String::from_utf8_lossy(&buffer[..written]).into();
+            cells.push(if is_quoted { unquoted() } else { written_as.into() });
             rest = &rest[read..];
             if record_end {
                 break;

@@ -29,7 +29,7 @@ pub fn split_chunk<'a>(chunk: &'a str, mut emit: impl FnMut(&'a str)) {
 }
 
 impl Tokenizer {
-    /// Emits all but the last end mark.
+    /// Emits all but the last end-of-sentence token.
     pub(super) fn split_prose(&self, line: &str, emit: &mut impl FnMut(Token<'_>)) {
         // The sentence rules must not see sentence marks, nor tell one kind of space from another.
         let line = chunks(line).collect::<Vec<_>>().join(" ");

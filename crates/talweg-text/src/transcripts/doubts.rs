@@ -12,7 +12,7 @@ use super::{
 const LINES_WITH_A_REPEATED_START: usize = 30;
 
 impl Transcripts {
-    fn filled_lines(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn filled_lines(&self) -> impl Iterator<Item = &str> {
         self.texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty())
     }
 
@@ -39,20 +39,17 @@ impl Transcripts {
     /// Whether both files start each line with one of the same serial names, which no two
     /// transcripts do by chance.
     pub(super) fn share_serial_names(&self, other: &Self) -> bool {
-        self.distinct_first_words().zip(other.distinct_first_words()).is_some_and(
-            |(own, others)| {
-                let stem =
-                    |word: &str| word.trim_end_matches(|own: char| own.is_ascii_digit()).to_owned();
-                let is_serial = |word: &&str| {
-                    let has_parts = word.contains('_') || word.matches('-').count() >= 2;
-                    looks_like_id(word)
-                        && (has_parts || stem(word).len() >= 3 && stem(word) == stem(own[0]))
-                };
-                // If only some are shared, pairing will name one that is not.
-                let is_shared = !HashSet::from_iter(&own).is_disjoint(&HashSet::from_iter(&others));
-                own.len() >= 2 && is_shared && own.iter().chain(&others).all(is_serial)
-            },
-        )
+        let Some(own) = self.distinct_first_words() else { return false };
+        let Some(others) = other.distinct_first_words() else { return false };
+        let stem = |word: &str| word.trim_end_matches(|own: char| own.is_ascii_digit()).to_owned();
+        let is_serial = |word: &&str| {
+            let has_parts = word.contains('_') || word.matches('-').count() >= 2;
+            looks_like_id(word)
+                && (has_parts || stem(word).len() >= 3 && stem(word) == stem(own[0]))
+        };
+        // If only some are shared, pairing will name one that is not.
+        let is_shared = !HashSet::from_iter(&own).is_disjoint(&HashSet::from_iter(&others));
+        own.len() >= 2 && is_shared && own.iter().chain(&others).all(is_serial)
     }
 
     fn same_first_words<'a>(&'a self, other: &'a Self) -> Option<[Vec<&'a str>; 2]> {
@@ -71,24 +68,20 @@ impl Transcripts {
         };
         let firsts: HashSet<_> =
             self.filled_lines().filter_map(|line| line.split_whitespace().next()).collect();
-        let ids = firsts
-            .iter()
-            .filter(|word| looks_like_id(word) || lines > 2 && is_number(word))
-            .count();
+        let is_id = |word: &str| looks_like_id(word) || lines > 2 && is_number(word);
+        let ids = firsts.iter().filter(|word| is_id(word)).count();
         let has_words_after = most(&|line| line.contains(char::is_whitespace));
         let agrees =
             other.and_then(|other| self.same_first_words(other)).is_some_and(|[own, others]| {
                 lines >= LINES_WITH_A_REPEATED_START || lines > 2 && own != others
             });
+        let has_times =
+            |line: &str, is_stm| timed::parse(line, is_stm).is_ok() && line.contains('.');
         let (what, format) = if self.filled_lines().take(20).any(subtitles::is_timing) {
             ("the times of subtitles", "srt")
-        } else if most(&|line| {
-            timed::parse(line, false).is_ok()
-                && line.contains('.')
-                && line.split_whitespace().count() <= 6
-        }) {
+        } else if most(&|line| has_times(line, false) && line.split_whitespace().count() <= 6) {
             ("the times of a CTM file", "ctm")
-        } else if most(&|line| timed::parse(line, true).is_ok() && line.contains('.')) {
+        } else if most(&|line| has_times(line, true)) {
             ("the times of an STM file", "stm")
         } else if most(&|line| closing_id(line).is_some_and(|(_, id)| looks_like_id(id))) {
             ("an id at the end of each line", "trn")

@@ -1,11 +1,9 @@
 //! Finding which reference belongs to which hypothesis.
 
-use std::path::{Path, PathBuf};
-
 use foldhash::{HashMap, HashSet};
 
 use super::{HYPOTHESIS_FIELDS, MOST_BYTES, REFERENCE_FIELDS, TranscriptFormat, Transcripts};
-use crate::{Encoding, Layout, LineFault, LineReader, TextError, field_names};
+use crate::{Encoding, Input, LineFault, LineReader, TextError, field_names};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PairingError {
@@ -50,28 +48,39 @@ pub enum PairingError {
 }
 
 /// What a record with a transcript and a blank reference means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum BlankReferences {
-    /// It is not checked yet, and is left out.
+    /// It is not checked yet, and is left out
     Skip,
-    /// Nothing was said.
+    /// Nothing was said
     Silence,
 }
 
 /// How files of references and hypotheses are read and paired.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct Pairing {
-    pub encoding: Encoding,
-    /// `None` tells it from each file's name.
+    /// The files' format [default: by their names]
+    #[arg(long)]
     pub format: Option<TranscriptFormat>,
-    /// Whether plain lines start with ids.
+    /// Each plain line starts with its utterance's id, as in Kaldi
+    #[arg(long)]
     pub kaldi: bool,
-    /// Whether to pair by position, whatever ids there are or seem to be.
+    /// Pair the files by position, whatever ids they have or seem to have
+    #[arg(long)]
     pub in_order: bool,
+    /// The field of a record that holds the reference [default: text]
+    #[arg(long = "ref-field", value_name = "NAME")]
     pub reference_field: Option<String>,
+    /// The field that holds the hypothesis [default: pred_text, prediction, or else text]
+    #[arg(long = "hyp-field", value_name = "NAME")]
     pub hypothesis_field: Option<String>,
-    /// `None` refuses them.
+    /// What a record with a transcript and a blank reference means [default: an error]
+    #[arg(long, value_name = "MEANING")]
     pub blank_references: Option<BlankReferences>,
+    /// The text's encoding
+    #[arg(long, default_value = "utf-8", value_name = "NAME")]
+    pub encoding: Encoding,
 }
 
 /// All in the order of the hypotheses.
@@ -85,10 +94,10 @@ pub struct Paired {
 }
 
 impl Pairing {
-    pub fn open(&self, path: &Path, fields: &[&str]) -> Result<Transcripts, TextError> {
+    pub fn open(&self, input: &Input, fields: &[&str]) -> Result<Transcripts, TextError> {
         let mut texts =
-            Transcripts::read(LineReader::open(path, self.encoding)?, self.format, fields)?;
-        if self.kaldi && texts.format.is_none() {
+            Transcripts::read(LineReader::open(input, self.encoding)?, self.format, fields)?;
+        if self.kaldi && texts.format.is_none_or(|own| own == TranscriptFormat::Text) {
             texts.split_off_ids();
         }
         Ok(texts)
@@ -97,27 +106,25 @@ impl Pairing {
     /// Without `hypotheses`, the first file of references has them too.
     pub fn read(
         &self,
-        references: &[PathBuf],
-        hypotheses: Option<&Path>,
+        references: &[Input],
+        hypotheses: Option<&Input>,
     ) -> Result<Paired, TextError> {
+        Input::check_one_stdin(references.iter().chain(hypotheses))?;
         let reference_fields = field_names(&self.reference_field, &REFERENCE_FIELDS);
         let mut fields = field_names(&self.hypothesis_field, &HYPOTHESIS_FIELDS);
         let Some(path) = hypotheses else {
             let mut reader = LineReader::open(&references[0], self.encoding)?;
-            let format = self
-                .format
-                .map_or_else(|| TranscriptFormat::of(&mut reader), |own| Ok(Some(own)))?;
-            let Some(TranscriptFormat::Records(layout @ (Layout::Json | Layout::Table))) = format
-            else {
+            let format = TranscriptFormat::of(&mut reader, self.format)?;
+            let Some(format) = format.filter(|own| own.has_records()) else {
                 return Err(PairingError::OneFile(reader.name().into()).into());
             };
             let [references, hypotheses] =
-                Transcripts::read_records(reader, layout, [&reference_fields, &fields])?;
+                Transcripts::read_records(reader, format, [&reference_fields, &fields])?;
             return self.finish(hypotheses, vec![references]);
         };
         fields.extend(self.hypothesis_field.is_none().then_some("text"));
         let mut hypotheses = self.open(path, &fields)?;
-        let pair = |path: &PathBuf| self.pair(&mut hypotheses, self.open(path, &reference_fields)?);
+        let pair = |path: &Input| self.pair(&mut hypotheses, self.open(path, &reference_fields)?);
         let references = references.iter().map(pair).collect::<Result<Vec<_>, _>>()?;
         if self.hypothesis_field.is_none() && hypotheses.field == "text" {
             hypotheses.check_no_other_hypothesis(&references[0].texts)?;
@@ -200,6 +207,9 @@ impl Pairing {
         let kept = |all: Vec<String>| {
             all.into_iter().zip(&is_kept).filter(|own| *own.1).map(|own| own.0).collect()
         };
+        if !is_kept.contains(&true) {
+            return Err(TextError::NothingToScore(hypotheses.name));
+        }
         let mut ids: Vec<_> = (1..=is_kept.len()).map(|place| place.to_string()).collect();
         hypotheses.keys.into_iter().rev().flatten().for_each(|(place, id)| ids[place] = id);
         Ok(Paired {
@@ -243,14 +253,8 @@ impl Transcripts {
     }
 
     fn join(&mut self) {
-        let lines: Vec<_> =
-            self.texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect();
-        *self = Self {
-            name: self.name.clone(),
-            texts: vec![lines.join(" ")],
-            format: self.format,
-            ..Self::default()
-        };
+        let texts = vec![self.filled_lines().collect::<Vec<_>>().join(" ")];
+        *self = Self { name: self.name.clone(), texts, format: self.format, ..Self::default() };
     }
 
     /// A CTM file has no line for an utterance without a word.
@@ -264,22 +268,19 @@ impl Transcripts {
     }
 
     fn mismatch(&self, other: &str, count: usize, example: String) -> PairingError {
-        PairingError::Mismatch {
-            names: (self.name.clone(), other.into()),
-            counts: (self.texts.len(), count),
-            example,
-        }
+        let names = (self.name.clone(), other.into());
+        PairingError::Mismatch { names, counts: (self.texts.len(), count), example }
     }
 
     fn check_count(&self, other: &str, count: usize) -> Result<(), PairingError> {
         if self.texts.len() == count {
             return Ok(());
         }
-        let example =
-            match self.texts.iter().rev().take_while(|text| text.trim().is_empty()).count() {
-                0 => String::new(),
-                blank => format!(", counting {blank} blank at the end of {}", self.name),
-            };
+        let blank = self.texts.iter().rev().take_while(|text| text.trim().is_empty()).count();
+        let example = match blank {
+            0 => String::new(),
+            _ => format!(", counting {blank} blank at the end of {}", self.name),
+        };
         Err(self.mismatch(other, count, example))
     }
 
@@ -292,12 +293,8 @@ impl Transcripts {
         let mut places: HashMap<_, _> = own.iter().copied().zip(0..).collect();
         if !ids.iter().any(|id| places.contains_key(id)) {
             let examples = [&own[..], ids].map(|ids| ids.first().unwrap_or(&"").to_string());
-            return Err(PairingError::NoSharedId {
-                name: self.name.clone(),
-                other: other.into(),
-                examples,
-            }
-            .into());
+            let (name, other) = (self.name.clone(), other.into());
+            return Err(PairingError::NoSharedId { name, other, examples }.into());
         }
         check_distinct(&self.name, &own)?;
         check_distinct(other, ids)?;

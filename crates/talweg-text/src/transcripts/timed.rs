@@ -75,9 +75,8 @@ pub(super) fn read(mut reader: LineReader, all: &mut Transcripts) -> Result<(), 
             all.times.unscored.insert(id.clone(), unscored.map(|piece| piece.0).collect());
             pieces.retain(|piece| !piece.1.is_empty());
             if !is_stm {
-                all.times
-                    .words
-                    .push(pieces.iter().map(|own| own.0.start.midpoint(own.0.end)).collect());
+                let middles = pieces.iter().map(|own| own.0.start.midpoint(own.0.end));
+                all.times.words.push(middles.collect());
             }
             utterances
                 .push((id, pieces.into_iter().map(|piece| piece.1).collect::<Vec<_>>().join(" ")));

@@ -25,10 +25,9 @@ pub(super) fn posteriors(emissions: &[f32], unlinked: &[f32], jump: fn(isize) ->
     let rows = || emissions.chunks(places).zip(unlinked);
     for (arriving, (emissions, unlinked)) in found.chunks_mut(places).zip(rows()) {
         for (state, (mass, share)) in forward.iter().zip(&shares).enumerate() {
-            arriving
-                .iter_mut()
-                .zip(from(state))
-                .for_each(|(sum, weight)| *sum += mass * share * weight);
+            for (sum, weight) in arriving.iter_mut().zip(from(state)) {
+                *sum += mass * share * weight;
+            }
         }
         arriving.iter_mut().zip(emissions).for_each(|(mass, emission)| *mass *= emission);
         let scale = (arriving.iter().sum::<f32>() + unlinked).recip();
@@ -38,9 +37,8 @@ pub(super) fn posteriors(emissions: &[f32], unlinked: &[f32], jump: fn(isize) ->
         scales.push(scale);
     }
     let mut backward = vec![1.0; places + 1];
-    for ((found, (emissions, unlinked)), scale) in
-        found.chunks_mut(places).zip(rows()).zip(scales).rev()
-    {
+    let steps = found.chunks_mut(places).zip(rows()).zip(scales);
+    for ((found, (emissions, unlinked)), scale) in steps.rev() {
         found.iter_mut().zip(&backward[1..]).for_each(|(mass, later)| *mass *= later);
         let ahead: Vec<_> = emissions.iter().zip(&backward[1..]).map(|(a, b)| a * b).collect();
         for (state, (later, share)) in backward.iter_mut().zip(&shares).enumerate() {

@@ -1,13 +1,14 @@
 //! Reading the pairs and linking their words, within a part of the time limit.
 
 use rayon::prelude::*;
-use talweg_lm::LmError;
-use talweg_nn::train::{Clock, Cuts};
-use talweg_text::{Faults, Tokenizer, source_name};
+use talweg_lm::{LmError, report_reading};
+use talweg_report::format::count;
+use talweg_session::{Clock, Session};
+use talweg_text::Faults;
+use talweg_train::Cuts;
 
-use super::{Event, TrainOptions};
 use crate::aligner::{Aligner, ROUNDS};
-use crate::{Pair, PairFiles, PairReader, TmError, Warning};
+use crate::{Pair, PairOptions, PairReader, TmError, Warning};
 
 /// No stage is cut before it has done this many.
 const PAIRS_AT_ONCE: usize = 512;
@@ -18,34 +19,29 @@ const READING: f64 = 0.1;
 const LEARNING: f64 = 0.3;
 const ALIGNING: f64 = 0.45;
 
-pub(super) struct Preparation<'a, F> {
-    pub options: &'a TrainOptions,
+pub(super) struct Preparation<'a> {
+    pub session: &'a Session,
     pub clock: Clock<'a>,
     pub cuts: &'a mut Cuts,
-    pub faults: &'a mut Faults,
-    pub observe: F,
+    pub faults: Faults,
 }
 
-impl<F: FnMut(Event)> Preparation<'_, F> {
+impl Preparation<'_> {
     /// Whether a `stage` that may last until this `share` of the time limit ends after these `pairs`.
     fn ends(&mut self, stage: &str, pairs: usize, share: f64) -> Result<bool, LmError> {
         let is_late = pairs >= PAIRS_AT_ONCE && self.clock.has_used(share);
         Ok(self.cuts.ends((stage, pairs as u64), &self.clock, is_late)?)
     }
 
-    pub fn open(&self, files: &PairFiles, tokenizer: Tokenizer) -> Result<PairReader, TmError> {
-        PairReader::open(files, self.options.network.format.encoding, tokenizer)
-    }
-
     pub fn read(
         &mut self,
         stage: &str,
-        files: &PairFiles,
+        files: &PairOptions,
         mut reader: PairReader,
     ) -> Result<Vec<Pair>, TmError> {
         let mut words = 0;
         let (mut pairs, mut one_sided) = (Vec::new(), 0);
-        while let Some(pair) = reader.next_pair(self.faults)? {
+        while let Some(pair) = reader.next_pair(&mut self.faults)? {
             match pair.lengths() {
                 [0, 0] => continue,
                 [0, _] | [_, 0] => one_sided += 1,
@@ -54,24 +50,24 @@ impl<F: FnMut(Event)> Preparation<'_, F> {
                     pairs.push(pair);
                 }
             }
-            (self.observe)(Event::Network(talweg_lm::Event::Reading(words)));
+            report_reading(self.session, words);
             if self.ends(stage, pairs.len(), READING)? {
-                (self.observe)(Event::Warning(Warning::CutShort(pairs.len())));
+                self.session.warn(Warning::CutShort(pairs.len()));
                 break;
             }
         }
         if pairs.is_empty() {
-            return Err(TmError::NoPairs(source_name(&files.source), source_name(&files.target)));
+            return Err(TmError::NoPairs(files.source.to_string(), files.target.to_string()));
         }
         if one_sided > 0 {
-            (self.observe)(Event::Warning(Warning::EmptySides(one_sided)));
+            self.session.warn(Warning::EmptySides(one_sided));
         }
         Ok(pairs)
     }
 
     /// Gives links to the pairs, by an aligner that starts each round from the counts of `base`.
     pub fn learn_links(&mut self, base: &Aligner, pairs: &mut Vec<Pair>) -> Result<(), TmError> {
-        (self.observe)(Event::Aligning { pairs: pairs.len() });
+        self.session.note(format_args!("learning to align {} pairs", count(pairs.len())));
         let sample: Vec<_> =
             pairs.iter().step_by(pairs.len().div_ceil(MOST_PAIRS_TO_LEARN)).collect();
         let mut aligner = base.clone();
@@ -92,7 +88,7 @@ impl<F: FnMut(Event)> Preparation<'_, F> {
             fill_links(&aligner, &mut pairs[std::mem::replace(&mut done, end)..end]);
         }
         if done < pairs.len() {
-            (self.observe)(Event::Warning(Warning::CutShort(done)));
+            self.session.warn(Warning::CutShort(done));
             pairs.truncate(done);
         }
         Ok(())

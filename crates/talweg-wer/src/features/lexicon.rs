@@ -47,9 +47,8 @@ impl Lexicon {
             field.contains('.') && field.parse::<f32>().is_ok() || *field == "1"
         });
         let phones = phones.map(|phone| {
-            Some(phone.trim_end_matches(|c: char| c.is_ascii_digit()))
-                .filter(|bare| !bare.is_empty())
-                .unwrap_or(phone)
+            let bare = phone.trim_end_matches(|c: char| c.is_ascii_digit());
+            if bare.is_empty() { phone } else { bare }
         });
         let (word, phones) =
             (talweg_text::words::folded(word), phones.collect::<Vec<_>>().join(" "));
@@ -69,10 +68,8 @@ impl Lexicon {
         let phones: Vec<_> = found.iter().flat_map(|phones| phones.split(' ')).collect();
         features.add("lexicon.missing", 1.0 - found.len() as f32 / words.len().max(1) as f32);
         features.add("lexicon.phones", phones.len() as f32 / found.len().max(1) as f32);
-        features.add(
-            "lexicon.homophones",
-            mean(&found.iter().map(|&phones| self.homophones[phones]).collect::<Vec<_>>()),
-        );
+        let homophones: Vec<_> = found.iter().map(|&phones| self.homophones[phones]).collect();
+        features.add("lexicon.homophones", mean(&homophones));
         add_shares(features, "lexicon.share", &phones);
     }
 }
@@ -80,9 +77,7 @@ impl Lexicon {
 pub(super) fn add_shares(features: &mut Features, name: &str, items: &[&str]) {
     let mut seen = HashSet::default();
     for item in items.iter().filter(|&item| seen.insert(item)) {
-        features.add(
-            format!("{name}.{item}"),
-            items.iter().filter(|&other| other == item).count() as f32 / items.len() as f32,
-        );
+        let count = items.iter().filter(|&other| other == item).count();
+        features.add(format!("{name}.{item}"), count as f32 / items.len() as f32);
     }
 }

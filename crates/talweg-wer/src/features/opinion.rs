@@ -4,12 +4,12 @@ use nalgebra::{DMatrix, DVector};
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_pretrained::{Opinion, TokenOpinion};
 
-use super::{Features, Lesson, mean, quantiles};
+use super::{Features, TrainingPair, mean, quantiles};
 
 /// For states of variance 1.
 const PENALTY: f64 = 3000.0;
 /// Enough to fit a few hundred weights.
-const MOST_LESSONS: usize = 10_000;
+const MOST_PAIRS: usize = 10_000;
 const WEIGHTS: &str = "opinion.weights";
 
 /// A ridge regression of the rate on the pooled audio states, which says how hard the audio is. As
@@ -21,8 +21,8 @@ pub(super) struct Difficulty {
 
 impl Difficulty {
     /// `None` without a speech model.
-    pub fn learn(lessons: &[&Lesson]) -> Option<Self> {
-        let some = lessons.iter().step_by(lessons.len().div_ceil(MOST_LESSONS));
+    pub fn learn(pairs: &[&TrainingPair]) -> Option<Self> {
+        let some = pairs.iter().step_by(pairs.len().div_ceil(MOST_PAIRS));
         let rows = some.map(|own| Some((&own.evidence.opinion.as_ref()?.audio[..], own.rate)));
         Self::fit(&rows.collect::<Option<Vec<_>>>()?, PENALTY)
     }

@@ -32,10 +32,8 @@ impl Sound {
         let powers: Vec<f32> =
             log_mel.iter().map(|level| (level * std::f32::consts::LN_10 / 10.0).exp()).collect();
         let level = |bands: std::ops::Range<usize>| -> Vec<f32> {
-            powers
-                .chunks(BANDS)
-                .map(|frame| 10.0 * frame[bands.clone()].iter().sum::<f32>().log10())
-                .collect()
+            let power = |frame: &[f32]| frame[bands.clone()].iter().sum::<f32>();
+            powers.chunks(BANDS).map(|frame| 10.0 * power(frame).log10()).collect()
         };
         let energy = level(0..BANDS);
         let levels @ [floor, _, middle, _, top] =
@@ -55,10 +53,8 @@ impl Sound {
             features.add(format!("mfcc.mean.{order}"), mean(&track));
             features.add(format!("mfcc.spread.{order}"), spread(&track));
             features.add(format!("mfcc.delta.{order}"), mean_size(&deltas));
-            features.add(
-                format!("noise.loud_mfcc.{order}"),
-                mean(&loud.iter().map(|&frame| track[frame]).collect::<Vec<_>>()),
-            );
+            let when_loud: Vec<_> = loud.iter().map(|&frame| track[frame]).collect();
+            features.add(format!("noise.loud_mfcc.{order}"), mean(&when_loud));
             if order < 4 {
                 features.add(format!("mfcc.acceleration.{order}"), mean_size(&changes(&deltas, 1)));
             }
@@ -67,18 +63,14 @@ impl Sound {
             (0..BANDS).step_by(5).map(|first| quantiles(level(first..first + 5), [0.1, 0.9]));
         features.add_each("noise.band_range", ranges.map(|[low, high]| high - low));
         // Noise and echoes flatten how far the spectrum moves in a given time (Hermansky et al. 2013).
-        features.add_each(
-            "noise.distance",
-            [1, 3, 6, 12, 25].map(|frames| mean_size(&changes(&log_mel, frames * BANDS))),
-        );
+        let distance = |frames: usize| mean_size(&changes(&log_mel, frames * BANDS));
+        features.add_each("noise.distance", [1, 3, 6, 12, 25].map(distance));
         add_pitch(&mut features, samples, &loud);
 
         let (first, last) = (loud.first().copied().unwrap_or(0), loud.last().copied().unwrap_or(0));
         features.add("noise.loud_share", loud.len() as f32 / energy.len() as f32);
-        features.add_each(
-            "noise.margin",
-            [first, energy.len() - last].map(|frames| frames as f32 * FRAME_SECONDS),
-        );
+        let margins = [first, energy.len() - last];
+        features.add_each("noise.margin", margins.map(|frames| frames as f32 * FRAME_SECONDS));
         let sound = Self {
             seconds: samples.len() as f32 / RATE as f32,
             is_silent: samples.iter().all(|sample| sample.abs() < SILENCE),
@@ -95,11 +87,8 @@ fn add_pitch(features: &mut Features, samples: &[f32], loud: &[usize]) {
     let voices = pitch(samples);
     let voicing: Vec<_> =
         loud.iter().filter_map(|frame| voices.get(frame / 2)).map(|voice| voice.voicing).collect();
-    let octaves: Vec<_> = voices
-        .iter()
-        .filter(|voice| voice.voicing > 0.6)
-        .map(|voice| (voice.hertz / 100.0).log2())
-        .collect();
+    let voiced = voices.iter().filter(|voice| voice.voicing > 0.6);
+    let octaves: Vec<_> = voiced.map(|voice| (voice.hertz / 100.0).log2()).collect();
     let [low, middle, high] = quantiles(octaves.clone(), [0.25, 0.5, 0.75]);
     features.add("pitch.middle", middle);
     features.add("pitch.range", high - low);
@@ -114,11 +103,8 @@ fn count_peaks(levels: &[f32], loud: &[usize]) -> usize {
         frame.saturating_sub(reach)..levels.len().min(frame + reach + 1)
     };
     let smooth: Vec<_> = (0..levels.len()).map(|frame| mean(&levels[around(frame, 2)])).collect();
-    loud.iter()
-        .filter(|&&frame| {
-            around(frame, 6).all(|other| other == frame || smooth[other] < smooth[frame])
-        })
-        .count()
+    let is_peak = |at| around(at, 6).all(|other| other == at || smooth[other] < smooth[at]);
+    loud.iter().filter(|&&frame| is_peak(frame)).count()
 }
 
 fn changes(values: &[f32], lag: usize) -> Vec<f32> {

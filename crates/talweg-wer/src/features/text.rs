@@ -1,5 +1,7 @@
 //! What a transcript is like, against what the training data has taught.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use talweg_kernels::Cpu;
@@ -8,7 +10,7 @@ use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 
 use super::lexicon::add_shares;
 use super::opinion::{self, Difficulty};
-use super::trust::Trust;
+use super::precision::{WordPrecision, WordStatistics};
 use super::{Evidence, Features, Lexicon, mean};
 
 /// How many numbers describe each word to a network.
@@ -16,8 +18,8 @@ pub(crate) const WORD_FEATURES: usize = 8;
 /// Some ARPA files give an unknown word next to no probability.
 const LEAST_LOG_PROB: f32 = -25.0;
 
-/// An utterance to learn from.
-pub(crate) struct Lesson<'a> {
+/// An utterance and its reference, to learn from.
+pub(crate) struct TrainingPair<'a> {
     pub reference: &'a [String],
     pub evidence: &'a Evidence,
     pub rate: f32,
@@ -28,14 +30,14 @@ pub(crate) struct Statistics {
     words: LanguageModel,
     letters: LanguageModel,
     tags: LanguageModel,
-    trust: Trust,
+    precision: WordPrecision,
     difficulty: Option<Difficulty>,
 }
 
 /// What the user supplies.
 #[derive(Default)]
 pub(crate) struct Resources {
-    pub language_model: Option<LanguageModel>,
+    pub language_model: Option<Arc<LanguageModel>>,
     pub lexicon: Option<Lexicon>,
 }
 
@@ -48,18 +50,18 @@ pub(crate) struct StoredModels {
 }
 
 impl Statistics {
-    /// From at least one lesson.
-    pub fn learn(lessons: &[&Lesson]) -> Result<Self, LmError> {
-        let model = |order, line: fn(&Lesson) -> String| {
-            let lines: indexmap::IndexSet<_> = lessons.iter().map(|lesson| line(lesson)).collect();
+    /// From at least one pair.
+    pub fn learn(pairs: &[&TrainingPair]) -> Result<Self, LmError> {
+        let model = |order, line: fn(&TrainingPair) -> String| {
+            let lines: indexmap::IndexSet<_> = pairs.iter().map(|pair| line(pair)).collect();
             LanguageModel::of_lines(lines.iter().map(String::as_str), order)
         };
         Ok(Self {
-            words: model(3, |lesson| lesson.reference.join(" "))?,
-            letters: model(5, |lesson| spelt_out(lesson.reference))?,
-            tags: model(3, |lesson| lesson.evidence.tags.join(" "))?,
-            trust: Trust::learn(lessons),
-            difficulty: Difficulty::learn(lessons),
+            words: model(3, |pair| pair.reference.join(" "))?,
+            letters: model(5, |pair| spelt_out(pair.reference))?,
+            tags: model(3, |pair| pair.evidence.tags.join(" "))?,
+            precision: WordPrecision::learn(pairs),
+            difficulty: Difficulty::learn(pairs),
         })
     }
 
@@ -79,24 +81,21 @@ impl Statistics {
         };
         let tokens = score("lm.words", &self.words, &words.join(" "));
         let letters = score("lm.letters", &self.letters, &spelt_out(words));
-        resources
-            .language_model
-            .as_ref()
-            .map(|model| score("lm.supplied", model, &words.join(" ")));
+        if let Some(model) = &resources.language_model {
+            score("lm.supplied", model, &words.join(" "));
+        }
         if !evidence.tags.is_empty() {
             score("tags.lm", &self.tags, &evidence.tags.join(" "));
-            add_shares(
-                &mut features,
-                "tags.share",
-                &evidence.tags.iter().map(String::as_str).collect::<Vec<_>>(),
-            );
+            let tags: Vec<_> = evidence.tags.iter().map(String::as_str).collect();
+            add_shares(&mut features, "tags.share", &tags);
         }
         features.add_series("lm.unigram", &tokens.iter().map(|token| token.1).collect::<Vec<_>>());
         resources.lexicon.as_ref().inspect(|lexicon| lexicon.describe(words, &mut features));
 
-        let standings = self.trust.standings(words, tokens.iter().map(|token| !token.2));
-        let column = |value: fn(&super::trust::Standing) -> f32| {
-            standings.iter().map(value).collect::<Vec<_>>()
+        let word_statistics =
+            self.precision.word_statistics(words, tokens.iter().map(|token| !token.2));
+        let column = |value: fn(&WordStatistics) -> f32| {
+            word_statistics.iter().map(value).collect::<Vec<_>>()
         };
         features.add_series("trust.word", &column(|word| word.right[0]));
         features.add_series("trust.context", &column(|word| word.right[1]));
@@ -111,25 +110,24 @@ impl Statistics {
         }
 
         let mut letters = letters.iter().map(|letter| letter.0);
-        let each_word = words.iter().zip(tokens.iter().zip(&standings)).flat_map(
-            |(word, (&(score, alone, is_oov), standing))| {
-                let spelling =
-                    mean(&letters.by_ref().take(word.chars().count() + 1).collect::<Vec<_>>());
-                let [right, in_context] = standing.right.map(|chance| 4.0 * (chance - 0.6));
-                let row: [f32; WORD_FEATURES] = [
-                    score / 3.0 + 2.0,
-                    (score - alone) / 2.0,
-                    f32::from(is_oov),
-                    spelling + 2.0,
-                    right,
-                    in_context,
-                    5.0 * (standing.rate[1] - 0.4),
-                    standing.sightings.ln_1p() / 2.0,
-                ];
-                row
-            },
-        );
-        let each_word = each_word.collect();
+        let mut each_word = Vec::new();
+        for ((word, (score, alone, is_oov)), known) in
+            words.iter().zip(tokens).zip(&word_statistics)
+        {
+            let spelling: Vec<_> = letters.by_ref().take(word.chars().count() + 1).collect();
+            let [right, in_context] = known.right.map(|chance| 4.0 * (chance - 0.6));
+            let row: [f32; WORD_FEATURES] = [
+                score / 3.0 + 2.0,
+                (score - alone) / 2.0,
+                f32::from(is_oov),
+                mean(&spelling) + 2.0,
+                right,
+                in_context,
+                5.0 * (known.rate[1] - 0.4),
+                known.sightings.ln_1p() / 2.0,
+            ];
+            each_word.extend(row);
+        }
         (features, each_word)
     }
 
@@ -138,19 +136,17 @@ impl Statistics {
         resources: &'a Resources,
         writer: &mut ModelWriter<'a>,
     ) -> StoredModels {
-        self.trust.write(writer);
+        self.precision.write(writer);
         self.difficulty.iter().for_each(|own| own.write(writer));
         if let Some(lexicon) = &resources.lexicon {
             writer.bytes("lexicon", lexicon.text.as_bytes());
         }
+        let supplied = resources.language_model.as_ref();
         StoredModels {
             words: self.words.embed("lm.words.", writer),
             letters: self.letters.embed("lm.letters.", writer),
             tags: self.tags.embed("lm.tags.", writer),
-            supplied: resources
-                .language_model
-                .as_ref()
-                .map(|model| model.embed("lm.supplied.", writer)),
+            supplied: supplied.map(|model| model.embed("lm.supplied.", writer)),
         }
     }
 
@@ -160,35 +156,28 @@ impl Statistics {
             words: model("lm.words.", stored.words)?,
             letters: model("lm.letters.", stored.letters)?,
             tags: model("lm.tags.", stored.tags)?,
-            trust: Trust::read(file)?,
+            precision: WordPrecision::read(file)?,
             difficulty: Difficulty::read(file)?,
         };
-        let lexicon = file
-            .bytes("lexicon")
-            .ok()
-            .map(|bytes| Lexicon::from_text(&String::from_utf8_lossy(bytes)));
-        let language_model =
-            stored.supplied.map(|settings| model("lm.supplied.", settings)).transpose()?;
+        let lexicon = file.bytes("lexicon").ok().map(String::from_utf8_lossy);
+        let lexicon = lexicon.map(|text| Lexicon::from_text(&text));
+        let supplied = stored.supplied.map(|settings| model("lm.supplied.", settings));
+        let language_model = supplied.transpose()?.map(Arc::new);
         Ok((statistics, Resources { language_model, lexicon }))
     }
 }
 
 /// Letters as words, with a mark after each word.
 fn spelt_out(words: &[String]) -> String {
-    words
-        .iter()
-        .flat_map(|word| word.chars().chain(['_']))
-        .flat_map(|letter| [letter, ' '])
-        .collect()
+    let letters = words.iter().flat_map(|word| word.chars().chain(['_']));
+    letters.flat_map(|letter| [letter, ' ']).collect()
 }
 
 fn add_scores(features: &mut Features, name: &str, tokens: &[(f32, f32, bool)]) {
     let column = |value: fn(&(f32, f32, bool)) -> f32| tokens.iter().map(value).collect::<Vec<_>>();
     features.add_series(name, &column(|token| token.0.max(LEAST_LOG_PROB)));
-    features.add(
-        format!("{name}.gain"),
-        mean(&column(|token| token.0.max(LEAST_LOG_PROB) - token.1.max(LEAST_LOG_PROB))),
-    );
+    let gains = column(|token| token.0.max(LEAST_LOG_PROB) - token.1.max(LEAST_LOG_PROB));
+    features.add(format!("{name}.gain"), mean(&gains));
     features.add(format!("{name}.unknown"), mean(&column(|token| f32::from(token.2))));
 }
 
@@ -199,12 +188,10 @@ fn add_form(features: &mut Features, words: &[String]) {
     features.add("length.letters", lengths.iter().sum());
     features.add("length.word", mean(&lengths));
     features.add("length.longest", lengths.iter().copied().fold(0.0, f32::max));
-    features.add(
-        "length.single_letters",
-        share(lengths.iter().filter(|&&length| length == 1.0).count()),
-    );
-    features
-        .add("length.apostrophes", share(words.iter().filter(|word| word.contains('\'')).count()));
+    let single_letters = lengths.iter().filter(|&&length| length == 1.0).count();
+    features.add("length.single_letters", share(single_letters));
+    let apostrophes = words.iter().filter(|word| word.contains('\'')).count();
+    features.add("length.apostrophes", share(apostrophes));
     features.add("length.distinct", share(distinct(words, 1)));
 
     let mut counts = HashMap::<_, usize>::default();

@@ -8,7 +8,7 @@ use super::sound::BANDS;
 use super::{mean, spread};
 use crate::settings::View;
 
-/// The paper's networks hear the first 6 s, filled up with silence.
+/// The paper's networks read the first 6 s, filled up with silence.
 const CLIP_SAMPLES: usize = 6 * RATE;
 const RAW_RATE: usize = 8_000;
 /// Raw samples are grouped in frames of 4, which makes a stride of 4 a stride of 1.
@@ -26,21 +26,21 @@ pub(crate) fn channels(view: View) -> usize {
     }
 }
 
-/// `[frames, channels]`. `log_mel` is from [`super::Sound::of`].
-pub(crate) fn signal(view: View, samples: &[f32], log_mel: &[f32]) -> Vec<i16> {
+/// `[frames, channels]`, or empty without a view or audio. The samples come with the log-mel
+/// frames from [`super::Sound::of`].
+pub(crate) fn signal(view: Option<View>, audio: Option<(&[f32], &[f32])>) -> Vec<i16> {
     static SPECTRUM: LazyLock<Spectrum> = LazyLock::new(|| Spectrum::new(PAPER_BANDS));
+    let Some((view, (samples, log_mel))) = view.zip(audio) else { return Vec::new() };
     let clip = || {
         samples.iter().copied().chain(std::iter::repeat(0.0)).take(CLIP_SAMPLES).collect::<Vec<_>>()
     };
     let scaled =
         |levels: &[f32]| levels.iter().map(|level| (level + 40.0) / 20.0).collect::<Vec<_>>();
+    let mel = || scaled(&SPECTRUM.log_mel(&clip()));
     let values = match view {
         View::Whole => scaled(log_mel),
-        View::Mel => scaled(&SPECTRUM.log_mel(&clip())),
-        View::Mfcc => mfcc(&scaled(&SPECTRUM.log_mel(&clip())), PAPER_BANDS)
-            .iter()
-            .map(|value| value / 2.0)
-            .collect(),
+        View::Mel => mel(),
+        View::Mfcc => mfcc(&mel(), PAPER_BANDS).iter().map(|value| value / 2.0).collect(),
         View::Raw => {
             let clip = resample(&clip(), RATE, RAW_RATE);
             let (centre, scale) = (mean(&clip), spread(&clip).max(1e-6));

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use talweg_text::{LineFault, LineReader, Record, TextError, source_name};
+use talweg_text::{Input, LineFault, LineReader, Record, TextError, source_name};
 
 use super::utterance::{Dialect, Origin};
 use super::{InputOptions, Utterance};
-use crate::WerError;
+use crate::{Result, WerError};
 
 /// For each id, its line's number and the rest of that line.
 type Table = IndexMap<String, (u64, String)>;
@@ -25,30 +25,24 @@ pub(super) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub(super) fn read(
     folder: &Path,
     options: &InputOptions,
-) -> Result<Vec<Result<Utterance, TextError>>, WerError> {
+) -> Result<Vec<Result<Utterance, TextError>>> {
     let own = TRANSCRIPTS.iter().map(|name| folder.join(name)).find(|path| path.exists());
-    let Some(path) = options.kaldi_transcripts.clone().or(own) else {
+    let Some(path) = options.hyp.clone().or(own.map(Input::from)) else {
         let is_kaldi = ["wav.scp", "text"].iter().any(|name| folder.join(name).exists());
-        return Err(if is_kaldi { WerError::NoHypotheses } else { WerError::NotKaldi }(
-            folder.into(),
-        ));
+        let error = if is_kaldi { WerError::NoHypotheses } else { WerError::NotKaldi };
+        return Err(error(folder.into()));
     };
     let optional = |name| {
-        Some(folder.join(name))
-            .filter(|path| path.exists())
-            .map(|path| table(&path, options))
-            .transpose()
+        let path = folder.join(name);
+        path.exists().then(|| table(&path.into(), options)).transpose()
     };
     let (recordings, segments) = (optional("wav.scp")?, optional("segments")?);
     let extras = [("text", optional("text")?), ("speaker", optional("utt2spk")?)];
     let transcripts = table(&path, options)?;
     let own =
         InputOptions { blank_references: options.blank_references, ..InputOptions::default() };
-    let origin = Arc::new(Origin {
-        dialect: Dialect::Kaldi,
-        no_audio: "the folder has no wav.scp",
-        ..Origin::new(&path, folder, &own)
-    });
+    let (plain, no_audio) = (Origin::new(&path, folder, own.into()), "the folder has no wav.scp");
+    let origin = Arc::new(Origin { dialect: Dialect::Kaldi, no_audio, ..plain });
     let lacks = |name: &str, id: &str| {
         LineFault::Malformed(format!("{} has no line for {id:?}", folder.join(name).display()))
     };
@@ -72,10 +66,9 @@ pub(super) fn read(
             record.set("audio_filepath", file);
         }
         for (field, table) in &extras {
-            table
-                .as_ref()
-                .and_then(|table| table.get(id))
-                .inspect(|value| record.set(field, &value.1));
+            if let Some((_, value)) = table.as_ref().and_then(|table| table.get(id)) {
+                record.set(field, value);
+            }
         }
         Utterance::new(record.with("pred_text", transcript), &origin)
     };
@@ -85,10 +78,7 @@ pub(super) fn read(
     for (id, (line, _)) in
         listed.iter().flatten().filter(|entry| !transcripts.contains_key(entry.0))
     {
-        let fault = format!(
-            "{} has no line for {id:?}. An empty transcript needs its id too",
-            path.display()
-        );
+        let fault = format!("{path} has no line for {id:?}. An empty transcript needs its id too");
         utterances
             .push(Err(LineFault::Malformed(fault).at(&source_name(&folder.join(name)), *line)));
     }
@@ -117,8 +107,8 @@ fn parse_segment(text: &str) -> Result<Segment<'_>, LineFault> {
     ))
 }
 
-fn table(path: &Path, options: &InputOptions) -> Result<Table, TextError> {
-    let (mut reader, mut table) = (LineReader::open(path, options.encoding)?, Table::new());
+fn table(input: &Input, options: &InputOptions) -> Result<Table, TextError> {
+    let (mut reader, mut table) = (LineReader::open(input, options.encoding)?, Table::new());
     while let Some(line) = reader.next_line().map(|line| line.map(|line| line.trim().to_owned()))? {
         let (id, rest) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
         if !id.is_empty()

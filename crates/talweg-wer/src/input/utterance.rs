@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use talweg_text::{
-    BlankReferences, HYPOTHESIS_FIELDS, LineFault, REFERENCE_FIELDS, Record, TextError,
-    field_names, id_of, source_name,
+    BlankReferences, HYPOTHESIS_FIELDS, Input, LineFault, REFERENCE_FIELDS, Record, Samples,
+    TextError, field_names, id_of,
 };
 
 use super::InputOptions;
@@ -27,48 +27,63 @@ pub(super) enum Dialect {
 }
 
 /// What the records of one file share.
-#[derive(Clone)]
 pub(super) struct Origin {
-    pub path: PathBuf,
+    pub input: Input,
     /// Where relative paths start, unless they lead to a file only from the working folder.
     pub folder: PathBuf,
-    pub options: InputOptions,
+    pub options: Arc<InputOptions>,
     pub dialect: Dialect,
     /// Advice for a record without audio.
     pub no_audio: &'static str,
 }
 
 impl Origin {
-    pub fn new(path: &Path, folder: &Path, options: &InputOptions) -> Self {
+    pub fn new(input: &Input, folder: &Path, options: Arc<InputOptions>) -> Self {
         let no_audio = "the record names no audio. Add an audio_filepath, or name its field with --audio-field";
-        Self {
-            path: path.into(),
-            folder: folder.into(),
-            options: options.clone(),
-            dialect: Dialect::Manifest,
-            no_audio,
-        }
+        let (input, folder) = (input.clone(), folder.into());
+        Self { input, folder, options, dialect: Dialect::Manifest, no_audio }
     }
 
     pub fn transcript_fields(&self) -> Vec<&str> {
-        field_names(&self.options.transcript_field, &HYPOTHESIS_FIELDS)
+        field_names(&self.options.hyp_field, &HYPOTHESIS_FIELDS)
+    }
+
+    fn audio_fields(&self) -> Vec<&str> {
+        field_names(&self.options.audio_field, &AUDIO_FIELDS)
+    }
+
+    /// The samples that came with a record in memory, and the field that names them.
+    fn take_sound(&self, record: &Record) -> Option<(String, Arc<Samples>)> {
+        if self.input.path().is_some() {
+            return None;
+        }
+        self.audio_fields().into_iter().chain(["audio"]).find_map(|field| {
+            let samples = self.input.take_sound(&record.text(&[field]).ok()?)?;
+            Some((record.find(&[field])?.into(), samples.into()))
+        })
     }
 
     pub fn fault(&self, line: u64, fault: LineFault) -> TextError {
-        fault.at(&source_name(&self.path), line)
+        fault.at(&self.input.to_string(), line)
     }
 }
 
 #[derive(Clone)]
-pub struct Utterance {
+pub(crate) struct Utterance {
     pub record: Record,
     pub transcript: String,
+    /// Its recording, if that is in memory.
+    pub samples: Option<Arc<Samples>>,
+    /// The field that names samples in memory, which means nothing in the output.
+    samples_field: Option<String>,
     origin: Arc<Origin>,
 }
 
 /// A part of a recording, in seconds.
 pub(crate) struct Stretch {
+    /// Only a name, if there are `samples`.
     pub path: PathBuf,
+    pub samples: Option<Arc<Samples>>,
     pub start: f64,
     pub duration: Option<f64>,
     /// From 0. Without one, all are averaged.
@@ -78,25 +93,31 @@ pub(crate) struct Stretch {
 
 impl Utterance {
     pub(super) fn new(record: Record, origin: &Arc<Origin>) -> Result<Self, TextError> {
+        let sound = origin.take_sound(&record);
         let transcript = record
             .transcript(&origin.transcript_fields())
             .map_err(|fault| origin.fault(record.line, fault))?;
-        Ok(Self { record, transcript, origin: origin.clone() })
+
+        let (samples_field, samples) = sound.unzip();
+        let is_used = record.find_filled(&origin.audio_fields()) == samples_field.as_deref();
+        let samples = samples.filter(|_| is_used);
+        Ok(Self { record, transcript, samples, samples_field, origin: origin.clone() })
     }
 
-    /// The name of the file that lists it.
-    pub fn source(&self) -> String {
-        source_name(&self.origin.path)
+    /// Its record, with the fields of `results` behind `prefix`.
+    pub fn extended(&self, prefix: &str, results: &Record) -> Result<Record, TextError> {
+        let mut record = self.record.clone();
+        record.remove(self.samples_field.as_deref().as_slice());
+        record.extended(&self.origin.input.to_string(), prefix, results)
     }
 
     /// Its id, or else its line.
     pub fn name(&self) -> String {
         let by_file = || {
-            self.file().map(|file| {
-                self.seconds(&START_FIELDS)
-                    .ok()
-                    .flatten()
-                    .map_or(file.clone(), |start| format!("{file}@{start}"))
+            let file = self.file()?;
+            Some(match self.seconds(&START_FIELDS) {
+                Ok(Some(start)) => format!("{file}@{start}"),
+                _ => file,
             })
         };
         id_of(&self.record).or_else(by_file).unwrap_or_else(|| format!("line {}", self.record.line))
@@ -104,11 +125,7 @@ impl Utterance {
 
     /// Its recording, as the record names it.
     pub fn file(&self) -> Option<String> {
-        self.record
-            .label(&[self
-                .record
-                .find_filled(&field_names(&self.origin.options.audio_field, &AUDIO_FIELDS))?])
-            .ok()
+        self.record.label(&[self.record.find_filled(&self.origin.audio_fields())?]).ok()
     }
 
     /// A field as the name of a class. `None` if it is null, blank or missing. Where no field is
@@ -118,22 +135,19 @@ impl Utterance {
             return self.file();
         }
         let field = [self.record.find_filled(&[field])?];
-        self.record
-            .label(&field)
-            .or_else(|_| self.record.get::<bool>(&field, "").map(|flag| flag.to_string()))
-            .ok()
+        let flag = || self.record.get::<bool>(&field, "").ok().map(|flag| flag.to_string());
+        self.record.label(&field).ok().or_else(flag)
     }
 
     /// Utterances of one group are alike, so they stay together when some are held out.
-    pub(crate) fn group(&self) -> Option<String> {
+    pub fn group(&self) -> Option<String> {
         let speaker = self.label("speaker").or_else(|| self.label("speaker_id"));
         speaker.as_deref().map(talweg_text::names::key).or_else(|| self.file())
     }
 
-    pub(crate) fn reference(&self) -> Result<String, LineFault> {
+    pub fn reference(&self) -> Result<String, LineFault> {
         let options = &self.origin.options;
-        let text =
-            self.record.transcript(&field_names(&options.reference_field, &REFERENCE_FIELDS))?;
+        let text = self.record.transcript(&field_names(&options.ref_field, &REFERENCE_FIELDS))?;
         let is_doubtful = text.trim().is_empty() && !self.transcript.trim().is_empty();
         if is_doubtful && options.blank_references.is_none() {
             return Err(LineFault::BlankReference);
@@ -147,7 +161,7 @@ impl Utterance {
     }
 
     /// Whether it lacks a duration only because it runs to the end of its recording.
-    pub(crate) fn is_open_ended(&self) -> bool {
+    pub fn is_open_ended(&self) -> bool {
         self.origin.dialect == Dialect::Whisper || self.record.find_filled(&["duration"]).is_some()
     }
 
@@ -155,7 +169,7 @@ impl Utterance {
         self.record.find_filled(&START_FIELDS).is_some()
     }
 
-    pub(crate) fn duration(&self) -> Result<Option<f64>, LineFault> {
+    pub fn duration(&self) -> Result<Option<f64>, LineFault> {
         if let Some(duration) = self.seconds(&["duration"])? {
             return Ok(
                 Some(duration).filter(|&own| own > 0.0 || self.origin.dialect != Dialect::Manifest)
@@ -170,12 +184,11 @@ impl Utterance {
         }
     }
 
-    pub(crate) fn stretch(&self) -> Result<Stretch, LineFault> {
+    pub fn stretch(&self) -> Result<Stretch, LineFault> {
         let Some(file) = self.file() else {
-            return Err(LineFault::Malformed(format!(
-                "{}. A model trained with --no-audio needs none",
-                self.origin.no_audio
-            )));
+            let fault =
+                format!("{}. A model trained with --no-audio needs none", self.origin.no_audio);
+            return Err(LineFault::Malformed(fault));
         };
         if file.ends_with('|') {
             let fault = format!(
@@ -184,10 +197,12 @@ impl Utterance {
             return Err(LineFault::Malformed(fault));
         }
         let beside = self.origin.folder.join(&file);
-        let path = if !beside.exists() && Path::new(&file).exists() { file.into() } else { beside };
+        let is_as_named = self.samples.is_some() || !beside.exists() && Path::new(&file).exists();
+        let path = if is_as_named { file.into() } else { beside };
         let channel = self.record.get(&["channel"], "").ok();
         Ok(Stretch {
             path,
+            samples: self.samples.clone(),
             start: self.seconds(&START_FIELDS)?.unwrap_or(0.0),
             duration: self.duration()?,
             channel: channel.filter(|_| self.origin.dialect == Dialect::Kaldi),
@@ -195,7 +210,7 @@ impl Utterance {
         })
     }
 
-    pub(crate) fn fault(&self, fault: LineFault) -> TextError {
+    pub fn fault(&self, fault: LineFault) -> TextError {
         self.origin.fault(self.record.line, fault)
     }
 

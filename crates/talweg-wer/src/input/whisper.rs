@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use talweg_text::{Record, TextError, compression_of};
 
+use super::Utterance;
 use super::utterance::{Dialect, Origin};
-use super::{InputOptions, Utterance};
 
 const LISTS: [&str; 3] = ["segments", "transcription", "chunks"];
 /// Those that cannot be decoded are here too, so that the message can say so.
@@ -31,10 +31,8 @@ struct Token {
 }
 
 pub(super) fn is_from_whisper_cpp(start: &str) -> bool {
-    start
-        .trim_start()
-        .strip_prefix('{')
-        .is_some_and(|rest| rest.trim_start().starts_with("\"systeminfo\""))
+    let rest = start.trim_start().strip_prefix('{').unwrap_or_default();
+    rest.trim_start().starts_with("\"systeminfo\"")
 }
 
 pub(super) fn is_result(record: &Record, origin: &Origin) -> bool {
@@ -48,14 +46,14 @@ pub(super) fn segments(
 ) -> Result<Vec<Result<Utterance, TextError>>, TextError> {
     let fault = |fault| origin.fault(result.line, fault);
     let segments: Vec<Record> = result.get(&LISTS, "a list of segments").map_err(fault)?;
-    let (stem, recording) = recording_beside(&origin.path);
+    let (stem, recording) = match origin.input.path() {
+        Some(path) => recording_beside(path),
+        None => (origin.input.to_string().into(), None),
+    };
     let no_audio =
         "there is no recording of the same name beside it, such as talk.wav for talk.json";
-    let own = Arc::new(Origin {
-        dialect: Dialect::Whisper,
-        no_audio,
-        ..Origin::new(&origin.path, Path::new(""), &InputOptions::default())
-    });
+    let plain = Origin::new(&origin.input, Path::new(""), Arc::default());
+    let own = Arc::new(Origin { dialect: Dialect::Whisper, no_audio, ..plain });
     let convert = |(index, segment): (usize, &Record)| {
         let (start, end) = match segment.get::<Offsets>(&["offsets"], "") {
             Ok(offsets) => (offsets.from / 1e3, Some(offsets.to / 1e3)),
@@ -71,11 +69,8 @@ pub(super) fn segments(
         record.set("pred_text", &segment.text(&["text"])?.trim());
         // whisper.cpp has no such mean, only the probability of each token and control token.
         if let Ok(tokens) = segment.get::<Vec<Token>>(&["tokens"], "") {
-            let logs: Vec<_> = tokens
-                .iter()
-                .filter(|token| !token.text.starts_with("[_"))
-                .map(|token| token.p.max(1e-9).ln())
-                .collect();
+            let words = tokens.iter().filter(|token| !token.text.starts_with("[_"));
+            let logs: Vec<_> = words.map(|token| token.p.max(1e-9).ln()).collect();
             record.set("avg_logprob", &(logs.iter().sum::<f64>() / (logs.len() + 1) as f64));
         }
         for field in PASSED_ON {
@@ -85,11 +80,8 @@ pub(super) fn segments(
         }
         Ok(record)
     };
-    Ok(segments
-        .iter()
-        .enumerate()
-        .map(|segment| Utterance::new(convert(segment).map_err(fault)?, &own))
-        .collect())
+    let utterance = |segment| Utterance::new(convert(segment).map_err(fault)?, &own);
+    Ok(segments.iter().enumerate().map(utterance).collect())
 }
 
 /// The name without `.json`, and the recording. whisper.cpp names its output `talk.wav.json`.
@@ -101,12 +93,8 @@ fn recording_beside(path: &Path) -> (PathBuf, Option<PathBuf>) {
         name.push(format!(".{extension}"));
         PathBuf::from(name)
     };
-    let mut candidates = AUDIO_EXTENSIONS
-        .iter()
-        .flat_map(|extension| [extension.to_lowercase(), extension.to_uppercase()])
-        .map(with);
-    let found = Some(stem.clone())
-        .filter(|whole| whole != path && whole.is_file())
-        .or_else(|| candidates.find(|path| path.is_file()));
+    let extensions = AUDIO_EXTENSIONS.iter().flat_map(|own| [own.to_string(), own.to_uppercase()]);
+    let whole = Some(stem.clone()).filter(|whole| whole != path);
+    let found = whole.into_iter().chain(extensions.map(with)).find(|path| path.is_file());
     (stem, found)
 }

@@ -9,7 +9,7 @@ use crate::describer::Example;
 use crate::features::{RAW_FRAME, channels, frames};
 use crate::settings::View;
 
-/// Of a long utterance, a training step hears a random 20 s.
+/// Of a long utterance, a training step reads a random 20 s.
 const MOST_TRAINING_FRAMES: usize = 2_000;
 
 pub(super) struct SignalConvolutions {
@@ -25,10 +25,8 @@ fn plan(view: View) -> Vec<(usize, usize)> {
     }
     let pool = if view == View::Raw { 4 } else { 2 };
     let group = |(channels, pool)| [(channels, 1), (channels, 1), (channels, 1), (channels, pool)];
-    [(64, pool)]
-        .into_iter()
-        .chain([(64, pool), (128, pool), (256, pool), (512, 1)].into_iter().flat_map(group))
-        .collect()
+    let groups = [(64, pool), (128, pool), (256, pool), (512, 1)].map(group);
+    [&[(64, pool)], groups.as_flattened()].concat()
 }
 
 fn first_width(view: View) -> usize {
@@ -40,12 +38,8 @@ impl SignalConvolutions {
         let (mut units, mut blocks) = (channels(view), Vec::new());
         for (index, (outputs, pool)) in plan(view).into_iter().enumerate() {
             let width = if index == 0 { first_width(view) } else { 3 };
-            blocks.push(builder.conv_block(
-                &format!("B1.{index}"),
-                [units, outputs],
-                width,
-                pool,
-            )?);
+            let name = format!("B1.{index}");
+            blocks.push(builder.conv_block(&name, [units, outputs], width, pool)?);
             units = outputs;
         }
         Ok(Self { units, view, blocks })
@@ -54,21 +48,17 @@ impl SignalConvolutions {
     /// `[examples, units]`
     pub fn forward(&self, pass: &mut Pass, examples: &[&Example]) -> Result<Tensor> {
         let channels = channels(self.view);
-        let heard = |example: &&Example| {
+        let audio = |example: &&Example| {
             let spare = (example.signal.len() / channels).saturating_sub(MOST_TRAINING_FRAMES);
-            match pass.random().filter(|_| self.view == View::Whole && spare > 0) {
-                Some(random) => frames(
-                    &example.signal[random.random_range(0..=spare) * channels..]
-                        [..MOST_TRAINING_FRAMES * channels],
-                ),
-                None => frames(&example.signal),
-            }
+            let Some(random) = pass.random().filter(|_| self.view == View::Whole && spare > 0)
+            else {
+                return frames(&example.signal);
+            };
+            let start = random.random_range(0..=spare) * channels;
+            frames(&example.signal[start..][..MOST_TRAINING_FRAMES * channels])
         };
-        let mut x = Frames::pack(
-            &examples.iter().map(heard).collect::<Vec<_>>(),
-            channels,
-            first_width(self.view) / 2,
-        )?;
+        let sequences: Vec<_> = examples.iter().map(audio).collect();
+        let mut x = Frames::pack(&sequences, channels, first_width(self.view) / 2)?;
         for block in &self.blocks {
             x = block.forward(pass, &x)?;
         }

@@ -1,13 +1,15 @@
+use clap::ValueEnum;
 use talweg_kernels::Precision;
-use talweg_nn::graph::{check_all_move, cross_entropy};
+use talweg_nn::graph::cross_entropy;
 use talweg_nn::random::generator;
+use talweg_train::check_all_move;
 
 use super::*;
 use crate::features::{WORD_FEATURES, channels};
 use crate::settings::{LabelTask, Training};
 use crate::{Counting, Inputs};
 
-fn network(arch: Architecture, head: Head, classes: usize) -> Batch {
+fn network(arch: Architecture, head: Head, classes: usize) -> (Network, [Example; 3]) {
     let tasks = (classes > 0)
         .then(|| LabelTask { field: String::new(), classes: vec![String::new(); classes] });
     let shape = Shape { head, embedding_dim: 100, tasks: tasks.into_iter().collect() };
@@ -33,27 +35,19 @@ fn network(arch: Architecture, head: Head, classes: usize) -> Batch {
             signal: signal.collect(),
         }
     };
-    Batch(
-        Network::new(Builder::random(generator(0, &[])), &settings, &shape, [10, 5]).unwrap(),
-        [0, 3, 9].map(example).into(),
-    )
-}
-
-struct Batch(Network, Vec<Example>);
-
-impl Batch {
-    fn loss(&self, pass: &mut Pass) -> Result<Tensor> {
-        let output = self.0.forward(pass, &self.1.iter().collect::<Vec<_>>())?;
-        Ok((output.rates.sum_all()? + cross_entropy(&output.labels[0], [Some(0), None, Some(1)])?)?)
-    }
+    let network = Network::new(Builder::random(generator(0, &[])), &settings, &shape, [10, 5]);
+    (network.unwrap(), [0, 3, 9].map(example))
 }
 
 #[test]
 fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
-    let archs = Architecture::ALL.into_iter().filter(|entry| entry.1 != Architecture::Trees);
-    for ((name, arch), head) in archs.zip([Head::Softmax, Head::Relu].into_iter().cycle()) {
-        let batch = network(arch, head, 2);
-        check_all_move(name, &batch.0.weights, |pass| batch.loss(pass))?;
+    let archs = Architecture::value_variants().iter().filter(|&&arch| arch != Architecture::Trees);
+    for (&arch, head) in archs.zip([Head::Softmax, Head::Relu].into_iter().cycle()) {
+        let (network, examples) = network(arch, head, 2);
+        check_all_move(&arch.name(), &network.weights, |pass| {
+            let Output { rates, labels, .. } = network.forward(pass, &examples.each_ref())?;
+            Ok((rates.sum_all()? + cross_entropy(&labels[0], [Some(0), None, Some(1)])?)?)
+        })?;
     }
     Ok(())
 }
@@ -62,10 +56,8 @@ fn every_tensor_of_every_network_moves_in_training() -> Result<()> {
 fn a_rate_does_not_depend_on_the_rest_of_its_batch() -> Result<()> {
     let cpu = Cpu::best(Precision::F32);
     for arch in [Architecture::Ensemble, Architecture::TextRaw] {
-        let Batch(network, examples) = network(arch, Head::Softmax, 0);
-        for (example, together) in
-            examples.iter().zip(network.rates(cpu, &examples.iter().collect::<Vec<_>>())?)
-        {
+        let (network, examples) = network(arch, Head::Softmax, 0);
+        for (example, together) in examples.iter().zip(network.rates(cpu, &examples.each_ref())?) {
             assert!((network.rates(cpu, &[example])?[0] - together).abs() < 1e-5);
         }
     }
@@ -75,7 +67,7 @@ fn a_rate_does_not_depend_on_the_rest_of_its_batch() -> Result<()> {
 /// Stored models depend on these too.
 #[test]
 fn the_sizes_are_the_papers() -> Result<()> {
-    let Batch(network, examples) = network(Architecture::TextRaw, Head::Softmax, 0);
+    let (network, examples) = network(Architecture::TextRaw, Head::Softmax, 0);
     let layers =
         network.forward(&mut Pass::predicting(Cpu::best(Precision::F32)), &[&examples[1]])?.layers;
     let sizes: Vec<_> =

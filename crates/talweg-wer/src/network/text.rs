@@ -29,20 +29,13 @@ pub(super) struct TextConvolutions {
 impl TextConvolutions {
     pub fn new(builder: &mut Builder, table: [usize; 2], is_small: bool) -> Result<Self> {
         let (widths, count) = if is_small { SMALL } else { PAPER };
-        let (embedding, inputs) = (
-            builder.embedding("embeddings", table)?,
-            table[1] + if is_small { WORD_FEATURES } else { 0 },
-        );
-        let filters = widths
-            .iter()
-            .map(|&width| builder.text_conv(&format!("A1.{width}"), [inputs, count], width));
-        Ok(Self {
-            embedding,
-            units: widths.len() * count,
-            filters: filters.collect::<Result<_>>()?,
-            widest: widths[widths.len() - 1],
-            is_small,
-        })
+        let embedding = builder.embedding("embeddings", table)?;
+        let inputs = table[1] + if is_small { WORD_FEATURES } else { 0 };
+        let filter =
+            |&width: &usize| builder.text_conv(&format!("A1.{width}"), [inputs, count], width);
+        let filters = widths.iter().map(filter).collect::<Result<_>>()?;
+        let (units, widest) = (widths.len() * count, widths[widths.len() - 1]);
+        Ok(Self { embedding, units, filters, widest, is_small })
     }
 
     /// `[examples, units]`
@@ -59,21 +52,16 @@ impl TextConvolutions {
                     && pass.random().is_some_and(|random| random.random_bool(HIDDEN_WORDS));
                 if is_hidden { Vocabulary::UNKNOWN } else { id }
             });
-            ids.extend(
-                repeat_n(Vocabulary::END, before)
-                    .chain(words)
-                    .chain(repeat_n(Vocabulary::END, after)),
-            );
+            let [start, end] = [before, after].map(|words| repeat_n(Vocabulary::END, words));
+            ids.extend(start.chain(words).chain(end));
             let [start, end] = [before, after].map(|words| repeat_n(0.0, words * WORD_FEATURES));
             features.extend(start.chain(example.word_features.iter().copied()).chain(end));
             lengths.push(before + example.ids.len() + after);
         }
         let mut x = self.embedding.forward(pass, ids)?;
         if self.is_small {
-            x = Tensor::cat(
-                &[&x, &Tensor::from_vec(features, (x.dim(0)?, WORD_FEATURES), &Device::Cpu)?],
-                1,
-            )?;
+            let features = Tensor::from_vec(features, (x.dim(0)?, WORD_FEATURES), &Device::Cpu)?;
+            x = Tensor::cat(&[x, features], 1)?;
         }
         let parts = self.filters.iter().map(|filters| filters.forward(pass, &x, &lengths));
         Ok(Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?)

@@ -8,16 +8,16 @@ use talweg_pretrained::Listener;
 
 use super::reading::Checked;
 use super::samples::{Sample, learn_describer, mean_error, samples};
-use super::{Clock, Purpose, TrainOptions, Trained};
+use super::{Clock, DevErrors, Purpose, TrainOptions};
 use crate::calibration::{Calibration, Case};
-use crate::describer::Describer;
+use crate::describer::{Describer, Example};
 use crate::features::{Resources, quantiles};
 use crate::forest::Forest;
 use crate::network::Network;
 use crate::novelty::Novelty;
 use crate::predictor::{blend, stand_in};
 use crate::settings::Training;
-use crate::{Architecture, Predictor, Settings, WerError};
+use crate::{Architecture, Predictor, Result, Settings};
 
 /// The trees' part in the ensemble. The first stands unless another is better on dev data.
 const TREE_WEIGHTS: [f32; 5] = [0.5, 0.25, 0.75, 0.0, 1.0];
@@ -37,33 +37,29 @@ impl Draft {
         options: &TrainOptions,
         (mut settings, resources): (Settings, Resources),
         [train, dev]: [Vec<Checked>; 2],
-    ) -> Result<Self, WerError> {
+    ) -> Result<Self> {
         let texts = train.iter().map(|checked| checked.evidence.words.iter().map(String::as_str));
         let words = match settings.arch.has_text_network() {
-            true => StartingWords::new(texts, options.vectors.as_deref(), settings.networks)?,
+            true => StartingWords::new(texts, options.vectors.as_ref(), settings.networks)?,
             false => StartingWords::default(),
         };
         if let Some((shape, dimensions)) = settings.shape.as_mut().zip(words.dimensions()) {
             shape.embedding_dim = dimensions;
         }
-        let (describer, descriptions) = learn_describer(
-            (cpu, clock, options.run.seed),
-            &train,
-            resources,
-            words.vocabulary.clone(),
-        )?;
+
+        let seed = options.run.seed();
+        let (describer, descriptions) =
+            learn_describer((cpu, clock, seed), &train, resources, words.vocabulary.clone())?;
         let mut networks = Vec::new();
-        for (shape, index) in settings
-            .shape
-            .iter()
-            .flat_map(|shape| (0..settings.networks as u64).map(move |index| (shape, index)))
-        {
-            let builder =
-                Builder::random(generator(options.run.seed, &[Purpose::Weights as u64, index]));
-            let network = Network::new(builder, &settings, shape, describer.sizes())?;
-            network.start_from(&words)?;
-            networks.push(network);
+        if let Some(shape) = &settings.shape {
+            for index in 0..settings.networks as u64 {
+                let builder = Builder::random(generator(seed, &[Purpose::Weights as u64, index]));
+                let network = Network::new(builder, &settings, shape, describer.sizes())?;
+                network.start_from(&words)?;
+                networks.push(network);
+            }
         }
+
         let [train, dev] = [(train, Some(descriptions)), (dev, None)].map(|(all, descriptions)| {
             samples(cpu, &describer, settings.tasks(), all, descriptions)
         });
@@ -71,7 +67,7 @@ impl Draft {
     }
 
     /// The base keeps its statistics, so that its trees and networks still read what they learnt on.
-    pub fn adapting(
+    pub fn fine_tuning(
         cpu: Cpu,
         Predictor { settings, describer, forest, networks, .. }: Predictor,
         checked: [Vec<Checked>; 2],
@@ -86,38 +82,32 @@ impl Draft {
         cpu: Cpu,
         listener: Option<Listener>,
         portable: Option<Forest>,
-    ) -> Result<Trained, WerError> {
+    ) -> Result<(Predictor, DevErrors)> {
         let Self { mut settings, describer, forest, networks, train, dev } = self;
-        let (examples, mut of_networks): (Vec<_>, _) =
-            (dev.iter().map(|sample| &sample.example).collect(), vec![0.0; dev.len()]);
+        let examples: Vec<_> = dev.iter().map(|sample| &sample.example).collect();
+        let mut of_networks = vec![0.0; dev.len()];
         for network in &networks {
-            of_networks
-                .iter_mut()
-                .zip(network.rates(cpu, &examples)?)
-                .for_each(|(mean, rate)| *mean += rate / networks.len() as f32);
+            for (mean, rate) in of_networks.iter_mut().zip(network.rates(cpu, &examples)?) {
+                *mean += rate / networks.len() as f32;
+            }
         }
-        let votes: Vec<_> = examples
-            .par_iter()
-            .map(|example| forest.as_ref().map(|forest| forest.vote(&example.features)))
-            .collect();
-        let rates_at = |tree_weight| {
+        let vote = |example: &&Example| forest.as_ref().map(|own| own.vote(&example.features));
+        let votes: Vec<_> = examples.par_iter().map(vote).collect();
+
+        let rates_at = |tree_weight| -> Vec<_> {
             let settings = Settings { tree_weight, ..settings.clone() };
-            votes
-                .iter()
-                .zip(&of_networks)
-                .map(|(&vote, &rate)| blend(&settings, vote, rate))
-                .collect::<Vec<_>>()
+            let both = votes.iter().zip(&of_networks);
+            both.map(|(&vote, &rate)| blend(&settings, vote, rate)).collect()
         };
         let error_at = |tree_weight| mean_error(&dev, &rates_at(tree_weight));
         let [median] = quantiles(train.iter().map(|sample| sample.truth.rate).collect(), [0.5]);
+        let constant = mean_error(&dev, &vec![median; dev.len()]);
         let (mut dev_errors, mut tree_weight) =
-            (vec![("constant", mean_error(&dev, &vec![median; dev.len()]))], settings.tree_weight);
+            (DevErrors::from([("constant", constant)]), settings.tree_weight);
         if settings.arch == Architecture::Ensemble {
             dev_errors.extend([("trees", error_at(1.0)), ("networks", error_at(0.0))]);
-            tree_weight = TREE_WEIGHTS
-                .into_iter()
-                .min_by(|&a, &b| error_at(a).total_cmp(&error_at(b)))
-                .unwrap_or(tree_weight);
+            let is_better = |a: &f32, b: &f32| error_at(*a).total_cmp(&error_at(*b));
+            tree_weight = TREE_WEIGHTS.into_iter().min_by(is_better).unwrap_or(tree_weight);
         }
         let [train_rows, dev_rows] = [&train, &dev]
             .map(|all| all.iter().map(|sample| &sample.example.features[..]).collect::<Vec<_>>());
@@ -137,25 +127,23 @@ impl Draft {
 
         let is_all_ruled = dev.iter().all(|sample| sample.is_ruled);
         let cases = dev.iter().zip(rates).filter(|(sample, _)| is_all_ruled || !sample.is_ruled);
-        let cases = cases.map(|(sample, predicted)| Case {
+        let cases = cases.map(|(&Sample { truth, plausible_words, .. }, predicted)| Case {
             predicted,
-            plausible_words: sample.plausible_words,
-            rate: sample.truth.rate,
-            words: sample.truth.words,
+            plausible_words,
+            rate: truth.rate,
+            words: truth.words,
         });
         let calibration = Calibration::new(cases.collect());
-        Ok(Trained {
-            model: Predictor {
-                settings,
-                describer,
-                listener,
-                forest,
-                portable,
-                networks,
-                calibration,
-                novelty,
-            },
-            dev_errors,
-        })
+        let model = Predictor {
+            settings,
+            describer,
+            listener,
+            forest,
+            portable,
+            networks,
+            calibration,
+            novelty,
+        };
+        Ok((model, dev_errors))
     }
 }

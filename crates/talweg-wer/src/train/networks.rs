@@ -2,10 +2,8 @@
 
 use candle_core::{Device, Tensor};
 use talweg_kernels::Cpu;
-use talweg_nn::graph::{
-    self, Course, CourseEvent, Lesson, Optimizer, Pass, Schedule, Task, Weights, cross_entropy,
-};
-use talweg_nn::train::{Clock, Ending};
+use talweg_nn::graph::{self, Pass, Weights, cross_entropy};
+use talweg_train::{Ending, Optimizer, Run, Schedule, Stage, Task, TrainError, TrainingPlan};
 
 use super::TrainOptions;
 use super::samples::{Sample, mean_error};
@@ -29,40 +27,31 @@ pub(super) fn schedule(options: &TrainOptions, arch: Architecture) -> Schedule {
         Optimizer::Adam => 1e-3,
     });
     let weight_decay = if optimizer == Optimizer::Adam { 0.05 } else { 0.0 };
-    Schedule {
-        optimizer,
-        learning_rate,
-        weight_decay,
-        l2: 0.0,
-        batch_size: options.batch_size.unwrap_or(32),
-        seed: options.run.seed,
-    }
+    let (batch_size, seed) = (options.batch_size.unwrap_or(32), options.run.seed());
+    Schedule { optimizer, learning_rate, weight_decay, l2: 0.0, batch_size, seed }
 }
 
-pub(super) struct Teaching<'a> {
+pub(super) struct NetworkTraining<'a> {
     pub options: &'a TrainOptions,
     pub settings: &'a Settings,
     pub train: &'a [Sample],
     pub dev: &'a [Sample],
-    pub records_used: &'a [u8],
-    /// Of the speech model, if there is one.
-    pub fixed: Option<&'a Weights>,
 }
 
-struct Pupil<'a> {
-    teaching: &'a Teaching<'a>,
+struct NetworkTask<'a> {
+    data: &'a NetworkTraining<'a>,
     network: &'a Network,
 }
 
-impl Teaching<'_> {
-    /// As [`Course::run`].
+impl NetworkTraining<'_> {
+    /// As [`TrainingPlan::train`]. `fixed` are the weights of the speech model, if there is one.
     pub fn run(
         &self,
-        cpu: Cpu,
+        run: &Run,
         networks: &[Network],
-        clock: Clock,
-        observe: &mut dyn FnMut(CourseEvent),
-    ) -> graph::Result<(Vec<f64>, Ending)> {
+        fixed: Option<&Weights>,
+        records_used: &[u8],
+    ) -> Result<(Vec<f64>, Ending), TrainError> {
         let (schedule, size) = (schedule(self.options, self.settings.arch), self.train.len());
         let usual_epochs = match self.settings.arch {
             Architecture::Ensemble => {
@@ -70,32 +59,27 @@ impl Teaching<'_> {
             }
             _ => PAPER_EPOCHS,
         };
-        let pupils: Vec<_> =
-            networks.iter().map(|network| Pupil { teaching: self, network }).collect();
-        let lessons = pupils.iter().zip(0..).map(|(pupil, index)| Lesson {
-            task: pupil,
-            weights: &pupil.network.weights,
+
+        let tasks: Vec<_> =
+            networks.iter().map(|network| NetworkTask { data: self, network }).collect();
+        let stages = tasks.iter().zip(0..).map(|(task, index)| Stage {
+            name: format!("network {}", index + 1),
+            measure: "dev MAE",
+            task,
+            weights: &task.network.weights,
             schedule: Schedule { seed: schedule.seed.wrapping_add(index), ..schedule },
-            steps: self.options.run.budget.steps_for(size, schedule.batch_size, usual_epochs),
+            steps: run.options.steps_for(size, schedule.batch_size, usual_epochs),
             dev_examples: self.dev.len(),
             is_optional: index > 0,
         });
-        let (lessons, fingerprint) = (lessons.collect(), self.fingerprint());
-        let Self { options, fixed, records_used, .. } = *self;
-        Course { cpu, lessons, clock, run: &options.run, fixed, fingerprint, records_used }
-            .run(observe)
+        let fingerprint = self.fingerprint(schedule);
+        TrainingPlan { run, stages: stages.collect(), fixed, fingerprint, records_used }.train()
     }
 
-    fn fingerprint(&self) -> u32 {
+    fn fingerprint(&self, schedule: Schedule) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
-        hasher.update(
-            &serde_json::to_vec(&(
-                self.settings,
-                schedule(self.options, self.settings.arch).batch_size,
-                self.options.run.seed,
-            ))
-            .unwrap_or_default(),
-        );
+        let settings = (self.settings, schedule.batch_size, schedule.seed);
+        hasher.update(&serde_json::to_vec(&settings).unwrap_or_default());
         for sample in self.train.iter().chain(self.dev) {
             hasher.update(bytemuck::cast_slice(&sample.example.ids));
             hasher.update(&sample.truth.rate.to_le_bytes());
@@ -104,35 +88,27 @@ impl Teaching<'_> {
     }
 }
 
-impl Task for Pupil<'_> {
+impl Task for NetworkTask<'_> {
     fn examples(&self) -> usize {
-        self.teaching.train.len()
+        self.data.train.len()
     }
 
     fn loss(&self, pass: &mut Pass, examples: &[usize]) -> graph::Result<Tensor> {
-        let samples = || examples.iter().map(|&index| &self.teaching.train[index]);
-        let output = self
-            .network
-            .forward(pass, &samples().map(|sample| &sample.example).collect::<Vec<_>>())?;
-        let mut loss = (output.rates
-            - Tensor::from_iter(samples().map(|sample| sample.truth.rate), &Device::Cpu)?)?
-        .abs()?
-        .sum_all()?;
+        let samples = || examples.iter().map(|&index| &self.data.train[index]);
+        let inputs: Vec<_> = samples().map(|sample| &sample.example).collect();
+        let output = self.network.forward(pass, &inputs)?;
+
+        let truths = Tensor::from_iter(samples().map(|sample| sample.truth.rate), &Device::Cpu)?;
+        let mut loss = (output.rates - truths)?.abs()?.sum_all()?;
         for (task, logits) in output.labels.iter().enumerate() {
-            loss = (loss
-                + (cross_entropy(logits, samples().map(|sample| sample.classes[task]))?
-                    * TASK_WEIGHT)?)?;
+            let of_task = cross_entropy(logits, samples().map(|sample| sample.classes[task]))?;
+            loss = (loss + (of_task * TASK_WEIGHT)?)?;
         }
         Ok(loss)
     }
 
     fn dev_loss(&self, cpu: Cpu) -> graph::Result<f64> {
-        let dev = self.teaching.dev;
-        Ok(mean_error(
-            dev,
-            &self
-                .network
-                .rates(cpu, &dev.iter().map(|sample| &sample.example).collect::<Vec<_>>())?,
-        ))
+        let inputs: Vec<_> = self.data.dev.iter().map(|sample| &sample.example).collect();
+        Ok(mean_error(self.data.dev, &self.network.rates(cpu, &inputs)?))
     }
 }

@@ -1,21 +1,24 @@
-//! The checked utterances, read and heard.
+//! The checked utterances, with their audio loaded.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indexmap::IndexMap;
 use talweg_kernels::Cpu;
 use talweg_metrics::Script;
-use talweg_nn::folds::hold_out;
 use talweg_pretrained::Listener;
+use talweg_session::Session;
 use talweg_text::{Faults, LineFault, TextError};
+use talweg_train::Run;
+use talweg_train::folds::hold_out;
 
-use super::{Clock, Event, TrainOptions};
-use crate::features::{Evidence, Lesson, Sound, signal};
-use crate::hearing::hear;
+use super::TrainOptions;
+use crate::audio::load_audio;
+use crate::features::{Evidence, Sound, TrainingPair, signal};
 use crate::settings::LabelTask;
 use crate::truth::{Truth, pooled};
-use crate::{Architecture, Counting, Inputs, Settings, Utterance, Utterances, Warning, WerError};
+use crate::{
+    Architecture, Counting, Inputs, Result, Settings, Utterance, Utterances, Warning, WerError,
+};
 
 pub(crate) const MOST_CLASSES: usize = 50;
 const LEAST_UTTERANCES: usize = 12;
@@ -45,8 +48,8 @@ pub(super) struct Checked {
 }
 
 impl Checked {
-    pub fn lesson(&self) -> Lesson<'_> {
-        Lesson { reference: &self.reference, evidence: &self.evidence, rate: self.truth.rate }
+    pub fn pair(&self) -> TrainingPair<'_> {
+        TrainingPair { reference: &self.reference, evidence: &self.evidence, rate: self.truth.rate }
     }
 }
 
@@ -57,16 +60,18 @@ pub(super) struct Listed {
 }
 
 impl Listed {
-    pub fn read(options: &TrainOptions, faults: &mut Faults) -> Result<Self, WerError> {
-        let mut sources = vec![Utterances::open(&options.manifests, &options.input)?];
-        // The transcripts of --hyp are those of the training folder.
-        let input = crate::InputOptions { kaldi_transcripts: None, ..options.input.clone() };
-        sources
-            .extend(options.dev.clone().map(|path| Utterances::open(&[path], &input)).transpose()?);
-        sources.iter_mut().for_each(|source| source.needs_references = true);
-        let parts =
-            sources.into_iter().map(|mut source| Ok((source.name.clone(), source.all(faults)?)));
-        Ok(Self { parts: parts.collect::<Result<_, WerError>>()? })
+    pub fn read(options: &TrainOptions, faults: &mut Faults) -> Result<Self> {
+        let mut sources = vec![Utterances::open(&options.input)?];
+        if let Some(dev) = &options.dev {
+            sources.push(Utterances::open(&options.input.for_other(dev))?);
+        }
+
+        let mut parts = Vec::new();
+        for mut source in sources {
+            source.needs_references = true;
+            parts.push((source.name.clone(), source.all(faults)?));
+        }
+        Ok(Self { parts })
     }
 
     pub fn count(&self) -> usize {
@@ -76,21 +81,14 @@ impl Listed {
     /// All that the records have and the options allow.
     pub fn inputs(&self, options: &TrainOptions, arch: Architecture) -> Inputs {
         let (records, may_measure) = (&self.parts[0].1, arch.has_trees() && !options.text_only);
-        let audio = arch.needs_audio()
-            || options.encoder.is_some()
-            || may_measure
-                && !options.no_audio
-                && records.iter().any(|utterance| utterance.file().is_some());
+        let has_files = records.iter().any(|utterance| utterance.file().is_some());
+        let may_listen = may_measure && !options.no_audio && has_files;
+        let audio = arch.needs_audio() || options.encoder.is_some() || may_listen;
         let duration = audio
             || may_measure
                 && records.iter().any(|utterance| !matches!(utterance.duration(), Ok(None)));
-        Inputs {
-            audio,
-            duration,
-            confidence: options.confidence.clone(),
-            tags: options.tags.clone(),
-            encoder: None,
-        }
+        let (confidence, tags) = (options.confidence.clone(), options.tags.clone());
+        Inputs { audio, duration, confidence, tags, encoder: None }
     }
 
     /// The likeliest, over a few training utterances. Runs on the current pool.
@@ -101,53 +99,46 @@ impl Listed {
             Ok(listener.language_shares(cpu, samples.unwrap_or_default()).unwrap_or_default())
         };
         // Faults in the audio are reported when all of it is read.
-        let heard = hear(&some.cloned().collect::<Vec<_>>(), true, || false, shares);
+        let found = load_audio(&some.cloned().collect::<Vec<_>>(), true, || false, shares);
         let mut totals = IndexMap::<_, f32>::new();
-        for (code, share) in heard.into_iter().flatten().flatten().flatten() {
+        for (code, share) in found.into_iter().flatten().flatten().flatten() {
             *totals.entry(code).or_default() += share;
         }
         totals.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
     }
 
-    pub fn task(&self, field: &str) -> Result<LabelTask, WerError> {
+    pub fn task(&self, field: &str) -> Result<LabelTask> {
         let labels: Vec<_> =
             self.parts[0].1.iter().filter_map(|utterance| utterance.label(field)).collect();
         let mut classes = talweg_text::names::distinct(&labels);
         classes.sort();
-        match classes.len() {
-            2..=MOST_CLASSES => Ok(LabelTask { field: field.into(), classes }),
-            found => Err(WerError::Classes {
-                field: field.into(),
-                found,
-                what: "values",
-                most: MOST_CLASSES,
-            }),
+        let (field, found) = (field.into(), classes.len());
+        match found {
+            2..=MOST_CLASSES => Ok(LabelTask { field, classes }),
+            _ => Err(WerError::Classes { field, found, what: "values", most: MOST_CLASSES }),
         }
     }
 
-    /// The training data and the dev data, and [which records](talweg_nn::graph::Course::records_used)
+    /// The training data and the dev data, and [which records](talweg_train::TrainingPlan::records_used)
     /// they have. A resumed run takes those that were `used_before`. Runs on the current pool.
-    pub fn hear(
+    pub fn load(
         self,
-        (settings, listening): (&Settings, (Cpu, Option<&Listener>)),
-        (clock, seed, used_before): (&Clock, u64, Option<&[u8]>),
+        run: &Run,
+        settings: &Settings,
+        listener: Option<&Listener>,
+        used_before: Option<&[u8]>,
         faults: &mut Faults,
-        observe: &mut (dyn FnMut(Event) + Send),
-    ) -> Result<([Vec<Checked>; 2], Vec<u8>), WerError> {
-        let (observe, heard) = (Mutex::new(observe), AtomicUsize::new(0));
-        let tell = |event| _ = observe.lock().map(|mut observe| observe(event));
-        let warn = &mut |warning| tell(Event::Warning(warning));
+    ) -> Result<([Vec<Checked>; 2], Vec<u8>)> {
+        let (clock, listening) = (run.clock, (run.session.engine.cpu, listener));
+        let loaded = AtomicUsize::new(0);
         let (all, mut left, mut parts) = (self.count(), self.count(), Vec::new());
         let mut used = vec![0; all];
         let share = if listening.1.is_some() { LISTENING_SHARE } else { READING_SHARE };
         let most_bytes =
             clock.limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64() * BYTES_A_SECOND);
-        let bytes: usize = self
-            .parts
-            .iter()
-            .flat_map(|part| &part.1)
-            .map(|utterance| utterance.transcript.len())
-            .sum();
+        let utterances = self.parts.iter().flat_map(|part| &part.1);
+        let bytes: usize = utterances.map(|utterance| utterance.transcript.len()).sum();
+
         for ((name, utterances), least) in self.parts.into_iter().zip([LEAST_UTTERANCES, 2]) {
             let first = all - left;
             left -= utterances.len();
@@ -169,20 +160,16 @@ impl Listed {
                         && done.load(Ordering::Relaxed) >= 2 * least
                 }
             };
-            let results = hear(
-                &utterances,
-                settings.inputs.audio,
-                || clock.is_stopped() || has_no_time(),
-                |utterance, samples| {
+            let is_over = || clock.is_stopped() || has_no_time();
+            let results =
+                load_audio(&utterances, settings.inputs.audio, is_over, |utterance, samples| {
                     if listening.1.is_some() {
-                        tell(Event::Listening(
-                            heard.fetch_add(1, Ordering::Relaxed) as f64 / all as f64,
-                        ));
+                        let before = loaded.fetch_add(1, Ordering::Relaxed);
+                        run.preparing("listening", before as f64 / all as f64);
                     }
                     check(settings, listening, utterance, samples)
                         .inspect(|_| _ = done.fetch_add(1, Ordering::Relaxed))
-                },
-            );
+                });
             clock.check_not_stopped()?;
             if used_before.is_some() {
                 clock.check_time_to_resume()?;
@@ -202,14 +189,14 @@ impl Listed {
         }
         let read = parts.iter().map(Vec::len).sum();
         if read + (faults.skipped as usize) < all {
-            warn(Warning::PartlyRead { read, all });
+            run.session.warn(Warning::PartlyRead { read, all });
         }
         let train = parts.swap_remove(0);
-        advise(&train, warn);
+        advise(&train, run.session);
         let folds = DEV_FOLDS.max(train.len() / MOST_DEV_UTTERANCES);
         let (train, dev) = match parts.pop() {
             Some(dev) => (train, dev),
-            None => hold_out(train, |checked| checked.group.as_deref(), folds, seed),
+            None => hold_out(train, |checked| checked.group.as_deref(), folds, run.options.seed()),
         };
         let stride = dev.len().div_ceil(MOST_DEV_UTTERANCES * 5 / 4);
         Ok(([train, dev.into_iter().step_by(stride).collect()], used))
@@ -222,7 +209,7 @@ fn check_texts(
     utterances: &[Utterance],
     counting: Counting,
     faults: &Faults,
-) -> Result<(), WerError> {
+) -> Result<()> {
     let (mut references, mut faults) = (Vec::new(), faults.silenced());
     for utterance in utterances {
         match utterance.reference() {
@@ -244,22 +231,13 @@ fn check(
     utterance: &Utterance,
     samples: Option<&[f32]>,
 ) -> Result<Checked, LineFault> {
-    let (reference, counting, heard) =
-        (utterance.reference()?, settings.counting, samples.map(Sound::of));
-    let signal = settings
-        .view()
-        .zip(samples.zip(heard.as_ref()))
-        .map(|(view, (samples, heard))| signal(view, samples, &heard.1));
+    let (reference, counting) = (utterance.reference()?, settings.counting);
+    let (sound, log_mel) = samples.map(Sound::of).unzip();
     Ok(Checked {
         name: utterance.name(),
         group: utterance.group(),
-        evidence: Evidence::of(
-            utterance,
-            samples.zip(heard.as_ref().map(|own| &own.0)),
-            settings,
-            listening,
-        )?,
-        signal: signal.unwrap_or_default(),
+        evidence: Evidence::of(utterance, samples.zip(sound.as_ref()), settings, listening)?,
+        signal: signal(settings.view(), samples.zip(log_mel.as_deref())),
         reference: counting.words(&reference)?,
         truth: counting.truth(&reference, &utterance.transcript)?,
         lenient_truth: Counting { normalize: true, ..counting }
@@ -268,16 +246,14 @@ fn check(
     })
 }
 
-fn advise(all: &[Checked], warn: &mut dyn FnMut(Warning)) {
+fn advise(all: &[Checked], session: &Session) {
     if all.len() < FEW_UTTERANCES {
-        warn(Warning::FewUtterances(all.len()));
+        session.warn(Warning::FewUtterances(all.len()));
     }
     let (as_written, normalized) =
         (pooled(all.iter().map(|one| one.truth)), pooled(all.iter().map(|one| one.lenient_truth)));
     if as_written > normalized + 0.03 {
-        warn(Warning::CaseAndPunctuation {
-            as_written: 100.0 * as_written,
-            normalized: 100.0 * normalized,
-        });
+        let (as_written, normalized) = (100.0 * as_written, 100.0 * normalized);
+        session.warn(Warning::CaseAndPunctuation { as_written, normalized });
     }
 }

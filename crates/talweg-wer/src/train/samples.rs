@@ -5,12 +5,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use talweg_kernels::Cpu;
-use talweg_nn::folds::folds;
 use talweg_text::{Record, Vocabulary, write_text};
+use talweg_train::folds::folds;
 
 use super::Clock;
 use super::reading::Checked;
-use crate::WerError;
+use crate::Result;
 use crate::describer::{Columns, Describer, Example};
 use crate::features::{Features, Resources, Statistics};
 use crate::predictor::rule;
@@ -39,13 +39,13 @@ pub(super) fn learn_describer(
     train: &[Checked],
     resources: Resources,
     vocabulary: Vocabulary,
-) -> Result<(Describer, Vec<Description>), WerError> {
-    let lessons: Vec<_> = train.iter().map(Checked::lesson).collect();
+) -> Result<(Describer, Vec<Description>)> {
+    let pairs: Vec<_> = train.iter().map(Checked::pair).collect();
     let folds = folds(train.iter().map(|checked| checked.group.as_deref()), FOLDS, seed);
     let mut descriptions = vec![Description::default(); train.len()];
     for fold in 0..FOLDS {
         clock.check_not_stopped()?;
-        let others = lessons.iter().zip(&folds).filter(|entry| *entry.1 != fold);
+        let others = pairs.iter().zip(&folds).filter(|entry| *entry.1 != fold);
         let statistics = Statistics::learn(&others.map(|entry| entry.0).collect::<Vec<_>>())?;
         let own = descriptions.par_iter_mut().enumerate().filter(|entry| folds[entry.0] == fold);
         own.for_each(|(index, description)| {
@@ -54,7 +54,7 @@ pub(super) fn learn_describer(
     }
     let columns =
         Columns::of(&descriptions.iter().map(|description| &description.0).collect::<Vec<_>>());
-    let statistics = Statistics::learn(&lessons.iter().collect::<Vec<_>>())?;
+    let statistics = Statistics::learn(&pairs.iter().collect::<Vec<_>>())?;
     Ok((Describer { statistics, resources, columns, vocabulary }, descriptions))
 }
 
@@ -66,9 +66,7 @@ pub(super) fn samples(
     all: Vec<Checked>,
     descriptions: Option<Vec<Description>>,
 ) -> Vec<Sample> {
-    let describe = |checked: &Checked| {
-        describer.statistics.describe(cpu, &describer.resources, &checked.evidence)
-    };
+    let describe = |checked: &Checked| describer.describe(cpu, &checked.evidence);
     let descriptions = descriptions.unwrap_or_else(|| all.par_iter().map(describe).collect());
     let sample = |(Checked { name, evidence, signal, truth, labels, .. }, description)| {
         let class = |(task, label): (&LabelTask, Option<String>)| {
@@ -76,7 +74,7 @@ pub(super) fn samples(
         };
         Sample {
             name,
-            example: describer.example_from(description, &evidence, signal),
+            example: describer.example(description, &evidence, signal),
             truth,
             plausible_words: evidence.plausible_words(),
             is_ruled: rule(&evidence).is_some(),
@@ -87,12 +85,8 @@ pub(super) fn samples(
 }
 
 pub(super) fn mean_error(samples: &[Sample], rates: &[f32]) -> f64 {
-    samples
-        .iter()
-        .zip(rates)
-        .map(|(sample, rate)| f64::from((sample.truth.rate - rate).abs()))
-        .sum::<f64>()
-        / samples.len() as f64
+    let errors = samples.iter().zip(rates).map(|(sample, rate)| (sample.truth.rate - rate).abs());
+    errors.map(f64::from).sum::<f64>() / samples.len() as f64
 }
 
 /// As JSON Lines.
@@ -100,13 +94,10 @@ pub(super) fn save_features(
     path: &Path,
     columns: &Columns,
     [train, dev]: [&[Sample]; 2],
-) -> Result<(), WerError> {
+) -> Result<()> {
     Ok(write_text(path, |out| {
-        for (part, sample) in train
-            .iter()
-            .map(|sample| ("train", sample))
-            .chain(dev.iter().map(|sample| ("dev", sample)))
-        {
+        let train = train.iter().map(|sample| ("train", sample));
+        for (part, sample) in train.chain(dev.iter().map(|sample| ("dev", sample))) {
             let features: IndexMap<_, _> =
                 columns.names.iter().zip(&sample.example.features).collect();
             let record = Record::default()

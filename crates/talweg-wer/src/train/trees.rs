@@ -24,7 +24,7 @@ const MOST_RESAMPLE: usize = 2_000;
 /// For standardised features and rates.
 const PENALTY: f32 = 0.015;
 
-pub(super) struct Planting<'a> {
+pub(super) struct ForestTraining<'a> {
     pub settings: &'a Settings,
     pub train: &'a [Sample],
     pub dev: &'a [Sample],
@@ -32,19 +32,17 @@ pub(super) struct Planting<'a> {
     pub seed: u64,
 }
 
-impl Planting<'_> {
+impl ForestTraining<'_> {
     /// The trees of an `earlier` model stay if they help. Runs on the current pool.
     pub fn forest(&self, names: &[String], earlier: Option<Forest>) -> Forest {
+        let all = 0..names.len();
         let (columns, time_share) = match self.settings.arch {
-            Architecture::Trees => (
-                self.selected(
-                    (0..names.len()).filter(|&column| is_in_baseline(&names[column])).collect(),
-                ),
-                0.8,
-            ),
+            Architecture::Trees => {
+                (self.selected(all.filter(|&at| is_in_baseline(&names[at])).collect()), 0.8)
+            }
             // A speech model may have taken most of the time.
-            _ if self.settings.inputs.encoder.is_some() => ((0..names.len()).collect(), 0.82),
-            _ => ((0..names.len()).collect(), 0.65),
+            _ if self.settings.inputs.encoder.is_some() => (all.collect(), 0.82),
+            _ => (all.collect(), 0.65),
         };
         let forest = self.grow(&columns, TREES, time_share);
         let both = earlier.map(|earlier| {
@@ -64,12 +62,8 @@ impl Planting<'_> {
         let tree = |index: usize| {
             let is_over = index >= LEAST_TREES
                 && (self.clock.has_used(time_share) || self.clock.is_stopped());
-            (!is_over).then(|| {
-                Tree::grow(
-                    &table,
-                    &mut generator(self.seed, &[Purpose::Trees as u64, index as u64]),
-                )
-            })
+            let random = &mut generator(self.seed, &[Purpose::Trees as u64, index as u64]);
+            (!is_over).then(|| Tree::grow(&table, random))
         };
         Forest((0..trees).into_par_iter().filter_map(tree).collect())
     }
@@ -78,10 +72,8 @@ impl Planting<'_> {
         let column = |&column: &usize| {
             (column, self.train.iter().map(|sample| sample.example.features[column]).collect())
         };
-        Table {
-            columns: columns.iter().map(column).collect(),
-            truths: self.train.iter().map(|sample| sample.truth).collect(),
-        }
+        let truths = self.train.iter().map(|sample| sample.truth).collect();
+        Table { columns: columns.iter().map(column).collect(), truths }
     }
 
     fn dev_error(&self, forest: &Forest) -> f64 {
@@ -95,17 +87,13 @@ impl Planting<'_> {
     fn selected(&self, columns: Vec<usize>) -> Vec<usize> {
         let table = self.table(&columns);
         let resample = |index: usize| {
-            lasso_support(
-                &table,
-                &mut generator(self.seed, &[Purpose::Selection as u64, index as u64]),
-            )
+            let random = &mut generator(self.seed, &[Purpose::Selection as u64, index as u64]);
+            lasso_support(&table, random)
         };
         let supports: Vec<_> = (0..RESAMPLES).into_par_iter().map(resample).collect();
         let stable = |least: f32| -> Vec<usize> {
-            let is_stable = |place: &usize| {
-                supports.iter().filter(|support| support[*place]).count() as f32
-                    >= least * RESAMPLES as f32
-            };
+            let chosen = |place: usize| supports.iter().filter(|own| own[place]).count() as f32;
+            let is_stable = |&place: &usize| chosen(place) >= least * RESAMPLES as f32;
             (0..columns.len()).filter(is_stable).map(|place| columns[place]).collect()
         };
         let trials = STABILITIES.into_iter().map(stable).take_while(|_| !self.clock.has_used(0.6));
@@ -126,24 +114,19 @@ fn lasso_support(table: &Table, random: &mut Generator) -> Vec<bool> {
         values.iter().map(|value| (value - centre) / scale).collect::<Vec<_>>()
     };
     let mut residuals = standardised(rows.iter().map(|row| table.truths[row].rate).collect());
-    let columns: Vec<_> = table
-        .columns
-        .iter()
-        .map(|column| standardised(rows.iter().map(|row| column.1[row]).collect()))
-        .collect();
+    let sampled = |values: &[f32]| standardised(rows.iter().map(|row| values[row]).collect());
+    let columns: Vec<_> = table.columns.iter().map(|column| sampled(&column.1)).collect();
     let penalties: Vec<_> =
         columns.iter().map(|_| if random.random() { PENALTY } else { 2.0 * PENALTY }).collect();
     let mut weights = vec![0.0f32; columns.len()];
     for place in (0..SWEEPS).flat_map(|_| 0..columns.len()) {
-        let free = weights[place]
-            + columns[place].iter().zip(&residuals).map(|(a, b)| a * b).sum::<f32>()
-                / rows.len() as f32;
+        let fit: f32 = columns[place].iter().zip(&residuals).map(|(a, b)| a * b).sum();
+        let free = weights[place] + fit / rows.len() as f32;
         let change = (free.abs() - penalties[place]).max(0.0).copysign(free) - weights[place];
         weights[place] += change;
-        residuals
-            .iter_mut()
-            .zip(&columns[place])
-            .for_each(|(residual, value)| *residual -= change * value);
+        for (residual, value) in residuals.iter_mut().zip(&columns[place]) {
+            *residual -= change * value;
+        }
     }
     weights.iter().map(|&weight| weight != 0.0).collect()
 }
@@ -158,15 +141,9 @@ mod tests {
         let random = &mut generator(0, &[]);
         let columns: Vec<(_, Vec<f32>)> =
             (0..6).map(|place| (place, (0..2000).map(|_| random.random()).collect())).collect();
-        let truths = (0..2000)
-            .map(|row| Truth {
-                rate: 1.0 + 0.2 * columns[1].1[row] - columns[4].1[row],
-                words: 1.0,
-            })
-            .collect();
-        assert_eq!(
-            lasso_support(&Table { columns, truths }, random),
-            [false, true, false, false, true, false]
-        );
+        let rate = |row: usize| 1.0 + 0.2 * columns[1].1[row] - columns[4].1[row];
+        let truths = (0..2000).map(|row| Truth { rate: rate(row), words: 1.0 }).collect();
+        let support = lasso_support(&Table { columns, truths }, random);
+        assert_eq!(support, [false, true, false, false, true, false]);
     }
 }

@@ -11,23 +11,16 @@ fn figures_under_both_protocols_follow_from_the_tagged_records() {
     assert_eq!(figures["accuracy"], first.iter().filter(is_right).count() as f64 / 159.0);
 
     let is_best_of_the_rest = |clause: &&Value| {
-        let shares = clause["probabilities"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .filter(|share| share.0 != "Sonstiges");
+        let shares = clause["probabilities"].as_object().unwrap().iter();
+        let shares = shares.filter(|share| share.0 != "Sonstiges");
         clause["label"] == *shares.max_by(|a, b| number(a.1).total_cmp(&number(b.1))).unwrap().0
     };
-    assert_eq!(
-        figures["without_other"]["accuracy"],
-        first.iter().filter(is_best_of_the_rest).count() as f64 / 136.0
-    );
+    let right = first.iter().filter(is_best_of_the_rest).count();
+    assert_eq!(figures["without_other"]["accuracy"], right as f64 / 136.0);
 
     let letters = || first.iter().filter(|clause| clause["genre"] == "Brief");
-    assert_eq!(
-        figures["by_genre"][0]["accuracy"],
-        letters().filter(is_right).count() as f64 / letters().count() as f64
-    );
+    let accuracy = letters().filter(is_right).count() as f64 / letters().count() as f64;
+    assert_eq!(figures["by_genre"][0]["accuracy"], accuracy);
 
     let only = |a: &[Value], b: &[Value]| {
         a.iter().zip(b).filter(|(a, b)| is_right(a) && !is_right(b)).count()
@@ -51,25 +44,16 @@ fn boundaries_are_those_of_tagging_the_raw_text() {
     folder.write("cut.jsonl", lines(cut));
     folder.write("raw.jsonl", lines([json!({"doc": "a", "text": folder.text("brief.txt")})]));
     let found = &folder.json("clause eval -m clause-1.talweg cut.jsonl --documents raw.jsonl")[0]["boundaries"];
-    assert_eq!(
-        [&found["support"], &found["predicted"], &found["recall"]],
-        [&json!(boundaries), &json!(boundaries + 1), &json!(1.0)]
-    );
+    assert_eq!(found["support"], boundaries);
+    assert!(found["predicted"] == boundaries + 1 && found["recall"] == 1.0, "{found}");
 }
 
 #[test]
 fn genres_diverge_as_worked_by_hand_and_runs_stay_in_their_documents() {
     let folder = Folder::new();
-    let rows = [
-        ("1", "x", "A"),
-        ("1", "x", "A"),
-        ("2", "x", "A"),
-        ("3", "y", "A"),
-        ("3", "y", "B"),
-        ("3", "y", "B"),
-    ];
-    folder
-        .write("few.jsonl", lines(rows.map(|(doc, genre, label)| record(doc, genre, label, "so"))));
+    let of_x = ["1", "1", "2"].map(|doc| record(doc, "x", "A", "so"));
+    let of_y = ["A", "B", "B"].map(|label| record("3", "y", label, "so"));
+    folder.write("few.jsonl", lines([of_x, of_y].concat()));
     let found = &folder.json("clause analyze few.jsonl")[0];
     // With half a count added, x has 7/8 and 1/8, and y has 3/8 and 5/8.
     let expected = 0.5 * (7.0f64 / 3.0).ln() + 0.5 * 5f64.ln();
@@ -81,18 +65,14 @@ fn genres_diverge_as_worked_by_hand_and_runs_stay_in_their_documents() {
 #[test]
 fn attention_by_tag_is_that_of_the_tagged_words() {
     let folder = Folder::new();
-    folder.write(
-        "tags.jsonl",
-        lines([json!({"label": "Frage", "text": "Wer kommt ?", "pos": ["PRON", "VERB", "PUNCT"]})]),
-    );
+    let tags = json!({"label": "Frage", "text": "Wer kommt ?", "pos": ["PRON", "VERB", "PUNCT"]});
+    folder.write("tags.jsonl", lines([tags]));
     let found = &folder.json("clause analyze -m clause-1.talweg tags.jsonl --report r.html")[0]["attention"];
     let weight = |list: &str, name: &str| {
         let own = found[list]["Frage"].as_array().unwrap().iter().find(|one| one["name"] == name);
         number(&own.unwrap()["weight"])
     };
     assert!((weight("by_tag", "VERB") - weight("by_word", "kommt")).abs() < 1e-9);
-    assert!(
-        (["wer", "kommt", "?"].map(|word| weight("by_word", word)).iter().sum::<f64>() - 3.0).abs()
-            < 1e-4
-    );
+    let weights = ["wer", "kommt", "?"].map(|word| weight("by_word", word));
+    assert_near(weights.iter().sum(), 3.0, 1e-4);
 }

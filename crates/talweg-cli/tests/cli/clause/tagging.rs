@@ -32,9 +32,8 @@ fn a_label_depends_on_its_own_document_alone_and_never_on_gold_labels() {
     let clauses = folder.clauses();
     let start = clauses.iter().position(|clause| clause["doc"] != clauses[0]["doc"]).unwrap();
     for arch in ["bigru+gen", "con-tok5", "con-lab5+gen", "attention-crf"] {
-        folder.run(&format!(
-            "clause train klauseln.csv -o m --hidden 8 --steps 20 --no-segmenter --arch {arch}"
-        ));
+        let flags = format!("--hidden 8 --steps 20 --no-segmenter --arch {arch}");
+        folder.run(&format!("clause train klauseln.csv -o m {flags}"));
         let whole = folder.probabilities("m", clauses.clone());
         let unlabelled = clauses[start..]
             .iter()
@@ -50,11 +49,8 @@ fn an_unknown_genre_counts_as_missing() {
     let (folder, model) = (Folder::new(), "clause-1.talweg");
     let of = |genre| folder.probabilities(model, [record("a", genre, "", "Der Fluss steigt.")]);
     assert!(of("Gedicht") == of("") && of("ｂｒｉｅｆ") == of("Brief") && of("Brief") != of(""));
-    folder.refuses(
-        0,
-        "clause tag -m clause-1.talweg brief.txt --genre Gedicht",
-        "\"Gedicht\" is new",
-    );
+    let command = "clause tag -m clause-1.talweg brief.txt --genre Gedicht";
+    folder.refuses(0, command, "\"Gedicht\" is new");
 }
 
 #[test]
@@ -67,14 +63,11 @@ fn each_record_comes_back_and_its_text_stays_text() {
     assert_eq!(strings(&tagged, "text"), texts);
     let shares = tagged[1]["probabilities"].as_object().unwrap();
     assert!(shares.len() == 8 && (shares.values().map(number).sum::<f64>() - 1.0).abs() < 1e-5);
-    assert!(
-        folder.text("page.html").contains("alert") && !folder.text("page.html").contains("<script")
-    );
+    let page = folder.text("page.html");
+    assert!(page.contains("alert") && !page.contains("<script"));
     assert!(folder.run(&format!("{tag} --csv")).contains("\n-1,'=1+1,"));
-    assert!(
-        !folder.run(tag).contains('\u{1b}')
-            && folder.run(&format!("{tag} --color always")).contains("\u{1b}[1m")
-    );
+    assert!(!folder.run(tag).contains('\u{1b}'));
+    assert!(folder.run(&format!("{tag} --color always")).contains("\u{1b}[1m"));
 
     folder.write("empty.txt", "");
     assert_eq!(folder.run("clause tag -m clause-1.talweg empty.txt"), "");
@@ -101,10 +94,8 @@ fn the_corpus_xml_gives_records_with_the_gold_type_or_other() {
     folder.write("a.xml", xml);
     let tagged = folder.json("clause tag -m clause-1.talweg a.xml");
     let found = ["doc", "genre", "text", "label"].map(|key| strings(&tagged, key));
-    assert_eq!(
-        found,
-        [["news_mill_race"; 2], ["news"; 2], ["Weir & mill", "It rose."], ["OTHER", "EVENT"]]
-    );
+    assert_eq!(found[..2], [["news_mill_race"; 2], ["news"; 2]]);
+    assert_eq!(found[2..], [["Weir & mill", "It rose."], ["OTHER", "EVENT"]]);
     assert_eq!(tagged[1]["begin"], 12);
     folder.write("cut.xml", xml.replace("</document>", ""));
     folder.refuses(1, "clause tag -m clause-1.talweg cut.xml", "cut off");

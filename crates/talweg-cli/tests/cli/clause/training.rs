@@ -4,20 +4,14 @@ use super::*;
 fn a_german_sample_teaches_its_own_labels_and_boundaries() {
     let folder = Folder::new();
     let trained = &folder.json("clause train klauseln.csv -o m --hidden 48 --networks 1")[0];
-    assert!(
-        number(&trained["dev_accuracy"]) > number(&trained["constant_accuracy"]) + 0.2,
-        "{trained}"
-    );
-    let tagged = folder.json("clause tag -m m brief.txt");
-    let found: Vec<_> =
-        strings(&tagged, "text").into_iter().zip(strings(&tagged, "predicted_label")).collect();
-    for clause in [
+    let constant = number(&trained["constant_accuracy"]);
+    assert!(number(&trained["dev_accuracy"]) > constant + 0.2, "{trained}");
+    let clauses = [
         ("wie geht es dir?", "Frage"),
         ("Der Wärter sagte,", "Bericht"),
         ("Komm bitte bald!", "Aufforderung"),
-    ] {
-        assert!(found.contains(&clause), "{found:?}");
-    }
+    ];
+    assert_among(&folder.json("clause tag -m m brief.txt"), &clauses);
 }
 
 /// The second clause is always the same, and only the first tells its label.
@@ -70,7 +64,7 @@ fn one_against_the_rest_scores_all_other_labels_as_one() {
 }
 
 #[test]
-fn a_model_adapts_to_other_labels() {
+fn a_model_is_fine_tuned_to_other_labels() {
     let folder = Folder::new();
     let relabelled = |mut clause: Value| {
         clause["label"] = if clause["label"] == "Frage" { "asks" } else { "tells" }.into();
@@ -80,22 +74,18 @@ fn a_model_adapts_to_other_labels() {
     folder
         .run("clause train two.jsonl -o m --init clause-1.talweg --steps 200 --learning-rate 0.02");
     let figures = &folder.json("clause eval -m m two.jsonl")[0];
-    assert!(
-        figures["classes"][1]["label"] == "asks" && number(&figures["macro_f1"]) > 0.8,
-        "{figures}"
-    );
+    assert_eq!(figures["classes"][1]["label"], "asks");
+    assert!(number(&figures["macro_f1"]) > 0.8, "{figures}");
 }
 
 #[cfg(unix)]
 #[test]
 fn an_interrupted_run_resumes_to_the_same_bytes() {
-    let (folder, train) =
-        (Folder::new(), "clause train klauseln.csv --hidden 16 --networks 5 --steps 200 -o");
+    let folder = Folder::new();
+    let train = "clause train klauseln.csv --hidden 16 --networks 5 --steps 200 -o";
     folder.interrupt(&format!("{train} m"), "segmenter  epoch");
     assert_eq!(folder.json("info m")[0]["training"]["ending"], "interrupted");
-    folder.run(&format!("{train} m --resume"));
-    folder.run(&format!("{train} whole"));
-    assert!(folder.read("m") == folder.read("whole") && !folder.path("m.checkpoint").exists());
+    folder.resumes_to_the_same_bytes(train);
 }
 
 #[test]
@@ -103,46 +93,23 @@ fn faulty_and_doubtful_data_are_named() {
     let folder = Folder::new();
     let sample = folder.text("klauseln.csv");
     folder.write("odd.csv", sample.clone() + "ende,Brief,Wunsch,Möge es regnen.\n");
-    folder.refuses(
-        1,
-        "clause eval -m clause-1.talweg odd.csv",
-        "line 161: the label \"Wunsch\" is not in the training data",
-    );
-    assert_eq!(
-        folder.json("clause eval -m clause-1.talweg odd.csv --on-error skip")[0]["clauses"],
-        159
-    );
-    folder.refuses(
-        0,
-        &format!("clause train odd.csv -o m {SMALL}"),
-        "\"Wunsch\" has only 1 example",
-    );
-    folder.refuses(
-        0,
-        &format!("clause train klauseln.csv --dev klauseln.csv -o m {SMALL}"),
-        "159 of 159 dev clauses are in both",
-    );
-    assert!(
-        !folder
-            .ends_with(0, &format!("clause train klauseln.csv -o m {SMALL}"))
-            .1
-            .contains("overlap")
-    );
+    let eval = "clause eval -m clause-1.talweg odd.csv";
+    folder.refuses(1, eval, "line 161: the label \"Wunsch\" is not in the training data");
+    assert_eq!(folder.json(&format!("{eval} --on-error skip"))[0]["clauses"], 159);
+    let train = |data: &str| format!("clause train {data} -o m {SMALL}");
+    folder.refuses(0, &train("odd.csv"), "\"Wunsch\" has only 1 example");
+    let overlapping = train("klauseln.csv --dev klauseln.csv");
+    folder.refuses(0, &overlapping, "159 of 159 dev clauses are in both");
+    assert!(!folder.notes(&train("klauseln.csv")).contains("overlap"));
 
     folder.write("typ.csv", sample.replacen("label", "Typ", 1));
     folder.refuses(1, "clause train typ.csv -o m", "\"Typ\"");
     folder.run(&format!("clause train typ.csv -o m {SMALL} --label-field typ"));
     folder.write("satz.csv", sample.replacen("text", "Satz", 1));
-    folder.refuses(
-        1,
-        "clause train satz.csv -o m",
-        r#"no field "text", only "doc", "genre", "label", "Satz""#,
-    );
-    folder.refuses(
-        1,
-        "clause train klauseln.csv -o m --genre Brief --arch loc+gen",
-        "--genre-field",
-    );
+    let command = "clause train satz.csv -o m";
+    folder.refuses(1, command, r#"no field "text", only "doc", "genre", "label", "Satz""#);
+    let command = "clause train klauseln.csv -o m --genre Brief --arch loc+gen";
+    folder.refuses(1, command, "--genre-field");
     folder.refuses(1, "clause train brief.txt -o m", "not a file of clauses");
     folder.refuses(2, "clause train klauseln.csv -o m --arch con-lab6", "from 1 to 5");
 

@@ -22,11 +22,9 @@ fn records_come_back_whole_and_their_answers_are_not_read() {
 fn a_threshold_abstains_and_eval_counts_the_same() {
     let folder = Folder::new();
     let answers = folder.ask("answer --threshold 0.7", folder.bookings());
-    assert!(
-        answers
-            .iter()
-            .all(|own| own["predicted_answer"].is_null() == (number(&own["confidence"]) < 0.7))
-    );
+    for own in &answers {
+        assert_eq!(own["predicted_answer"].is_null(), number(&own["confidence"]) < 0.7);
+    }
     let given: Vec<_> = answers.iter().filter(|own| !own["predicted_answer"].is_null()).collect();
     let right = given.iter().filter(|own| own["predicted_answer"] == own["answer"]).count();
     assert!((1..answers.len()).contains(&given.len()));
@@ -81,15 +79,10 @@ fn candidates_narrow_the_answers_and_a_true_one_outside_them_is_wrong() {
     let asked = |candidates| json!({"document": "On Friday.", "question": "Which day?", "answer": "Friday", "candidates": candidates});
     let answer = &folder.ask("answer", [asked("monday|SUNDAY")])[0];
     assert!(["Monday", "Sunday"].contains(&answer["predicted_answer"].as_str().unwrap()));
-    assert_eq!(
-        folder.ask("eval", [asked("Monday|Sunday"), asked("Monday|Friday")])[0]["accuracy"],
-        0.5
-    );
-    folder.refuses(
-        0,
-        "read eval -m read-1.talweg asked.jsonl",
-        "cannot be given, such as \"Friday\"",
-    );
+    let figures = folder.ask("eval", [asked("Monday|Sunday"), asked("Monday|Friday")]);
+    assert_eq!(figures[0]["accuracy"], 0.5);
+    let command = "read eval -m read-1.talweg asked.jsonl";
+    folder.refuses(0, command, "cannot be given, such as \"Friday\"");
     folder.write("odd.jsonl", lines([asked("Monday|Doomsday")]));
     folder.refuses(1, "read answer -m read-1.talweg odd.jsonl", "\"Doomsday\" is not among");
 }
@@ -102,11 +95,8 @@ fn users_text_stays_text_in_reports_and_spreadsheets() {
     for command in ["explain", "eval"] {
         folder.run(&format!("read {command} -m read-1.talweg odd.jsonl --report r.html"));
         let page = folder.text("r.html");
-        assert!(
-            page.contains("&lt;b&gt;Which")
-                && !page.contains("<script")
-                && !page.contains("<b>Which")
-        );
+        assert!(page.contains("&lt;b&gt;Which"));
+        assert!(!page.contains("<script") && !page.contains("<b>Which"));
     }
     assert!(folder.run("read answer -m read-1.talweg odd.jsonl --csv").contains(",'=1+1,"));
 }

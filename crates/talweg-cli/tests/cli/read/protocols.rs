@@ -61,7 +61,5 @@ fn an_interrupted_game_resumes_to_the_same_bytes() {
     let train =
         "read train bookings.jsonl --protocol adversarial --hidden 8 --networks 2 --epochs 16 -o";
     folder.interrupt(&format!("{train} m"), "epoch 5");
-    folder.run(&format!("{train} m --resume"));
-    folder.run(&format!("{train} whole"));
-    assert!(folder.read("m") == folder.read("whole") && !folder.path("m.checkpoint").exists());
+    folder.resumes_to_the_same_bytes(train);
 }

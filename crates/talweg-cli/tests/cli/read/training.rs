@@ -25,10 +25,8 @@ fn every_reader_learns_from_a_table_in_another_script() {
         let text = format!("你好。我想去{place}。{day}有票吗？第{index}号。");
         format!("{text};去哪里？;{place}\r\n;;\r\n{text};什么时候？;{day}\r\n")
     });
-    folder.write(
-        "t.csv",
-        format!("\u{feff}订票\r\nText;Question;Answer\r\n{}", rows.collect::<String>()),
-    );
+    let rows: String = rows.collect();
+    folder.write("t.csv", format!("\u{feff}订票\r\nText;Question;Answer\r\n{rows}"));
     for arch in ["bigru --networks 1", "memory", "r-net", "attention-sum", "logistic"] {
         let trained = &folder.json(&format!("read train t.csv -o m --arch {arch}"))[0];
         assert!(number(&trained["dev_accuracy"]) > 0.9, "{arch}: {trained}");
@@ -74,7 +72,7 @@ fn cloze_candidates_that_differ_in_case_are_told_apart() {
 }
 
 #[test]
-fn a_model_adapts_to_a_new_question_and_answers() {
+fn a_model_is_fine_tuned_to_a_new_question_and_answers() {
     let folder = Folder::new();
     let changed = |mut record: Value| {
         let was_full = record["document"].to_string().contains("full");
@@ -94,16 +92,12 @@ fn faulty_and_doubtful_data_are_named() {
     let folder = Folder::new();
     let (sample, train) =
         (folder.text("bookings.jsonl"), format!("read train odd.jsonl -o m {SMALL}"));
+    let no = "\"answer\": \"no\"";
     for (old, new, status, cause) in [
-        ("\"answer\": \"no\"", "\"answer\": \"\"", 0, "1 of the questions have no answer"),
-        ("\"answer\": \"no\"", "\"answer\": \"NO\"", 0, "\"NO\" is taken to be \"no\""),
+        (no, "\"answer\": \"\"", 0, "1 of the questions have no answer"),
+        (no, "\"answer\": \"NO\"", 0, "\"NO\" is taken to be \"no\""),
         ("\"answer\"", "\"reply\"", 1, "\"reply\""),
-        (
-            "\"answer\": \"no\"",
-            "\"answer\": \"no\", \"options\": \"no|yes\"",
-            1,
-            "line 3: this question has candidates",
-        ),
+        (no, &format!("{no}, \"options\": \"no|yes\""), 1, "line 3: this question has candidates"),
     ] {
         folder.write("odd.jsonl", sample.replacen(old, new, 1));
         folder.refuses(status, &train, cause);

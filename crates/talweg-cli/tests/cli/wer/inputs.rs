@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{SENTENCE, lines, sound, wav};
-use crate::{Folder, number};
+use crate::{Folder, number, strings};
 
 #[test]
 fn every_kind_of_manifest_gives_the_same_predictions() {
@@ -14,39 +14,21 @@ fn every_kind_of_manifest_gives_the_same_predictions() {
     for (name, samples) in [("a", &sounds[0]), ("b", &sounds[1]), ("talk", &sounds.concat())] {
         folder.write(&format!("in/{name}.wav"), wav(samples));
     }
-    write(
-        "files.jsonl",
-        lines(
-            [0, 1].map(
-                |at| json!({"audio_filepath": (["a.wav", "b.wav"][at]), "pred_text": texts[at]}),
-            ),
-        ),
-    );
+    let file = |(audio, text)| json!({"audio_filepath": audio, "pred_text": text});
+    write("files.jsonl", lines([("a.wav", texts[0]), ("b.wav", texts[1])].map(file)));
     write("offsets.json", json!([0, 1].map(|at| json!({"audio_filepath": "talk.wav", "offset": at, "duration": 1.0, "pred_text": texts[at]}))).to_string());
-    write(
-        "sheet.csv",
-        format!(
-            "Checked in May\r\n\r\nAudio;Start;End;Hypothesis\r\ntalk.wav;0,0;1,0;{}\r\n;;;\r\ntalk.wav;1;2;The ferry.\r\n",
-            texts[0]
-        ),
-    );
+    let rows = format!("talk.wav;0,0;1,0;{}\r\n;;;\r\ntalk.wav;1;2;The ferry.\r\n", texts[0]);
+    write("sheet.csv", format!("Checked in May\r\n\r\nAudio;Start;End;Hypothesis\r\n{rows}"));
     write("named.tsv", format!("clip\tasr\na.wav\t{}\nb.wav\t{}\n", texts[0], texts[1]));
     write("kaldi/wav.scp", "rec in/talk.wav\n".into());
     write("kaldi/segments", "u2 rec 1.0 -1\nu1 rec 0 1.0\n".into());
     write("kaldi/hyp", format!("u1 {}\nu2 {}\n", texts[0], texts[1].to_uppercase()));
     // Whisper's last segment often ends after the recording.
-    write(
-        "talk.json",
-        format!(
-            "{:#}",
-            json!({"text": "", "segments": ([0, 1].map(|at| json!({"start": at, "end": 1 + 9 * at, "text": texts[at]})))})
-        ),
-    );
+    let segments = [0, 1].map(|at| json!({"start": at, "end": 1 + 9 * at, "text": texts[at]}));
+    write("talk.json", format!("{:#}", json!({"text": "", "segments": segments})));
     let segment = |at: usize| json!({"offsets": {"from": 1000 * at, "to": 1000 * at + 1000}, "text": texts[at]});
-    write(
-        "talk.wav.json",
-        format!("{:#}", json!({"systeminfo": "", "transcription": ([0, 1].map(segment))})),
-    );
+    let transcription = json!({"systeminfo": "", "transcription": ([0, 1].map(segment))});
+    write("talk.wav.json", format!("{transcription:#}"));
 
     let expected = folder.rates("-m wer-1.talweg in/files.jsonl");
     assert!(expected[0] < expected[1]);
@@ -60,12 +42,9 @@ fn every_kind_of_manifest_gives_the_same_predictions() {
     ] {
         assert_eq!(folder.rates(&format!("-m wer-1.talweg in/{input}")), expected, "{input}");
     }
-    let file = &folder.json("wer predict -m wer-1.talweg in/talk.json in/files.jsonl --summary")[0]
-        ["by"]["file"];
-    assert_eq!(
-        [&file[0]["value"], &file[1]["value"], &file[2]["value"]],
-        ["b.wav", "in/talk.wav", "a.wav"]
-    );
+    let summary = folder.json("wer predict -m wer-1.talweg in/talk.json in/files.jsonl --summary");
+    let files = summary[0]["by"]["file"].as_array().unwrap();
+    assert_eq!(strings(files, "value")[..3], ["b.wav", "in/talk.wav", "a.wav"]);
 
     write("kaldi/wav.scp", "rec touch ran |\n".into());
     folder.refuses(1, "wer predict -m wer-1.talweg in/kaldi", "is a command, and talweg runs none");
@@ -81,11 +60,8 @@ fn faulty_audio_is_named_or_skipped_and_silence_has_a_defined_rate() {
     folder.write("cut.wav", &folder.read("0.wav")[..4000]);
     folder.write("empty.wav", "");
     folder.write("silent.wav", wav(&[0; 16_000]));
-    fs::copy(
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../talweg-audio/tests/tones/surround.opus"),
-        folder.path("opus.ogg"),
-    )
-    .unwrap();
+    let tones = concat!(env!("CARGO_MANIFEST_DIR"), "/../talweg-audio/tests/tones");
+    fs::copy(format!("{tones}/surround.opus"), folder.path("opus.ogg")).unwrap();
     let record = |(audio, text)| json!({"audio_filepath": audio, "pred_text": text});
     let faults = [
         ("missing.wav", "cannot be opened"),
@@ -96,21 +72,14 @@ fn faulty_audio_is_named_or_skipped_and_silence_has_a_defined_rate() {
     for (audio, cause) in faults {
         folder.write("m.jsonl", lines([("0.wav", "a"), (audio, "a")].map(record)));
         let (out, notes) = folder.ends_with(1, "wer predict -m wer-1.talweg m.jsonl");
-        assert!(
-            out.lines().count() == 1
-                && notes.contains("line 2")
-                && notes.contains(&format!("{audio} {cause}")),
-            "{notes}"
-        );
+        assert!(out.lines().count() == 1 && notes.contains("line 2"), "{notes}");
+        assert!(notes.contains(&format!("{audio} {cause}")), "{notes}");
     }
 
     let sound =
         [("0.wav", " "), ("silent.wav", "thank you"), ("silent.wav", ""), ("0.wav", SENTENCE)];
-    folder.write(
-        "m.jsonl",
-        lines(faults.into_iter().zip(sound).flat_map(|(bad, good)| [bad, good]).map(record))
-            + "{broken\n",
-    );
+    let mixed = faults.into_iter().zip(sound).flat_map(|(bad, good)| [bad, good]);
+    folder.write("m.jsonl", lines(mixed.map(record)) + "{broken\n");
     folder.refuses(0, "wer predict -m wer-1.talweg m.jsonl --on-error skip", "skipped 5 records");
     let found = folder.json("wer predict -m wer-1.talweg m.jsonl --on-error skip");
     let ruled = [

@@ -1,0 +1,263 @@
+"""The further keywords of each method. `talweg COMMAND --help` explains them, as flags."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Literal, TypeAlias, TypedDict
+
+from talweg._call import Progress
+from talweg._inputs import PathName, Texts
+
+Layout: TypeAlias = Literal["text", "json", "csv"]
+Optimizer: TypeAlias = Literal["adam", "adadelta", "adagrad"]
+Tokenize: TypeAlias = Literal["13a", "none", "char", "zh"]
+Names: TypeAlias = str | Sequence[str]
+
+
+class _Call(TypedDict, total=False):
+    threads: int | None
+    precision: Literal["auto", "f32"]
+    progress: Callable[[Progress], object] | None
+    quiet: bool
+    encoding: str
+
+
+class _Skipping(_Call, total=False):
+    on_error: Literal["stop", "skip"]
+
+
+class _Report(TypedDict, total=False):
+    report: PathName | None
+
+
+class _Run(_Report, total=False):
+    time_limit: str | float | timedelta | None
+    epochs: float | None
+    steps: int | None
+    resume: bool
+    init: PathName | None
+    seed: int | None
+    batch_size: int | None
+    learning_rate: float | None
+
+
+class _Text(_Call, total=False):
+    field: str | None
+    format: Layout | None
+
+
+class _Network(_Run, total=False):
+    tokenizer: Literal["whitespace", "unicode"] | None
+    lowercase: bool
+    min_count: int | None
+    order: int | None
+    embedding_dim: int | None
+    no_taper: bool
+    hidden: int | Sequence[int] | None
+    activation: Literal["squared-relu", "relu", "tanh"] | None
+    output_dim: int | None
+    shortlist: int | None
+    classes: int | None
+    tree: Literal["learnt", "frequency"] | None
+    tree_depth: int | None
+    dropout: float | None
+    weight_decay: float | None
+
+
+class LmMix(_Text, total=False):
+    shares: Sequence[float] | None
+
+
+class LmTrain(LmMix, _Network, total=False):
+    subwords: PathName | None
+    bpe: int | None
+    arch: Literal["feedforward", "log-bilinear", "recurrent", "pseudo-recurrent", "ngram"] | None
+    output_layer: Literal["soul", "shortlist", "full"] | None
+    self_normalize: bool
+    normalizer_weight: float | None
+    prune: Sequence[int]
+    cell: Literal["gru", "elman"] | None
+    across_lines: bool
+    pooling: Literal["sum", "max"] | None
+    spaces: Literal["shared", "separate"] | None
+    initialization: Literal["random", "one-vector", "reinit", "iterative"] | None
+
+
+class LmEval(_Text, _Skipping, total=False):
+    across_lines: bool
+
+
+class LmFilter(_Text, _Skipping, total=False):
+    keep: float | str | None
+    max_perplexity: float | None
+    min_perplexity: float | None
+    max_oovs: float | str | None
+    max_difference: float | None
+    prefix: str
+    fast: bool
+
+
+class TmScore(_Skipping, total=False):
+    alignment: Texts | None
+    swap_alignment: bool
+
+
+class TmTrain(TmScore, _Network, total=False):
+    units: Literal["word", "phrase", "tuple"] | None
+
+
+class _Paired(_Call, total=False):
+    kaldi: bool
+    in_order: bool
+
+
+class _List(_Paired, _Report, total=False):
+    beams: int | None
+    source: Texts | None
+    write_nbest: PathName | None
+    fast: bool
+
+
+class RescoreTune(_List, total=False):
+    feature: Names
+    tokenize: Tokenize | None
+    lowercase: bool
+    normalize: bool
+    restarts: int | None
+    seed: int | None
+
+
+class RescoreApply(_List, total=False):
+    models: Sequence[PathName]
+    allow_other_models: bool
+
+
+class _Transcripts(TypedDict, total=False):
+    ref_field: str | None
+    hyp_field: str | None
+    blank_references: Literal["skip", "silence"] | None
+
+
+class _Metric(_Paired, _Transcripts, total=False):
+    format: Layout | Literal["trn", "srt", "ctm", "stm"] | None
+
+
+class WerScore(_Metric, total=False):
+    characters: bool
+    words: bool
+    normalize: bool
+    show_errors: bool
+
+
+class BleuScore(_Metric, total=False):
+    tokenize: Tokenize | None
+    lowercase: bool
+
+
+class _Utterances(_Skipping, _Transcripts, _Report, total=False):
+    hyp: PathName | None
+    audio_field: str | None
+    format: Layout | None
+
+
+class WerTrain(_Utterances, _Run, total=False):
+    normalize: bool
+    characters: bool
+    save_features: PathName | None
+    no_audio: bool
+    text_only: bool
+    confidence: Names
+    encoder: PathName | None
+    language: str | None
+    tags: str | None
+    lexicon: PathName | None
+    lm: PathName | None
+    arch: str | None
+    head: Literal["softmax", "relu"] | None
+    label: Names
+    networks: int | None
+    optimizer: Optimizer | None
+
+
+class WerEval(_Utterances, total=False):
+    by: Names
+    interval: int | None
+
+
+class WerPredict(WerEval, total=False):
+    summary: bool
+    worst: int | None
+    prefix: str
+
+
+class _Documents(_Skipping, total=False):
+    text_field: str | None
+    doc_field: str | None
+
+
+class _Classifier(_Run, total=False):
+    arch: str | None
+    networks: int | None
+    hidden: int | None
+    l2: float | None
+    dropout: float | None
+    encoder: PathName | None
+    freeze: bool | int | None
+    encoder_rate: float | None
+
+
+class _Clauses(_Documents, _Report, total=False):
+    label_field: str | None
+    genre_field: str | None
+    genre: str | None
+    format: Layout | Literal["xml"] | None
+
+
+class ClauseTrain(_Clauses, _Classifier, total=False):
+    one_vs_rest: str | None
+    no_segmenter: bool
+    no_context: bool
+    search: int | None
+    layers: int | None
+    optimizer: Optimizer | None
+
+
+class ClauseTag(_Clauses, total=False):
+    segment: bool
+    lines: bool
+    prefix: str
+
+
+class ClauseEval(_Clauses, total=False):
+    other_label: str | None
+    documents: PathName | None
+
+
+class _Questions(_Documents, total=False):
+    question_field: str | None
+    answer_field: str | None
+    candidates_field: str | None
+    format: Layout | Literal["babi"] | None
+    slots: Literal["goal", "state"]
+
+
+class ReadTrain(_Questions, _Classifier, total=False):
+    protocol: Literal["standard", "uniform", "adversarial"] | None
+    corrupted: float | None
+    exact: bool
+    patience: int | None
+    hops: int | None
+    filters: int | None
+
+
+class ReadAnswer(_Questions, total=False):
+    question: Names
+    candidates: str | None
+    threshold: float
+    prefix: str
+
+
+class ReadExplain(ReadAnswer, _Report): ...
+
+
+class ReadEval(_Questions, _Report, total=False):
+    masked: int | None

@@ -1,0 +1,164 @@
+"""The keys of each method's result, which are those of the command's `--json`.
+
+A result that passes a record's own fields through is a plain dict.
+"""
+
+from typing import Literal, TypedDict
+
+from talweg._inputs import Record
+
+
+class _Training(TypedDict):
+    ending: Literal["finished", "early_stop"]
+    seconds: float
+
+
+class LmTraining(_Training, total=False):
+    """A network has all but `ngrams`. A mixture has the last three, and `dev_perplexity`."""
+
+    dev_perplexity: float | None
+    train_tokens: int
+    ngrams: list[int]
+    fast_error: float
+    steps: int
+    epochs: float
+    words_per_second: float
+    gflops: float
+    instruction_set: str
+    weights: list[float]
+    dev_perplexities: list[float] | None
+    vocabulary_size: int
+
+
+class _Perplexities(TypedDict):
+    tokens: int
+    oovs: int
+    perplexity: float
+    perplexity_without_oovs: float
+
+
+class LmEvaluation(_Perplexities, total=False):
+    perplexity_per_word: float
+    skipped_lines: int
+
+
+class TmEvaluation(_Perplexities):
+    pairs: int
+    target_perplexity: float
+    fit: float
+
+
+class PairScore(TypedDict, total=False):
+    line: int
+    fit: float
+    log10_prob: float
+    target_log10_prob: float
+    spelling_log10_prob: float
+    tokens: int
+    oovs: int
+    alignment: str
+
+
+class Rescoring(TypedDict):
+    metric: Literal["wer", "bleu"]
+    sentences: int
+    changed: int
+    first_pass: float
+    rescored: float
+    oracle: float
+    difference_interval: list[float]
+    p_value: float
+
+
+class Tuning(Rescoring):
+    weights: dict[str, float]
+
+
+class Choice(TypedDict):
+    id: str
+    text: str
+    rank: int
+    score: float
+
+
+class Wer(TypedDict, total=False):
+    wer: float
+    substitutions: int
+    deletions: int
+    insertions: int
+    words: int
+    unit: Literal["word", "character"]
+    utterances: list[Record]
+
+
+class Bleu(TypedDict):
+    bleu: float
+    precisions: list[float]
+    brevity_penalty: float
+    hypothesis_length: int
+    reference_length: int
+    tokenize: str
+
+
+class WerTraining(_Training):
+    dev_mae: float
+    dev_mae_of: Record
+    utterances: int
+    dev_utterances: int
+    epochs: float
+
+
+class WerEvaluation(TypedDict, total=False):
+    utterances: int
+    mae: float
+    rmse: float
+    kendall: float | None
+    pearson: float | None
+    true_wer: float
+    estimated_wer: float
+    coverage: float
+    by: dict[str, list[Record]]
+    label_accuracy: dict[str, float]
+
+
+class _ClassifierTraining(_Training):
+    dev_accuracy: float
+    constant_accuracy: float
+    epochs: float
+
+
+class ClauseTraining(_ClassifierTraining, total=False):
+    dev_boundary_f1: float | None
+    clauses: int
+    dev_clauses: int
+    trials: list[Record]
+
+
+class ClauseEvaluation(TypedDict):
+    clauses: int
+    accuracy: float
+    macro_f1: float
+    classes: list[Record]
+    without_other: Record | None
+    other_label: str | None
+    by_genre: list[Record]
+    confusion: Record
+    boundaries: Record | None
+
+
+class ReadTraining(_ClassifierTraining):
+    questions: int
+    dev_questions: int
+    networks: int
+    attacks: Record | None
+
+
+class ReadEvaluation(TypedDict):
+    questions: int
+    accuracy: float | None
+    mean_confidence: float | None
+    by_question: dict[str, Record]
+    calibration_error: float
+    calibration: list[Record]
+    thresholds: list[Record]
+    masking: Record | None
