@@ -1,7 +1,6 @@
 //! The definition of each fused layer, in plain candle operations. Tests compare the kernels' values
 //! and gradients with these.
 
-#[cfg(feature = "checks")]
 mod checks;
 
 use std::ops::Range;
@@ -9,7 +8,6 @@ use std::ops::Range;
 use candle_core::{D, Result, Tensor};
 use talweg_kernels::{Activation, BATCH_NORM_EPSILON, NORM_EPSILON};
 
-#[cfg(feature = "checks")]
 pub use self::checks::{assert_close, dense_rows, values, variable};
 use crate::Cell;
 use crate::tree::ClassTree;

@@ -136,8 +136,11 @@ impl PairReader {
             let links = Links::parse(text, pair.lengths(), self.is_swapped);
             pair.links = Some(links.map_err(|fault| {
                 let advice = "For the other order, see --swap-alignment";
-                let fault =
-                    if fault.contains("out of range") { format!("{fault}. {advice}") } else { fault };
+                let fault = if fault.contains("out of range") {
+                    format!("{fault}. {advice}")
+                } else {
+                    fault
+                };
                 self.readers[2].malformed(fault)
             })?);
         }

@@ -6,7 +6,6 @@
 //! learner. Any network on the graph is one through a [`Trainer`], and a [`TrainingPlan`] takes all the
 //! networks of a model through the loop in turn.
 
-#[cfg(feature = "checks")]
 mod checks;
 mod cuts;
 mod error;
@@ -21,7 +20,6 @@ mod timetable;
 mod trainer;
 mod training_loop;
 
-#[cfg(feature = "checks")]
 pub use checks::check_all_move;
 pub use cuts::Cuts;
 pub use error::{TrainError, Warning};
