@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,11 @@ class Scorer:
         *,
         prefix: str = "",
         threads: int = 1,
-        **options: Any,
+        fast: bool = False,
+        precision: Literal["auto", "f32"] = "auto",
     ) -> None:
-        """`options` are those of `talweg.LanguageModel`, such as `fast`."""
-        self.model = LanguageModel(model, threads=threads, **options)
+        """The last three are those of `talweg.LanguageModel`."""
+        self.model = LanguageModel(model, threads=threads, fast=fast, precision=precision)
         self.field, self.prefix = field, prefix
         self.column = f"{prefix}perplexity"
 

@@ -1,12 +1,16 @@
 """`talweg wer predict` over shards."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from talweg import UsageError, WerPredictor
 from talweg._inputs import PathName
+from talweg.options import WerPredict
 from talweg.ray._job import Shard, pinned, run_on_workers, shards_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def predict_wer_shards(
@@ -15,13 +19,14 @@ def predict_wer_shards(
     output: PathName,
     *,
     workers: int | None = None,
-    threads: int = 1,
-    **options: Any,
+    **options: "Unpack[WerPredict]",
 ) -> dict[str, int]:
     """Writes each manifest to the folder `output`, with its `predicted_wer` added.
 
-    `options` are those of `WerPredictor.predict`. Returns how many utterances were `read`.
+    `options` are those of `WerPredictor.predict`, and each worker has one thread unless `threads`
+    says more. Returns how many utterances were `read`.
     """
+    threads = options.pop("threads", 1) or 1
     opened = WerPredictor(model, threads=threads)
     with shards_of(inputs, output) as shards:
         if any(shard.is_parquet for shard in shards):
@@ -32,7 +37,7 @@ def predict_wer_shards(
 
 
 class _Worker:
-    def __init__(self, path: str, threads: int, options: dict[str, Any]) -> None:
+    def __init__(self, path: str, threads: int, options: Mapping[str, Any]) -> None:
         self.model, self.options = WerPredictor(path, threads=threads), options
 
     def __call__(self, shard: Shard) -> int:
