@@ -114,7 +114,8 @@ impl LanguageModel {
 
     fn block_scorer(&self, engine: &Engine, reach: Reach) -> Result<BlockScorer<'_>> {
         if reach == Reach::Document && !self.scorer.reads_across_lines() {
-            let advice = "--across-lines needs a model that was trained with --arch recurrent --across-lines";
+            let advice =
+                "--across-lines needs a model of `lm train --arch recurrent --across-lines`";
             return Err(BadOption(advice.into()).into());
         }
         let oovs = self.usual_oovs();
