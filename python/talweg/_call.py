@@ -38,7 +38,7 @@ class Settings(NamedTuple):
 
     @classmethod
     def of(cls, threads: int | None, precision: str) -> Settings:
-        if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
+        if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= 1024):
             raise UsageError(f"`threads` must be from 1 to 1024, not {threads!r}")
         if precision not in ("auto", "f32"):
             raise UsageError(f"`precision` must be 'auto' or 'f32', not {precision!r}")

@@ -129,7 +129,7 @@ def test_values_as_users_have_them():
     assert len(list(model.filter(texts, max_perplexity=median))) == pytest.approx(
         len(texts) / 2, abs=2
     )
-    fast = LanguageModel(model.path, fast=True)
+    fast = LanguageModel(model.path, fast=True, threads=np.int64(1))
     assert list(model.filter(texts, fast=True)) == list(fast.filter(texts))
     assert next(model.filter([{"text": "a", "audio": True}]))["audio"] is True
     with pytest.raises(talweg.UsageError, match="give one path"):
