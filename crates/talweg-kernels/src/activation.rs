@@ -63,12 +63,7 @@ impl Cpu {
         }
         let threshold = (f64::from(rate) * f64::from(u32::MAX)) as u32;
         let scale = 1.0 / (1.0 - rate);
-        vectorize!(self, |_| {
-            for (index, value) in values.iter_mut().enumerate() {
-                let draw = mix((index as u32).wrapping_add(seed));
-                *value *= if draw < threshold { 0.0 } else { scale };
-            }
-        });
+        vectorize!(self, |_| drop_out(values, (seed, threshold), scale));
     }
 
     /// Restores the values that [`Cpu::dropout`] kept. The others stay zero.
@@ -115,6 +110,15 @@ impl Cpu {
                 }
             }
         });
+    }
+}
+
+/// Its numbers are arguments, since the compiler will not vectorise a loop that may overwrite them.
+#[inline(always)]
+fn drop_out(values: &mut [f32], (seed, threshold): (u32, u32), scale: f32) {
+    for (index, value) in values.iter_mut().enumerate() {
+        let is_kept = mix((index as u32).wrapping_add(seed)) >= threshold;
+        *value *= f32::from_bits(scale.to_bits() & 0u32.wrapping_sub(is_kept.into()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use pulp::Arch;
 
-use crate::matmul::{Bf16Unit, Int8Unit};
+use crate::matmul::{Bf16Unit, Int8Unit, Int16Unit};
 
 /// Set to the [name](Cpu::name) of an instruction set, it keeps talweg from any later one.
 const CEILING_VARIABLE: &str = "TALWEG_INSTRUCTIONS";
@@ -10,7 +10,7 @@ const CEILING_VARIABLE: &str = "TALWEG_INSTRUCTIONS";
 /// The precision of the inputs of matmuls. Sums and trained weights are always f32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// bfloat16 where the processor multiplies it faster, and int8 for scoring with large layers.
+    /// bfloat16 or int16 where the processor multiplies it faster, and int8 for scoring with large layers.
     #[default]
     Auto,
     F32,
@@ -21,6 +21,7 @@ pub enum Precision {
 pub struct Cpu {
     pub(crate) arch: Arch,
     pub(crate) bf16: Option<Bf16Unit>,
+    pub(crate) int16: Option<Int16Unit>,
     pub(crate) int8: Option<Int8Unit>,
 }
 
@@ -45,8 +46,10 @@ impl Cpu {
         #[cfg(target_arch = "x86_64")]
         {
             use pulp::x86::{V3, V4};
-            let with = |arch, int8| Self { arch, bf16: None, int8 };
-            all.extend(V3::try_new().map(|v3| with(Arch::V3(v3), Int8Unit::avx2())));
+            let with = |arch, int8| Self { int8, ..Self::plain(arch) };
+            if let Some(arch) = V3::try_new().map(Arch::V3) {
+                all.push(Self { int16: Int16Unit::detect(), ..with(arch, Int8Unit::avx2()) });
+            }
             if let Some(arch) = V4::try_new().map(Arch::V4) {
                 all.push(with(arch, Int8Unit::avx512()));
                 all.extend(Int8Unit::vnni().map(|vnni| with(arch, Some(vnni))));
@@ -65,7 +68,7 @@ impl Cpu {
     }
 
     fn plain(arch: Arch) -> Self {
-        Self { arch, bf16: None, int8: None }
+        Self { arch, bf16: None, int16: None, int8: None }
     }
 
     /// Whether [`Cpu::prepare_quantized`] gives an int8 matmul.
@@ -76,6 +79,11 @@ impl Cpu {
     /// Whether matmuls round their inputs to bfloat16.
     pub fn uses_bf16(self) -> bool {
         self.bf16.is_some()
+    }
+
+    /// Whether large matmuls round their inputs to int16.
+    pub fn uses_int16(self) -> bool {
+        self.int16.is_some()
     }
 
     pub fn name(self) -> &'static str {

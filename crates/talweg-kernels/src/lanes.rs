@@ -68,23 +68,43 @@ pub fn tanh<S: Simd>(simd: S, x: f32) -> f32 {
     mul_add(simd, 2.0, sigmoid(simd, 2.0 * x), -1.0)
 }
 
+/// Folds `vectors` by `join`, in four chains, since one would wait for each result in turn.
+#[inline(always)]
+fn fold<V: Copy>(vectors: &[V], start: V, join: impl Fn(V, V) -> V) -> V {
+    let ((fours, rest), mut chains) = (vectors.as_chunks::<4>(), [start; 4]);
+    for four in fours {
+        for (chain, &vector) in chains.iter_mut().zip(four) {
+            *chain = join(*chain, vector);
+        }
+    }
+    let mut all = join(join(chains[0], chains[1]), join(chains[2], chains[3]));
+    for &vector in rest {
+        all = join(all, vector);
+    }
+    all
+}
+
 #[inline(always)]
 pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let (vectors, rest) = S::as_simd_f32s(values);
-    let mut total = simd.splat_f32s(0.0);
-    for &vector in vectors {
-        total = simd.add_f32s(total, vector);
-    }
+    let total = fold(
+        vectors,
+        simd.splat_f32s(0.0),
+        #[inline(always)]
+        |a, b| simd.add_f32s(a, b),
+    );
     simd.reduce_sum_f32s(total) + rest.iter().sum::<f32>()
 }
 
 #[inline(always)]
 pub fn max<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let (vectors, rest) = S::as_simd_f32s(values);
-    let mut highest = simd.splat_f32s(f32::NEG_INFINITY);
-    for &vector in vectors {
-        highest = simd.max_f32s(highest, vector);
-    }
+    let highest = fold(
+        vectors,
+        simd.splat_f32s(f32::NEG_INFINITY),
+        #[inline(always)]
+        |a, b| simd.max_f32s(a, b),
+    );
     rest.iter().copied().fold(simd.reduce_max_f32s(highest), f32::max)
 }
 

@@ -7,6 +7,8 @@ mod absent;
 mod bf16;
 mod float;
 #[cfg(target_arch = "x86_64")]
+mod int16;
+#[cfg(target_arch = "x86_64")]
 mod int8;
 mod peak;
 mod prepared;
@@ -14,12 +16,13 @@ mod prepared;
 use std::ops::Range;
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(crate) use absent::{Bf16Unit, Int8Unit, Panels, Quantized};
+pub(crate) use absent::{Bf16Unit, Blocks, Int8Unit, Int16Unit, Panels, Quantized};
 pub use prepared::Prepared;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {
     bf16::{Bf16Unit, Panels},
     int8::{Int8Unit, Quantized},
+    int16::{Blocks, Int16Unit},
 };
 
 use crate::Cpu;
@@ -74,14 +77,23 @@ impl Cpu {
         if out.is_empty() || a.columns == 0 {
             return out.fill(0.0);
         }
-        match self.bf16 {
-            Some(unit) => unit.matmul(out, a, b),
-            None => float::matmul(self, out, a, b),
+        match (self.bf16, self.int16) {
+            (Some(unit), _) => unit.matmul(out, a, b),
+            (_, Some(unit)) if unit.repays(&[a.rows, b.rows, b.columns]) => unit.matmul(out, a, b),
+            _ => float::matmul(self, out, a, b),
         }
     }
 }
 
+/// Cuts `0..length` into blocks of like size, none over `most`, at multiples of `unit`.
+#[cfg(target_arch = "x86_64")]
+fn even_blocks(length: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = length.div_ceil(length.div_ceil(most)).next_multiple_of(unit);
+    (0..length).step_by(size).map(move |start| start..length.min(start + size))
+}
+
 /// A buffer that starts on a cache line, so that no vector of it straddles two.
+#[derive(Default)]
 struct Aligned(Vec<CacheLine>);
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use talweg_kernels::{
-    Activation, AdamStep, Cpu, Dropout, Int8Rows, Matrix, PrecomputedNetwork, RowStep,
+    Activation, AdamStep, Cpu, Dropout, Int8Rows, Matrix, PrecomputedNetwork, RowStep, narrow_spans,
 };
 
 fn numbers(count: usize, seed: usize) -> Vec<f32> {
@@ -37,17 +37,25 @@ fn check_matmul((m, k, n): (usize, usize, usize), (a_turned, b_turned): (bool, b
             let a_at = |d: usize| a[if a_turned { d * m + i } else { i * k + d }];
             let b_at = |d: usize| b[if b_turned { j * k + d } else { d * n + j }];
             let expected: f64 = (0..k).map(|d| seen(a_at(d)) * seen(b_at(d))).sum();
+            // In int16 a step is 1 / 32,000 of a line's length, and this is six standard deviations.
+            let bound = k as f64 * if cpu.uses_int16() { 4e-5 } else { 1e-6 };
             for error in outs.iter().map(|out| (f64::from(out[i * n + j]) - expected).abs()) {
-                assert!(error < 1e-6 * k as f64, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
+                assert!(error < bound, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
             }
         }
     }
 }
 
-/// The levels of `values`, and their step.
-fn levels(values: &[f32], most: f32) -> (Vec<f64>, f64) {
-    let step = values.iter().fold(1e-9f32, |high, own| high.max(own.abs())) / most;
-    (values.iter().map(|own| f64::from((own / step).round_ties_even())).collect(), step.into())
+/// The levels of `values`, and their step. `None` if one lies so near a tie that it may round either way.
+fn levels(values: &[f32], most: f32, longest: f32) -> Option<(Vec<f64>, f64)> {
+    let mut step = values.iter().fold(1e-9f32, |high, own| high.max(own.abs())) / most;
+    for (block, half) in values.chunks(64).flat_map(|block| [(block, 0), (block, 1)]) {
+        let own = block.chunks(2).skip(half).step_by(2).flatten();
+        step = step.max(own.map(|own| own * own).sum::<f32>().sqrt() / longest);
+    }
+    let is_clear = values.iter().all(|own| ((own / step).abs().fract() - 0.5).abs() > 1e-4);
+    let levels = values.iter().map(|own| f64::from((own / step).round_ties_even()));
+    is_clear.then(|| (levels.collect(), step.into()))
 }
 
 /// Against the same rounding in plain arithmetic. The `extreme` values would saturate 16-bit sums.
@@ -66,14 +74,15 @@ fn check_quantized_matmul((m, k, n): (usize, usize, usize), turned: bool, extrem
     let most = |row: &[f32]| if row.iter().any(|&value| value < 0.0) { 63.0 } else { 127.0 };
     let column =
         |j| (0..k).map(|d| b[if turned { j * k + d } else { d * n + j }]).collect::<Vec<_>>();
-    let columns: Vec<_> = (0..n).map(|j| levels(&column(j), 127.0)).collect();
+    let columns: Vec<_> = (0..n).map(|j| levels(&column(j), 127.0, 245.0)).collect();
     let cpus: Vec<_> = Cpu::available().into_iter().filter(|cpu| cpu.quantizes()).collect();
     assert!(!cpus.is_empty(), "this processor has no int8 matmul");
     for cpu in cpus {
         let mut out = vec![f32::NAN; m * n];
         cpu.matmul_with(&mut out, &a, &cpu.prepare_quantized(view(&b, (k, n), turned)));
-        for (row, out) in a.chunks(k).map(|row| levels(row, most(row))).zip(out.chunks(n)) {
+        for (row, out) in a.chunks(k).map(|row| levels(row, most(row), 128.0)).zip(out.chunks(n)) {
             for (column, &found) in columns.iter().zip(out) {
+                let (Some(row), Some(column)) = (&row, column) else { continue };
                 let sum: f64 = row.0.iter().zip(&column.0).map(|(a, b)| a * b).sum();
                 let error = (f64::from(found) - sum * row.1 * column.1).abs();
                 assert!(error < 1e-6 * k as f64, "{} at {m}x{k}x{n}: off by {error}", cpu.name());
@@ -169,6 +178,23 @@ proptest! {
     }
 
     #[test]
+    fn a_span_is_narrowed_to_the_values_within_its_bounds(
+        mut values in prop::collection::vec(0..90u32, 50),
+        searches in prop::collection::vec((0..25u32, 25..=50u32, 0..50u32, 1..50u32), 0..300),
+    ) {
+        values.sort_unstable();
+        let of_search = |&(start, end, low, more)| ([start, end], [low, low + more]);
+        let (mut spans, bounds): (Vec<_>, Vec<_>) = searches.iter().map(of_search).unzip();
+        let plain = |([start, end], bounds): (&[u32; 2], &[u32; 2])| {
+            let own = &values[*start as usize..*end as usize];
+            bounds.map(|bound| start + own.iter().filter(|&&value| value < bound).count() as u32)
+        };
+        let expected: Vec<_> = spans.iter().zip(&bounds).map(plain).collect();
+        narrow_spans(&values, &mut spans, &bounds);
+        prop_assert_eq!(spans, expected);
+    }
+
+    #[test]
     fn a_quantized_row_is_within_half_a_step(width in 1..200usize) {
         check_quantized_row(width);
     }
@@ -187,6 +213,35 @@ fn matmul_is_right_across_its_cache_blocks() {
     for turns in [(false, false), (false, true), (true, false), (true, true)] {
         check_matmul((19, 1031, 787), turns);
         check_matmul((139, 397, 53), turns);
+    }
+}
+
+/// Equal lines give the largest sums that Cauchy and Schwarz allow, and a lone number the largest level.
+#[test]
+fn no_integer_matmul_overflows_and_training_sees_a_nan() {
+    const SIDE: usize = 520;
+    let lone = |at: usize| if at % SIDE == 7 { -3e4 } else { 0.0 };
+    let cases = [
+        (vec![-1e-6; SIDE * SIDE], 1e-12 * SIDE as f32),
+        (vec![2.0; SIDE * SIDE], 4.0 * SIDE as f32),
+    ];
+    for (values, expected) in cases.into_iter().chain([((0..SIDE * SIDE).map(lone).collect(), 9e8)])
+    {
+        let (mut few, b) = (values[..40 * SIDE].to_vec(), Matrix::new(&values, SIDE).transpose());
+        for cpu in Cpu::available() {
+            let mut outs = [(); 2].map(|()| vec![0.0; few.len()]);
+            cpu.matmul(&mut outs[0], Matrix::new(&few, SIDE), b);
+            cpu.matmul_with(&mut outs[1], &few, &cpu.prepare_quantized(b));
+            let is_right = |found: &f32| (found / expected - 1.0).abs() < 0.04;
+            assert!(outs.iter().flatten().all(is_right), "{}: {expected}", cpu.name());
+        }
+
+        few[SIDE] = f32::NAN;
+        for cpu in Cpu::available() {
+            let mut out = vec![0.0; few.len()];
+            cpu.matmul(&mut out, Matrix::new(&few, SIDE), b);
+            assert!(out.iter().enumerate().all(|(at, own)| own.is_nan() == (at / SIDE == 1)));
+        }
     }
 }
 

@@ -42,3 +42,29 @@ impl Int8Unit {
         match self {}
     }
 }
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Int16Unit {}
+pub(crate) struct Blocks;
+
+impl Int16Unit {
+    pub(super) fn repays(self, _: &[usize]) -> bool {
+        match self {}
+    }
+
+    pub(super) fn matmul(self, _: &mut [f32], _: Matrix, _: Matrix) {
+        match self {}
+    }
+
+    pub(super) fn prepare(self, _: Matrix) -> Blocks {
+        match self {}
+    }
+
+    pub(super) fn matmul_with(self, _: &mut [f32], _: Matrix, _: &Blocks) {
+        match self {}
+    }
+
+    pub(super) fn spin(self) -> usize {
+        match self {}
+    }
+}

@@ -11,8 +11,8 @@ use std::cell::RefCell;
 use std::hint::black_box;
 use std::ops::Range;
 
-use super::Matrix;
 use super::peak::{SUMS, TURNS};
+use super::{Matrix, even_blocks};
 
 const PANEL: usize = 16;
 /// A tile of 8 rows by 3 panels keeps its sums in 24 of the 32 registers.
@@ -107,12 +107,6 @@ fn multiply_block(
             }
         }
     }
-}
-
-/// Cuts `0..length` into blocks of like size, none over `most`, at multiples of `unit`.
-fn even_blocks(length: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
-    let size = length.div_ceil(length.div_ceil(most)).next_multiple_of(unit);
-    (0..length).step_by(size).map(move |start| start..length.min(start + size))
 }
 
 /// Up to [`TILE_ROWS`] whole rows of the output, and the columns of them still to compute.

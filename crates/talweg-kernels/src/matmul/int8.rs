@@ -2,7 +2,13 @@
 //!
 //! An instruction multiplies four unsigned bytes of a row of `a` by four signed bytes of each column
 //! of `b`. Without VNNI, pairs of products are added in 16 bits first. So `a` has only 7 bits, with
-//! which that sum cannot saturate, and all three instruction sets give the same result.
+//! which that sum cannot saturate.
+//!
+//! AVX2 goes on adding in 16 bits, through a *block* of depths. A sum has *half* of it: the first or
+//! the last two of each four. The steps keep the Euclidean length of each half so small that by Cauchy
+//! and Schwarz the sum fits. All three instruction sets round so, and give the same result.
+
+mod avx2;
 
 use std::arch::x86_64::*;
 use std::cell::RefCell;
@@ -16,6 +22,9 @@ use crate::{Cpu, lanes};
 /// The byte of `a` that stands for zero, in a row that has a negative number. In others it is 0.
 const ZERO: i32 = 64;
 const QUAD: usize = 4;
+const BLOCK: usize = 64;
+/// The longest half of a block of `a` and of `b`, in levels. Rounding adds under 3 to each.
+const LONGEST: [f32; 2] = [128.0, 245.0];
 
 thread_local! {
     static LEFT: RefCell<Left> = RefCell::default();
@@ -40,6 +49,8 @@ pub(crate) struct Quantized {
     scales: Vec<f32>,
     /// The sum of each column's levels.
     offsets: Vec<i32>,
+    /// For each strip, block, column and half: what takes the offset of `a` out of its 16-bit sum.
+    starts: Vec<i16>,
 }
 
 /// The rows of `a`, as groups of four bytes.
@@ -69,25 +80,41 @@ impl Int8Unit {
     }
 
     pub(super) fn prepare(self, b: Matrix) -> Quantized {
-        let strip = if self.0 == Instructions::Avx2 { 16 } else { 32 };
+        let strip = if self.0 == Instructions::Avx2 { avx2::STRIP } else { 32 };
         let (quads, width) = (b.rows.div_ceil(QUAD), b.columns.next_multiple_of(strip));
         let (mut scales, mut offsets) = (vec![0.0f32; width], vec![0; width]);
         let (mut bytes, (down, across)) = (Aligned::zeros(quads * width), b.strides());
         let row = |at: usize| b.values[at * down..].iter().step_by(across).take(b.columns);
-        for at in 0..b.rows {
-            scales.iter_mut().zip(row(at)).for_each(|(most, own)| *most = most.max(own.abs()));
+        for block in (0..b.rows).step_by(BLOCK) {
+            let mut squares = [vec![0.0f32; width], vec![0.0; width]];
+            for at in block..b.rows.min(block + BLOCK) {
+                for ((step, square), own) in
+                    scales.iter_mut().zip(&mut squares[at / 2 % 2]).zip(row(at))
+                {
+                    *step = step.max(lanes::step_of(own.abs(), 127));
+                    *square += own * own;
+                }
+            }
+            for (column, step) in scales.iter_mut().enumerate() {
+                *step = step.max(squares[0][column].max(squares[1][column]).sqrt() / LONGEST[1]);
+            }
         }
-        scales.iter_mut().for_each(|scale| *scale = lanes::step_of(*scale, 127));
+
+        let blocks = b.rows.div_ceil(BLOCK);
+        let mut starts = vec![0i16; 2 * blocks * width];
         let packed: &mut [[i8; QUAD]] = bytemuck::cast_slice_mut(bytes.values_mut());
         for at in 0..b.rows {
             for (column, value) in row(at).enumerate() {
                 let level = lanes::round(value / scales[column]);
-                let place = (column / strip * quads + at / QUAD) * strip + column % strip;
-                packed[place][at % QUAD] = level as i8;
+                let (own_strip, lane) = (column / strip, column % strip);
+                packed[(own_strip * quads + at / QUAD) * strip + lane][at % QUAD] = level as i8;
                 offsets[column] += level;
+                let place = (own_strip * blocks + at / BLOCK) * strip + lane;
+                let start = &mut starts[2 * place + at / 2 % 2];
+                *start = start.wrapping_sub(ZERO.wrapping_mul(level) as i16);
             }
         }
-        Quantized { shape: [b.rows, b.columns], bytes, scales, offsets }
+        Quantized { shape: [b.rows, b.columns], bytes, scales, offsets, starts }
     }
 
     pub(super) fn matmul_with(self, cpu: Cpu, out: &mut [f32], a: &[f32], b: &Quantized) {
@@ -125,13 +152,34 @@ impl Left {
         vectorize!(cpu, |simd| for ((row, quads), scale) in rows.zip(&mut self.scales) {
             let signs = row.iter().fold(0, |all, value| all | (value + 0.0).to_bits());
             let zero = if signs >> 31 == 1 { ZERO } else { 0 };
-            *scale = (lanes::step_of(lanes::max_abs(simd, row), 2 * ZERO - 1 - zero), zero);
+            let step = lanes::step_of(lanes::max_abs(simd, row), 2 * ZERO - 1 - zero);
+            *scale = (step.max(longest_half(row) / LONGEST[0]), zero);
             let per_step = scale.0.recip();
             for (byte, value) in bytemuck::cast_slice_mut::<_, u8>(quads).iter_mut().zip(row) {
                 *byte = (lanes::round(value * per_step) + zero) as u8;
             }
         });
     }
+}
+
+/// The greatest Euclidean length of a half of a block.
+#[inline(always)]
+fn longest_half(row: &[f32]) -> f32 {
+    let mut most = 0.0f32;
+    for block in row.chunks(BLOCK) {
+        let ((whole, rest), mut squares) = (block.as_chunks::<8>(), [0.0; 8]);
+        for values in whole {
+            for at in 0..8 {
+                squares[at] += values[at] * values[at];
+            }
+        }
+        squares.iter_mut().zip(rest).for_each(|(square, value)| *square += value * value);
+        for half in [0, 2] {
+            most = most
+                .max(squares[half] + squares[half + 4] + (squares[half + 1] + squares[half + 5]));
+        }
+    }
+    most.sqrt()
 }
 
 /// From one row's sums of levels to floats.
@@ -210,9 +258,6 @@ macro_rules! instruction_set {
     };
 }
 
-instruction_set!(avx2, "avx2", __m256i, 8, 4, |sum, a, b| {
-    _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(a, b), _mm256_set1_epi16(1)))
-});
 instruction_set!(avx512, "avx512bw", __m512i, 16, 8, |sum, a, b| {
     _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1)))
 });

@@ -14,10 +14,11 @@ pub(super) const SUMS: usize = 12;
 impl Cpu {
     /// Keeps the unit of [`Cpu::matmul`] busy for a moment, and returns how many operations it did.
     pub fn spin_floats(self) -> usize {
-        if let Some(unit) = self.bf16 {
-            return unit.spin();
+        match (self.bf16, self.int16) {
+            (Some(unit), _) => unit.spin(),
+            (_, Some(unit)) => unit.spin(),
+            _ => vectorize!(self, |simd| spin(simd)),
         }
-        vectorize!(self, |simd| spin(simd))
     }
 
     /// The same for a matmul that [`Cpu::prepare_quantized`] gives.

@@ -3,7 +3,7 @@
 
 use pulp::Simd;
 
-use super::{Aligned, Bf16Unit, Int8Unit, Matrix, Panels, Quantized};
+use super::{Aligned, Bf16Unit, Blocks, Int8Unit, Int16Unit, Matrix, Panels, Quantized};
 use crate::Cpu;
 use crate::cpu::vectorize;
 
@@ -18,6 +18,7 @@ pub struct Prepared {
 
 enum Layout {
     Rounded(Bf16Unit, Panels),
+    Scaled(Int16Unit, Blocks),
     Quantized(Int8Unit, Quantized),
     /// Strips of a tile's width, each with all its rows. Zeros fill the last.
     Strips(Aligned),
@@ -26,9 +27,12 @@ enum Layout {
 impl Cpu {
     /// `b` must not be empty.
     pub fn prepare(self, b: Matrix) -> Prepared {
-        let layout = match self.bf16 {
-            Some(unit) => Layout::Rounded(unit, unit.prepare(b)),
-            None => Layout::Strips(vectorize!(self, |simd| strips(simd, b))),
+        let layout = match (self.bf16, self.int16) {
+            (Some(unit), _) => Layout::Rounded(unit, unit.prepare(b)),
+            (_, Some(unit)) if unit.repays(&[b.rows, b.columns]) => {
+                Layout::Scaled(unit, unit.prepare(b))
+            }
+            _ => Layout::Strips(vectorize!(self, |simd| strips(simd, b))),
         };
         Prepared { shape: [b.rows, b.columns], layout }
     }
@@ -46,6 +50,7 @@ impl Cpu {
         assert_eq!(a.len() * width, out.len() * depth, "shapes do not agree");
         match &b.layout {
             Layout::Rounded(unit, b) => unit.matmul_with(out, Matrix::new(a, depth), b, width),
+            Layout::Scaled(unit, b) => unit.matmul_with(out, Matrix::new(a, depth), b),
             Layout::Quantized(unit, b) => unit.matmul_with(self, out, a, b),
             Layout::Strips(strips) => {
                 vectorize!(self, |simd| by_tiles(simd, out, a, strips.values(), b.shape))

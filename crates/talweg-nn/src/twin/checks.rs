@@ -24,7 +24,12 @@ pub fn assert_close(cpu: Cpu, found: &[f32], expected: &Tensor) {
     let expected = values(expected);
     assert_eq!(found.len(), expected.len());
     let scale = expected.iter().fold(1.0, |scale: f32, value| scale.max(value.abs()));
-    let bound = scale * if cpu.uses_bf16() { 2e-2 } else { 1e-5 };
+    let bound = scale
+        * match () {
+            _ if cpu.uses_bf16() => 2e-2,
+            _ if cpu.uses_int16() => 1e-3,
+            _ => 1e-5,
+        };
     for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
         let name = cpu.name();
         assert!((found - expected).abs() <= bound, "{name}: {found} at {index} is not {expected}");
