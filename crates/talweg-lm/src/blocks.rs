@@ -10,6 +10,9 @@ use crate::{Reach, Result};
 /// Looking at the clock this seldom costs nothing, and leaves any text enough to work with.
 pub(crate) const BLOCK_BYTES: usize = TextKind::SAMPLE_BYTES;
 
+/// An empty line that the text does not have as a sentence, and that only parts two documents.
+pub(crate) const PARTING: &str = "\n";
+
 pub(crate) struct Block {
     texts: Vec<String>,
     /// Where its last document starts in its file.
@@ -30,6 +33,7 @@ impl Block {
                 Ok(Some(document)) => {
                     bytes += document.text.len() + 1;
                     block.last_line = document.line;
+                    block.texts.extend(document.starts_file.then(|| PARTING.into()));
                     block.texts.push(document.text);
                 }
                 Ok(None) => block.is_last = true,
@@ -41,7 +45,7 @@ impl Block {
     }
 
     pub fn kind(&self) -> TextKind {
-        TextKind::of(self.texts.iter().map(String::as_str))
+        TextKind::of(self.texts.iter().map(String::as_str).filter(|&text| text != PARTING))
     }
 
     pub fn lines(&self, tokenizer: Tokenizer, reach: Reach) -> Vec<Cow<'_, str>> {
@@ -51,7 +55,7 @@ impl Block {
 
 /// Prose is unwrapped, and its blank lines are no sentences. In tokenised text each plain line is
 /// a sentence, even an empty one, as in KenLM. A model that reads across lines needs the blank
-/// ones, and gets one more after each record of several lines.
+/// ones, and gets one more after each file and each record of several lines.
 pub(crate) fn lines_of<'a>(
     texts: impl IntoIterator<Item = &'a str>,
     tokenizer: Tokenizer,
@@ -61,9 +65,10 @@ pub(crate) fn lines_of<'a>(
         (reach == Reach::Document, tokenizer.reads_prose(), Vec::new());
     for text in texts {
         if text.trim().contains('\n') {
-            lines.extend(text.lines().filter(|line| is_prose || reads_on || !is_blank(line)));
-            lines.extend(reads_on.then_some(""));
-        } else {
+            let own = text.lines().map(|line| if is_blank(line) { PARTING } else { line });
+            lines.extend(own.filter(|&line| is_prose || reads_on || line != PARTING));
+            lines.extend(reads_on.then_some(PARTING));
+        } else if reads_on || text != PARTING {
             lines.push(text);
         }
     }
@@ -72,6 +77,7 @@ pub(crate) fn lines_of<'a>(
     }
     let mut lines = unwrapped(&lines);
     lines.retain(|line| reads_on || !is_blank(line));
+    lines.iter_mut().filter(|line| is_blank(line)).for_each(|line| *line = PARTING.into());
     lines
 }
 

@@ -6,7 +6,7 @@ use talweg_text::Vocabulary;
 
 use crate::shape::MOST_ORDER;
 
-/// The words that a recurrent network reads first, when it starts in the middle of a line.
+/// The words that a recurrent network reads first, when it starts scoring in the middle of a line.
 pub(crate) const LEAD_IN: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -148,9 +148,13 @@ pub(crate) fn starts_document(ids: &[u32], position: usize) -> bool {
     position == 0 || starts_line(ids, position) && starts_line(ids, position - 1)
 }
 
-/// The nearest place up to [`LEAD_IN`] before `position` that `is_start`, or else the farthest.
-pub(crate) fn lead_in(ids: &[u32], position: usize, is_start: fn(&[u32], usize) -> bool) -> usize {
-    let farthest = position.saturating_sub(LEAD_IN);
+/// The nearest place up to `most` before `position` that `is_start`, or else the farthest.
+pub(crate) fn lead_in(
+    ids: &[u32],
+    (position, most): (usize, usize),
+    is_start: fn(&[u32], usize) -> bool,
+) -> usize {
+    let farthest = position.saturating_sub(most);
     (farthest..=position).rev().find(|&at| is_start(ids, at)).unwrap_or(farthest)
 }
 

@@ -9,13 +9,13 @@ pub(crate) struct DevText {
     pub ids: Vec<u32>,
     /// Where the tokens that count stand in `ids`: all but the OOVs.
     pub positions: Vec<usize>,
+    /// Where the OOVs stand.
+    pub oovs: Vec<usize>,
 }
 
 impl DevText {
     pub fn push(&mut self, (id, is_oov): (u32, bool)) {
-        if !is_oov {
-            self.positions.push(self.ids.len());
-        }
+        if is_oov { &mut self.oovs } else { &mut self.positions }.push(self.ids.len());
         self.ids.push(id);
     }
 
@@ -24,6 +24,13 @@ impl DevText {
         let runs: Vec<_> = self.positions.chunks(length).collect();
         let count = if most >= self.positions.len() { runs.len() } else { most / length };
         (0..count).flat_map(|index| runs[index * runs.len() / count]).copied().collect()
+    }
+
+    /// A [`DevText::sample`], and the OOVs that follow its tokens.
+    pub fn with_oovs(&self, sample: &[usize]) -> Vec<usize> {
+        let is_oov = |position: &usize| self.oovs.binary_search(position).is_ok();
+        let with_followers = |&at: &usize| std::iter::once(at).chain((at + 1..).take_while(is_oov));
+        sample.iter().flat_map(with_followers).collect()
     }
 
     /// Whether the file `name` can serve as dev text.

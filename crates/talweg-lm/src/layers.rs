@@ -24,6 +24,9 @@ pub(crate) use self::recurrent::Recurrent;
 pub(crate) use self::rms_norm::RmsNorm;
 use crate::contexts::Contexts;
 
+/// A layer with fewer weights costs too little to be worth any rounding.
+const LEAST_WEIGHTS_IN_INT8: usize = 1 << 15;
+
 /// A map from `x [rows, inputs]` to `y [rows, outputs]`. It holds sizes, and is lent its weights, so
 /// the same layer trains on owned buffers and scores on a mapped file.
 ///
@@ -131,6 +134,11 @@ pub(crate) struct Blocks {
 impl Blocks {
     pub fn dims(&self) -> [usize; 2] {
         [self.rows.iter().sum(), self.columns.iter().sum()]
+    }
+
+    /// The rows of each matrix that it holds, with its bias. A recurrent layer has two.
+    pub fn matrix_rows(&self) -> Vec<usize> {
+        self.rows.split_inclusive(|&rows| rows == 1).map(|own| own.iter().sum()).collect()
     }
 
     /// Without the last bias.

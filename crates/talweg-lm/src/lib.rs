@@ -13,6 +13,7 @@ mod dev;
 mod embedded;
 mod error;
 mod filter;
+mod hybrid;
 mod influence;
 mod layers;
 mod lexicon;

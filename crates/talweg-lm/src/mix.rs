@@ -183,7 +183,8 @@ fn dev_probabilities(
 
     let engine = &session.engine;
     let column = |component: &Component| {
-        let all = engine.install(|| component.probabilities((engine.cpu, Reach::Line), &dev.ids));
+        let all =
+            engine.install(|| component.probabilities((engine.cpu, Reach::Line), &dev.ids, 0));
         dev.positions.iter().map(|&position| all[position]).collect()
     };
     Ok(components.iter().map(column).collect())

@@ -39,12 +39,12 @@ impl Component {
         ids.iter().map(|&id| self.own_ids[id as usize]).collect()
     }
 
-    /// Of `ids` in the mixture's vocabulary, and not yet weighted.
-    pub fn probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f64> {
+    /// Of `ids` from `first` on, in the mixture's vocabulary, and not yet weighted.
+    pub fn probabilities(&self, how: (Cpu, Reach), ids: &[u32], first: usize) -> Vec<f64> {
         let ids = self.translate(ids);
-        let scores = self.scorer.log_probabilities(how, &ids);
-        let probability = |(score, id)| self.shared(f64::from(score).exp(), id);
-        scores.into_iter().zip(ids).map(probability).collect()
+        let scores = self.scorer.log_probabilities(how, &ids, first);
+        let probability = |(score, &id)| self.shared(f64::from(score).exp(), id);
+        scores.into_iter().zip(&ids[first..]).map(probability).collect()
     }
 
     /// A distribution over its own vocabulary, as one over the mixture's.
@@ -60,10 +60,10 @@ impl Component {
 }
 
 impl Mixture {
-    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
-        let mut sums = vec![0.0; ids.len()];
+    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32], first: usize) -> Vec<f32> {
+        let mut sums = vec![0.0; ids.len() - first];
         for component in &self.components {
-            for (sum, own) in sums.iter_mut().zip(component.probabilities(how, ids)) {
+            for (sum, own) in sums.iter_mut().zip(component.probabilities(how, ids, first)) {
                 *sum += component.weight * own;
             }
         }

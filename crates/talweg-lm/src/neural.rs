@@ -9,6 +9,7 @@ use talweg_nn::Stored;
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 
 use crate::Reach;
+use crate::hybrid::Hybrid;
 use crate::network::Packed;
 use crate::ngram::Backoff;
 use crate::parameters::{Floats, Parameters};
@@ -20,6 +21,7 @@ pub(crate) struct Neural {
     pub settings: Settings,
     pub parameters: Parameters<Stored>,
     pub backoff: Option<Backoff>,
+    pub hybrid: Option<Hybrid>,
     precomputed: Option<Precomputed>,
     /// Whether it scores by those tables.
     is_fast: bool,
@@ -28,13 +30,21 @@ pub(crate) struct Neural {
 }
 
 impl Neural {
-    pub fn log_probabilities(&self, (cpu, reach): (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
+    pub fn log_probabilities(
+        &self,
+        (cpu, reach): (Cpu, Reach),
+        ids: &[u32],
+        first: usize,
+    ) -> Vec<f32> {
         if let Some(tables) = self.fast_tables() {
-            return tables.scores(cpu, &self.parameters, ids);
+            return tables.scores(cpu, &self.parameters, &ids[first..]);
         }
-        let positions: Vec<_> = (0..ids.len()).collect();
-        let model = (&self.parameters, self.backoff.as_ref());
-        backed_off(model, (&self.packed(cpu), reach), ids, &positions)
+        let (packed, positions) = (self.packed(cpu), Vec::from_iter(first..ids.len()));
+        let (parameters, how) = (&self.parameters, (&*packed, reach));
+        match &self.hybrid {
+            Some(hybrid) => hybrid.log_probabilities(parameters, how, ids, &positions),
+            None => backed_off((parameters, self.backoff.as_ref()), how, ids, &positions),
+        }
     }
 
     fn fast_tables(&self) -> Option<&Precomputed> {
@@ -68,6 +78,7 @@ impl Neural {
     pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) -> Settings {
         self.parameters.write(prefix, writer);
         self.backoff.iter().for_each(|backoff| backoff.write(prefix, writer));
+        self.hybrid.iter().for_each(|hybrid| hybrid.write(prefix, writer));
         self.precomputed.iter().for_each(|tables| tables.write(prefix, writer));
         Settings { checkpoint: None, ..self.settings.clone() }
     }
@@ -79,14 +90,16 @@ impl Neural {
         words: usize,
     ) -> Result<Self, FileError> {
         let shape = &settings.shape;
-        if !shape.is_valid() || shape.self_normalized && settings.backoff.is_some() {
+        let needs_all_words = shape.self_normalized || shape.ngram_order.is_some();
+        if !shape.is_valid() || needs_all_words && settings.backoff.is_some() {
             return Err(file.damaged("its layer sizes are out of range"));
         }
         let parameters = Parameters::read(file, prefix, (&settings, words), |map| map)?;
         let backoff = settings.backoff.clone().map(|own| Backoff::read(file, prefix, own, words));
+        let hybrid = Hybrid::read(file, prefix, &parameters)?;
         let precomputed = Precomputed::read(file, prefix, (&parameters.network, words))?;
         let (backoff, packed) = (backoff.transpose()?, Mutex::default());
-        Ok(Self { settings, parameters, backoff, precomputed, is_fast: false, packed })
+        Ok(Self { settings, parameters, backoff, hybrid, precomputed, is_fast: false, packed })
     }
 }
 

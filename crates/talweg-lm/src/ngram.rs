@@ -23,6 +23,7 @@ use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_text::Vocabulary;
 
 pub(crate) use self::backoff::Backoff;
+pub(crate) use self::count::go_on;
 pub(crate) use self::kneser_ney::{MOST_TOKENS, estimate};
 pub(crate) use self::read_arpa::read_arpa;
 use self::table::{Key, Table};

@@ -12,6 +12,9 @@ use crate::Shape;
 use crate::network::Network;
 use crate::settings::Settings;
 
+/// The names of the two tensors that have a row for each word.
+pub(crate) const TABLES: [&str; 2] = ["embeddings", "class_weights"];
+
 /// Where weights can live.
 pub(crate) trait Floats: Deref<Target = [f32]> + Sync {
     /// Unlike the slice, this never expands a quantised table.
@@ -148,8 +151,8 @@ fn layout(
     words: usize,
 ) -> impl Iterator<Item = (String, Vec<usize>)> {
     let tables = [
-        ("embeddings".into(), vec![words, network.embedding_dim()]),
-        ("class_weights".into(), vec![tree.class_rows(), network.output_dim()]),
+        (TABLES[0].into(), vec![words, network.embedding_dim()]),
+        (TABLES[1].into(), vec![tree.class_rows(), network.output_dim()]),
         ("class_biases".into(), vec![tree.class_rows()]),
     ];
     let layers = network.blocks(tree.root_edges()).into_iter().enumerate();

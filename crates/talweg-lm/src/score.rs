@@ -7,7 +7,9 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 use talweg_nn::tree::TreeSoftmax;
 
-use crate::contexts::{ContextKind, Contexts, Windows, lead_in, starts_document, starts_line};
+use crate::contexts::{
+    ContextKind, Contexts, LEAD_IN, Windows, lead_in, starts_document, starts_line,
+};
 use crate::network::{Activations, Mode, Packed, Pass};
 use crate::parameters::{Floats, Parameters};
 
@@ -25,10 +27,10 @@ const PIECE: usize = 256;
 const ROUGH_WINDOW: usize = 4;
 
 /// What a word's probability may depend on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     Line,
-    /// The end of the lines before it too, back to an empty one.
+    /// The lines before it too, back to an empty one.
     Document,
 }
 
@@ -50,12 +52,25 @@ impl<T: Floats> Parameters<T> {
         if !self.network.context.is_line() {
             return self.by_windows(packed, ids, positions);
         }
+        self.map_batches((packed, reach), ids, positions, |_, _, log_probs| log_probs).concat()
+    }
+
+    /// For a recurrent network: what `each` makes of each batch of the `positions`, from those, the
+    /// outputs before them and their log-probabilities.
+    pub fn map_batches<R: Send>(
+        &self,
+        (packed, reach): (&Packed, Reach),
+        ids: &[u32],
+        positions: &[usize],
+        each: impl Fn(&[usize], &[f32], Vec<f32>) -> R + Sync,
+    ) -> Vec<R> {
         let score = |(contexts, positions): &(Contexts, &[usize])| {
             let queries: Vec<_> = positions.iter().map(|&at| ids[at]).enumerate().collect();
-            self.with_outputs(packed, contexts, |outputs| self.answer(packed, outputs, &queries))
+            self.with_outputs(packed, contexts, |outputs| {
+                each(positions, outputs, self.answer(packed, outputs, &queries))
+            })
         };
-        let batches = self.sequences(reach, ids, positions);
-        batches.par_iter().with_max_len(1).map(score).collect::<Vec<_>>().concat()
+        self.sequences(reach, ids, positions).par_iter().with_max_len(1).map(score).collect()
     }
 
     /// Each distinct context is computed once.
@@ -111,7 +126,7 @@ impl<T: Floats> Parameters<T> {
                 && let Some(same) = pieces.next()
             {
                 let own = &positions[contexts.rows.len()..][..same.len()];
-                contexts.push_sequence(ids, lead_in(ids, same[0], is_start), own);
+                contexts.push_sequence(ids, lead_in(ids, (same[0], LEAD_IN), is_start), own);
             }
             let (own, rest) = positions.split_at(contexts.rows.len());
             batches.push((contexts, own));

@@ -17,13 +17,13 @@ pub(crate) enum Scorer {
 }
 
 impl Scorer {
-    /// The natural-log probability of each of `ids`, which are whole sentences with their
-    /// end-of-sentence tokens. It is the fast path of [`Scorer::predict`]. Runs on the current pool.
-    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32]) -> Vec<f32> {
+    /// The natural-log probability of each of `ids` from `first` on, which are whole sentences with
+    /// their end-of-sentence tokens. It is the fast path of [`Scorer::predict`]. Runs on the current pool.
+    pub fn log_probabilities(&self, how: (Cpu, Reach), ids: &[u32], first: usize) -> Vec<f32> {
         match self {
-            Self::Neural(neural) => neural.log_probabilities(how, ids),
-            Self::Ngram(ngram) => ngram.log_probabilities(ids),
-            Self::Mixture(mixture) => mixture.log_probabilities(how, ids),
+            Self::Neural(neural) => neural.log_probabilities(how, ids, first),
+            Self::Ngram(ngram) => ngram.log_probabilities(&ids[first..]),
+            Self::Mixture(mixture) => mixture.log_probabilities(how, ids, first),
         }
     }
 
@@ -66,11 +66,24 @@ impl Scorer {
     /// Whether [`Reach::Document`] makes a difference.
     pub fn reads_across_lines(&self) -> bool {
         match self {
-            Self::Neural(neural) => neural.parameters.network.context.crosses_lines(),
+            Self::Neural(neural) => neural.hybrid.is_some() || neural.parameters.shape.across_lines,
             Self::Ngram(_) => false,
             Self::Mixture(mixture) => {
                 mixture.components.iter().any(|own| own.scorer.reads_across_lines())
             }
+        }
+    }
+
+    /// [`Reach::Document`] if a network of it was trained on text that was read so.
+    pub fn trained_reach(&self) -> Reach {
+        match self {
+            Self::Neural(neural) => neural.parameters.shape.reach(),
+            Self::Ngram(_) => Reach::Line,
+            Self::Mixture(mixture) => mixture
+                .components
+                .iter()
+                .map(|own| own.scorer.trained_reach())
+                .fold(Reach::Line, Ord::max),
         }
     }
 

@@ -124,6 +124,9 @@ pub struct Recipe {
     pub batch_size: usize,
     pub learning_rate: f32,
     pub dropout: f32,
+    /// If it is not that of the other layers' inputs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub embedding_dropout: Option<f32>,
     pub weight_decay: f32,
     /// The weight of each softmax's squared log normaliser in the loss.
     #[serde(default)]

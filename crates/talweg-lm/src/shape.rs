@@ -11,6 +11,8 @@ use crate::layers::{Dense, Lateral, MaxPooling, PredictedRows, Recurrent, RmsNor
 use crate::network::Network;
 
 pub(crate) const MOST_ORDER: usize = 256;
+/// Of a hybrid, whose index takes a pass over the text for each.
+pub(crate) const MOST_NGRAM_ORDER: usize = 16;
 pub(crate) const MOST_UNITS: usize = 1 << 14;
 pub(crate) const MOST_LAYERS: usize = 16;
 
@@ -22,11 +24,17 @@ pub enum Architecture {
     LogBilinear,
     Recurrent,
     PseudoRecurrent,
+    /// A recurrent network, and the n-grams of its training text.
+    Hybrid,
 }
 
 impl Architecture {
     pub(crate) fn has_cell(self) -> bool {
-        matches!(self, Self::Recurrent | Self::PseudoRecurrent)
+        self.reads_whole_lines() || self == Self::PseudoRecurrent
+    }
+
+    pub(crate) fn reads_whole_lines(self) -> bool {
+        matches!(self, Self::Recurrent | Self::Hybrid)
     }
 }
 
@@ -68,13 +76,16 @@ pub struct Shape {
     /// and it is their result that is normalised, not the projection.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub self_normalized: bool,
+    /// The longest n-grams of a hybrid.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ngram_order: Option<usize>,
 }
 
 impl Shape {
     /// `None` for a recurrent network, whose context has no fixed length.
     pub fn order(&self) -> Option<usize> {
         let places = self.context_dims.len();
-        (self.arch != Architecture::Recurrent)
+        (!self.arch.reads_whole_lines())
             .then_some(1 + if self.two_sided { places / 2 } else { places })
     }
 
@@ -90,7 +101,7 @@ impl Shape {
     /// feed-forward (Bengio et al. 2003; figure 1 of Le's thesis)
     ///     h₀ [sum of context dims] = concat(E[w₋₁][..d₁], E[w₋₂][..d₂], …)
     ///     hᵢ [hiddenᵢ]             = f(hᵢ₋₁ · Wᵢ + bᵢ)
-    /// recurrent over a line, and pseudo-recurrent over a window
+    /// recurrent over a line, as in a hybrid, and pseudo-recurrent over a window
     ///     h₀(t) [embedding dim]    = E[w(t - 1)]
     ///     hᵢ(t) [hiddenᵢ]          = cellᵢ(hᵢ₋₁(t), hᵢ(t - 1))
     /// for all of those
@@ -102,8 +113,9 @@ impl Shape {
     ///     output [output dim]      = h · P + c,  or h with no projection
     /// ```
     ///
-    /// Scoring multiplies embeddings and a projection in int8. Hidden units have a few large values
-    /// among many small ones, so only those into a projection are, if no bit goes to their sign.
+    /// Scoring multiplies embeddings, a cell's state and a projection in int8. Other hidden units have a
+    /// few large values among many small ones, so only those into a projection are, if no bit goes to
+    /// their sign.
     pub(crate) fn network(&self) -> Network {
         let mut network = match self.cell {
             Some(cell) => self.recurrent(cell),
@@ -156,9 +168,9 @@ impl Shape {
 
     fn recurrent(&self, cell: Cell) -> Network {
         let steps = self.context_dims.len();
-        let context = match self.arch {
-            Architecture::Recurrent => ContextKind::Line { across_lines: self.across_lines },
-            _ => ContextKind::WindowInOrder { places: steps },
+        let context = match self.arch.reads_whole_lines() {
+            true => ContextKind::Line { across_lines: self.across_lines },
+            false => ContextKind::WindowInOrder { places: steps },
         };
 
         let mut network = Network::new(context, vec![self.embedding_dim()]);
@@ -201,6 +213,8 @@ impl Shape {
             && self.state_dim() > 0
             && sizes.all(|size| (1..=MOST_UNITS).contains(size))
             && self.context_dims.iter().all(|&dim| dim <= self.embedding_dim())
+            && self.ngram_order.is_some() == (self.arch == Architecture::Hybrid)
+            && self.ngram_order.is_none_or(|order| (2..=MOST_NGRAM_ORDER).contains(&order))
             && self.cell.is_some() == self.arch.has_cell()
             && self.hidden.is_empty() == (self.arch == Architecture::LogBilinear)
             && (self.arch == Architecture::Feedforward || !(self.max_pooling || self.two_sided))
@@ -237,6 +251,7 @@ impl Shape {
             across_lines,
             two_sided,
             self_normalized,
+            ngram_order: None,
         }
     }
 }

@@ -5,8 +5,8 @@ use talweg_kernels::Cpu;
 use talweg_session::{BadOption, Session};
 use talweg_text::{Document, DocumentReader, Faults, Stopped};
 
-use crate::blocks::{BLOCK_BYTES, Block, is_blank, lines_of};
-use crate::contexts::LEAD_IN;
+use crate::blocks::{BLOCK_BYTES, Block, PARTING, is_blank, lines_of};
+use crate::hybrid::CACHED_TOKENS;
 use crate::{Engine, LanguageModel, LineScore, LmError, Reach, Result, Totals};
 
 const TEXTS_AT_ONCE: usize = 50_000;
@@ -67,7 +67,11 @@ impl LanguageModel {
                 let lines: Vec<_> =
                     blocks.iter().flat_map(|own| own.lines(tokenizer, reach)).collect();
                 let scores = engine.install(|| scorer.score(&lines));
-                scores.iter().for_each(|own| totals.add(own.totals));
+                // A model that never met such lines in training would pay dearly for them.
+                let counts = |line: &str| line != PARTING || self.scorer.trained_reach() == reach;
+                for (own, _) in scores.iter().zip(&lines).filter(|(_, line)| counts(line)) {
+                    totals.add(own.totals);
+                }
                 blocks.clear();
             }
         }
@@ -114,8 +118,7 @@ impl LanguageModel {
 
     fn block_scorer(&self, engine: &Engine, reach: Reach) -> Result<BlockScorer<'_>> {
         if reach == Reach::Document && !self.scorer.reads_across_lines() {
-            let advice =
-                "--across-lines needs a model of `lm train --arch recurrent --across-lines`";
+            let advice = "--across-lines needs a model of the default --arch, or one that was trained with --across-lines";
             return Err(BadOption(advice.into()).into());
         }
         let oovs = self.usual_oovs();
@@ -137,11 +140,10 @@ impl BlockScorer<'_> {
             model.lexicon.spell(&words.collect::<Vec<_>>())
         };
         let (scores, spellings) =
-            rayon::join(|| model.scorer.log_probabilities((cpu, reach), ids), spell);
-        // Two more tell whether the lead-in starts after an empty line.
-        let kept = if reach == Reach::Document { LEAD_IN + 2 } else { 0 };
+            rayon::join(|| model.scorer.log_probabilities((cpu, reach), ids, earlier), spell);
+        let kept = if reach == Reach::Document { CACHED_TOKENS } else { 0 };
         ids.drain(..ids.len().saturating_sub(kept));
-        let (mut scores, mut spellings) = (scores.into_iter().skip(earlier), spellings.into_iter());
+        let (mut scores, mut spellings) = (scores.into_iter(), spellings.into_iter());
         lines.iter_mut().for_each(|line| line.fill(&mut scores, &mut spellings));
         lines
     }
@@ -150,18 +152,24 @@ impl BlockScorer<'_> {
     fn score_documents(&mut self, documents: &[Document]) -> Vec<LineScore> {
         let (tokenizer, mut lines, mut counts) =
             (self.model.lexicon.cutter.tokenizer, Vec::new(), Vec::new());
-        for Document { text, record, .. } in documents {
+        for Document { text, record, starts_file, .. } in documents {
+            let parts = *starts_file && self.reach == Reach::Document;
+            lines.extend(parts.then_some(PARTING.into()));
             let before = lines.len();
             if record.is_some() && !is_blank(text) {
                 lines.extend(lines_of([text.as_str()], tokenizer, self.reach));
             } else {
                 lines.push(text.into());
             }
-            counts.push(lines.len() - before);
+            counts.push((usize::from(parts), lines.len() - before));
         }
         let mut scores = self.score(&lines).into_iter().zip(&lines);
-        let pool = |count| {
-            let own = scores.by_ref().take(count).filter(|(_, line)| count == 1 || !is_blank(line));
+        let pool = |(partings, count)| {
+            let own = scores
+                .by_ref()
+                .skip(partings)
+                .take(count)
+                .filter(|(_, line)| count == 1 || !is_blank(line));
             LineScore::pooled(own.map(|(score, _)| score))
         };
         counts.into_iter().map(pool).collect()

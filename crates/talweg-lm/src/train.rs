@@ -5,7 +5,9 @@ mod classes;
 mod cluster;
 mod corpus;
 mod fine_tune;
+mod gates;
 mod id_file;
+mod index;
 mod initial;
 mod learner;
 mod ngram;
@@ -52,6 +54,7 @@ enum Purpose {
     Dropout,
     Clustering,
     Blocks,
+    Gates,
 }
 
 /// Trains a model, and saves its best weights. A stopped session ends the run early, with that
@@ -109,12 +112,13 @@ pub fn train_in(
             run,
             options,
             corpus: &corpus,
+            base_index: base.as_ref().and_then(|base| Some(&base.network.hybrid.as_ref()?.index)),
             speed: Speed::measure(engine, clock.limit.unwrap_or(epoch)),
             deadline: clock.deadline(Duration::ZERO),
         };
         let start = match earlier {
             Some(earlier) => earlier.restore(&network_run)?,
-            None => network_run.fresh_start(base)?,
+            None => network_run.fresh_start(base.as_ref())?,
         };
         clock.check_not_stopped()?;
         network_run.train(start)?.conclude(container, run, inputs)

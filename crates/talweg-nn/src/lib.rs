@@ -20,4 +20,4 @@ pub use dense::{Dense, PackedDense};
 pub use embedding::{RowGradients, gather_windows};
 pub use engine::{Engine, EngineError, keep_candle_on_our_threads, settle_candle_threads};
 pub use recurrent::{Cell, PackedCell, Recurrent, Traces};
-pub use table::{QuantizedTable, Rows, Stored};
+pub use table::{Held, QuantizedTable, Rows, Stored};

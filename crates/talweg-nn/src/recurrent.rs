@@ -138,8 +138,9 @@ impl Recurrent {
         row * self.directions + direction
     }
 
-    /// A cell for each direction.
-    pub fn pack(&self, weights: &[f32]) -> Vec<PackedCell> {
+    /// A cell for each direction. `in_int8` asks for [`Cpu::prepare_quantized`].
+    pub fn pack(&self, weights: &[f32], in_int8: bool) -> Vec<PackedCell> {
+        let prepare = if in_int8 { Cpu::prepare_quantized } else { Cpu::prepare };
         let wide = self.cell.gates() * self.units;
         let (input, rest) = self.split(weights);
         let (w, b) = input.weights.split_at(self.inputs * input.outputs);
@@ -150,9 +151,9 @@ impl Recurrent {
             let (u, c) = own.split_at(self.units * wide);
             cells.push(PackedCell {
                 cell: self.cell,
-                w: self.cpu.prepare(Matrix::new(w, input.outputs).columns(columns.clone())),
+                w: prepare(self.cpu, Matrix::new(w, input.outputs).columns(columns.clone())),
                 b: b[columns].into(),
-                u: self.cpu.prepare(Matrix::new(u, wide)),
+                u: prepare(self.cpu, Matrix::new(u, wide)),
                 c: c.into(),
             });
         }

@@ -9,7 +9,7 @@ use talweg_kernels::{Cpu, Int8Rows};
 use crate::file::Mapped;
 
 /// Owned or mapped.
-type Held<T> = Box<dyn Deref<Target = [T]> + Send + Sync>;
+pub type Held<T> = Box<dyn Deref<Target = [T]> + Send + Sync>;
 
 /// `value = scale · level`, with a scale for each row.
 pub struct QuantizedTable {

@@ -45,7 +45,7 @@ fn a_gru_has_the_states_and_gradients_of_pytorch() {
         assert_close(cpu, &x_gradient, &tensor(&X_GRADIENT));
         assert_close(cpu, &weight_gradient, &tensor(&WEIGHT_GRADIENT));
 
-        let cells = gru.pack(&weights);
+        let cells = gru.pack(&weights, false);
         assert_close(cpu, &gru.predict(&x, &cells), &tensor(&STATES));
 
         let mut state = [0.0; UNITS];

@@ -32,6 +32,8 @@ pub struct Document {
     pub text: String,
     /// The name of its file, if that is one of a folder's.
     pub file: Option<Arc<str>>,
+    /// Whether it is the first of a file that follows another.
+    pub starts_file: bool,
     /// Where it starts in its file, from 1.
     pub line: u64,
     /// `None` for a plain line.
@@ -92,14 +94,15 @@ impl DocumentReader {
 
     /// The next document, or `None` at the end. After a [`TextError::Line`], reading can go on.
     pub fn next_document(&mut self) -> Result<Option<Document>, TextError> {
+        let mut starts_file = false;
         loop {
             if let Some(document) = self.source.next(self.format.field())? {
-                return Ok(Some(Document { file: self.file.clone(), ..document }));
+                return Ok(Some(Document { file: self.file.clone(), starts_file, ..document }));
             }
             let Some(path) = self.files_to_come.next() else { return Ok(None) };
             self.source =
                 Source::new(LineReader::open(&path, self.format.encoding)?, &self.format)?;
-            self.file = Some(self.name().into());
+            (self.file, starts_file) = (Some(self.name().into()), true);
         }
     }
 
@@ -130,13 +133,25 @@ impl Source {
         match self {
             Self::Lines(reader) => {
                 let Some(text) = reader.next_line()?.map(String::from) else { return Ok(None) };
-                Ok(Some(Document { text, file: None, line: reader.line_number(), record: None }))
+                Ok(Some(Document {
+                    text,
+                    file: None,
+                    starts_file: false,
+                    line: reader.line_number(),
+                    record: None,
+                }))
             }
             Self::Records(reader) => {
                 let Some(record) = reader.next_record()? else { return Ok(None) };
                 let text =
                     record.text(&[field]).map_err(|fault| fault.at(reader.name(), record.line))?;
-                Ok(Some(Document { text, file: None, line: record.line, record: Some(record) }))
+                Ok(Some(Document {
+                    text,
+                    file: None,
+                    starts_file: false,
+                    line: record.line,
+                    record: Some(record),
+                }))
             }
         }
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use talweg_lm::{
-    Container, EmbeddedSettings, LanguageModel, LmError, ModelOptions, NetworkOptions,
+    Container, EmbeddedSettings, LanguageModel, LmError, ModelKind, ModelOptions, NetworkOptions,
     TrainFigures, WordOptions, note_tokenizer,
 };
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
@@ -167,7 +167,11 @@ impl TrainOptions {
             run: self.run.clone(),
             words: WordOptions { tokenizer: Some(Splitting::Ascii), lowercase: false },
             min_count: self.min_count,
-            model: ModelOptions { order: self.order, ..ModelOptions::default() },
+            model: ModelOptions {
+                arch: Some(ModelKind::Feedforward),
+                order: self.order,
+                ..ModelOptions::default()
+            },
             network: self.network.clone(),
             default_order: Some(DEFAULT_ORDER),
             ..talweg_lm::TrainOptions::default()

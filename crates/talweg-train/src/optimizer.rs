@@ -36,10 +36,7 @@ impl DenseOptimizer {
 
     /// Only Adam decays the weights.
     pub fn update(&mut self, cpu: Cpu, step: AdamStep, weights: &mut [f32], gradients: &[&[f32]]) {
-        if self.kind == Optimizer::Adam {
-            self.decays = [self.decays[0] * AdamStep::BETA_1, self.decays[1] * AdamStep::BETA_2];
-        }
-        let (kind, decays) = (self.kind, self.decays);
+        let (kind, decays) = (self.kind, self.count_step());
 
         let (means, squares) = self.moments.split_at_mut(weights.len());
         let moments = means.par_chunks_mut(PIECE).zip(squares.par_chunks_mut(PIECE));
@@ -57,19 +54,40 @@ impl DenseOptimizer {
         });
     }
 
+    /// Returns the decays for the step that it counts.
+    pub(crate) fn count_step(&mut self) -> [f32; 2] {
+        if self.kind == Optimizer::Adam {
+            self.decays = [self.decays[0] * AdamStep::BETA_1, self.decays[1] * AdamStep::BETA_2];
+        }
+        self.decays
+    }
+
     /// Adds the state of `all` to a checkpoint.
     pub fn write_all<'a>(all: &'a [Self], prefix: &str, writer: &mut ModelWriter<'a>) {
-        for (index, Self { moments, decays, .. }) in all.iter().enumerate() {
-            writer.floats(&format!("{prefix}moments.{index}"), &[moments.len()], moments);
-            writer.floats(&format!("{prefix}decays.{index}"), &[2], decays);
-        }
+        all.iter().enumerate().for_each(|(index, own)| own.write((prefix, index), writer));
     }
 
     pub fn read_all(all: &mut [Self], prefix: &str, file: &ModelFile) -> Result<(), FileError> {
-        for (index, Self { moments, decays, .. }) in all.iter_mut().enumerate() {
-            *moments = file.floats(&format!("{prefix}moments.{index}"), &[moments.len()])?.to_vec();
-            decays.copy_from_slice(&file.floats(&format!("{prefix}decays.{index}"), &[2])?);
-        }
+        all.iter_mut().enumerate().try_for_each(|(index, own)| own.read((prefix, index), file))
+    }
+
+    pub(crate) fn write<'a>(
+        &'a self,
+        (prefix, index): (&str, usize),
+        writer: &mut ModelWriter<'a>,
+    ) {
+        writer.floats(&format!("{prefix}moments.{index}"), &[self.moments.len()], &self.moments);
+        writer.floats(&format!("{prefix}decays.{index}"), &[2], &self.decays);
+    }
+
+    pub(crate) fn read(
+        &mut self,
+        (prefix, index): (&str, usize),
+        file: &ModelFile,
+    ) -> Result<(), FileError> {
+        let Self { moments, decays, .. } = self;
+        *moments = file.floats(&format!("{prefix}moments.{index}"), &[moments.len()])?.to_vec();
+        decays.copy_from_slice(&file.floats(&format!("{prefix}decays.{index}"), &[2])?);
         Ok(())
     }
 }

@@ -8,7 +8,8 @@ use talweg_nn::graph::{Builder, Frames, Linear, Pass, Result, Weights};
 use talweg_nn::random::generator;
 use talweg_nn::twin::{assert_close, values, variable};
 use talweg_train::{
-    DenseOptimizer, Learner, Optimizer, RunState, Schedule, Task, Trainer, update_sparse_rows,
+    DenseOptimizer, Learner, Optimizer, RunState, Schedule, Soap, SoapStep, Task, Trainer,
+    update_sparse_rows,
 };
 
 /// Whole numbers, whose sums are exact in any order.
@@ -26,6 +27,45 @@ fn adam_over_shards_is_adam_over_their_sum() {
     cpu.adam((step, [0.9, 0.99]), &mut expected, &sum, (&mut [0.0; 10_001], &mut [0.0; 10_001]));
     DenseOptimizer::new(Optimizer::Adam, 10_001).update(cpu, step, &mut weights, &[&a, &b]);
     assert_eq!(weights, expected);
+}
+
+/// The mean squared error after 200 steps on `Σ c (wᵀ v - target)²`. The directions `v` are a Hadamard basis, so each
+/// involves all 64 inputs, and their curvatures `c` span a factor of 10,000.
+fn misfit_after(mut update: impl FnMut(u64, AdamStep, &mut [f32], &[f32])) -> f32 {
+    const SIDE: usize = 64;
+    let entry = |v: usize, at: usize| if (v & at).count_ones() % 2 == 0 { 0.125 } else { -0.125 };
+    let targets = whole_numbers(SIDE * SIDE, 4);
+    let (mut weights, mut misfit) = (vec![0.0; SIDE * SIDE], 0.0);
+    for number in 1..=200 {
+        let mut gradient = vec![0.0; SIDE * SIDE];
+        misfit = 0.0;
+        for (v, column) in (0..SIDE).flat_map(|v| (0..SIDE).map(move |column| (v, column))) {
+            let along: f32 = (0..SIDE).map(|at| entry(v, at) * weights[at * SIDE + column]).sum();
+            let error = along - targets[v * SIDE + column] / 9.0;
+            misfit += error * error / (SIDE * SIDE) as f32;
+            let slope = 1e-4f32.powf(v as f32 / 63.0) * error;
+            (0..SIDE).for_each(|at| gradient[at * SIDE + column] += slope * entry(v, at));
+        }
+        let step = AdamStep { rate: 0.03 * (1.0 - number as f32 / 201.0), weight_decay: 0.0 };
+        update(number, step, &mut weights, &gradient);
+    }
+    misfit
+}
+
+#[test]
+fn soap_fits_the_directions_that_adam_is_slow_in_and_is_adam_on_a_small_batch() {
+    let cpu = Cpu::best(Precision::F32);
+    let [small, large] = [16, 1024].map(|batch_size| {
+        let mut soap = Soap::new(&[64], 64);
+        misfit_after(|number, adam, weights, gradient| {
+            soap.update(cpu, SoapStep { adam, number, batch_size }, weights, &[gradient])
+        })
+    });
+    let mut adam = DenseOptimizer::new(Optimizer::Adam, 64 * 64);
+    let plain =
+        misfit_after(|_, step, weights, gradient| adam.update(cpu, step, weights, &[gradient]));
+    assert_eq!(small, plain);
+    assert!(large < plain / 10.0, "{large} and {plain}");
 }
 
 #[test]

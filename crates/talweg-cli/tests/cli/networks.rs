@@ -40,7 +40,8 @@ fn a_recurrent_shortlist_model_of_format_1_opens_whole() {
 fn flags_that_do_not_go_together_are_refused() {
     let folder = Folder::new();
     for (flags, cause) in [
-        ("--cell gru", "--cell needs --arch recurrent"),
+        ("--arch feedforward --cell gru", "--cell needs --arch hybrid, recurrent"),
+        ("--arch hybrid --output-layer shortlist", "needs another --arch than hybrid"),
         ("--arch recurrent --order 5", "--order needs another --arch"),
         ("--output-layer full --classes 5", "--classes needs --output-layer soul"),
         ("--spaces shared --output-dim 7", "needs the same --embedding-dim"),

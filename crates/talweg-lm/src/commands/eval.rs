@@ -14,7 +14,7 @@ use crate::{Reach, Result};
 pub struct EvalOptions {
     #[command(flatten)]
     pub input: TextOptions,
-    /// Read on from the lines before, back to an empty one. The model must have been trained so
+    /// Use the lines before too, back to an empty one. For the default kind of model, or one trained so
     #[arg(long)]
     pub across_lines: bool,
 }

@@ -49,7 +49,7 @@ impl Conventions {
             .max_by(|&a, &b| unigrams[a as usize].total_cmp(&unigrams[b as usize]));
         let ends_lines = |full_stop| {
             let ids = [Vocabulary::UNKNOWN, Vocabulary::UNKNOWN, full_stop, Vocabulary::END];
-            model.scorer.log_probabilities((cpu, Reach::Line), &ids)[3].exp()
+            model.scorer.log_probabilities((cpu, Reach::Line), &ids, 0)[3].exp()
                 > LEAST_CHANCE_OF_AN_END
         };
         let [upper, lower] = [char::is_uppercase, char::is_lowercase]

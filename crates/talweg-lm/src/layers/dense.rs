@@ -8,11 +8,8 @@ use talweg_kernels::{Activation, Cpu};
 use talweg_nn::PackedDense;
 use talweg_nn::random::Generator;
 
-use super::{Blocks, Call, Layer, LayerGradients, PackedLayer};
+use super::{Blocks, Call, LEAST_WEIGHTS_IN_INT8, Layer, LayerGradients, PackedLayer};
 use crate::contexts::Contexts;
-
-/// A layer with fewer weights costs too little to be worth any rounding.
-const LEAST_WEIGHTS_IN_INT8: usize = 1 << 15;
 
 #[derive(Clone)]
 pub(crate) struct Dense {

@@ -14,7 +14,7 @@ use talweg_kernels::Cpu;
 use talweg_nn::random::Generator;
 use talweg_nn::{Cell, PackedCell, Traces};
 
-use super::{Blocks, Call, Layer, LayerGradients, PackedLayer};
+use super::{Blocks, Call, LEAST_WEIGHTS_IN_INT8, Layer, LayerGradients, PackedLayer};
 #[cfg(test)]
 use super::{Tensor, TwinResult};
 use crate::contexts::Contexts;
@@ -77,7 +77,8 @@ impl Layer for Recurrent {
     }
 
     fn pack(&self, cpu: Cpu, weights: &[f32]) -> Option<Box<dyn PackedLayer>> {
-        let cells = self.over(cpu, &Contexts::default()).pack(weights);
+        let in_int8 = weights.len() >= LEAST_WEIGHTS_IN_INT8;
+        let cells = self.over(cpu, &Contexts::default()).pack(weights, in_int8);
         Some(Box::new(Packed { layer: *self, cells }))
     }
 

@@ -45,6 +45,9 @@ pub struct NeuralFacts {
     pub shortlist: usize,
     pub classes: usize,
     pub tree_depth: usize,
+    /// How many tokens of its training text a hybrid has counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_tokens: Option<usize>,
     pub backoff: Option<NgramSettings>,
     pub recipe: Recipe,
     pub training: TrainingSummary,
@@ -84,7 +87,7 @@ fn facts(scorer: &Scorer) -> Facts {
     }
 }
 
-fn neural_facts(Neural { settings, parameters, .. }: &Neural) -> NeuralFacts {
+fn neural_facts(Neural { settings, parameters, hybrid, .. }: &Neural) -> NeuralFacts {
     let (tree, shape) = (&parameters.tree, &settings.shape);
     let classes = tree.edges(0).filter_map(|edge| tree.node_below(edge)).count();
     NeuralFacts {
@@ -97,6 +100,7 @@ fn neural_facts(Neural { settings, parameters, .. }: &Neural) -> NeuralFacts {
         shortlist: tree.root_edges() - classes,
         classes,
         tree_depth: tree.depth(),
+        counted_tokens: hybrid.as_ref().map(|hybrid| hybrid.index.tokens()),
         backoff: settings.backoff.clone(),
         recipe: settings.recipe.clone(),
         training: settings.training.clone(),

@@ -98,6 +98,8 @@ impl NeuralFacts {
             ("settings", settings),
             ("dev perplexity", format!("{:.2} without OOVs", training.dev_perplexity)),
         ];
+        let counted = |tokens| ("n-grams", format!("of {} tokens", count(tokens)));
+        rows.splice(2..2, self.counted_tokens.map(counted));
         rows.extend(training.fast_error.map(fast_error_row));
         rows
     }
@@ -116,6 +118,7 @@ impl fmt::Display for Shape {
             Architecture::Feedforward => "feed-forward",
             Architecture::LogBilinear => "log-bilinear",
             Architecture::Recurrent => "recurrent",
+            Architecture::Hybrid => "hybrid",
             Architecture::PseudoRecurrent => "pseudo-recurrent",
         };
         let units = match (self.cell, self.activation) {
@@ -134,6 +137,7 @@ impl fmt::Display for Shape {
             Some(format!("embedding {}", self.context_dims[0])),
             (!hidden.is_empty()).then(|| format!("hidden {} ({units})", hidden.join(","))),
             self.output_dim.map(|dim| format!("output {dim}")),
+            self.ngram_order.map(|order| format!("{order}-grams")),
             self.shared_space.then(|| "one word space".into()),
         ];
         out.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))

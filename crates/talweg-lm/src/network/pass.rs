@@ -19,7 +19,11 @@ pub(crate) struct Pass<'a, T> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Mode<'a> {
-    Training(Dropout),
+    /// The first layer's inputs are dropped at a rate of their own.
+    Training {
+        dropout: Dropout,
+        first_rate: f32,
+    },
     Scoring(&'a [Option<Box<dyn PackedLayer>>]),
 }
 
@@ -151,15 +155,18 @@ impl<T: Floats> Pass<'_, T> {
 
     fn packed(&self, index: usize) -> Option<&dyn PackedLayer> {
         match self.mode {
-            Mode::Training(_) => None,
+            Mode::Training { .. } => None,
             Mode::Scoring(layers) => layers[index].as_deref(),
         }
     }
 
     /// Each layer with weights has a mask of its own.
     pub(super) fn dropout_before(&self, index: usize) -> Option<Dropout> {
-        let Mode::Training(Dropout { rate, seed }) = self.mode else { return None };
+        let Mode::Training { dropout: Dropout { rate, seed }, first_rate } = self.mode else {
+            return None;
+        };
         let tensor = (*self.network.tensors.get(index)?)? as u32;
+        let rate = if index == 0 { first_rate } else { rate };
         Some(Dropout { rate, seed: seed.wrapping_add(tensor.wrapping_mul(0x9e37_79b9)) })
     }
 }

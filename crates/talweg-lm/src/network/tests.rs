@@ -56,7 +56,7 @@ fn check_against_twin(cpu: Cpu, shape: &Shape, rate: f32) -> Result<()> {
 
     let embeddings = values(&table);
     let tensors: Vec<_> = weights.iter().map(|tensor| values(tensor)).collect();
-    let mode = Mode::Training(Dropout { rate, seed: 5 });
+    let mode = Mode::Training { dropout: Dropout { rate, seed: 5 }, first_rate: 1.5 * rate };
     let pass =
         Pass { cpu, network, embeddings: Rows::Floats(&embeddings), tensors: &tensors, mode };
     let outputs = twin_of(&pass, &contexts, &table, &weights)?;

@@ -21,8 +21,9 @@ impl Neural {
 
         let of_backoff =
             self.backoff.as_ref().map(|own| own.ngram.state_size()).unwrap_or_default();
+        let of_counts = self.hybrid.as_ref().map_or(0, |own| own.index.order - 1);
         StateSize {
-            tokens: tokens.max(of_backoff.tokens),
+            tokens: tokens.max(of_backoff.tokens).max(of_counts),
             hidden: network.state_size(),
             order: order.max(of_backoff.order),
         }
@@ -65,10 +66,13 @@ impl Neural {
         let packed = self.packed(cpu);
         let line = line(context, Vocabulary::END);
         let (output, _) = self.parameters.step(&packed, &[(&line, context.hidden)]);
-        let own = self.parameters.distribution(&packed, &output);
+        let mut own = self.parameters.distribution(&packed, &output);
+        let before = &line[..line.len() - 1];
+        if let Some(hybrid) = &self.hybrid {
+            hybrid.mix_into((before, &output), &mut own);
+        }
 
         let Some(backoff) = &self.backoff else { return own };
-        let before = &line[..line.len() - 1];
         let mass = f64::from(backoff.masses(before)[before.len()]);
         let mut all = backoff.ngram.distribution(before);
         for (all, own) in all.iter_mut().zip(own) {
@@ -101,7 +105,10 @@ impl Neural {
         let listed: Vec<_> =
             (0..queries.len()).filter(|&at| self.predicts(queries[at].1)).collect();
         let asked: Vec<_> = listed.iter().map(|&at| (rows[at], queries[at].1)).collect();
-        let log_probs = self.parameters.answer(packed, &outputs, &asked);
+        let mut log_probs = self.parameters.answer(packed, &outputs, &asked);
+        if let Some(hybrid) = &self.hybrid {
+            log_probs = hybrid.score_last(lines, (&outputs, &rows), &log_probs);
+        }
         for (at, log_prob) in listed.into_iter().zip(log_probs) {
             predictions[at].log_prob = log_prob;
         }

@@ -71,7 +71,7 @@ impl Counter {
     }
 }
 
-pub(super) fn go_on(stop: &AtomicBool) -> Result<(), Unfinished> {
+pub(crate) fn go_on(stop: &AtomicBool) -> Result<(), Unfinished> {
     if stop.load(Ordering::Relaxed) { Err(Unfinished::InterruptedEarly) } else { Ok(()) }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use talweg_nn::random::{Generator, Shuffle, generator};
+use talweg_text::Vocabulary;
 
 use super::Purpose;
 use super::corpus::Corpus;
@@ -15,8 +16,13 @@ use crate::parameters::Parameters;
 
 /// Each piece has its own generator, so the examples do not depend on the number of threads.
 const PIECE: u64 = 128;
-/// A stretch is made longer by up to this many tokens, to end with its line.
-const MOST_OVERRUN: usize = 128;
+/// A long line is cut at each multiple of this many tokens of the sample, since a batch needs many
+/// sequences for its steps to be matmuls.
+const LONG_LINE_PIECE: usize = 64;
+/// No line is cut before it has so many.
+const LEAST_UNCUT: usize = 48;
+/// The words that are read before a piece.
+const TRAINING_LEAD_IN: usize = 16;
 
 /// A word to predict for each of the contexts' rows.
 #[derive(Default)]
@@ -124,7 +130,11 @@ impl<'a> Sampler<'a> {
         for stretch in stretches {
             let positions: Vec<_> = stretch.map(|index| self.sample.position(index)).collect();
             for run in positions.chunk_by(|&a, &b| b == a + 1 && !is_start(ids, b)) {
-                contexts.push_sequence(ids, lead_in(ids, run[0], starts_line), run);
+                contexts.push_sequence(
+                    ids,
+                    lead_in(ids, (run[0], TRAINING_LEAD_IN), starts_line),
+                    run,
+                );
                 targets.extend(run.iter().map(|&position| ids[position]));
             }
         }
@@ -138,11 +148,16 @@ impl<'a> Sampler<'a> {
         Examples { contexts, targets }
     }
 
-    /// The first token of the sample from `index` on that starts a line, if one is near.
+    /// The first token of the sample from `index` on that starts a line, or a piece of a long one.
     fn next_line(&self, index: usize) -> usize {
         let (sample, tokens) = (&self.sample, self.sample.tokens());
-        let is_cut =
-            |&at: &usize| at == 0 || at >= tokens || starts_line(&sample.ids, sample.position(at));
-        (index..index + MOST_OVERRUN).find(is_cut).unwrap_or(index).min(tokens)
+        let is_cut = |&at: &usize| {
+            let reach = if at.is_multiple_of(LONG_LINE_PIECE) { LEAST_UNCUT } else { 0 };
+            let (ids, position) = (&sample.ids, sample.position(at));
+            let is_deep =
+                || !ids[position.saturating_sub(reach)..position].contains(&Vocabulary::END);
+            at == 0 || starts_line(ids, position) || reach > 0 && is_deep()
+        };
+        (index..tokens).find(is_cut).unwrap_or(tokens)
     }
 }

@@ -16,6 +16,8 @@ use crate::{LmError, Result, TrainOptions, Warning};
 /// Held-out text comes in this many evenly spaced blocks: it spans the corpus, yet is mostly not
 /// next to the sentences trained on.
 const HELD_OUT_BLOCKS: u64 = 20;
+/// A part of a source comes in at most so many blocks, of at least as many tokens.
+const MOST_BLOCKS: u64 = 1 << 10;
 const LEAST_TOKENS_TO_HOLD_OUT_FROM: u64 = 1_000;
 
 pub(super) struct Corpus {
@@ -114,9 +116,19 @@ impl Corpus {
         Ok(ids.len() - (span.end - span.start) as usize)
     }
 
-    /// All the text but what is held out, as whole sentences.
-    pub fn training_ids(&self) -> Result<Vec<u32>> {
-        let spans: Vec<_> = self.sources.iter().flat_map(|own| own.spans(0..own.tokens)).collect();
+    /// Text that is not held out, as whole sentences. Each source gives the number of tokens that
+    /// `part` says, from all over it.
+    pub fn training_ids(&self, part: impl Fn(&Source) -> u64) -> Result<Vec<u32>> {
+        let mut spans = Vec::new();
+        for (source, taken) in self.sources.iter().map(|source| (source, part(source))) {
+            let blocks = (taken / MOST_BLOCKS).clamp(1, MOST_BLOCKS);
+            for block in 0..blocks {
+                let [own, wanted] = [source.tokens, taken]
+                    .map(|tokens| tokens * block / blocks..tokens * (block + 1) / blocks);
+                let end = own.end.min(own.start + wanted.end - wanted.start);
+                spans.extend(source.spans(own.start..end));
+            }
+        }
         let mut ids = Vec::new();
         for adjacent in spans.chunk_by(|a, b| a.end == b.start) {
             self.ids.load(adjacent[0].start..adjacent[adjacent.len() - 1].end, &mut ids)?;
@@ -153,13 +165,14 @@ impl Corpus {
             Vocabulary::UNKNOWN => self.lexicon.literal_unknown,
             id => (id as usize) < self.given || self.counts[id as usize] > 0,
         };
-        let (mut dev, mut tokens) = (DevText::default(), 0);
+        let mut dev = DevText::default();
         for span in self.sources.iter().flat_map(Source::held_out) {
             let positions = self.load(span, &mut dev.ids)?..dev.ids.len();
-            tokens += positions.len() as u64;
-            dev.positions.extend(positions.filter(|&position| is_known(dev.ids[position])));
+            for at in positions {
+                if is_known(dev.ids[at]) { &mut dev.positions } else { &mut dev.oovs }.push(at);
+            }
         }
-        let oovs = tokens - dev.positions.len() as u64;
+        let [oovs, tokens] = [0, dev.positions.len()].map(|known| (known + dev.oovs.len()) as u64);
         Warning::about_unknown_words("the held-out text", oovs, tokens).map(&mut *warn);
         if dev.positions.is_empty() {
             warn(Warning::NoDevText);

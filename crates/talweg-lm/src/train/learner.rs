@@ -11,11 +11,13 @@ use talweg_train::{Batch, Checkpoint, Learner, RunState};
 
 use super::batch::Sampler;
 use super::classes::{learnt_tree, shortlist_size};
+use super::gates::fit_gates;
 use super::snapshot::Snapshot;
 use super::step::{OptimizerState, Rates, Stepper};
+use crate::hybrid::NgramIndex;
 use crate::neural::backed_off;
 use crate::ngram::Backoff;
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, TABLES};
 use crate::precomputed::Precomputed;
 use crate::settings::{Header, LearnerState, ScorerSettings, Settings};
 use crate::{Container, EmbeddedSettings, Initialization, LmError, Reach, Result};
@@ -24,11 +26,15 @@ use crate::{Container, EmbeddedSettings, Initialization, LmError, Reach, Result}
 const PRE_TRAINING: f64 = 0.05;
 /// The share of a run whose prediction vectors re-initialise the rest.
 const FIRST_PART: f64 = 0.25;
+/// 32 MB.
+const MOST_SAVED_FLOATS: usize = 8_000_000;
 
 pub(super) struct LmLearner<'a> {
     pub cpu: Cpu,
     pub container: &'a dyn Container,
     pub backoff: Option<&'a Backoff>,
+    /// Of a hybrid, until it is saved.
+    pub index: Option<NgramIndex>,
     pub settings: Settings,
     pub sampler: Sampler<'a>,
     pub stepper: Stepper,
@@ -48,9 +54,14 @@ impl LmLearner<'_> {
     }
 
     /// Measures the best weights at these `positions` of the dev text, and saves them with the summary.
+    /// A hybrid's gates are fitted there first.
     pub fn save_model(&mut self, path: &Path, positions: &[usize]) -> Result<()> {
         let (best, corpus) = (self.snapshot.best(), self.sampler.corpus);
-        let scores = self.dev_scores(best, positions);
+        let (dev, seed) = ((&corpus.dev, positions), self.settings.recipe.seed);
+        let fitted = self.index.take().map(|index| fit_gates(self.cpu, (best, index), dev, seed));
+        let (hybrid, scores) = fitted.transpose()?.unzip();
+        let scores = scores.unwrap_or_else(|| self.dev_scores(best, positions));
+
         let tables = Precomputed::new(self.cpu, best);
         let summary = &mut self.settings.training;
         summary.dev_perplexity = (-mean(scores.iter().copied())).exp();
@@ -62,6 +73,10 @@ impl LmLearner<'_> {
         });
         let mut writer = corpus.lexicon.writer();
         best.write("", &mut writer);
+        if is_saved_in_int8(best) {
+            writer.quantize_those(|name| TABLES.contains(&name));
+        }
+        hybrid.iter().for_each(|hybrid| hybrid.write("", &mut writer));
         tables.iter().for_each(|tables| tables.write("", &mut writer));
         self.save(writer, path, self.settings.clone())
     }
@@ -145,7 +160,12 @@ impl LmLearner<'_> {
     }
 }
 
-fn mean(values: impl ExactSizeIterator<Item = f32>) -> f64 {
+/// That moves perplexity by a ten-thousandth, and leaves room for the counts in a compact file.
+pub(super) fn is_saved_in_int8(parameters: &Parameters) -> bool {
+    parameters.shape.ngram_order.is_some() && parameters.count() > MOST_SAVED_FLOATS
+}
+
+pub(super) fn mean(values: impl ExactSizeIterator<Item = f32>) -> f64 {
     let count = values.len() as f64;
     values.map(f64::from).sum::<f64>() / count
 }

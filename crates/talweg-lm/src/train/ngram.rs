@@ -83,7 +83,7 @@ fn slowdown(output: &Path) -> f64 {
 /// For a network that predicts the first `shortlist` ids. Runs on the current pool.
 pub(super) fn backoff(corpus: &Corpus, shortlist: usize, stop: &AtomicBool) -> Result<Backoff> {
     check_memory(corpus.sources.iter().map(|source| source.tokens).sum())?;
-    let text = (corpus.training_ids()?, corpus.lexicon.vocabulary.size());
+    let text = (corpus.training_ids(|source| source.tokens)?, corpus.lexicon.vocabulary.size());
     Ok(Backoff::new(estimate(text, &[0; BACKOFF_ORDER], stop, &mut drop)?, shortlist))
 }
 

@@ -75,13 +75,14 @@ pub struct WordOptions {
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Model")]
 pub struct ModelOptions {
-    /// The kind of model [default: feedforward]
+    /// The kind of model [default: hybrid, or feedforward with a flag that needs it, such as --order]
     #[arg(long)]
     pub arch: Option<ModelKind>,
     /// The kind of output layer [default: soul]
     #[arg(long)]
     pub output_layer: Option<OutputLayer>,
-    /// Predict each word from the N - 1 before it [default: 10, or 5 for ngram and --self-normalize]
+    /// Predict each word from the N - 1 before it, or count N-grams for a hybrid
+    /// [default: 10, or 5 for hybrid, ngram and --self-normalize]
     #[arg(long, value_name = "N")]
     pub order: Option<usize>,
     /// For feedforward: train for --fast scoring. The layers of --hidden then lie side by side
@@ -93,10 +94,10 @@ pub struct ModelOptions {
     /// For ngram: drop n-grams seen at most this often, by order, such as 0,0,1
     #[arg(long, value_name = "N,N", value_delimiter = ',')]
     pub prune: Vec<u32>,
-    /// For recurrent and pseudo-recurrent: the cell [default: gru]
+    /// For hybrid, recurrent and pseudo-recurrent: the cell [default: gru]
     #[arg(long)]
     pub cell: Option<Cell>,
-    /// For recurrent: learn to read on from the lines before. An empty line parts documents
+    /// For hybrid and recurrent: the cell learns to read on from the lines before. An empty line parts documents
     #[arg(long)]
     pub across_lines: bool,
     /// For feedforward: how the first layer joins the context's words [default: sum]
@@ -159,6 +160,8 @@ pub struct NetworkOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum ModelKind {
+    /// A recurrent network, mixed with the text's n-grams
+    Hybrid,
     /// Hidden layers over a window of words
     Feedforward,
     /// A linear map of the window
@@ -187,7 +190,8 @@ pub enum Spaces {
     Separate,
 }
 
-const NETWORKS: [(ModelKind, Architecture); 4] = [
+const NETWORKS: [(ModelKind, Architecture); 5] = [
+    (ModelKind::Hybrid, Architecture::Hybrid),
     (ModelKind::Feedforward, Architecture::Feedforward),
     (ModelKind::LogBilinear, Architecture::LogBilinear),
     (ModelKind::Recurrent, Architecture::Recurrent),
@@ -235,6 +239,24 @@ impl WordOptions {
 }
 
 impl TrainOptions {
+    /// Of a new network.
+    pub(super) fn architecture(&self) -> Architecture {
+        let Self { model, network, .. } = self;
+        let needs_a_window = model.order.is_some()
+            || model.self_normalize
+            || model.pooling.is_some()
+            || network.activation.is_some()
+            || network.no_taper;
+        // A shortlist has an n-gram model of its own.
+        let has_backoff = model.output_layer == Some(OutputLayer::Shortlist);
+        let needs_a_cell = model.cell.is_some() || model.across_lines;
+        model.architecture().unwrap_or(match () {
+            _ if needs_a_cell && has_backoff => Architecture::Recurrent,
+            _ if (needs_a_window || has_backoff) && !needs_a_cell => Architecture::Feedforward,
+            _ => Architecture::Hybrid,
+        })
+    }
+
     fn has_subwords(&self) -> bool {
         self.subwords.is_some() || self.bpe.is_some()
     }

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const DEFAULT_ORDER: usize = 10;
+/// Of a hybrid. Order 4 has a perplexity 0.4% higher, and order 6 one 0.1% lower.
+const NGRAM_ORDER: usize = 5;
 /// Of a network that predicts no other words, as in Le's thesis.
 const SHORTLIST_ALONE: usize = 8000;
 const LEARNING_RATE: f32 = 0.004;
@@ -164,8 +166,7 @@ fn context_dims(order: usize, embedding_dim: usize, no_taper: bool) -> Vec<usize
 }
 
 fn shape(options: &TrainOptions, size: &Size) -> Shape {
-    let (arch, self_normalized) =
-        (options.model.architecture().unwrap_or_default(), options.model.self_normalize);
+    let (arch, self_normalized) = (options.architecture(), options.model.self_normalize);
     let usual_order = if self_normalized { FAST_ORDER } else { DEFAULT_ORDER };
     let order = options.model.order.or(options.default_order).unwrap_or(usual_order);
     let embedding_dim = options.network.embedding_dim.unwrap_or(size.embedding_dim);
@@ -181,7 +182,9 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         Architecture::Feedforward if self_normalized => vec![size.hidden.min(MOST_FAST_UNITS)],
         Architecture::Feedforward => vec![size.hidden],
         Architecture::LogBilinear => Vec::new(),
-        Architecture::Recurrent | Architecture::PseudoRecurrent => vec![2 * size.embedding_dim],
+        Architecture::Recurrent | Architecture::PseudoRecurrent | Architecture::Hybrid => {
+            vec![2 * size.embedding_dim]
+        }
     };
     let hidden = options.network.hidden.clone().unwrap_or(hidden);
     // Each squared layer doubles the degree of the whole, and three of them do not train.
@@ -191,7 +194,7 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
     let shared_space = options.model.shared_space().unwrap_or(arch == Architecture::LogBilinear);
     let output_dim =
         if shared_space || options.model.reinitializes() { embedding_dim } else { size.output_dim };
-    let is_recurrent = arch == Architecture::Recurrent;
+    let is_recurrent = arch.reads_whole_lines();
     Shape {
         arch,
         context_dims: if is_recurrent { vec![embedding_dim] } else { context_dims },
@@ -204,6 +207,8 @@ fn shape(options: &TrainOptions, size: &Size) -> Shape {
         across_lines: options.model.across_lines,
         two_sided: options.two_sided,
         self_normalized,
+        ngram_order: (arch == Architecture::Hybrid)
+            .then(|| options.model.order.unwrap_or(NGRAM_ORDER)),
     }
 }
 
@@ -254,6 +259,9 @@ fn recipe(
     }
     let [dropout, weight_decay] = regularization(shape, &recipe, corpus);
     recipe.dropout = options.network.dropout.unwrap_or(dropout);
+    // Under a cell, embeddings overfit first: at a dropout of 0.2 they need twice that.
+    let is_fitted = options.network.dropout.is_none() && shape.arch.reads_whole_lines();
+    recipe.embedding_dropout = is_fitted.then_some(dropout * (1.0 + 5.0 * dropout));
     recipe.weight_decay = options.network.weight_decay.unwrap_or(weight_decay);
     recipe
 }
@@ -264,7 +272,14 @@ fn regularization(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> [f32; 2] {
     let weights = shape.network().weights(root_edges(recipe, corpus)) as f64;
     let words = (recipe.planned_words as f64).min(OVERFITTING_WORDS_PER_WEIGHT * weights);
     let doublings = (words / corpus.train_tokens as f64).log2().clamp(0.0, 5.0) as f32;
-    [(0.085 * (doublings - 1.5)).clamp(0.0, 0.25), 0.02 * doublings.max(0.6 * doublings.powi(2))]
+    let (excess, weight_decay) =
+        ((doublings - 1.5).max(0.0), 0.02 * doublings.max(0.6 * doublings.powi(2)));
+    if !shape.arch.reads_whole_lines() {
+        return [(0.085 * excess).min(0.25), weight_decay];
+    }
+    // A cell suffers from too much decay over the whole run, which is the sum of the rates times it.
+    let rates = LEARNING_RATE * recipe.planned_words as f32 / recipe.batch_size as f32;
+    [0.07 * excess, weight_decay.min((0.8 + 1.1 * doublings) / rates)]
 }
 
 /// About 16 for a million tokens, 3 for 15 million and 1 for 100 million.

@@ -141,7 +141,8 @@ fn add_learning_curve(report: &mut Report, checks: &[Step]) {
         .text(
             "Lower is better. If the dev curve is still falling at the end, more time will help; if it rises \
              while the training curve falls, more text will. Training figures have dropout and hidden words, \
-             and leave out the class tree until it is learnt. Dev figures here are on a sample.",
+             and leave out the class tree until it is learnt. Dev figures here are on a sample, and a \
+             hybrid's are of its network alone.",
         )
         .chart(Chart { marks: Marks::Lines, x_label: "epochs".into(), y_label: "perplexity".into(), series })
         .table(&["epoch", "training perplexity", "dev perplexity", "words/s"], checks.iter().map(row));

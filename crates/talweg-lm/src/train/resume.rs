@@ -73,6 +73,7 @@ impl EarlierRun {
         let recipe = &mut settings.recipe;
         recipe.learning_rate = options.network.learning_rate.unwrap_or(recipe.learning_rate);
         recipe.dropout = options.network.dropout.unwrap_or(recipe.dropout);
+        recipe.embedding_dropout.take_if(|_| options.network.dropout.is_some());
         recipe.weight_decay = options.network.weight_decay.unwrap_or(recipe.weight_decay);
         recipe.normalizer_weight =
             options.model.normalizer_weight.unwrap_or(recipe.normalizer_weight);
@@ -134,7 +135,7 @@ pub(super) fn contradicted_network_flag(
         ("--pooling", differs(options.model.max_pooling(), shape.max_pooling)),
         ("--spaces", differs(options.model.shared_space(), shape.shared_space)),
         ("--tree", differs(options.network.tree, recipe.tree)),
-        ("--order", differs(options.model.order.map(Some), shape.order())),
+        ("--order", differs(options.model.order.map(Some), shape.order().or(shape.ngram_order))),
         ("--embedding-dim", differs(options.network.embedding_dim, shape.embedding_dim())),
         ("--no-taper", options.network.no_taper && is_tapered),
         ("--hidden", differs(options.network.hidden.as_ref(), &shape.hidden)),

@@ -12,13 +12,15 @@ use talweg_train::{
 use super::batch::Sampler;
 use super::corpus::Corpus;
 use super::fine_tune::Base;
-use super::learner::LmLearner;
+use super::gates::{GATE_SECONDS_PER_TOKEN, MOST_GATE_TOKENS};
+use super::learner::{LmLearner, is_saved_in_int8};
 use super::result::NetworkOutcome;
 use super::snapshot::Snapshot;
 use super::speed::Speed;
 use super::step::Stepper;
 use super::unknown::UnknownWords;
-use super::{TrainOptions, classes, ngram, plan};
+use super::{TrainOptions, classes, index, ngram, plan};
+use crate::hybrid::NgramIndex;
 use crate::ngram::Backoff;
 use crate::parameters::Parameters;
 use crate::precomputed::Precomputed;
@@ -30,6 +32,8 @@ pub(super) struct NetworkRun<'a> {
     pub run: &'a Run<'a>,
     pub options: &'a TrainOptions,
     pub corpus: &'a Corpus,
+    /// The counts of the model of `--init`.
+    pub base_index: Option<&'a NgramIndex>,
     pub speed: Speed,
     pub deadline: Option<Instant>,
 }
@@ -45,12 +49,12 @@ impl NetworkRun<'_> {
         plan::Budget { speed: &self.speed, time: self.time_left(), nominal_speed, threads }
     }
 
-    pub fn fresh_start(&self, base: Option<Base>) -> Result<(Settings, Snapshot, RunState)> {
+    pub fn fresh_start(&self, base: Option<&Base>) -> Result<(Settings, Snapshot, RunState)> {
         let Self { options, corpus, .. } = *self;
         let budget = self.budget();
         let (masses, sides) =
             (UnknownWords::new(corpus).expected_counts(corpus), corpus.lexicon.sides());
-        let (recipe, parameters) = match &base {
+        let (recipe, parameters) = match base {
             Some(base) => {
                 let recipe = plan::fine_tuning(options, corpus, &budget, &base.network.settings);
                 (recipe, base.grown(&masses, sides))
@@ -103,13 +107,14 @@ impl NetworkRun<'_> {
         let backoff = (settings.output_layer == OutputLayer::Shortlist)
             .then(|| ngram::backoff(self.corpus, snapshot.current.tree.words(), clock.stop))
             .transpose()?;
+        let index = index::build(self.corpus, &settings, self.base_index, clock.stop)?;
         let expected_speed = self.speed.words_per_second(multiply_adds_per_word);
         self.note_outlook(&settings, &state, expected_speed);
 
         // The last figure is on the whole dev text, unless that would take over 1% of the run.
         let final_dev = self.dev_sample(&settings, 30);
-        let mut learner = self.learner(settings, snapshot, backoff.as_ref());
-        let closing = closing_time(final_dev.len() as f64 / expected_speed, &learner);
+        let mut learner = LmLearner { index, ..self.learner(settings, snapshot, backoff.as_ref()) };
+        let closing = closing_time(final_dev.len(), expected_speed, &learner);
         // Starting again makes the dev loss rise, which is then no reason to stop.
         let starts_again = learner.settings.recipe.initialization.starts_again();
         let limits = Limits {
@@ -158,6 +163,7 @@ impl NetworkRun<'_> {
             self.time_left().map_or(f64::INFINITY, |left| speed * left.as_secs_f64() / 20.0);
         let most =
             (recipe.planned_words as usize / ratio).max(affordable.clamp(64.0, 5_000.0) as usize);
+        let most = shape.ngram_order.map_or(most, |_| most.min(MOST_GATE_TOKENS));
         self.corpus.dev.sample(most, shape.order().map_or(64, |_| 1))
     }
 
@@ -174,6 +180,7 @@ impl NetworkRun<'_> {
             cpu,
             container: self.container,
             backoff,
+            index: None,
             sampler: Sampler::new(self.corpus, settings.recipe.seed),
             stepper: Stepper::new(cpu, &snapshot.current, snapshot.tree_learnt),
             snapshot,
@@ -218,12 +225,15 @@ fn progress(step: Step) -> Progress {
     ))
 }
 
-/// The time to set aside for the last dev figure, whose tokens would take `training_seconds` to
-/// train on, and for saving. Scoring is about three times as fast as training.
-fn closing_time(training_seconds: f64, learner: &LmLearner) -> Duration {
-    let current = &learner.snapshot.current;
-    let tables = Precomputed::size_in_bytes(&current.network, current.words());
-    let weights = current.count() * size_of::<f32>() + tables;
-    let saving = saving_time(weights + learner.backoff.map_or(0, Backoff::size_in_bytes));
-    Duration::from_secs_f64(0.15 + 0.7 * training_seconds) + saving
+/// The time to set aside for the last figure, on so many dev `tokens`, and for saving. Scoring is
+/// about three times as fast as training, whose `speed` is in words a second.
+fn closing_time(tokens: usize, speed: f64, learner: &LmLearner) -> Duration {
+    let (current, index) = (&learner.snapshot.current, learner.index.as_ref());
+    let weights = current.count() * if is_saved_in_int8(current) { 1 } else { size_of::<f32>() };
+    let bytes = weights
+        + Precomputed::size_in_bytes(&current.network, current.words())
+        + learner.backoff.map_or(0, Backoff::size_in_bytes)
+        + index.map_or(0, |index| index.tokens() * size_of::<u32>());
+    let for_each_token = 0.7 / speed + index.map_or(0.0, |_| GATE_SECONDS_PER_TOKEN);
+    Duration::from_secs_f64(0.15 + tokens as f64 * for_each_token) + saving_time(bytes)
 }

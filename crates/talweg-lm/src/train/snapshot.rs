@@ -4,7 +4,7 @@
 //! `current.`, and the optimisers' state under `optimizer.`.
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
-use talweg_train::DenseOptimizer;
+use talweg_train::Soap;
 
 use super::step::OptimizerState;
 use crate::parameters::Parameters;
@@ -48,7 +48,7 @@ impl Snapshot {
         let OptimizerState { layers, embedding_sums, class_sums } = &self.optimizer;
         writer.floats("optimizer.embeddings", &[embedding_sums.len()], embedding_sums);
         writer.floats("optimizer.classes", &[class_sums.len()], class_sums);
-        DenseOptimizer::write_all(layers, "optimizer.", writer);
+        Soap::write_all(layers, "optimizer.", writer);
     }
 
     /// From a checkpoint, or from a model, whose optimisers then start afresh.
@@ -67,7 +67,7 @@ impl Snapshot {
         };
         fill("embeddings", &mut snapshot.optimizer.embedding_sums)?;
         fill("classes", &mut snapshot.optimizer.class_sums)?;
-        DenseOptimizer::read_all(&mut snapshot.optimizer.layers, "optimizer.", file)?;
+        Soap::read_all(&mut snapshot.optimizer.layers, "optimizer.", file)?;
         Ok(snapshot)
     }
 }

@@ -45,6 +45,7 @@ impl Speed {
         let of_one_core = match engine.cpu.name() {
             "avx512-bf16" => 120e9,
             "avx512" | "avx512-vnni" => 70e9,
+            "avx2" if engine.cpu.uses_int16() => 58e9,
             "avx2" => 45e9,
             "neon" => 25e9,
             _ => 6e9,

@@ -6,11 +6,12 @@ use rayon::prelude::*;
 use talweg_kernels::{AdamStep, Cpu, Dropout, RowStep};
 use talweg_nn::random::generator;
 use talweg_nn::tree::{ClassRows, TreeSoftmax};
-use talweg_train::{DenseOptimizer, Optimizer, update_sparse_rows};
+use talweg_train::{Soap, SoapStep, update_sparse_rows};
 
 use super::Purpose;
 use super::batch::Examples;
 use crate::Recipe;
+use crate::layers::Blocks;
 use crate::network::{Activations, Gradients, Mode, Pass};
 use crate::parameters::Parameters;
 
@@ -19,7 +20,7 @@ const LEAST_SHARD: usize = 32;
 
 /// What the optimisers remember.
 pub(super) struct OptimizerState {
-    pub layers: Vec<DenseOptimizer>,
+    pub layers: Vec<Soap>,
     pub embedding_sums: Vec<f32>,
     /// `[2, class rows]`: for the weights, then for the biases.
     pub class_sums: Vec<f32>,
@@ -27,9 +28,10 @@ pub(super) struct OptimizerState {
 
 impl OptimizerState {
     pub fn new(parameters: &Parameters) -> Self {
-        let adam = |layer: &Vec<f32>| DenseOptimizer::new(Optimizer::Adam, layer.len());
+        let blocks = parameters.network.blocks(parameters.tree.root_edges());
+        let soap = |blocks: &Blocks| Soap::new(&blocks.matrix_rows(), blocks.dims()[1]);
         Self {
-            layers: parameters.layers.iter().map(adam).collect(),
+            layers: blocks.iter().map(soap).collect(),
             embedding_sums: vec![0.0; parameters.words()],
             class_sums: vec![0.0; 2 * parameters.tree.class_rows()],
         }
@@ -38,10 +40,11 @@ impl OptimizerState {
 
 /// The optimisers' settings for one step.
 pub(super) struct Rates {
-    dense: AdamStep,
+    dense: SoapStep,
     embeddings: RowStep,
     classes: RowStep,
     dropout: Dropout,
+    embedding_dropout: f32,
     normalizer_weight: f32,
 }
 
@@ -51,13 +54,17 @@ impl Rates {
         let rate = recipe.learning_rate * factor;
         let shrink = rate * recipe.weight_decay;
         let seed = generator(recipe.seed, &[Purpose::Dropout as u64, step]).next_u32();
+        let adam = AdamStep { rate, weight_decay: recipe.weight_decay };
+        // Embeddings that dropout thins out so much learn better with larger steps.
+        let boost = 1.0 + 4.0 * recipe.embedding_dropout.unwrap_or(0.0);
         Self {
-            dense: AdamStep { rate, weight_decay: recipe.weight_decay },
+            dense: SoapStep { adam, number: step + 1, batch_size: recipe.batch_size },
             // RMSProp's sum is a hundred times the mean square, so this is 4 times Adam's step.
-            embeddings: RowStep { rate: 40.0 * rate, memory: 0.99, damping: 1e-3, shrink },
+            embeddings: RowStep { rate: 40.0 * boost * rate, memory: 0.99, damping: 1e-3, shrink },
             // AdaGrad. Strong damping keeps the many rows that were merely not the target still.
             classes: RowStep { rate: 30.0 * rate, memory: 1.0, damping: 30.0, shrink },
             dropout: Dropout { rate: recipe.dropout, seed },
+            embedding_dropout: recipe.embedding_dropout.unwrap_or(recipe.dropout),
             normalizer_weight: recipe.normalizer_weight,
         }
     }
@@ -169,7 +176,8 @@ impl Stepper {
         let cpu = self.cpu;
         self.workers.par_iter_mut().enumerate().with_max_len(1).for_each(|(index, worker)| {
             let seed = generator(rates.dropout.seed.into(), &[index as u64]).next_u32();
-            let mode = Mode::Training(Dropout { seed, ..rates.dropout });
+            let dropout = Dropout { seed, ..rates.dropout };
+            let mode = Mode::Training { dropout, first_rate: rates.embedding_dropout };
             job(&parameters.pass(cpu, mode), index, worker);
         })
     }
@@ -231,14 +239,13 @@ impl Stepper {
 
     fn update(&self, parameters: &mut Parameters, optimizer: &mut OptimizerState, rates: &Rates) {
         let Self { cpu, workers, .. } = self;
-        let update_layer =
-            |(index, (weights, adam)): (usize, (&mut Vec<_>, &mut DenseOptimizer))| {
-                let parts = workers
-                    .iter()
-                    .map(|own| own.gradients.tensors.get(index).unwrap_or(&own.root_gradient));
-                let parts: Vec<_> = parts.map(Vec::as_slice).collect();
-                adam.update(*cpu, rates.dense, weights, &parts);
-            };
+        let update_layer = |(index, (weights, soap)): (usize, (&mut Vec<_>, &mut Soap))| {
+            let parts = workers
+                .iter()
+                .map(|own| own.gradients.tensors.get(index).unwrap_or(&own.root_gradient));
+            let parts: Vec<_> = parts.map(Vec::as_slice).collect();
+            soap.update(*cpu, rates.dense, weights, &parts);
+        };
         let layers = parameters.layers.par_iter_mut().zip(&mut optimizer.layers).enumerate();
         let table = (&mut parameters.embeddings[..], &mut optimizer.embedding_sums[..]);
         let rows: Vec<_> = workers.iter().map(|worker| &worker.gradients.embeddings).collect();

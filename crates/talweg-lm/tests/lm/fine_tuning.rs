@@ -8,7 +8,7 @@ use crate::{engine, next_words, on, options, run, sample, sample_text, score, sm
 #[test]
 fn a_fine_tuned_model_starts_as_the_old_one_and_learns_the_new_words() {
     let folder = tempfile::tempdir().unwrap();
-    let base = trained(&small_run(&folder.path().join("base"), ""));
+    let base = trained(&small_run(&folder.path().join("base"), "--arch recurrent"));
     let text: String =
         (0..600).map(|n| format!("the zebu{} crossed the river\n", n % 150)).collect();
     let with = |flags| {

@@ -3,6 +3,7 @@
 mod arpa;
 mod fast;
 mod fine_tuning;
+mod hybrid;
 mod kneser_ney;
 mod mixing;
 mod networks;

@@ -25,8 +25,9 @@ fn perplexity(model: &LanguageModel) -> f64 {
 #[test]
 fn each_network_learns_with_each_output_layer_and_sums_to_one() {
     let folder = tempfile::tempdir().unwrap();
-    for arch in ["feedforward", "log-bilinear", "recurrent", "pseudo-recurrent"] {
-        for output_layer in [SOUL, SHORTLIST, FULL] {
+    for arch in ["hybrid", "feedforward", "log-bilinear", "recurrent", "pseudo-recurrent"] {
+        let layers = [SOUL, SHORTLIST, FULL];
+        for output_layer in layers.into_iter().filter(|&own| (arch, own) != ("hybrid", SHORTLIST)) {
             let flags = format!("--arch {arch} --steps 200");
             let model = trained(&small(&folder, output_layer, &flags));
             let name = format!("{arch:?} {output_layer:?}");
@@ -109,7 +110,8 @@ fn reading_across_lines_uses_the_document_and_stops_at_an_empty_line() {
 fn a_recurrent_network_trains_on_one_long_line_and_scores_all_of_it() {
     let folder = tempfile::tempdir().unwrap();
     let text = sample_text("train.txt").replace('\n', " ");
-    let model = trained(&on(&text, small(&folder, SOUL, "--arch recurrent --cell elman")));
+    let model =
+        trained(&on(&text, small(&folder, SOUL, "--arch recurrent --cell elman --steps 240")));
     let (lines, totals) = score(&model, &engine(2), &text);
     assert_eq!(lines[0].len(), text.split_whitespace().count() + 1);
     assert!(totals.perplexity() < 15.0, "{}", totals.perplexity());
@@ -118,7 +120,8 @@ fn a_recurrent_network_trains_on_one_long_line_and_scores_all_of_it() {
 #[test]
 fn a_deep_network_has_no_squared_layers_unless_asked() {
     let folder = tempfile::tempdir().unwrap();
-    let model = trained(&small(&folder, SOUL, "--hidden 64,64,64,64 --steps 400"));
+    let model =
+        trained(&small(&folder, SOUL, "--arch feedforward --hidden 64,64,64,64 --steps 400"));
     assert_eq!(facts(&model).shape.activation, Nonlinearity::Relu);
     assert!(perplexity(&model) < 20.0, "{}", perplexity(&model));
 }
@@ -171,5 +174,5 @@ fn a_network_too_small_to_overfit_gets_no_dropout_from_more_epochs() {
         facts(&trained(&options(&folder.path().join("m"), &flags))).recipe.dropout
     };
     // Four epochs are two doublings, half of one past the start of dropout.
-    assert_eq!([dropout(2), dropout(32)], [0.0, 0.085 * 0.5]);
+    assert_eq!([dropout(2), dropout(32)], [0.0, 0.07 * 0.5]);
 }

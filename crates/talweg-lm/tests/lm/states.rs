@@ -14,8 +14,9 @@ fn exact_engine() -> Engine {
     Engine::new(NonZeroUsize::new(1), Precision::F32).unwrap()
 }
 
-const NETWORKS: [(&str, &str); 9] = [
-    ("feed-forward", "--classes 6"),
+const NETWORKS: [(&str, &str); 10] = [
+    ("hybrid", "--classes 6"),
+    ("feed-forward", "--classes 6 --arch feedforward"),
     ("max pooling", "--classes 6 --pooling max"),
     ("log-bilinear", "--classes 6 --arch log-bilinear"),
     ("pseudo-recurrent", "--classes 6 --arch pseudo-recurrent --order 4"),
@@ -45,7 +46,7 @@ fn every_kind(folder: &Path) -> Vec<(&'static str, LanguageModel)> {
     models.push(("4-gram", ngram(folder, "4-gram", &text, (4, &[0, 1]))));
     models.push(("few words", ngram(folder, "few words", "the yak ate\nthe river\n", (3, &[]))));
     models.push(("mixture", mixture(folder, "mixture", &["gru", "few words", "feed-forward"])));
-    models.push(("nested", mixture(folder, "nested", &["elman", "mixture"])));
+    models.push(("nested", mixture(folder, "nested", &["elman", "hybrid", "mixture"])));
     models
 }
 

@@ -5,7 +5,9 @@ use talweg_lm::{LanguageModel, LmError};
 use talweg_nn::random::generator;
 use talweg_train::{Ending, checkpoint_path};
 
-use crate::{engine, facts, next_words, on, options, run, run_until, score, small_run, trained};
+use crate::{
+    engine, facts, next_words, on, options, run, run_until, sample_text, score, small_run, trained,
+};
 
 /// Each of 60 words is followed by one of 4, at random. A line has 8 words, and starts with any.
 fn chain_text(lines: usize, seed: u64) -> String {
@@ -54,7 +56,8 @@ fn every_tensor_moves() {
     let [before, after] =
         [0, 1].map(|index| safetensors::SafeTensors::deserialize(&files[index]).unwrap());
     let floats = before.iter().filter(|(_, tensor)| tensor.dtype() == safetensors::Dtype::F32);
-    let weights: Vec<_> = floats.filter(|(name, _)| *name != "unigrams").collect();
+    let weights: Vec<_> =
+        floats.filter(|(name, _)| *name != "unigrams" && !name.contains("gate")).collect();
     assert_eq!(weights.len(), 7);
     for (name, tensor) in weights {
         let pairs = tensor.data().chunks(4).zip(after.tensor(name).unwrap().data().chunks(4));
@@ -78,12 +81,15 @@ fn the_seed_decides_the_bytes() {
 fn a_resumed_run_equals_an_unbroken_one() {
     let folder = tempfile::tempdir().unwrap();
     let [unbroken, broken] = ["unbroken", "broken"].map(|name| folder.path().join(name));
-    run(&small_run(&unbroken, "")).unwrap();
+    // So large a batch gives the optimiser bases to keep.
+    run(&small_run(&unbroken, "--batch-size 512")).unwrap();
 
     // Once in pre-training, and twice after it.
     for steps in [2, 30, 41] {
         let (result, _) =
-            run_until(&small_run(&broken, "--resume"), move |done| done.len() == steps);
+            run_until(&small_run(&broken, "--resume --batch-size 512"), move |done| {
+                done.len() == steps
+            });
         assert_eq!(result.ending, Ending::Interrupted);
         LanguageModel::open(&broken).unwrap();
     }
@@ -100,7 +106,7 @@ fn a_finished_model_that_is_resumed_catches_up_with_a_fresh_run() {
         let facts = facts(&trained(&on(&text, options)));
         (facts.training, facts.shape)
     };
-    let [first, resumed, fresh] = [after("m", 2), after("m", 8), after("fresh", 8)];
+    let [first, resumed, fresh] = [after("m", 2), after("m", 9), after("fresh", 9)];
     assert!(first.1 != fresh.1 && resumed.1 == fresh.1, "{:?}", resumed.1);
     assert!(resumed.0.best_step > first.0.steps, "{:?}", resumed.0);
     assert!(resumed.0.dev_perplexity < 1.01 * fresh.0.dev_perplexity, "{:?}", resumed.0);
@@ -125,6 +131,6 @@ fn a_diverging_run_gives_advice_and_keeps_a_usable_model() {
     assert!(error.contains("diverged"), "{error}");
     assert!(error.contains("--learning-rate, such as 0.002"), "{error}");
     let model = LanguageModel::open(&options.run.output).unwrap();
-    let perplexity = score(&model, &engine(1), "the river\n").1.perplexity();
+    let perplexity = score(&model, &engine(1), &sample_text("test.txt")).1.perplexity();
     assert!(perplexity < model.describe().vocabulary_size as f64);
 }

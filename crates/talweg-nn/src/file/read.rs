@@ -150,6 +150,11 @@ impl ModelFile {
         Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
     }
 
+    /// [`ModelFile::integers`], without a copy.
+    pub fn mapped_integers(&self, name: &str) -> Result<Mapped<u32>, FileError> {
+        self.mapped(name, Dtype::U32, |shape| shape.len() == 1)
+    }
+
     pub fn bytes(&self, name: &str) -> Result<&[u8], FileError> {
         Ok(&self.map[self.place(self.tensor(name, Dtype::U8)?)])
     }

@@ -45,10 +45,15 @@ impl<'a> ModelWriter<'a> {
 
     /// Rounds the large matrices so far to a byte a number. [`super::ModelFile::stored`] reads them.
     pub fn quantize(&mut self) {
+        self.quantize_those(|_| true);
+    }
+
+    /// [`ModelWriter::quantize`], for the tensors whose names are `chosen`.
+    pub fn quantize_those(&mut self, chosen: impl Fn(&str) -> bool) {
         let (cpu, mut all_scales) = (Cpu::best(Precision::F32), Vec::new());
         for tensor in self.tensors.iter_mut().filter(|tensor| tensor.dtype == Dtype::F32) {
             let &[rows, width] = &tensor.shape[..] else { continue };
-            if rows < LEAST_QUANTIZED[0] || width < LEAST_QUANTIZED[1] {
+            if rows < LEAST_QUANTIZED[0] || width < LEAST_QUANTIZED[1] || !chosen(&tensor.name) {
                 continue;
             }
             let (values, mut bytes) = (bytemuck::cast_slice(&tensor.bytes), vec![0; rows * width]);

@@ -86,7 +86,7 @@ impl Fused for FusedGru {
         if self.is_training {
             return self.run.forward(x, weights);
         }
-        (self.run.predict(x, &self.run.pack(weights)), Traces::default())
+        (self.run.predict(x, &self.run.pack(weights, false)), Traces::default())
     }
 
     fn backward(&self, saved: Traces, at: Point) -> (Option<Vec<f32>>, Vec<f32>) {

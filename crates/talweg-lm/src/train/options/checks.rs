@@ -4,7 +4,7 @@ use talweg_session::{BadOption, needs, not_both, within};
 use talweg_text::{Input, LineReader};
 
 use super::{MOST_BATCH, MOST_TREE_DEPTH, TrainOptions};
-use crate::shape::{MOST_LAYERS, MOST_ORDER, MOST_UNITS};
+use crate::shape::{MOST_LAYERS, MOST_NGRAM_ORDER, MOST_ORDER, MOST_UNITS};
 use crate::{Architecture, OutputLayer, Result, TreeKind, Warning, is_arpa_name};
 
 impl TrainOptions {
@@ -25,16 +25,18 @@ impl TrainOptions {
     /// For a new network: refuses a flag that the others leave no use for.
     pub(in crate::train) fn check_together(&self) -> Result<()> {
         let Self { model, network, .. } = self;
-        let (arch, layer) = (model.architecture().unwrap_or_default(), model.output_layer);
-        let (is_recurrent, is_bilinear) =
-            (arch == Architecture::Recurrent, arch == Architecture::LogBilinear);
+        let (arch, layer) = (self.architecture(), model.output_layer);
+        let (is_hybrid, is_bilinear) =
+            (arch == Architecture::Hybrid, arch == Architecture::LogBilinear);
         let is_shared = model.shared_space().unwrap_or(is_bilinear);
         let has_one_size = network.output_dim.is_none_or(|dim| Some(dim) == network.embedding_dim);
+        let is_listed = layer == Some(OutputLayer::Shortlist);
         let is_even = network.hidden.iter().all(|all| all.iter().all(|&units| units == all[0]));
 
         let plain = ("--arch feedforward", arch == Architecture::Feedforward);
-        let with_cell = ("--arch recurrent or pseudo-recurrent", arch.has_cell());
-        let with_window = ("another --arch than recurrent", !is_recurrent);
+        let with_cell = ("--arch hybrid, recurrent or pseudo-recurrent", arch.has_cell());
+        let with_lines = ("--arch hybrid or recurrent", arch.reads_whole_lines());
+        let with_window = ("another --arch than recurrent", arch != Architecture::Recurrent);
         let with_hidden = ("another --arch than log-bilinear", !is_bilinear);
         let soul = ("--output-layer soul", layer.unwrap_or_default() == OutputLayer::Soul);
         let learnt = ("--tree learnt", network.tree != Some(TreeKind::Frequency));
@@ -44,7 +46,9 @@ impl TrainOptions {
         let reinitialization = ("re-initialisation", model.reinitializes());
 
         needs(("--cell", model.cell.is_some()), with_cell)?;
-        needs(("--across-lines", model.across_lines), ("--arch recurrent", is_recurrent))?;
+        needs(("--across-lines", model.across_lines), with_lines)?;
+        needs(("--output-layer shortlist", is_listed), ("another --arch than hybrid", !is_hybrid))?;
+        within("a hybrid's --order", model.order.filter(|_| is_hybrid), 2..=MOST_NGRAM_ORDER)?;
         needs(("--order", model.order.is_some()), with_window)?;
         needs(("--hidden", network.hidden.is_some()), with_hidden)?;
         needs(("--output-dim 0", network.output_dim == Some(0)), with_hidden)?;
@@ -57,7 +61,7 @@ impl TrainOptions {
         needs(("--shortlist", network.shortlist.is_some()), listed)?;
         needs(fast, plain)?;
         needs(fast, ("--pooling sum", model.max_pooling() != Some(true)))?;
-        needs(fast, ("--output-layer soul or full", layer != Some(OutputLayer::Shortlist)))?;
+        needs(fast, ("--output-layer soul or full", !is_listed))?;
         needs(fast, ("--hidden layers of one size, since they lie side by side", is_even))?;
         needs(("a shared word space", is_shared), one_size)?;
         needs(reinitialization, one_size)?;

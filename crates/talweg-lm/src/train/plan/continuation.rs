@@ -31,7 +31,8 @@ pub(in crate::train) fn continuation(
     let mut options = options.clone();
     let TrainOptions { run, model, network, .. } = &mut options;
     (model.arch, model.cell) = (ModelKind::of(old_shape.arch), old_shape.cell);
-    (model.order, model.output_layer) = (old_shape.order(), Some(*output_layer));
+    (model.order, model.output_layer) =
+        (old_shape.order().or(old_shape.ngram_order), Some(*output_layer));
     (model.across_lines, model.self_normalize) =
         (old_shape.across_lines, old_shape.self_normalized);
     network.batch_size = (!has_fitted_batch).then_some(old.batch_size);
@@ -55,8 +56,15 @@ pub(in crate::train) fn continuation(
         && fitted_size.is_some_and(|size| (size.shortlist, size.classes) == old_tree);
     let (shortlist, classes) =
         if has_fitted_tree { (fresh.shortlist, fresh.classes) } else { old_tree };
-    let Recipe { batch_size, planned_words, dropout, weight_decay, .. } = fresh;
+    let Recipe { batch_size, planned_words, dropout, embedding_dropout, weight_decay, .. } = fresh;
     let steps = training.steps.saturating_add((words_to_come / batch_size as f64).ceil() as u64);
-    let refitted = Recipe { batch_size, planned_words, dropout, weight_decay, ..old.clone() };
+    let refitted = Recipe {
+        batch_size,
+        planned_words,
+        dropout,
+        embedding_dropout,
+        weight_decay,
+        ..old.clone()
+    };
     (shape, Recipe { shortlist, classes, steps, ..refitted })
 }

@@ -1,0 +1,181 @@
+//! How often any n-gram occurs in a text, from four bytes a token: the successor array of a
+//! compressed suffix array (Grossi and Vitter 2000).
+//!
+//! The text's places are sorted by the words before them, the nearest first. So the places after
+//! one context have adjacent *ranks*. Each word has the ascending list of the ranks at which it
+//! stands, and the lists lie one after another. Then for a context `h` and a word `w`:
+//!
+//! ```text
+//! count(h)   = the length of ranks(h)
+//! ranks(h w) = where the members of ranks(h) lie in the list of w
+//! ```
+
+use std::sync::atomic::AtomicBool;
+
+use talweg_kernels::narrow_spans;
+use talweg_nn::Held;
+use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_session::Unfinished;
+use talweg_text::Vocabulary;
+
+use super::Counts;
+use super::followers::Followers;
+use crate::ngram::go_on;
+
+const SORTED_AT_ONCE: usize = 1 << 12;
+/// In sorting, it marks the first place after each context.
+const OPENS: u32 = 1 << 31;
+const NO_RANK: u32 = u32::MAX;
+
+pub(crate) struct NgramIndex {
+    pub order: usize,
+    /// `[words + 1]`: where each word's list starts.
+    starts: Vec<u32>,
+    lists: Held<u32>,
+    followers: Followers,
+}
+
+/// The first rank of a context, and the one after its last.
+pub(super) type Ranks = [u32; 2];
+
+impl NgramIndex {
+    /// `ids` are whole sentences, fewer than 2³¹ tokens. The last one's end comes before the first.
+    pub fn build(
+        (ids, words): (&[u32], usize),
+        order: usize,
+        stop: &AtomicBool,
+    ) -> Result<Self, Unfinished> {
+        let mut starts = vec![0; words + 1];
+        ids.iter().for_each(|&id| starts[id as usize + 1] += 1);
+        for word in 0..words {
+            starts[word + 1] += starts[word];
+        }
+
+        // Each stable pass sorts the places by one more word. The last one notes their ranks instead.
+        let mut places: Vec<_> = (0..ids.len() as u32).collect();
+        let mut sorted = vec![0; ids.len()];
+        let mut followers = Followers::new(order, ids.len());
+        for length in 0..order {
+            // For each word: where its list goes on, and the first rank of its last context.
+            let mut lists: Vec<_> = starts.iter().map(|&start| (start, NO_RANK)).collect();
+            let (mut context, mut different) = (0, 0);
+            for (places, first) in places.chunks(SORTED_AT_ONCE).zip((0..).step_by(SORTED_AT_ONCE))
+            {
+                go_on(stop)?;
+                // A loop of loads alone lets their cache misses overlap.
+                let words: Vec<_> =
+                    places.iter().map(|&own| ids[(own & !OPENS) as usize]).collect();
+                for ((&place, word), rank) in places.iter().zip(words).zip(first..) {
+                    if place & OPENS != 0 && rank > 0 {
+                        followers.set(length, [context, rank], different);
+                        (context, different) = (rank, 0);
+                    }
+                    let (end, last_context) = &mut lists[word as usize];
+                    let is_new = std::mem::replace(last_context, context) != context;
+                    different += u32::from(is_new);
+
+                    let after = (place & !OPENS) + 1;
+                    let after = if after as usize == ids.len() { 0 } else { after };
+                    let next = after | (OPENS * u32::from(is_new));
+                    sorted[*end as usize] = if length + 1 == order { rank } else { next };
+                    *end += 1;
+                }
+            }
+            followers.set(length, [context, ids.len() as u32], different);
+            std::mem::swap(&mut places, &mut sorted);
+        }
+        Ok(Self { order, starts, lists: Box::new(places), followers })
+    }
+
+    pub fn tokens(&self) -> usize {
+        self.lists.len()
+    }
+
+    /// `[positions, order - 1]`: for the word at each of the ascending `positions`, the counts of its
+    /// bigram, trigram and so on. No n-gram reaches back beyond the start of its sentence.
+    pub fn counts(&self, ids: &[u32], positions: &[usize]) -> Vec<Counts> {
+        let (mut counts, lengths) = (Vec::new(), self.order - 1);
+        for near in positions.chunk_by(|a, b| b - a <= self.order) {
+            let first = near[0].saturating_sub(lengths);
+            let all = self.counts_of_all(&ids[first..=near[near.len() - 1]]);
+            for position in near {
+                counts.extend(&all[(position - first) * lengths..][..lengths]);
+            }
+        }
+        counts
+    }
+
+    /// Goes through `ids` once for each order, so that no search waits for another.
+    fn counts_of_all(&self, ids: &[u32]) -> Vec<Counts> {
+        let mut counts = vec![Counts::default(); ids.len() * (self.order - 1)];
+        let before = std::iter::once(&Vocabulary::END).chain(ids);
+        let mut contexts: Vec<_> = before.map(|&id| self.ranks_after(id)).collect();
+        let mut found = contexts[1..].to_vec();
+
+        for length in 0..self.order - 1 {
+            // An n-gram's ranks lie among those of the shorter one that ends with the same word.
+            narrow_spans(&self.lists, &mut found, &contexts);
+            for (at, (found, context)) in found.iter().zip(&contexts).enumerate() {
+                let (of_ngram, of_context) = (size(*found), size(*context));
+                let followers = self.followers.get(length + 1, *context);
+                counts[at * (self.order - 1) + length] = Counts { of_ngram, of_context, followers };
+            }
+            contexts[0] = [0; 2];
+            for ((context, found), &id) in contexts[1..].iter_mut().zip(&found).zip(ids) {
+                *context = if id == Vocabulary::END { [0; 2] } else { *found };
+            }
+        }
+        counts
+    }
+
+    /// Adds sentences with the n-grams of the text, evenly spread, and about `most` tokens of them.
+    pub fn append_sentences(&self, most: usize, ids: &mut Vec<u32>) {
+        let sentences = size(self.ranks_after(Vocabulary::END)) as usize;
+        let (wanted, mut room) = (sentences.min(most * sentences / self.tokens().max(1)), 2 * most);
+        // An entry is the rank of the place before, whose word is that of the list that it lies in.
+        let word_at = |rank: u32| self.starts.partition_point(|&start| start <= rank) as u32 - 1;
+        let before = |rank: u32| self.lists.get(rank as usize).copied();
+        for last in (0..wanted).map(|sentence| (sentence * sentences / wanted) as u32) {
+            let ranks = std::iter::successors(before(last), |&rank| before(rank));
+            let words = ranks.filter(|&rank| (rank as usize) < self.tokens()).map(word_at);
+            let start = ids.len();
+            ids.extend(words.take_while(|&word| word != Vocabulary::END).take(room));
+            room -= ids.len() - start;
+            ids[start..].reverse();
+            ids.push(Vocabulary::END);
+        }
+    }
+
+    fn ranks_after(&self, word: u32) -> Ranks {
+        [self.starts[word as usize], self.starts[word as usize + 1]]
+    }
+
+    pub fn write<'a>(&'a self, prefix: &str, writer: &mut ModelWriter<'a>) {
+        writer.integers(&format!("{prefix}index.starts"), &self.starts);
+        writer.integers(&format!("{prefix}index.lists"), &self.lists);
+        writer.bytes(&format!("{prefix}index.followers"), self.followers.as_bytes());
+    }
+
+    pub fn read(
+        file: &ModelFile,
+        prefix: &str,
+        order: usize,
+        words: usize,
+    ) -> Result<Self, FileError> {
+        let starts = file.integers(&format!("{prefix}index.starts"))?;
+        let lists = file.mapped_integers(&format!("{prefix}index.lists"))?;
+        let fits =
+            starts.len() == words + 1 && starts[0] == 0 && starts[words] as usize == lists.len();
+        let bytes = file.bytes(&format!("{prefix}index.followers"))?;
+        let followers = Followers::from_bytes(bytes, order, lists.len());
+        match followers.filter(|_| fits && starts.is_sorted()) {
+            Some(followers) => Ok(Self { order, starts, lists: Box::new(lists), followers }),
+            None => Err(file.damaged("its n-grams do not fit its vocabulary")),
+        }
+    }
+}
+
+/// A file's lists may be out of order, and then give wrong counts but no fault.
+pub(super) fn size([first, end]: Ranks) -> u32 {
+    end.saturating_sub(first)
+}
