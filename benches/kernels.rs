@@ -120,7 +120,10 @@ fn row_kernels(cpu: Cpu) {
     let network = PrecomputedNetwork { contexts, outputs, bias, activation, mark: 0 };
     let words = speed(&|[logits, ..]| cpu.precomputed_logits(network, &[0; ROW], logits));
     report(cpu, "precomputed network", "G numbers/s", (5 * width) as f64 * words, peak);
-    show("dot int8 row", &|[row, ..]| _ = black_box(cpu.dot_quantized(row, (0.1, &levels))));
+    let long_row = (Int8Rows { levels: &levels, scales: &[0.1], width: ROW }, 0);
+    show("dot int8 row", &|[row, logits, _]| {
+        cpu.add_quantized_logits(long_row, row, &mut logits[..1])
+    });
     show("GRU gates", &|[gates, u, state]| cpu.gru_step(gates, u, &values, &mut state[..ROW / 3]));
     show("top-4 pooling", &|[z, y, _]| {
         cpu.top_mean((z, &values[..48]), 4, &mut y[..48], &mut [Winners::default(); 48])

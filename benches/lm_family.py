@@ -15,7 +15,7 @@ from harness import report, talweg
 
 # The same sizes and length for all, so that only the setting under test differs.
 SHORT = "--epochs 3 --embedding-dim 96 --output-dim 96 --batch-size 1024"
-FEEDFORWARD = f"{SHORT} --hidden 384"
+FEEDFORWARD = f"{SHORT} --arch feedforward --hidden 384"
 SOUL = "--shortlist 768 --classes 256"
 NETWORKS = {
     "feedforward": FEEDFORWARD,
@@ -107,7 +107,7 @@ class Bench:
 
     def softmax(self) -> None:
         """The speed of the five-minute network's sizes. These runs are too short to learn much."""
-        sizes = "--embedding-dim 128 --hidden 528 --output-dim 128 --batch-size 1024"
+        sizes = f"{FEEDFORWARD} --embedding-dim 128 --hidden 528 --output-dim 128"
         for output in (
             "--output-layer full --steps 80",
             "--shortlist 1024 --classes 512 --steps 800",

@@ -1,4 +1,4 @@
-"""Trains with default settings under a time limit, and measures that alone and with a 5-gram."""
+"""Trains under a time limit, and measures that alone, across lines, and mixed with a 5-gram."""
 
 import argparse
 import tempfile
@@ -12,12 +12,19 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with {train,valid,test}.txt.xz")
     parser.add_argument("model", type=Path, help="where to save the model")
     parser.add_argument("--time-limit", default="5m")
+    parser.add_argument("--arch", default="hybrid")
     arguments = parser.parse_args()
     train, dev, test = parts(arguments.data / "{}.txt.xz", "valid")
-    limit = ("--time-limit", arguments.time_limit)
-    training = talweg("lm", "train", train, "--dev", dev, "-o", arguments.model, *limit)
-    report("training", peak_megabytes=training.peak_megabytes, **training.result)
-    report("test", **talweg("lm", "eval", "-m", arguments.model, test).result)
+
+    flags = ("--time-limit", arguments.time_limit, "--arch", arguments.arch)
+    training = talweg("lm", "train", train, "--dev", dev, "-o", arguments.model, *flags)
+    sizes = {"peak_megabytes": training.peak_megabytes, "bytes": arguments.model.stat().st_size}
+    report("training", **sizes, **training.result)
+    evaluation = ("lm", "eval", "-m", arguments.model, test)
+    report("test", **talweg(*evaluation).result)
+    if arguments.arch == "hybrid":
+        report("across lines", **talweg(*evaluation, "--across-lines").result)
+
     with tempfile.TemporaryDirectory() as folder:
         counts, mixed = Path(folder, "5gram.talweg"), Path(folder, "mixed.talweg")
         talweg("lm", "train", train, "-o", counts, "--arch", "ngram")

@@ -3,7 +3,7 @@
 usage: scale.py DATA FOLDER [TASK...]
 
 DATA has the folders lm, mt, speech, clauses and reading. FOLDER needs 5 GB, and GNU time
-must be installed. The TASKs are lm, large, tm, rescore, wer, clause, read and limits.
+must be installed. The TASKs are lm, tm, rescore, wer, clause, read and limits.
 Networks train for a fixed number of steps, so that what grows is the cost of the data alone.
 """
 
@@ -72,7 +72,7 @@ def lm(data: Path) -> None:
     texts = read_lines(data / "lm/eltec-en/train.txt.xz")[::10]
     multiply("train.txt", texts, respelling(texts))
     multiply("test.txt", read_lines(data / "lm/eltec-en/test.txt.xz"))
-    sizes = "--embedding-dim 128 --hidden 384 --output-dim 128 --batch-size 1024"
+    sizes = "--arch feedforward --embedding-dim 128 --hidden 384 --output-dim 128 --batch-size 1024"
     compare(
         f"lm train #-train.txt -o #.talweg --steps 200 {sizes}",
         "lm train #-train.txt -o #-ngram.talweg --arch ngram",
@@ -89,17 +89,6 @@ def lm(data: Path) -> None:
         "lm quantize -m #.talweg -o small.talweg",
         "info #.talweg --verify",
     )
-
-
-def large(data: Path) -> None:
-    texts = read_lines(data / "lm/eltec-en/train.txt.xz")
-    multiply("large.txt", texts, respelling(texts))
-    training = measure("lm train 10-large.txt -o large.talweg --time-limit 5m --json")
-    facts = talweg("info", "large.talweg").result
-    test = measure(f"lm eval -m large.talweg {data}/lm/eltec-en/test.txt.xz --json")
-    sizes = {key: facts[key] for key in ("vocabulary_size", "bytes")}
-    report("large training", megabytes=training.peak_megabytes, **training.result, **sizes)
-    report("large test", seconds=test.seconds, megabytes=test.peak_megabytes, **test.result)
 
 
 def tm(data: Path) -> None:
@@ -218,7 +207,7 @@ def limits(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {own.__name__: own for own in (lm, large, tm, rescore, wer, clause, read, limits)}
+    tasks = {own.__name__: own for own in (lm, tm, rescore, wer, clause, read, limits)}
     if len(sys.argv) < 3 or not tasks.keys() >= set(sys.argv[3:]):
         sys.exit(__doc__)
     corpora = Path(sys.argv[1]).resolve()

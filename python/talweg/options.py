@@ -70,7 +70,10 @@ class LmMix(_Text, total=False):
 class LmTrain(LmMix, _Network, total=False):
     subwords: PathName | None
     bpe: int | None
-    arch: Literal["hybrid", "feedforward", "log-bilinear", "recurrent", "pseudo-recurrent", "ngram"] | None
+    arch: (
+        Literal["hybrid", "feedforward", "log-bilinear", "recurrent", "pseudo-recurrent", "ngram"]
+        | None
+    )
     output_layer: Literal["soul", "shortlist", "full"] | None
     self_normalize: bool
     normalizer_weight: float | None

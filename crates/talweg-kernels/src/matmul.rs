@@ -79,7 +79,7 @@ impl Cpu {
         }
         match (self.bf16, self.int16) {
             (Some(unit), _) => unit.matmul(out, a, b),
-            (_, Some(unit)) if unit.repays(&[a.rows, b.rows, b.columns]) => unit.matmul(out, a, b),
+            (_, Some(unit)) if unit.repays(b) => unit.matmul(out, a, b),
             _ => float::matmul(self, out, a, b),
         }
     }

@@ -39,11 +39,17 @@ impl Cpu {
         })
     }
 
-    /// `values · (scale · levels)`
-    pub fn dot_quantized(self, values: &[f32], (scale, levels): (f32, &[i8])) -> f32 {
-        let ((values, rest), (levels, level_rest)) =
-            (values.as_chunks::<PARTIAL_SUMS>(), levels.as_chunks::<PARTIAL_SUMS>());
-        vectorize!(self, |simd| {
+    /// [`Cpu::class_logits`] for the rows of a table from `first` on. `logits` come with the biases.
+    pub fn add_quantized_logits(
+        self,
+        (table, first): (Int8Rows, usize),
+        state: &[f32],
+        logits: &mut [f32],
+    ) {
+        let (values, rest) = state.as_chunks::<PARTIAL_SUMS>();
+        vectorize!(self, |simd| for (logit, row) in logits.iter_mut().zip(first..) {
+            let (scale, levels) = table.row(row);
+            let (levels, level_rest) = levels.as_chunks::<PARTIAL_SUMS>();
             let mut sums = [0.0; PARTIAL_SUMS];
             for (values, levels) in values.iter().zip(levels) {
                 for at in 0..PARTIAL_SUMS {
@@ -51,7 +57,7 @@ impl Cpu {
                 }
             }
             let rest = rest.iter().zip(level_rest).map(|(value, &level)| value * f32::from(level));
-            scale * (lanes::sum(simd, &sums) + rest.sum::<f32>())
+            *logit += scale * (lanes::sum(simd, &sums) + rest.sum::<f32>());
         })
     }
 }

@@ -102,7 +102,9 @@ fn check_quantized_row(width: usize) {
             assert!((rounded - row[at]).abs() <= 0.5001 * scale);
             dot += rounded * other[at];
         }
-        assert!((cpu.dot_quantized(&other, (scale, &levels)) - dot).abs() < 1e-4);
+        let (table, mut logits) = (Int8Rows { levels: &levels, scales: &[scale], width }, [2.0]);
+        cpu.add_quantized_logits((table, 0), &other, &mut logits);
+        assert!((logits[0] - 2.0 - dot).abs() < 1e-4);
         assert!(cpu.quantize(&vec![0.0; width], &mut levels) > 0.0 && levels == vec![0; width]);
     }
 }

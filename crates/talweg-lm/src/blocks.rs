@@ -44,8 +44,14 @@ impl Block {
         Ok(block)
     }
 
+    /// Training reads a folder as one text.
+    pub fn with_files_joined(mut self) -> Self {
+        self.texts.retain(|text| text != PARTING);
+        self
+    }
+
     pub fn kind(&self) -> TextKind {
-        TextKind::of(self.texts.iter().map(String::as_str).filter(|&text| text != PARTING))
+        TextKind::of(self.texts.iter().map(String::as_str))
     }
 
     pub fn lines(&self, tokenizer: Tokenizer, reach: Reach) -> Vec<Cow<'_, str>> {

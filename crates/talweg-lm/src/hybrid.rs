@@ -12,6 +12,7 @@ mod index;
 mod tests;
 
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};
+use talweg_text::Vocabulary;
 
 pub(crate) use self::cache::{CACHED_TOKENS, CACHES, cached_counts};
 pub(crate) use self::gate::{Evidence, Gate};
@@ -35,7 +36,7 @@ pub(crate) struct Counts {
 impl Counts {
     /// The word's relative frequency, with each follower's count less the [`DISCOUNT`].
     fn share(self) -> f32 {
-        if self.of_ngram == 0 {
+        if self.of_ngram == 0 || self.of_context == 0 {
             return 0.0;
         }
         let followers = self.followers.min(self.of_context) as f32;
@@ -63,6 +64,9 @@ impl Hybrid {
         let cached = (reach == Reach::Document).then(|| cached_counts(ids, positions));
         let mix = |own: &[usize], outputs: &[f32], log_probs: Vec<f32>| {
             let (mut gate, mut counts) = (&self.line_gate, self.index.counts(ids, own));
+            if reach == Reach::UnseenLine {
+                leave_copies_out(&mut counts, (ids, own));
+            }
             if let Some(cached) = &cached {
                 let first = positions.partition_point(|&position| position < own[0]);
                 counts = with_caches(&counts, gate.experts, &cached[first * CACHES.len()..]);
@@ -142,4 +146,21 @@ impl Hybrid {
 pub(crate) fn with_caches(counts: &[Counts], experts: usize, cached: &[Counts]) -> Vec<Counts> {
     let rows = counts.chunks(experts).zip(cached.chunks(CACHES.len()));
     rows.flat_map(|(counts, cached)| counts.iter().chain(cached)).copied().collect()
+}
+
+/// Takes one occurrence of a line out of its `counts [positions, experts]`, if the training text has
+/// every n-gram of it. The line then scores as if it had not been trained on.
+pub(crate) fn leave_copies_out(counts: &mut [Counts], (ids, positions): (&[u32], &[usize])) {
+    let (experts, mut start) = (counts.len() / positions.len(), 0);
+    for line in positions.chunk_by(|&a, &b| b == a + 1 && ids[a] != Vocabulary::END) {
+        let own = &mut counts[start * experts..][..line.len() * experts];
+        start += line.len();
+        if own.iter().all(|own| own.of_ngram > 0 || own.of_context == 0) {
+            for own in own.iter_mut().filter(|own| own.of_ngram > 0) {
+                own.followers -= u32::from(own.of_ngram == 1);
+                own.of_ngram -= 1;
+                own.of_context -= 1;
+            }
+        }
+    }
 }

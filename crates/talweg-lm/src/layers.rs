@@ -24,8 +24,8 @@ pub(crate) use self::recurrent::Recurrent;
 pub(crate) use self::rms_norm::RmsNorm;
 use crate::contexts::Contexts;
 
-/// A layer with fewer weights costs too little to be worth any rounding.
-const LEAST_WEIGHTS_IN_INT8: usize = 1 << 15;
+/// A matrix with fewer weights costs too little to be worth any rounding.
+const LEAST_WEIGHTS_IN_INT8: usize = 1 << 14;
 
 /// A map from `x [rows, inputs]` to `y [rows, outputs]`. It holds sizes, and is lent its weights, so
 /// the same layer trains on owned buffers and scores on a mapped file.

@@ -30,6 +30,8 @@ const ROUGH_WINDOW: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     Line,
+    /// The line alone, without what a hybrid has counted of that very line in training.
+    UnseenLine,
     /// The lines before it too, back to an empty one.
     Document,
 }

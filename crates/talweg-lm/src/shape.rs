@@ -180,7 +180,7 @@ impl Shape {
         network.push(PredictedRows { width: network.output_dim() });
 
         if let Some(width) = self.output_dim {
-            network.push(projection(&network, width));
+            network.push(Dense { allows_int8: true, ..projection(&network, width) });
             network.push(RmsNorm { width });
         }
         network

@@ -101,6 +101,16 @@ impl LanguageModel {
         BlockScorer { model: self, cpu, reach: Reach::Line, oovs, ids: Vec::new() }.score(lines)
     }
 
+    /// [`LanguageModel::score_lines`] for lines that may have been trained on, and must not gain by it.
+    pub(crate) fn score_as_unseen(
+        &self,
+        cpu: Cpu,
+        lines: &[impl AsRef<str> + Sync],
+    ) -> Vec<LineScore> {
+        let (reach, oovs) = (Reach::UnseenLine, Oovs::Spelt);
+        BlockScorer { model: self, cpu, reach, oovs, ids: Vec::new() }.score(lines)
+    }
+
     /// The natural-log probability of each text by the frequencies of its tokens alone.
     pub fn score_without_context(&self, engine: &Engine, texts: &[&str]) -> Vec<f64> {
         // An ARPA file may give a word next to no probability, which is no frequency.
@@ -118,7 +128,7 @@ impl LanguageModel {
 
     fn block_scorer(&self, engine: &Engine, reach: Reach) -> Result<BlockScorer<'_>> {
         if reach == Reach::Document && !self.scorer.reads_across_lines() {
-            let advice = "--across-lines needs a model of the default --arch, or one that was trained with --across-lines";
+            let advice = "--across-lines needs a finished model of the default --arch, or one that was trained with --across-lines";
             return Err(BadOption(advice.into()).into());
         }
         let oovs = self.usual_oovs();

@@ -53,6 +53,8 @@ pub struct DocumentReader {
     /// In a folder, the file that is being read and those after it.
     file: Option<Arc<str>>,
     files_to_come: std::vec::IntoIter<Input>,
+    /// Since the last document.
+    has_changed_file: bool,
 }
 
 enum Source {
@@ -74,7 +76,13 @@ impl DocumentReader {
 
     pub fn new(reader: LineReader, format: &TextFormat) -> Result<Self, TextError> {
         let source = Source::new(reader, format)?;
-        Ok(Self { format: format.clone(), source, file: None, files_to_come: Default::default() })
+        Ok(Self {
+            format: format.clone(),
+            source,
+            file: None,
+            files_to_come: Default::default(),
+            has_changed_file: false,
+        })
     }
 
     /// Fails now if a file of `input` cannot be opened.
@@ -94,15 +102,15 @@ impl DocumentReader {
 
     /// The next document, or `None` at the end. After a [`TextError::Line`], reading can go on.
     pub fn next_document(&mut self) -> Result<Option<Document>, TextError> {
-        let mut starts_file = false;
         loop {
             if let Some(document) = self.source.next(self.format.field())? {
+                let starts_file = std::mem::take(&mut self.has_changed_file);
                 return Ok(Some(Document { file: self.file.clone(), starts_file, ..document }));
             }
             let Some(path) = self.files_to_come.next() else { return Ok(None) };
             self.source =
                 Source::new(LineReader::open(&path, self.format.encoding)?, &self.format)?;
-            (self.file, starts_file) = (Some(self.name().into()), true);
+            (self.file, self.has_changed_file) = (Some(self.name().into()), true);
         }
     }
 

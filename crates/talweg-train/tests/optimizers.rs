@@ -33,7 +33,8 @@ fn adam_over_shards_is_adam_over_their_sum() {
 /// involves all 64 inputs, and their curvatures `c` span a factor of 10,000.
 fn misfit_after(mut update: impl FnMut(u64, AdamStep, &mut [f32], &[f32])) -> f32 {
     const SIDE: usize = 64;
-    let entry = |v: usize, at: usize| if (v & at).count_ones() % 2 == 0 { 0.125 } else { -0.125 };
+    let entry =
+        |v: usize, at: usize| if (v & at).count_ones().is_multiple_of(2) { 0.125 } else { -0.125 };
     let targets = whole_numbers(SIDE * SIDE, 4);
     let (mut weights, mut misfit) = (vec![0.0; SIDE * SIDE], 0.0);
     for number in 1..=200 {

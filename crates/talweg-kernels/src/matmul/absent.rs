@@ -48,7 +48,7 @@ pub(crate) enum Int16Unit {}
 pub(crate) struct Blocks;
 
 impl Int16Unit {
-    pub(super) fn repays(self, _: &[usize]) -> bool {
+    pub(super) fn repays(self, _: Matrix) -> bool {
         match self {}
     }
 

@@ -28,7 +28,7 @@ const BLOCK_DEPTH: usize = 512;
 /// tile needs one address, and it keeps the lines out of one another's cache sets.
 const LINE_PITCH: usize = BLOCK_DEPTH / 2 + 16;
 const BLOCK_ROWS: usize = 2 * PANEL;
-/// A matmul with a shorter side than this would not repay the rounding of its operands.
+/// With a shorter side of `b`, a matmul would not repay the rounding of its operands.
 const LEAST_SIDE: usize = 32;
 
 thread_local! {
@@ -52,8 +52,9 @@ impl Int16Unit {
         (found && has_two_multipliers).then_some(Self(()))
     }
 
-    pub(super) fn repays(self, sides: &[usize]) -> bool {
-        sides.iter().all(|&side| side >= LEAST_SIDE)
+    /// The rows of `a` have no say, or a result would depend on its batch.
+    pub(super) fn repays(self, b: Matrix) -> bool {
+        b.rows.min(b.columns) >= LEAST_SIDE
     }
 
     pub(super) fn matmul(self, out: &mut [f32], a: Matrix, b: Matrix) {
@@ -189,8 +190,10 @@ fn tile<const WIDTH: usize, const ROWS: usize>(
     }
 }
 
+/// The last columns, if they fill no strip.
 #[cold]
-fn store_part(out: &mut [f32], values: [f32; STRIP], adds: bool) {
+#[inline(never)]
+pub(super) fn store_part(out: &mut [f32], values: [f32; STRIP], adds: bool) {
     for (out, value) in out.iter_mut().zip(values) {
         *out = if adds { *out + value } else { value };
     }

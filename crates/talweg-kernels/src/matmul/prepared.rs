@@ -29,9 +29,7 @@ impl Cpu {
     pub fn prepare(self, b: Matrix) -> Prepared {
         let layout = match (self.bf16, self.int16) {
             (Some(unit), _) => Layout::Rounded(unit, unit.prepare(b)),
-            (_, Some(unit)) if unit.repays(&[b.rows, b.columns]) => {
-                Layout::Scaled(unit, unit.prepare(b))
-            }
+            (_, Some(unit)) if unit.repays(b) => Layout::Scaled(unit, unit.prepare(b)),
             _ => Layout::Strips(vectorize!(self, |simd| strips(simd, b))),
         };
         Prepared { shape: [b.rows, b.columns], layout }

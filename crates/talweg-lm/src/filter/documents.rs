@@ -5,7 +5,7 @@ use talweg_text::paragraphs;
 
 use super::{Conventions, repetition};
 use crate::blocks::is_blank;
-use crate::{Engine, LanguageModel, LineScore, Oovs, Totals, WordScore};
+use crate::{Engine, LanguageModel, LineScore, Totals, WordScore};
 
 const DOCUMENTS_AT_ONCE: usize = 10_000;
 
@@ -42,7 +42,7 @@ impl DocumentScore {
             let (lines, surcharges): (Vec<_>, Vec<_>) =
                 documents.par_iter().map(|own| (lines_of(own), surcharge(own))).unzip();
             let all: Vec<_> = lines.iter().flatten().collect();
-            let mut scores = model.score_lines(engine.cpu, &all, Oovs::Spelt);
+            let mut scores = model.score_as_unseen(engine.cpu, &all);
             scores.iter_mut().for_each(LineScore::allow_oovs);
             let mut scores = scores.into_iter();
             let pool = |(lines, surcharge): (&Vec<_>, _)| Self {

@@ -29,10 +29,13 @@ type Numbered = Vec<Option<[u32; 2]>>;
 
 /// `[positions, caches]`: for the word at each of the ascending `positions`.
 pub(crate) fn cached_counts(ids: &[u32], positions: &[usize]) -> Vec<Counts> {
-    let (Some(first), Some(&last)) = (positions.first(), positions.last()) else {
-        return Vec::new();
-    };
-    let start = first.saturating_sub(CACHED_TOKENS);
+    let near = positions.chunk_by(|a, b| b - a <= CACHED_TOKENS);
+    near.flat_map(|positions| counts_of_near(ids, positions)).collect()
+}
+
+fn counts_of_near(ids: &[u32], positions: &[usize]) -> Vec<Counts> {
+    let (start, last) =
+        (positions[0].saturating_sub(CACHED_TOKENS), positions[positions.len() - 1]);
     let ids = &ids[start..=last];
 
     let mut counts = vec![Counts::default(); positions.len() * CACHES.len()];

@@ -57,20 +57,19 @@ impl NgramIndex {
         let mut followers = Followers::new(order, ids.len());
         for length in 0..order {
             // For each word: where its list goes on, and the first rank of its last context.
-            let mut lists: Vec<_> = starts.iter().map(|&start| (start, NO_RANK)).collect();
+            let mut cursors: Vec<_> = starts.iter().map(|&start| (start, NO_RANK)).collect();
             let (mut context, mut different) = (0, 0);
-            for (places, first) in places.chunks(SORTED_AT_ONCE).zip((0..).step_by(SORTED_AT_ONCE))
-            {
+            for (some, first) in places.chunks(SORTED_AT_ONCE).zip((0..).step_by(SORTED_AT_ONCE)) {
                 go_on(stop)?;
                 // A loop of loads alone lets their cache misses overlap.
-                let words: Vec<_> =
-                    places.iter().map(|&own| ids[(own & !OPENS) as usize]).collect();
-                for ((&place, word), rank) in places.iter().zip(words).zip(first..) {
+                let next_words: Vec<_> =
+                    some.iter().map(|&own| ids[(own & !OPENS) as usize]).collect();
+                for ((&place, word), rank) in some.iter().zip(next_words).zip(first..) {
                     if place & OPENS != 0 && rank > 0 {
                         followers.set(length, [context, rank], different);
                         (context, different) = (rank, 0);
                     }
-                    let (end, last_context) = &mut lists[word as usize];
+                    let (end, last_context) = &mut cursors[word as usize];
                     let is_new = std::mem::replace(last_context, context) != context;
                     different += u32::from(is_new);
 

@@ -77,7 +77,8 @@ impl Layer for Recurrent {
     }
 
     fn pack(&self, cpu: Cpu, weights: &[f32]) -> Option<Box<dyn PackedLayer>> {
-        let in_int8 = weights.len() >= LEAST_WEIGHTS_IN_INT8;
+        // It has two matrices.
+        let in_int8 = weights.len() / 2 >= LEAST_WEIGHTS_IN_INT8;
         let cells = self.over(cpu, &Contexts::default()).pack(weights, in_int8);
         Some(Box::new(Packed { layer: *self, cells }))
     }

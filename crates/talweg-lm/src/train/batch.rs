@@ -152,11 +152,11 @@ impl<'a> Sampler<'a> {
     fn next_line(&self, index: usize) -> usize {
         let (sample, tokens) = (&self.sample, self.sample.tokens());
         let is_cut = |&at: &usize| {
-            let reach = if at.is_multiple_of(LONG_LINE_PIECE) { LEAST_UNCUT } else { 0 };
             let (ids, position) = (&sample.ids, sample.position(at));
-            let is_deep =
-                || !ids[position.saturating_sub(reach)..position].contains(&Vocabulary::END);
-            at == 0 || starts_line(ids, position) || reach > 0 && is_deep()
+            let before = &ids[position.saturating_sub(LEAST_UNCUT)..position];
+            let cuts_a_long_line =
+                at.is_multiple_of(LONG_LINE_PIECE) && !before.contains(&Vocabulary::END);
+            at == 0 || starts_line(ids, position) || cuts_a_long_line
         };
         (index..tokens).find(is_cut).unwrap_or(tokens)
     }

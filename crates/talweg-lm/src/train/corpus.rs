@@ -172,7 +172,8 @@ impl Corpus {
                 if is_known(dev.ids[at]) { &mut dev.positions } else { &mut dev.oovs }.push(at);
             }
         }
-        let [oovs, tokens] = [0, dev.positions.len()].map(|known| (known + dev.oovs.len()) as u64);
+        let oovs = dev.oovs.len() as u64;
+        let tokens = oovs + dev.positions.len() as u64;
         Warning::about_unknown_words("the held-out text", oovs, tokens).map(&mut *warn);
         if dev.positions.is_empty() {
             warn(Warning::NoDevText);

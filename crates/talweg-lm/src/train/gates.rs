@@ -6,25 +6,41 @@ use std::sync::atomic::AtomicBool;
 use rayon::prelude::*;
 use talweg_kernels::{AdamStep, Cpu};
 use talweg_nn::random::{Shuffle, generator};
-use talweg_text::Vocabulary;
 use talweg_train::{Batch, DenseOptimizer, Learner, Limits, Optimizer, RunState};
 
 use super::Purpose;
 use crate::dev::DevText;
-use crate::hybrid::{Counts, Evidence, Gate, Hybrid, NgramIndex, cached_counts, with_caches};
+use crate::hybrid::{
+    Counts, Evidence, Gate, Hybrid, NgramIndex, cached_counts, leave_copies_out, with_caches,
+};
 use crate::parameters::Parameters;
 use crate::{LmError, Reach, Result};
 
 /// More dev tokens than this teach a gate no more.
-pub(super) const MOST_GATE_TOKENS: usize = 300_000;
+const MOST_TOKENS: usize = 300_000;
+/// The network's outputs for them are all held at once: 160 MB.
+const MOST_OUTPUTS: usize = 40_000_000;
+/// The caches read all the text before a run, so a longer dev text gives only a few long runs.
+const LONG_TEXT: usize = 1_000_000;
+const RUNS_OF_A_LONG_TEXT: usize = 32;
+/// Adjacent words are alike, so they are sampled and held out in runs.
+const RUN: usize = 64;
 /// What fitting both takes for each, on one core, beside running the network.
 pub(super) const GATE_SECONDS_PER_TOKEN: f64 = 8e-6;
+const AT_ONCE: usize = 2048;
 const BATCH: usize = 256;
 const EPOCHS: usize = 3;
 const LEAST_STEPS: usize = 100;
 const STEP: AdamStep = AdamStep { rate: 0.015, weight_decay: 0.05 };
-/// Every so many runs of words, one is kept to choose the best weights by.
-const HELD_OUT: (usize, usize) = (8, 64);
+/// One run in so many is kept to choose the best weights by.
+const RUNS_PER_HELD_OUT: usize = 8;
+
+/// The places to fit the gates at, for a network whose output has this `width`.
+pub(super) fn gate_sample(dev: &DevText, most: usize, width: usize) -> Vec<usize> {
+    let most = most.min(MOST_TOKENS).min(MOST_OUTPUTS / width);
+    let long_run = (most / RUNS_OF_A_LONG_TEXT).max(RUN);
+    dev.sample(most, if dev.ids.len() > LONG_TEXT { long_run } else { RUN })
+}
 
 /// The hybrid, and its natural-log probability of the word at each place of the `sample`. Runs on the
 /// current pool.
@@ -37,15 +53,19 @@ pub(super) fn fit_gates(
     // Counts never predict an unknown word. Without any, a gate would learn to leave them nothing.
     let (ids, positions) = (&dev.ids[..], &dev.with_oovs(sample)[..]);
     let how = (&parameters.packed(cpu), Reach::Document);
-    let keep = |own: &[usize], outputs: &[f32], log_probs| {
-        (outputs.to_vec(), (log_probs, index.counts(ids, own)))
-    };
-    let (outputs, (log_probs, counts)): (Vec<_>, (Vec<_>, Vec<_>)) =
-        parameters.map_batches(how, ids, positions, keep).into_iter().unzip();
-    let (outputs, log_probs, counts) = (outputs.concat(), log_probs.concat(), counts.concat());
+    let keep = |_: &[usize], outputs: &[f32], log_probs| (outputs.to_vec(), log_probs);
+    let (mut outputs, mut log_probs) = (Vec::new(), Vec::new());
+    for (own_outputs, own_log_probs) in parameters.map_batches(how, ids, positions, keep) {
+        outputs.extend(own_outputs);
+        log_probs.extend(own_log_probs);
+    }
+    let counts: Vec<_> =
+        positions.par_chunks(AT_ONCE).flat_map_iter(|own| index.counts(ids, own)).collect();
 
     let experts = index.order - 1;
-    let unseen = without_copies(&counts, experts, (ids, positions));
+    // A dev line that the training text has too would teach a gate to trust every long match.
+    let mut unseen = counts.clone();
+    leave_copies_out(&mut unseen, (ids, positions));
     let cached = cached_counts(ids, positions);
     let gates: Result<Vec<_>> = [&unseen, &with_caches(&unseen, experts, &cached)]
         .into_par_iter()
@@ -54,36 +74,20 @@ pub(super) fn fit_gates(
     let [line_gate, document_gate] = gates?.try_into().ok().expect("there are two");
 
     let (gate, counts) = match parameters.shape.reach() {
-        Reach::Line => (&line_gate, counts),
+        Reach::Line | Reach::UnseenLine => (&line_gate, counts),
         Reach::Document => (&document_gate, with_caches(&counts, experts, &cached)),
     };
-    let evidence = Evidence { outputs: &outputs, counts: &counts, log_probs: &log_probs };
-    let scores = gate.log_probabilities(evidence).into_iter().zip(positions);
+    let batches =
+        outputs.par_chunks(AT_ONCE * gate.output_dim()).zip(log_probs.par_chunks(AT_ONCE));
+    let score = |((outputs, log_probs), counts)| {
+        gate.log_probabilities(Evidence { outputs, counts, log_probs })
+    };
+    let scores: Vec<_> =
+        batches.zip(counts.par_chunks(AT_ONCE * gate.experts)).flat_map_iter(score).collect();
+    let scores = scores.into_iter().zip(positions);
     let scores =
         scores.filter(|own| dev.oovs.binary_search(own.1).is_err()).map(|own| own.0).collect();
     Ok((Hybrid { index, line_gate, document_gate }, scores))
-}
-
-/// A dev line that the training text has too would teach a gate to trust every long match. So one
-/// occurrence of such a line is taken out of its counts.
-fn without_copies(
-    counts: &[Counts],
-    experts: usize,
-    (ids, positions): (&[u32], &[usize]),
-) -> Vec<Counts> {
-    let (mut counts, mut start) = (counts.to_vec(), 0);
-    for line in positions.chunk_by(|&a, &b| b == a + 1 && ids[a] != Vocabulary::END) {
-        let own = &mut counts[start * experts..][..line.len() * experts];
-        start += line.len();
-        if own.iter().all(|own| own.of_ngram > 0 || own.of_context == 0) {
-            for own in own.iter_mut().filter(|own| own.of_ngram > 0) {
-                own.followers -= u32::from(own.of_ngram == 1);
-                own.of_ngram -= 1;
-                own.of_context -= 1;
-            }
-        }
-    }
-    counts
 }
 
 fn fit(cpu: Cpu, evidence: Evidence, seed: u64) -> Result<Gate> {
@@ -91,7 +95,7 @@ fn fit(cpu: Cpu, evidence: Evidence, seed: u64) -> Result<Gate> {
     let (experts, width) = (evidence.counts.len() / words, evidence.outputs.len() / words);
     let gate = Gate::new(experts, width, &mut generator(seed, &[Purpose::Gates as u64]));
     let (held_out, trained): (Vec<_>, Vec<_>) =
-        (0..words).partition(|word| word / HELD_OUT.1 % HELD_OUT.0 == HELD_OUT.0 - 1);
+        (0..words).partition(|word| (word / RUN + 1).is_multiple_of(RUNS_PER_HELD_OUT));
     if held_out.is_empty() {
         return Ok(gate);
     }

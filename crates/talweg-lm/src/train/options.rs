@@ -14,6 +14,8 @@ use crate::{
 
 pub(super) const MOST_BATCH: usize = 1 << 16;
 pub(super) const MOST_TREE_DEPTH: usize = 8;
+/// A cell's cost grows with the square of its units, so a wider layer is meant to be a dense one.
+const WIDEST_USEFUL_CELL: usize = 2048;
 
 /// Whatever is `None` is fitted to the text and the time. `docs/training.md` explains each.
 #[derive(Args, Clone, Debug, Default)]
@@ -246,7 +248,8 @@ impl TrainOptions {
             || model.self_normalize
             || model.pooling.is_some()
             || network.activation.is_some()
-            || network.no_taper;
+            || network.no_taper
+            || network.hidden.iter().flatten().any(|&units| units > WIDEST_USEFUL_CELL);
         // A shortlist has an n-gram model of its own.
         let has_backoff = model.output_layer == Some(OutputLayer::Shortlist);
         let needs_a_cell = model.cell.is_some() || model.across_lines;

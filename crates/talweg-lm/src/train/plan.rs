@@ -42,6 +42,14 @@ const fn size(dim: usize, hidden: usize, shortlist: usize, classes: usize) -> Si
     Size { embedding_dim: dim, hidden, output_dim: dim, shortlist, classes }
 }
 
+impl Size {
+    /// The shortlist and the classes. A hybrid's counts make up for a shorter shortlist.
+    fn tree(&self, shape: &Shape) -> (usize, usize) {
+        let shorter = (self.shortlist * 2 / 3).next_multiple_of(32);
+        (if shape.ngram_order.is_some() { shorter } else { self.shortlist }, self.classes)
+    }
+}
+
 /// Each costs about twice as much as the one before.
 const SIZES: [Size; 8] = [
     size(32, 96, 256, 64),
@@ -94,7 +102,7 @@ pub(super) fn plan(options: &TrainOptions, corpus: &Corpus, budget: &Budget) -> 
     let candidate = |size: &Size| {
         let shape = shape(options, size);
         let (shortlist, classes) = match options.model.output_layer.unwrap_or_default() {
-            OutputLayer::Soul => (size.shortlist, size.classes),
+            OutputLayer::Soul => size.tree(&shape),
             OutputLayer::Shortlist => (SHORTLIST_ALONE, 0),
             OutputLayer::Full => (corpus.lexicon.vocabulary.size(), 0),
         };

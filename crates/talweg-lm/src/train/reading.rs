@@ -22,7 +22,6 @@ use crate::lexicon::{Cutter, Lexicon};
 use crate::{Container, LmError, Reach, Result, SOURCE_MARK, Warning, open_subwords};
 
 const LEAST_USEFUL_TOKENS: u64 = 2_000;
-const IDS_WRITTEN_AT_ONCE: usize = 1 << 18;
 /// The tokeniser is chosen by the start of so many of the texts.
 const MOST_SAMPLED_TEXTS: usize = 8;
 /// The shares of the time limit that the text and the dev text may take.
@@ -113,17 +112,10 @@ impl<'a> Reading<'a> {
                     clock.started.elapsed().as_secs_f64() + (before + tokens) as f64 * cost;
                 clock.limit.is_some_and(|limit| needed > share * limit.as_secs_f64())
             };
-            let (text, mut ids) =
-                (sampled.next().map_or_else(|| self.open(input), Ok)?, Vec::new());
-            let stage = format!("text {turn}");
-            self.tokens((&stage, before), text, &lexicon.cutter, is_late, |token| {
-                ids.push(match token {
-                    Token::Word(word) => draft.vocabulary.add(word),
-                    Token::End => Vocabulary::END,
-                });
-                if ids.len() >= IDS_WRITTEN_AT_ONCE { draft.append(&mut ids) } else { Ok(()) }
-            })?;
-            draft.append(&mut ids)?;
+            let text = sampled.next().map_or_else(|| self.open(input), Ok)?;
+            let (stage, cutter) = (format!("text {turn}"), &lexicon.cutter);
+            let add = |lines: &[Cow<str>]| draft.add_lines(cutter, lines);
+            self.read((&stage, before), text, cutter.tokenizer, is_late, add)?;
             draft.ends.push(draft.ids.tokens);
         }
         if draft.counts[Vocabulary::END as usize] == draft.ids.tokens {
@@ -147,9 +139,15 @@ impl<'a> Reading<'a> {
         let (mut dev, clock) =
             (DevText::default(), Clock { started: Instant::now(), ..self.clock });
         let is_late = |_| clock.has_used(DEV_SHARE);
-        self.tokens(("dev", 0), self.open(text)?, &lexicon.cutter, is_late, |token| {
-            dev.push(lexicon.look_up(token));
-            Ok(())
+        let look_up = |line: &Cow<str>| {
+            let mut tokens = Vec::new();
+            lexicon.cutter.cut(line, |token| tokens.push(lexicon.look_up(token)));
+            tokens
+        };
+        self.read(("dev", 0), self.open(text)?, lexicon.cutter.tokenizer, is_late, |lines| {
+            let tokens: Vec<_> = lines.par_iter().flat_map_iter(look_up).collect();
+            tokens.iter().for_each(|&token| dev.push(token));
+            Ok(tokens.len() as u64)
         })?;
         dev.check(&text.to_string())?.into_iter().for_each(|warning| self.warn(warning));
         Ok(dev)
@@ -161,7 +159,8 @@ impl<'a> Reading<'a> {
     }
 
     fn next_block(&self, reader: &mut DocumentReader) -> Result<Block> {
-        Block::read(reader, &mut Faults::default(), || Ok(self.clock.check_not_stopped()?))
+        let go_on = || Ok(self.clock.check_not_stopped()?);
+        Block::read(reader, &mut Faults::default(), go_on).map(Block::with_files_joined)
     }
 
     /// If the texts differ, the one that needs most cutting decides: cutting does tokenised text
@@ -181,32 +180,19 @@ impl<'a> Reading<'a> {
         Tokenizer::new(splitting, words.lowercase)
     }
 
-    /// `is_late` is asked now and then, with the number of tokens so far. Progress counts on from
-    /// those read `before`.
-    fn tokens(
+    /// Hands the lines to `add`, which returns the number of their tokens. `is_late` is asked now and
+    /// then, with the tokens so far. Progress counts on from those read `before`.
+    fn read(
         &mut self,
         (stage, before): (&str, u64),
         Opened { mut reader, mut block }: Opened,
-        cutter: &Cutter,
+        tokenizer: Tokenizer,
         is_late: impl Fn(u64) -> bool,
-        mut emit: impl FnMut(Token) -> Result<()>,
+        mut add: impl FnMut(&[Cow<str>]) -> Result<u64>,
     ) -> Result<()> {
         let mut tokens = 0;
         loop {
-            let lines = block.lines(cutter.tokenizer, self.reach);
-            // Sub-words and prose are slow to cut, so all threads share that.
-            let spell = |mut spelt: String, line: &Cow<str>| {
-                cutter.cut(line, |token| {
-                    spelt
-                        .extend([if let Token::Word(word) = token { word } else { END_MARK }, "\n"])
-                });
-                spelt
-            };
-            let parts: Vec<_> = lines.par_iter().fold(String::new, spell).collect();
-            for word in parts.iter().flat_map(|part| part.split_terminator('\n')) {
-                emit(if word == END_MARK { Token::End } else { Token::Word(word) })?;
-                tokens += 1;
-            }
+            tokens += add(&block.lines(tokenizer, self.reach))?;
             report_reading(self.session, before + tokens);
             if block.is_last {
                 return Ok(());
@@ -227,13 +213,33 @@ impl Draft {
         Ok(Self { vocabulary, counts: Vec::new(), ids, ends: Vec::new() })
     }
 
-    /// Empties `ids`.
-    fn append(&mut self, ids: &mut Vec<u32>) -> Result<()> {
+    /// All threads cut the lines and look their words up. Only new words wait for their turn, so
+    /// that they are numbered as they come. Returns the number of tokens.
+    fn add_lines(&mut self, cutter: &Cutter, lines: &[Cow<str>]) -> Result<u64> {
+        type Part = (Vec<u32>, Vec<(usize, String)>);
+        let number = |(mut ids, mut new): Part, line: &Cow<str>| {
+            cutter.cut(line, |token| {
+                let Token::Word(word) = token else { return ids.push(Vocabulary::END) };
+                let known = self.vocabulary.id(word);
+                new.extend(known.is_none().then(|| (ids.len(), word.into())));
+                ids.push(known.unwrap_or_default());
+            });
+            (ids, new)
+        };
+        let parts: Vec<_> = lines.par_iter().fold(Part::default, number).collect();
+
+        let before = self.ids.tokens;
+        for (mut ids, new) in parts {
+            new.into_iter().for_each(|(place, word)| ids[place] = self.vocabulary.add(&word));
+            self.append(&ids)?;
+        }
+        Ok(self.ids.tokens - before)
+    }
+
+    fn append(&mut self, ids: &[u32]) -> Result<()> {
         self.counts.resize(self.vocabulary.size(), 0);
         ids.iter().for_each(|&id| self.counts[id as usize] += 1);
-        self.ids.append(ids)?;
-        ids.clear();
-        Ok(())
+        self.ids.append(ids)
     }
 
     /// Learnt pieces never span words, so each distinct word is cut once.
@@ -253,8 +259,9 @@ impl Draft {
         let pieces: Vec<Vec<u32>> = pieces.into_iter().map(number).collect();
         for (&start, &end) in [0].iter().chain(&self.ends).zip(&self.ends) {
             self.ids.scan(start..end, |ids| {
-                draft
-                    .append(&mut ids.iter().flat_map(|&id| &pieces[id as usize]).copied().collect())
+                draft.append(&Vec::from_iter(
+                    ids.iter().flat_map(|&id| &pieces[id as usize]).copied(),
+                ))
             })?;
             draft.ends.push(draft.ids.tokens);
         }

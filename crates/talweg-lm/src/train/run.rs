@@ -12,7 +12,7 @@ use talweg_train::{
 use super::batch::Sampler;
 use super::corpus::Corpus;
 use super::fine_tune::Base;
-use super::gates::{GATE_SECONDS_PER_TOKEN, MOST_GATE_TOKENS};
+use super::gates::{GATE_SECONDS_PER_TOKEN, gate_sample};
 use super::learner::{LmLearner, is_saved_in_int8};
 use super::result::NetworkOutcome;
 use super::snapshot::Snapshot;
@@ -107,7 +107,8 @@ impl NetworkRun<'_> {
         let backoff = (settings.output_layer == OutputLayer::Shortlist)
             .then(|| ngram::backoff(self.corpus, snapshot.current.tree.words(), clock.stop))
             .transpose()?;
-        let index = index::build(self.corpus, &settings, self.base_index, clock.stop)?;
+        let index =
+            index::build(self.corpus, &settings, self.base_index, self.time_left(), clock.stop)?;
         let expected_speed = self.speed.words_per_second(multiply_adds_per_word);
         self.note_outlook(&settings, &state, expected_speed);
 
@@ -163,7 +164,10 @@ impl NetworkRun<'_> {
             self.time_left().map_or(f64::INFINITY, |left| speed * left.as_secs_f64() / 20.0);
         let most =
             (recipe.planned_words as usize / ratio).max(affordable.clamp(64.0, 5_000.0) as usize);
-        let most = shape.ngram_order.map_or(most, |_| most.min(MOST_GATE_TOKENS));
+        if shape.ngram_order.is_some() {
+            let most = most.min(affordable.max(64.0) as usize);
+            return gate_sample(&self.corpus.dev, most, shape.network().output_dim());
+        }
         self.corpus.dev.sample(most, shape.order().map_or(64, |_| 1))
     }
 

@@ -36,6 +36,7 @@ fn the_default_is_a_hybrid_unless_a_flag_needs_another_network() {
         ("--order 3", Architecture::Feedforward),
         ("--self-normalize", Architecture::Feedforward),
         ("--pooling max", Architecture::Feedforward),
+        ("--hidden 3000", Architecture::Feedforward),
         ("--no-taper", Architecture::Feedforward),
         ("--activation tanh", Architecture::Feedforward),
         ("--output-layer shortlist", Architecture::Feedforward),
@@ -122,4 +123,17 @@ fn across_lines_each_file_and_each_record_is_a_document_and_adds_no_token() {
         assert_eq!(two.tokens, 2 * one.tokens);
         assert!((two.perplexity / one.perplexity - 1.0).abs() < 1e-4, "{two:?} {one:?}");
     }
+}
+
+#[test]
+fn junk_that_was_trained_on_does_not_gain_by_it_in_a_filter() {
+    let folder = tempfile::tempdir().unwrap();
+    let [seen, unseen] = ["s5 f9 came s77 f3 f41 s800 mr s12", "s6 f8 came s78 f4 f42 s801 mr s13"];
+    let text = format!("{seen}\n{}", names(5000, (0, 1)));
+    let model = trained(&on(&text, small_run(&folder.path().join("m"), "")));
+
+    let [seen_plainly, unseen_plainly] = [seen, unseen].map(|line| perplexity(&model, line));
+    assert!(seen_plainly < unseen_plainly / 10.0, "{seen_plainly} and {unseen_plainly}");
+    let filtered = model.score_documents(&engine(1), &[seen, unseen]);
+    assert!(filtered[0].perplexity() > filtered[1].perplexity() / 2.0, "{filtered:?}");
 }

@@ -91,8 +91,10 @@ impl<'a> ModelWriter<'a> {
         kind: &str,
         settings: &impl Serialize,
     ) -> Result<(), FileError> {
-        // The format allows no padding, so narrow types go last to keep the others aligned.
-        self.tensors.sort_by_key(|tensor| Reverse(tensor.dtype.bitsize()));
+        // The format allows no padding. In this order each tensor is aligned for its type, and a table
+        // whose rows are whole cache lines starts on one.
+        let alignment = |tensor: &Tensor| (tensor.bytes.len() | DATA_ALIGNMENT).trailing_zeros();
+        self.tensors.sort_by_key(|tensor| Reverse(alignment(tensor)));
         Ok(write_file(path, |file| {
             let header = self.header(kind, settings)?;
             file.write_all(&(header.len() as u64).to_le_bytes())?;

@@ -223,9 +223,8 @@ impl ClassTable<'_> {
                 cpu.class_logits(&all[rows.start * width..rows.end * width], biases, state, logits);
             }
             Rows::Int8(all) => {
-                for ((logit, row), bias) in logits.iter_mut().zip(rows).zip(biases) {
-                    *logit = cpu.dot_quantized(state, all.row(row)) + bias;
-                }
+                logits.copy_from_slice(biases);
+                cpu.add_quantized_logits((all, rows.start), state, logits);
             }
         }
     }

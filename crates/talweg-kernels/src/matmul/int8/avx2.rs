@@ -6,6 +6,7 @@ use std::hint::black_box;
 
 use super::{BLOCK, Left, QUAD, Quantized, SUMS, TURNS};
 use crate::lanes::prefetch;
+use crate::matmul::int16::store_part;
 
 /// A tile of 6 rows by 2 vectors keeps its sums in 12 of the 16 registers.
 const ROWS: usize = 6;
@@ -92,7 +93,7 @@ fn tile<const N: usize>(
         let out = &mut out[row * width..][strip * STRIP..width];
         match out.first_chunk_mut::<STRIP>() {
             Some(whole) => *whole = values,
-            None => out.copy_from_slice(&values[..width % STRIP]),
+            None => store_part(out, values, false),
         }
     }
 }

@@ -53,7 +53,7 @@ pub(in crate::train) fn continuation(
             (old_shape.clone(), recipe(options, corpus, budget, as_it_is))
         });
     let has_fitted_tree = old.tree == TreeKind::Learnt
-        && fitted_size.is_some_and(|size| (size.shortlist, size.classes) == old_tree);
+        && fitted_size.is_some_and(|size| size.tree(old_shape) == old_tree);
     let (shortlist, classes) =
         if has_fitted_tree { (fresh.shortlist, fresh.classes) } else { old_tree };
     let Recipe { batch_size, planned_words, dropout, embedding_dropout, weight_decay, .. } = fresh;
