@@ -46,7 +46,7 @@ impl Counts {
 
 pub(crate) struct Hybrid {
     pub index: NgramIndex,
-    /// Its experts are the index's orders from 2 up.
+    /// Its experts are the index's orders.
     pub line_gate: Gate,
     /// Its experts are those, and then the [`CACHES`].
     pub document_gate: Gate,
@@ -136,8 +136,8 @@ impl Hybrid {
         };
         Ok(Some(Self {
             index: NgramIndex::read(file, prefix, order, parameters.words())?,
-            line_gate: gate("line_gate", order - 1)?,
-            document_gate: gate("document_gate", order - 1 + CACHES.len())?,
+            line_gate: gate("line_gate", order)?,
+            document_gate: gate("document_gate", order + CACHES.len())?,
         }))
     }
 }

@@ -65,6 +65,13 @@ impl Gate {
         &mut self.layers
     }
 
+    /// Those that read the network's output.
+    pub fn scale_output_weights(&mut self, factor: f32) {
+        let rows = FEATURES * self.experts..FEATURES * self.experts + self.output_dim();
+        let weights = &mut self.layers_mut()[0][rows.start * UNITS..rows.end * UNITS];
+        weights.iter_mut().for_each(|weight| *weight *= factor);
+    }
+
     fn dims(experts: usize, output_dim: usize) -> [[usize; 2]; 2] {
         [[FEATURES * experts + output_dim + 1, UNITS], [UNITS + 1, experts]]
     }

@@ -33,6 +33,7 @@ pub(crate) struct NgramIndex {
     starts: Vec<u32>,
     lists: Held<u32>,
     followers: Followers,
+    different_words: u32,
 }
 
 /// The first rank of a context, and the one after its last.
@@ -83,22 +84,27 @@ impl NgramIndex {
             followers.set(length, [context, ids.len() as u32], different);
             std::mem::swap(&mut places, &mut sorted);
         }
-        Ok(Self { order, starts, lists: Box::new(places), followers })
+        Ok(Self::new(order, starts, Box::new(places), followers))
+    }
+
+    fn new(order: usize, starts: Vec<u32>, lists: Held<u32>, followers: Followers) -> Self {
+        let different_words = starts.windows(2).filter(|own| own[0] < own[1]).count() as u32;
+        Self { order, starts, lists, followers, different_words }
     }
 
     pub fn tokens(&self) -> usize {
         self.lists.len()
     }
 
-    /// `[positions, order - 1]`: for the word at each of the ascending `positions`, the counts of its
-    /// bigram, trigram and so on. No n-gram reaches back beyond the start of its sentence.
+    /// `[positions, order]`: for the word at each of the ascending `positions`, the counts of its
+    /// unigram, bigram and so on. No n-gram reaches back beyond the start of its sentence.
     pub fn counts(&self, ids: &[u32], positions: &[usize]) -> Vec<Counts> {
-        let (mut counts, lengths) = (Vec::new(), self.order - 1);
+        let mut counts = Vec::new();
         for near in positions.chunk_by(|a, b| b - a <= self.order) {
-            let first = near[0].saturating_sub(lengths);
+            let first = near[0].saturating_sub(self.order - 1);
             let all = self.counts_of_all(&ids[first..=near[near.len() - 1]]);
             for position in near {
-                counts.extend(&all[(position - first) * lengths..][..lengths]);
+                counts.extend(&all[(position - first) * self.order..][..self.order]);
             }
         }
         counts
@@ -106,18 +112,22 @@ impl NgramIndex {
 
     /// Goes through `ids` once for each order, so that no search waits for another.
     fn counts_of_all(&self, ids: &[u32]) -> Vec<Counts> {
-        let mut counts = vec![Counts::default(); ids.len() * (self.order - 1)];
+        let mut counts = vec![Counts::default(); ids.len() * self.order];
         let before = std::iter::once(&Vocabulary::END).chain(ids);
         let mut contexts: Vec<_> = before.map(|&id| self.ranks_after(id)).collect();
         let mut found = contexts[1..].to_vec();
+        for (counts, &found) in counts.iter_mut().step_by(self.order).zip(&found) {
+            let of_context = self.tokens() as u32;
+            *counts = Counts { of_ngram: size(found), of_context, followers: self.different_words };
+        }
 
-        for length in 0..self.order - 1 {
+        for length in 1..self.order {
             // An n-gram's ranks lie among those of the shorter one that ends with the same word.
             narrow_spans(&self.lists, &mut found, &contexts);
             for (at, (found, context)) in found.iter().zip(&contexts).enumerate() {
                 let (of_ngram, of_context) = (size(*found), size(*context));
-                let followers = self.followers.get(length + 1, *context);
-                counts[at * (self.order - 1) + length] = Counts { of_ngram, of_context, followers };
+                let followers = self.followers.get(length, *context);
+                counts[at * self.order + length] = Counts { of_ngram, of_context, followers };
             }
             contexts[0] = [0; 2];
             for ((context, found), &id) in contexts[1..].iter_mut().zip(&found).zip(ids) {
@@ -168,7 +178,7 @@ impl NgramIndex {
         let bytes = file.bytes(&format!("{prefix}index.followers"))?;
         let followers = Followers::from_bytes(bytes, order, lists.len());
         match followers.filter(|_| fits && starts.is_sorted()) {
-            Some(followers) => Ok(Self { order, starts, lists: Box::new(lists), followers }),
+            Some(followers) => Ok(Self::new(order, starts, Box::new(lists), followers)),
             None => Err(file.damaged("its n-grams do not fit its vocabulary")),
         }
     }

@@ -62,7 +62,7 @@ proptest! {
     #[test]
     fn the_index_counts_as_a_scan_does(text in sentences(400), ids in sentences(60), order in 2..7usize, gap in 1..9usize) {
         let positions: Vec<_> = (0..ids.len()).step_by(gap).collect();
-        let of_position = |&at: &usize| (2..=order).map(move |order| (at, order));
+        let of_position = |&at: &usize| (1..=order).map(move |order| (at, order));
         let expected = positions.iter().flat_map(of_position);
         let expected = expected.map(|(at, order)| plain_counts((&text, 0..text.len()), (&ids, at), order));
         prop_assert_eq!(index_of(&text, order).counts(&ids, &positions), expected.collect::<Vec<_>>());

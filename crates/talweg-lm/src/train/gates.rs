@@ -1,6 +1,7 @@
 //! Fitting a hybrid's gates. They learn on the dev text, since the network and the counts both know
 //! the training text too well.
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicBool;
 
 use rayon::prelude::*;
@@ -14,7 +15,7 @@ use crate::hybrid::{
     Counts, Evidence, Gate, Hybrid, NgramIndex, cached_counts, leave_copies_out, with_caches,
 };
 use crate::parameters::Parameters;
-use crate::{LmError, Reach, Result};
+use crate::{LmError, Reach, Recipe, Result};
 
 /// More dev tokens than this teach a gate no more.
 const MOST_TOKENS: usize = 300_000;
@@ -25,12 +26,16 @@ const LONG_TEXT: usize = 1_000_000;
 const RUNS_OF_A_LONG_TEXT: usize = 32;
 /// Adjacent words are alike, so they are sampled and held out in runs.
 const RUN: usize = 64;
-/// What fitting both takes for each, on one core, beside running the network.
-pub(super) const GATE_SECONDS_PER_TOKEN: f64 = 8e-6;
 const AT_ONCE: usize = 2048;
 const BATCH: usize = 256;
-const EPOCHS: usize = 3;
+const EPOCHS: RangeInclusive<usize> = 3..=20;
 const LEAST_STEPS: usize = 100;
+/// Between those epochs, a gate takes a step for so many words of the run: under 1% of its time.
+const WORDS_PER_STEP: u64 = 8000;
+/// On one core, with the counting that comes before.
+const SECONDS_PER_STEP: f64 = 7e-4;
+/// The weights that read the network's output are many, and decay by this over the number of words.
+const OUTPUT_DECAY: f32 = 50_000.0;
 const STEP: AdamStep = AdamStep { rate: 0.015, weight_decay: 0.05 };
 /// One run in so many is kept to choose the best weights by.
 const RUNS_PER_HELD_OUT: usize = 8;
@@ -42,13 +47,23 @@ pub(super) fn gate_sample(dev: &DevText, most: usize, width: usize) -> Vec<usize
     dev.sample(most, if dev.ids.len() > LONG_TEXT { long_run } else { RUN })
 }
 
+fn steps(words: usize, recipe: &Recipe) -> usize {
+    let [least, most] = [EPOCHS.start(), EPOCHS.end()].map(|epochs| epochs * words / BATCH);
+    ((recipe.planned_words / WORDS_PER_STEP) as usize).clamp(least, most).max(LEAST_STEPS)
+}
+
+/// For so many dev `words`, beside running the network.
+pub(super) fn fitting_seconds(words: usize, recipe: &Recipe) -> f64 {
+    steps(words, recipe) as f64 * SECONDS_PER_STEP
+}
+
 /// The hybrid, and its natural-log probability of the word at each place of the `sample`. Runs on the
 /// current pool.
 pub(super) fn fit_gates(
     cpu: Cpu,
     (parameters, index): (&Parameters, NgramIndex),
     (dev, sample): (&DevText, &[usize]),
-    seed: u64,
+    recipe: &Recipe,
 ) -> Result<(Hybrid, Vec<f32>)> {
     // Counts never predict an unknown word. Without any, a gate would learn to leave them nothing.
     let (ids, positions) = (&dev.ids[..], &dev.with_oovs(sample)[..]);
@@ -62,14 +77,16 @@ pub(super) fn fit_gates(
     let counts: Vec<_> =
         positions.par_chunks(AT_ONCE).flat_map_iter(|own| index.counts(ids, own)).collect();
 
-    let experts = index.order - 1;
+    let experts = index.order;
     // A dev line that the training text has too would teach a gate to trust every long match.
     let mut unseen = counts.clone();
     leave_copies_out(&mut unseen, (ids, positions));
     let cached = cached_counts(ids, positions);
     let gates: Result<Vec<_>> = [&unseen, &with_caches(&unseen, experts, &cached)]
         .into_par_iter()
-        .map(|counts| fit(cpu, Evidence { outputs: &outputs, counts, log_probs: &log_probs }, seed))
+        .map(|counts| {
+            fit(cpu, Evidence { outputs: &outputs, counts, log_probs: &log_probs }, recipe)
+        })
         .collect();
     let [line_gate, document_gate] = gates?.try_into().ok().expect("there are two");
 
@@ -90,8 +107,8 @@ pub(super) fn fit_gates(
     Ok((Hybrid { index, line_gate, document_gate }, scores))
 }
 
-fn fit(cpu: Cpu, evidence: Evidence, seed: u64) -> Result<Gate> {
-    let words = evidence.log_probs.len();
+fn fit(cpu: Cpu, evidence: Evidence, recipe: &Recipe) -> Result<Gate> {
+    let (words, seed) = (evidence.log_probs.len(), recipe.seed);
     let (experts, width) = (evidence.counts.len() / words, evidence.outputs.len() / words);
     let gate = Gate::new(experts, width, &mut generator(seed, &[Purpose::Gates as u64]));
     let (held_out, trained): (Vec<_>, Vec<_>) =
@@ -100,8 +117,7 @@ fn fit(cpu: Cpu, evidence: Evidence, seed: u64) -> Result<Gate> {
         return Ok(gate);
     }
 
-    let steps = (EPOCHS * trained.len() / BATCH).max(LEAST_STEPS);
-    let limits = Limits::new(steps as u64, trained.len() as u64);
+    let limits = Limits::new(steps(trained.len(), recipe) as u64, trained.len() as u64);
     let adam = |layer: &Vec<f32>| DenseOptimizer::new(Optimizer::Adam, layer.len());
     let mut learner = GateLearner {
         cpu,
@@ -172,6 +188,7 @@ impl Learner for GateLearner<'_> {
         for (optimizer, (weights, gradient)) in self.optimizers.iter_mut().zip(layers) {
             optimizer.update(self.cpu, step, weights, &[gradient]);
         }
+        self.gate.scale_output_weights((-step.rate * OUTPUT_DECAY / words as f32).exp());
         Ok(Batch { examples: BATCH as u64, mean_loss: loss / BATCH as f64 })
     }
 

@@ -57,8 +57,8 @@ impl LmLearner<'_> {
     /// A hybrid's gates are fitted there first.
     pub fn save_model(&mut self, path: &Path, positions: &[usize]) -> Result<()> {
         let (best, corpus) = (self.snapshot.best(), self.sampler.corpus);
-        let (dev, seed) = ((&corpus.dev, positions), self.settings.recipe.seed);
-        let fitted = self.index.take().map(|index| fit_gates(self.cpu, (best, index), dev, seed));
+        let (dev, recipe) = ((&corpus.dev, positions), &self.settings.recipe);
+        let fitted = self.index.take().map(|index| fit_gates(self.cpu, (best, index), dev, recipe));
         let (hybrid, scores) = fitted.transpose()?.unzip();
         let scores = scores.unwrap_or_else(|| self.dev_scores(best, positions));
 

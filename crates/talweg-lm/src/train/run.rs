@@ -12,7 +12,7 @@ use talweg_train::{
 use super::batch::Sampler;
 use super::corpus::Corpus;
 use super::fine_tune::Base;
-use super::gates::{GATE_SECONDS_PER_TOKEN, gate_sample};
+use super::gates::{fitting_seconds, gate_sample};
 use super::learner::{LmLearner, is_saved_in_int8};
 use super::result::NetworkOutcome;
 use super::snapshot::Snapshot;
@@ -238,6 +238,6 @@ fn closing_time(tokens: usize, speed: f64, learner: &LmLearner) -> Duration {
         + Precomputed::size_in_bytes(&current.network, current.words())
         + learner.backoff.map_or(0, Backoff::size_in_bytes)
         + index.map_or(0, |index| index.tokens() * size_of::<u32>());
-    let for_each_token = 0.7 / speed + index.map_or(0.0, |_| GATE_SECONDS_PER_TOKEN);
-    Duration::from_secs_f64(0.15 + tokens as f64 * for_each_token) + saving_time(bytes)
+    let fitting = index.map_or(0.0, |_| fitting_seconds(tokens, &learner.settings.recipe));
+    Duration::from_secs_f64(0.15 + 0.7 * tokens as f64 / speed + fitting) + saving_time(bytes)
 }
