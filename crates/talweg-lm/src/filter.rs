@@ -5,6 +5,7 @@ mod documents;
 mod options;
 mod repetition;
 mod rereadable;
+mod symbols;
 
 use std::sync::Arc;
 

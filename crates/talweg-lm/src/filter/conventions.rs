@@ -36,6 +36,7 @@ pub(crate) struct Conventions {
     has_sentence_lines: bool,
     has_punctuation: bool,
     case: Case,
+    pub(super) symbol_share: f64,
 }
 
 impl Conventions {
@@ -60,7 +61,9 @@ impl Conventions {
             _ => Case::Mixed,
         };
         let has_punctuation = full_stop.is_some() || vocabulary.id(",").is_some();
-        Self { has_sentence_lines: full_stop.is_none_or(ends_lines), has_punctuation, case }
+        let has_sentence_lines = full_stop.is_none_or(ends_lines);
+        let symbol_share = super::symbols::usual_share(&model.lexicon);
+        Self { has_sentence_lines, has_punctuation, case, symbol_share }
     }
 
     /// Adds the lines that `model` should read for a `paragraph`.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use talweg_text::paragraphs;
 
-use super::{Conventions, repetition};
+use super::{Conventions, repetition, symbols};
 use crate::blocks::is_blank;
 use crate::{Engine, LanguageModel, LineScore, Totals, WordScore};
 
@@ -39,8 +39,10 @@ impl DocumentScore {
                 lines.extend(lines.is_empty().then_some("".into()));
                 lines
             };
-            let (lines, surcharges): (Vec<_>, Vec<_>) =
-                documents.par_iter().map(|own| (lines_of(own), surcharge(own))).unzip();
+            let (lines, surcharges): (Vec<_>, Vec<_>) = documents
+                .par_iter()
+                .map(|own| (lines_of(own), surcharge(own, conventions)))
+                .unzip();
             let all: Vec<_> = lines.iter().flatten().collect();
             let mut scores = model.score_as_unseen(engine.cpu, &all);
             scores.iter_mut().for_each(LineScore::allow_oovs);
@@ -80,7 +82,9 @@ impl DocumentScore {
     }
 }
 
-fn surcharge(document: &str) -> f64 {
-    let has_words = document.contains(char::is_alphanumeric);
-    if has_words { repetition::cost(document) } else { COST_OF_NO_WORDS }
+fn surcharge(document: &str, conventions: Conventions) -> f64 {
+    if !document.contains(char::is_alphanumeric) {
+        return COST_OF_NO_WORDS;
+    }
+    repetition::cost(document) + symbols::cost(document, conventions.symbol_share)
 }

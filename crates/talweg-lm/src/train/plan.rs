@@ -285,9 +285,9 @@ fn regularization(shape: &Shape, recipe: &Recipe, corpus: &Corpus) -> [f32; 2] {
     if !shape.arch.reads_whole_lines() {
         return [(0.085 * excess).min(0.25), weight_decay];
     }
-    // A cell suffers from too much decay over the whole run, which is the sum of the rates times it.
+    // A cell needs some decay over the whole run, which is the sum of the rates times it.
     let rates = LEARNING_RATE * recipe.planned_words as f32 / recipe.batch_size as f32;
-    [0.07 * excess, weight_decay.min((0.8 + 1.1 * doublings) / rates)]
+    [0.07 * excess, weight_decay.max(0.02).min((0.8 + 1.1 * doublings) / rates)]
 }
 
 /// About 16 for a million tokens, 3 for 15 million and 1 for 100 million.
@@ -297,7 +297,11 @@ fn default_epochs(tokens: f64) -> f64 {
 
 /// It grows with the run. Many threads may raise it, to have shards worth their while.
 fn batch_size(words: f64, tokens: f64, threads: usize) -> usize {
-    let natural = (words.sqrt() / 3.0).min(tokens / 16.0).clamp(32.0, 4096.0);
+    // Where text is repeated, the noise of a smaller batch guards against overfitting.
+    let is_long_and_fresh = words > 8e6 && words < 3.0 * tokens;
+    let natural = (words.sqrt() / if is_long_and_fresh { 2.0 } else { 3.0 })
+        .min(tokens / 16.0)
+        .clamp(32.0, 4096.0);
     let raised = (128.0 * threads as f64).clamp(natural, 4.0 * natural);
     let chosen = if natural < 256.0 { natural } else { raised };
     1 << chosen.log2().round() as u32
