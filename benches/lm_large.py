@@ -1,4 +1,4 @@
-"""What five minutes buy on a large text, and how much of a training step is serial.
+"""What four minutes buy on a large text, and how much of a training step is serial.
 
 usage: lm_large.py DATA FOLDER [PART...]
 
@@ -25,7 +25,7 @@ def sizes(text: bytes, folder: Path) -> None:
     for tokens in TOKENS:
         with path.open("wb") as file:
             file.writelines([text] * -(-tokens // tokens_of_a_copy))
-        training = talweg("lm", "train", path, "-o", model, "--time-limit", "5m")
+        training = talweg("lm", "train", path, "-o", model, "--time-limit", "4m")
         facts = talweg("info", model).result
         kept = {key: facts[key] for key in ("counted_tokens", "bytes")}
         report("size", peak_megabytes=training.peak_megabytes, **kept, **training.result)

@@ -21,6 +21,7 @@ MODEL = f"{FORMULA}<img src=x onerror=alert(1)>{ESCAPES}"
 
 TRAINING = [
     "lm train train.txt -o @lm --steps 200",
+    "lm train train.txt -o @pooled --steps 200 --pooling max",
     "lm train train.txt -o @ngram --arch ngram",
     "tm train --source train.txt --target train.txt -o @tm --steps 20",
     "wer train checked.jsonl -o @wer --steps 20 --networks 1 --label line",
@@ -30,7 +31,7 @@ TRAINING = [
 ]
 REPORTING = [
     "lm vectors -m @lm -o vectors.txt",
-    "lm influence -m @lm test.txt",
+    "lm influence -m @pooled test.txt",
     "rescore apply test.nbest --weights weights.json",
     "rescore eval test.nbest --weights weights.json --ref test.txt",
     "wer predict -m @wer checked.jsonl --summary --by line",

@@ -98,9 +98,9 @@ def test_words_and_vectors_are_the_commands():
         (lambda: LanguageModel.train("train.txt", "m", order=999), ValueError, "^`order` must"),
         (lambda: LanguageModel.train("train.txt", "m", arch="rnn"), ValueError, '"recurrent"'),
         (
-            lambda: LanguageModel.train("train.txt", "m", cell="gru"),
+            lambda: LanguageModel.train("train.txt", "m", arch="hybrid", pooling="max"),
             ValueError,
-            '`arch="recurrent"`',
+            '`arch="feedforward"`',
         ),
         (lambda: LanguageModel.train("train.txt", "no/m"), talweg.FileError, "folder"),
         (lambda: LanguageModel.train("the river rose", "m"), talweg.MissingFileError, "in a list"),
