@@ -65,7 +65,7 @@ impl Hybrid {
         let mix = |own: &[usize], outputs: &[f32], log_probs: Vec<f32>| {
             let (mut gate, mut counts) = (&self.line_gate, self.index.counts(ids, own));
             if reach == Reach::UnseenLine {
-                leave_copies_out(&mut counts, (ids, own));
+                leave_copies_out(&mut counts, (ids, own), usize::MAX);
             }
             if let Some(cached) = &cached {
                 let first = positions.partition_point(|&position| position < own[0]);
@@ -148,19 +148,25 @@ pub(crate) fn with_caches(counts: &[Counts], experts: usize, cached: &[Counts]) 
     rows.flat_map(|(counts, cached)| counts.iter().chain(cached)).copied().collect()
 }
 
-/// Takes one occurrence of a line out of its `counts [positions, experts]`, if the training text has
-/// every n-gram of it. The line then scores as if it had not been trained on.
-pub(crate) fn leave_copies_out(counts: &mut [Counts], (ids, positions): (&[u32], &[usize])) {
+/// Takes a line out of its `counts [positions, experts]`, if the training text has every n-gram of
+/// it. The line then scores as if it had not been trained on. One of at least `long` tokens loses all
+/// its copies, and a shorter one, which may well come again by chance, loses one.
+pub(crate) fn leave_copies_out(
+    counts: &mut [Counts],
+    (ids, positions): (&[u32], &[usize]),
+    long: usize,
+) {
     let (experts, mut start) = (counts.len() / positions.len(), 0);
     for line in positions.chunk_by(|&a, &b| b == a + 1 && ids[a] != Vocabulary::END) {
         let own = &mut counts[start * experts..][..line.len() * experts];
         start += line.len();
-        if own.iter().all(|own| own.of_ngram > 0 || own.of_context == 0) {
-            for own in own.iter_mut().filter(|own| own.of_ngram > 0) {
-                own.followers -= u32::from(own.of_ngram == 1);
-                own.of_ngram -= 1;
-                own.of_context -= 1;
-            }
+        let seen = own.iter().filter(|own| own.of_context > 0);
+        let copies = seen.map(|own| own.of_ngram.min(own.of_context)).min().unwrap_or(0);
+        let copies = if line.len() >= long { copies } else { copies.min(1) };
+        for own in own.iter_mut().filter(|own| copies > 0 && own.of_context > 0) {
+            own.followers = own.followers.saturating_sub(u32::from(own.of_ngram == copies));
+            own.of_ngram -= copies;
+            own.of_context -= copies;
         }
     }
 }

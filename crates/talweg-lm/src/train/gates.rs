@@ -26,6 +26,8 @@ const LONG_TEXT: usize = 1_000_000;
 const RUNS_OF_A_LONG_TEXT: usize = 32;
 /// Adjacent words are alike, so they are sampled and held out in runs.
 const RUN: usize = 64;
+/// A line of so many tokens comes twice only in a text with duplicates, and new text will not have it.
+const LONG_LINE: usize = 8;
 const AT_ONCE: usize = 2048;
 const BATCH: usize = 256;
 const EPOCHS: RangeInclusive<usize> = 3..=20;
@@ -80,7 +82,7 @@ pub(super) fn fit_gates(
     let experts = index.order;
     // A dev line that the training text has too would teach a gate to trust every long match.
     let mut unseen = counts.clone();
-    leave_copies_out(&mut unseen, (ids, positions));
+    leave_copies_out(&mut unseen, (ids, positions), LONG_LINE);
     let cached = cached_counts(ids, positions);
     let gates: Result<Vec<_>> = [&unseen, &with_caches(&unseen, experts, &cached)]
         .into_par_iter()

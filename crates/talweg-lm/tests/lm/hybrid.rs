@@ -65,14 +65,14 @@ fn counts_remember_what_the_network_has_not_learnt_even_after_fine_tuning() {
 }
 
 #[test]
-fn dev_text_that_was_trained_on_does_not_make_the_counts_look_sure() {
+fn duplicates_and_dev_text_that_was_trained_on_do_not_make_the_counts_look_sure() {
     let folder = tempfile::tempdir().unwrap();
     let noise = |lines: usize, seed| -> String {
         let random = &mut generator(seed, &[]);
         let token = |at| format!("w{}{}", random.random_range(0..40), [' ', '\n'][at % 8 / 7]);
         (0..8 * lines).map(token).collect()
     };
-    let plain = on(&noise(3000, 1), small_run(&folder.path().join("m"), "--steps 300"));
+    let plain = on(&noise(1000, 1).repeat(3), small_run(&folder.path().join("m"), "--steps 100"));
     let model = trained(&TrainOptions { dev: Some(Input::text("dev", &noise(1000, 1))), ..plain });
 
     // No model can do better than 40 for each of 8 words, and 1 for the end.
