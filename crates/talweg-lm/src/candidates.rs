@@ -7,7 +7,7 @@ use std::path::Path;
 use talweg_nn::file::FileError;
 use talweg_text::FileKind;
 
-use crate::{Engine, LanguageModel, Oovs, Totals};
+use crate::{Engine, LanguageModel, Totals};
 
 pub struct Candidate<'a> {
     pub text: &'a str,
@@ -53,7 +53,7 @@ impl LanguageModel {
     ];
 
     pub fn features(&self, engine: &Engine, texts: &[&str]) -> Features {
-        let (scores, mut all) = (self.score_texts(engine, texts, Oovs::Spelt), Totals::default());
+        let (scores, mut all) = (self.score_alternatives(engine, texts), Totals::default());
         scores.iter().for_each(|totals| all.add(*totals));
         let columns = vec![
             scores.iter().map(|totals| totals.token_log10_prob * LN_10).collect(),

@@ -28,6 +28,7 @@ mod neural;
 mod ngram;
 mod parameters;
 mod precomputed;
+mod prefixes;
 mod sampler;
 mod score;
 mod scorer;

@@ -35,7 +35,7 @@ pub(crate) use self::kneser_ney::estimate;
 pub(crate) use self::listing::{Batches, Listing, NEVER, Numbering, values_of};
 pub(crate) use self::read_arpa::read_arpa;
 pub(crate) use self::sorted::{SortedNgrams, UNSCORED};
-pub(crate) use self::spill::Spill;
+pub(crate) use self::spill::{Spill, starts_with};
 use self::table::{Key, Table};
 pub(crate) use self::write_arpa::write_arpa;
 use crate::derived::Derived;

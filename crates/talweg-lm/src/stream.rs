@@ -84,11 +84,44 @@ impl LanguageModel {
         }
     }
 
-    /// The totals of each text, scored as a line. What neighbours share is computed once.
+    /// The totals of each text, scored as a line.
     pub fn score_texts(&self, engine: &Engine, texts: &[&str], oovs: Oovs) -> Vec<Totals> {
         let how = (engine.cpu, Reach::Line);
         let score = |texts| engine.install(|| self.score_lines(how, texts, oovs));
         texts.chunks(TEXTS_AT_ONCE).flat_map(score).map(|line| line.totals).collect()
+    }
+
+    /// The same for texts that mostly start as their neighbours do. What they share is computed once.
+    pub(crate) fn score_alternatives(&self, engine: &Engine, texts: &[&str]) -> Vec<Totals> {
+        // A window is computed once anyway, wherever it comes.
+        if self.state_size.hidden == 0 {
+            return self.score_texts(engine, texts, Oovs::Spelt);
+        }
+        let by_prefix = |ids: &[u32]| self.log_probabilities_by_prefix(engine, ids);
+        let score = |texts| engine.install(|| self.score_with(texts, Oovs::Spelt, by_prefix));
+        texts.chunks(TEXTS_AT_ONCE).flat_map(score).map(|line| line.totals).collect()
+    }
+
+    /// `log_probabilities` is given the ids of all the texts. Runs on the current pool.
+    fn score_with(
+        &self,
+        texts: &[impl AsRef<str> + Sync],
+        oovs: Oovs,
+        log_probabilities: impl FnOnce(&[u32]) -> Vec<f32> + Send,
+    ) -> Vec<LineScore> {
+        let mut lines: Vec<_> =
+            texts.par_iter().map(|text| LineScore::of(&self.lexicon, text.as_ref())).collect();
+        let ids: Vec<_> =
+            lines.iter().flat_map(|line| &line.tokens).map(|token| token.id).collect();
+        let spell = || {
+            let lines = lines.par_iter().filter(|_| oovs == Oovs::Spelt);
+            let words = lines.flat_map_iter(|line| line.unknown_words().map(|own| own.word));
+            self.lexicon.spell(&words.collect::<Vec<_>>())
+        };
+        let (scores, spellings) = rayon::join(|| log_probabilities(&ids), spell);
+        let (mut scores, mut spellings) = (scores.into_iter(), spellings.into_iter());
+        lines.iter_mut().for_each(|line| line.fill(&mut scores, &mut spellings));
+        lines
     }
 
     pub fn score_line(&self, engine: &Engine, text: &str) -> LineScore {
@@ -133,22 +166,14 @@ impl BlockScorer<'_> {
     /// Runs on the current pool.
     fn score(&mut self, texts: &[impl AsRef<str> + Sync]) -> Vec<LineScore> {
         let Self { model, cpu, reach, oovs, ref mut ids } = *self;
-        let mut lines: Vec<_> =
-            texts.par_iter().map(|text| LineScore::of(&model.lexicon, text.as_ref())).collect();
-        let earlier = ids.len();
-        ids.extend(lines.iter().flat_map(|line| &line.tokens).map(|token| token.id));
-        let spell = || {
-            let lines = lines.par_iter().filter(|_| oovs == Oovs::Spelt);
-            let words = lines.flat_map_iter(|line| line.unknown_words().map(|own| own.word));
-            model.lexicon.spell(&words.collect::<Vec<_>>())
-        };
-        let (scores, spellings) =
-            rayon::join(|| model.scorer.log_probabilities((cpu, reach), ids, earlier), spell);
-        let kept = if reach == Reach::Document { CACHED_TOKENS } else { 0 };
-        ids.drain(..ids.len().saturating_sub(kept));
-        let (mut scores, mut spellings) = (scores.into_iter(), spellings.into_iter());
-        lines.iter_mut().for_each(|line| line.fill(&mut scores, &mut spellings));
-        lines
+        model.score_with(texts, oovs, |new| {
+            if reach != Reach::Document {
+                return model.scorer.log_probabilities((cpu, reach), new, 0);
+            }
+            ids.drain(..ids.len().saturating_sub(CACHED_TOKENS));
+            ids.extend(new);
+            model.scorer.log_probabilities((cpu, reach), ids, ids.len() - new.len())
+        })
     }
 
     /// A record of several lines gets the sum of those that are not blank.

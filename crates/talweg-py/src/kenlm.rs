@@ -131,7 +131,7 @@ impl KenlmModel {
     fn _step(&self, before: &Bound<State>, word: &str, after: &Bound<State>) -> PyResult<Step> {
         let Opened { native, engine, .. } = self.opened()?;
         let (native, model, py) = (native.get(), &native.get().model, before.py());
-        {
+        let mut state = {
             let mut state = after.try_borrow_mut()?;
             if !before.is(after) {
                 state.0.copy_from(&before.try_borrow()?.0);
@@ -139,10 +139,10 @@ impl KenlmModel {
             if let Some(found) = model.look_up_word(engine, &mut state.0, word) {
                 return Ok(step(&found));
             }
-        }
+            std::mem::take(&mut state.0)
+        };
 
         let (engine, oovs) = (&native.settings.shared_session(py)?.engine, model.usual_oovs());
-        let mut state = before.try_borrow()?.0.clone();
         let mut advance = || model.advance(engine, &mut state, &[word], oovs);
         // Giving up the interpreter lock would take as long as the look-ups.
         let steps = if model.only_looks_up() { advance() } else { py.detach(advance) };

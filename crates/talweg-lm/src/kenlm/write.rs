@@ -9,7 +9,7 @@ use super::bytes::bit_length;
 use super::header::{Header, Layout};
 use super::trie::{PLAIN_BITS, QUANTIZER_VERSION};
 use super::word_hash;
-use crate::ngram::{Batches, Listing, values_of};
+use crate::ngram::{Batches, Listing, starts_with, values_of};
 
 /// Bins are fitted to about so many values of each order.
 const SAMPLED_ROWS: u64 = 1 << 20;
@@ -118,7 +118,7 @@ impl Children<'_> {
                 let Some(batch) = self.batches.next() else { return Ok(()) };
                 (self.batch, self.start) = (batch?, 0);
             }
-            if !self.batch[self.start..].iter().zip(suffix).all(|(a, b)| a == b) {
+            if !starts_with(&self.batch[self.start..], suffix) {
                 return Ok(());
             }
             (self.start, self.passed) = (self.start + suffix.len() + 3, self.passed + 1);

@@ -291,6 +291,6 @@ pub(super) fn sorted_by_word(items: &[u32], words: usize, key: impl Fn(usize) ->
 
 /// For rows, which are too short to repay a call to `memcmp`.
 #[inline]
-pub(super) fn starts_with(row: &[u32], start: &[u32]) -> bool {
+pub(crate) fn starts_with(row: &[u32], start: &[u32]) -> bool {
     row.iter().zip(start).all(|(a, b)| a == b)
 }

@@ -5,7 +5,7 @@ use std::f64::consts::LOG10_E;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use talweg_lm::{Engine, LanguageModel, Precision, SOURCE_MARK, State, TrainOptions};
+use talweg_lm::{Engine, LanguageModel, Oovs, Precision, SOURCE_MARK, State, TrainOptions};
 
 use crate::{engine, mixture, ngram, on, options, sample_text, score, small_run, trained};
 
@@ -119,6 +119,23 @@ fn check_batch(name: &str, model: &LanguageModel) {
     assert!(model.step_batch(&engine, &[]).is_empty());
 }
 
+/// Among them are equal ones, an empty one, and some that are the start of others.
+fn check_alternatives(name: &str, model: &LanguageModel) {
+    let mut texts = vec![String::new(), "the zeppelin rose".into()];
+    for words in &known_lines(model)[..5] {
+        let ending_at = |cut: usize| format!("{} the river", words[..cut].join(" "));
+        texts.extend((0..words.len()).rev().map(ending_at));
+        texts.extend([words.join(" "), words[..words.len() / 2].join(" "), words.join(" ")]);
+    }
+    let (texts, engine) = (Vec::from_iter(texts.iter().map(String::as_str)), exact_engine());
+
+    let found = &model.features(&engine, &texts).columns[0];
+    let expected = model.score_texts(&engine, &texts, Oovs::Pooled);
+    for ((text, found), expected) in texts.iter().zip(found).zip(expected) {
+        assert!((found * LOG10_E - expected.token_log10_prob).abs() < 1e-3, "{name}: {text}");
+    }
+}
+
 #[test]
 fn every_kind_of_model_steps_as_it_scores_blocks_and_takes_any_state() {
     let folder = tempfile::tempdir().unwrap();
@@ -127,6 +144,7 @@ fn every_kind_of_model_steps_as_it_scores_blocks_and_takes_any_state() {
     for (name, model) in &models {
         check_against_blocks(name, model);
         check_batch(name, model);
+        check_alternatives(name, model);
 
         let state = state_after(model, &engine, State::sentence_start(), "during the night");
         for (other_name, other) in &models {
