@@ -1,4 +1,4 @@
-"""Trains a network and a 5-gram, and rescores N-best lists with each and with their mixture."""
+"""Trains language models, and rescores the N-best lists of a recogniser or a translator."""
 
 import argparse
 from pathlib import Path
@@ -21,11 +21,13 @@ def train(text: Path, dev: Path, time_limit: str, folder: Path) -> dict[str, lis
     return {"5-gram": [counts], "network": [network], "both": [network, counts], "mixed": [mixed]}
 
 
-def rescore(models: dict[str, list[Path]], metric: str, tuning: Lists, test: Lists) -> None:
+def rescore(
+    models: dict[str, list[Path]], metric: str, tuning: Lists, test: Lists, *more: str
+) -> None:
     for name, paths in models.items():
         weights = paths[0].with_name(f"{name}.json")
         flags = [word for path in paths for word in ("-m", path)]
-        flags += ["--ref", tuning[1], "--metric", metric, "-o", weights]
+        flags += ["--ref", tuning[1], "--metric", metric, "-o", weights, *more]
         tuned = talweg("rescore", "tune", tuning[0], *flags)
         applied = talweg("rescore", "apply", test[0], "--weights", weights)
         result = talweg("rescore", "eval", test[0], "--weights", weights, "--ref", test[1]).result
@@ -42,7 +44,15 @@ def speech(data: Path, folder: Path) -> None:
         stem = data / "librispeech-nbest" / name
         return stem.with_suffix(".nbest.xz"), stem.with_suffix(".ref.xz")
 
-    rescore(train(text, dev, "9m30s", folder), "wer", lists("dev-other"), lists("test-other"))
+    forward, reverse, counts = (folder / f"{name}.talweg" for name in ("fw", "bw", "5gram"))
+    training = ("lm", "train", text, "--dev", dev, "--time-limit", "6m")
+    runs = [talweg(*training, "-o", forward), talweg(*training, "-o", reverse, "--reverse")]
+    report("training", seconds=sum(run.seconds for run in runs))
+    talweg("lm", "train", text, "-o", counts, "--arch", "ngram")
+
+    both, sets = [forward, reverse], (lists("dev-other"), lists("test-other"))
+    rescore({"5-gram": [counts], "network": [forward], "both directions": both}, "wer", *sets)
+    rescore({"recombined": both}, "wer", *sets, "--recombine")
 
 
 def translation_halves(data: Path, folder: Path) -> tuple[Lists, Lists]:

@@ -54,7 +54,7 @@ def main(data: Path, folder: Path) -> None:
     for name, flags in (MODELS | {"trees": ["--arch", "trees"]}).items():
         model, dev = folder / f"{name}.talweg", ["--dev", data / "dev.jsonl"]
         training = talweg("wer", "train", data / "train.jsonl", "-o", model, *dev, *flags)
-        figures = talweg("wer", "eval", "-m", model, test).result
+        figures = talweg("wer", "eval", "-m", model, test, "--by", "source").result
         report(name, seconds=training.seconds, megabytes=training.peak_megabytes, **figures)
     scikit_learn(data, folder)
     other_data(data, folder)

@@ -10,7 +10,7 @@ keywords, and `talweg.results` the keys of its result.
 from talweg import _native, options, results
 from talweg._call import Progress, run
 from talweg._clauses import ClauseTagger
-from talweg._error_rates import WerPredictor
+from talweg._error_rates import WerPredictor, estimate_wer, rank_transcripts, sample_transcripts
 from talweg._language import LanguageModel, Score, WordScore
 from talweg._metrics import bleu, wer
 from talweg._reading import Reader
@@ -45,9 +45,12 @@ __all__ = [
     "WerPredictor",
     "WordScore",
     "bleu",
+    "estimate_wer",
     "options",
+    "rank_transcripts",
     "results",
     "run",
+    "sample_transcripts",
     "wer",
 ]
 

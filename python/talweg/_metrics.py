@@ -26,5 +26,6 @@ def _score(metric: str, references: Texts, hypotheses: Texts, options: Record) -
     # Texts given in Python are never taken for records, or for lines with ids.
     if not isinstance(hypotheses, str | os.PathLike) and "kaldi" not in options:
         options.setdefault("format", "text")
-    options["reference" if metric == "wer" else "references"] = lines("references", references)
-    return Call(f"{metric} score", [], options | {"hypothesis": lines("hypotheses", hypotheses)})
+    keys = ("reference", "hypotheses") if metric == "wer" else ("references", "hypothesis")
+    texts = lines("references", references), lines("hypotheses", hypotheses)
+    return Call(f"{metric} score", [], options | dict(zip(keys, texts, strict=True)))

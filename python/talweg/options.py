@@ -125,6 +125,7 @@ class _Paired(_Call, total=False):
 class _List(_Paired, _Report, total=False):
     beams: int | None
     source: Texts | None
+    recombine: bool
     write_nbest: PathName | None
     fast: bool
 
@@ -155,10 +156,14 @@ class _Metric(_Paired, _Transcripts, total=False):
     format: Layout | Literal["trn", "srt", "ctm", "stm"] | None
 
 
-class WerScore(_Metric, total=False):
+class WerScore(_Metric, _Report, total=False):
     characters: bool
     words: bool
     normalize: bool
+    english: bool
+    like: Literal["jiwer", "sclite"] | None
+    by: Names
+    top: int | None
     show_errors: bool
 
 
@@ -167,7 +172,7 @@ class BleuScore(_Metric, total=False):
     lowercase: bool
 
 
-class _Utterances(_Skipping, _Transcripts, _Report, total=False):
+class _Utterances(_Skipping, _Transcripts, total=False):
     hyp: PathName | None
     audio_field: str | None
     format: Layout | None
@@ -192,15 +197,34 @@ class WerTrain(_Utterances, _Run, total=False):
     optimizer: Optimizer | None
 
 
-class WerEval(_Utterances, total=False):
+class WerEval(_Utterances, _Report, total=False):
     by: Names
     interval: int | None
 
 
 class WerPredict(WerEval, total=False):
+    words: bool
     summary: bool
     worst: int | None
     prefix: str
+    confidence: Names
+    encoder: PathName | None
+    language: str | None
+
+
+class WerSample(_Utterances, total=False):
+    count: int | None
+    seed: int | None
+
+
+class WerEstimate(_Utterances, _Report, total=False):
+    model: PathName | Sequence[PathName] | None
+    by: Names
+    width: float | None
+    confidence: Names
+    predicted: str | None
+    normalize: bool
+    characters: bool
 
 
 class _Documents(_Skipping, total=False):

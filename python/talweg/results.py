@@ -8,7 +8,11 @@ from typing import Literal, TypedDict
 from talweg._inputs import Record
 
 
-class _Training(TypedDict):
+class _Warned(TypedDict, total=False):
+    warnings: list[str]
+
+
+class _Training(_Warned):
     ending: Literal["finished", "early_stop"]
     seconds: float
 
@@ -92,14 +96,20 @@ class Choice(TypedDict):
     score: float
 
 
-class Wer(TypedDict, total=False):
+class Wer(_Warned, total=False):
     wer: float
     substitutions: int
     deletions: int
     insertions: int
     words: int
+    interval: list[float]
+    by: dict[str, list[Record]]
+    commonest: dict[str, list[Record]]
     unit: Literal["word", "character"]
+    like: Literal["jiwer", "sclite"]
     utterances: list[Record]
+    systems: list[Record]
+    comparisons: list[Record]
 
 
 class Bleu(TypedDict):
@@ -119,7 +129,18 @@ class WerTraining(_Training):
     epochs: float
 
 
-class WerEvaluation(TypedDict, total=False):
+class WerEstimation(_Warned, total=False):
+    estimated_wer: float
+    interval: list[float]
+    utterances: int
+    checked: int
+    sample_wer: float
+    more_checks: int
+    wanted_width: float
+    by: dict[str, list[Record]]
+
+
+class WerEvaluation(_Warned, total=False):
     utterances: int
     mae: float
     rmse: float
@@ -130,6 +151,7 @@ class WerEvaluation(TypedDict, total=False):
     coverage: float
     by: dict[str, list[Record]]
     label_accuracy: dict[str, float]
+    word_auc: float
 
 
 class _ClassifierTraining(_Training):

@@ -35,6 +35,10 @@ REPORTING = [
     "rescore apply test.nbest --weights weights.json",
     "rescore eval test.nbest --weights weights.json --ref test.txt",
     "wer predict -m @wer checked.jsonl --summary --by line",
+    "wer predict checked.jsonl --worst 5",
+    "wer estimate checked.jsonl --checked checked.jsonl -m @wer --by line",
+    "wer score checked.jsonl --by line",
+    "wer score checked.jsonl checked.jsonl checked.jsonl --by line",
     "wer eval -m @wer checked.jsonl --by line",
     "wer probe -m @wer checked.jsonl --label line",
     "clause tag -m @clause clauses.jsonl",
@@ -114,6 +118,7 @@ def test_nothing_steers_a_terminal_or_a_spreadsheet():
         "read answer -m @read asked.jsonl",
         "clause tag -m @clause clauses.jsonl",
         "wer predict -m @wer checked.jsonl",
+        "wer sample checked.jsonl",
     ):
         table = subprocess.check_output(words(f"{command} --csv")).decode()
         cells = [cell for row in csv.reader(io.StringIO(table)) for cell in row]

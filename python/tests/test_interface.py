@@ -31,7 +31,7 @@ def test_typed_keywords_are_the_options_of_their_command(name):
     # These are the methods' own parameters.
     data = "texts text documents data inputs manifests nbest source target document dev vectors"
     others = "model models against output weights metric reference references hypothesis"
-    others += " more_documents subwords preprocess"
+    others += " checked hypotheses more_documents subwords preprocess"
     assert typed <= known and known - typed <= set(f"{data} {others}".split())
 
 
@@ -52,6 +52,7 @@ def test_results_have_their_typed_keys():
         results.Choice: tuned.apply("test.nbest")[0],
         results.Wer: talweg.wer(["a"], ["b"], show_errors=True),
         results.Bleu: talweg.bleu(["a"], ["b"]),
+        results.WerEstimation: talweg.estimate_wer("unchecked.jsonl", "checked.jsonl", model=wer),
         results.WerTraining: wer.training,
         results.WerEvaluation: wer.evaluate("checked.jsonl"),
         results.ClauseTraining: clause.training,

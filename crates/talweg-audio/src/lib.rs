@@ -20,6 +20,7 @@ mod sound;
 mod spectrum;
 mod tags;
 mod wave;
+mod write;
 
 use std::io;
 
@@ -27,6 +28,7 @@ pub use decode::{MOST_SECONDS, Recording};
 pub use pitch::{Voice, pitch};
 pub use resample::resample;
 pub use spectrum::{CEPSTRA, HOP, Spectrum, mfcc};
+pub use write::wav_of;
 
 /// Samples a second, in all that this crate gives and takes.
 pub const RATE: usize = 16_000;

@@ -81,7 +81,7 @@ pub fn analyze(options: &AnalyzeOptions, session: &Session) -> Result<Analysis> 
 
     let analysis = Analysis::new(options, session, tagger.as_deref(), &corpus)?;
     if let Some(path) = report {
-        summary::page(&analysis).save(path)?;
+        summary::page(&analysis).save(path, &session.warnings())?;
     }
     Ok(analysis)
 }

@@ -92,7 +92,7 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
     let names = models.iter().map(ModelRef::to_string).collect();
     let evaluation = Evaluation { first, second, comparison, names };
     if let Some(path) = report {
-        evaluation.page(corpus.name).save(path)?;
+        evaluation.page(corpus.name).save(path, &session.warnings())?;
     }
     Ok(evaluation)
 }

@@ -116,7 +116,7 @@ pub fn tag(options: &TagOptions, session: &Session, sink: Sink<Tagged>) -> Resul
     labeller.warning.inspect(|warning| session.warn(warning));
     session.warn_of_skipped(&faults);
     if let Some((page, path)) = labeller.page.zip(options.report.as_ref()) {
-        page.finish(&model.path, &options.inputs).save(path)?;
+        page.finish(&model.path, &options.inputs).save(path, &session.warnings())?;
     }
     Ok(())
 }

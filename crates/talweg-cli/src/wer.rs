@@ -1,9 +1,11 @@
 //! The `wer` commands.
 
 use clap::Subcommand;
-use talweg::Session;
 use talweg::metrics::{self, Edit, Unit, UtteranceScore, WerOptions};
-use talweg::wer::{self, EvalOptions, PredictOptions, ProbeOptions, TrainOptions};
+use talweg::wer::{
+    self, EstimateOptions, EvalOptions, PredictOptions, ProbeOptions, SampleOptions, TrainOptions,
+};
+use talweg::{Record, Session, Sink};
 use talweg_report::format::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -18,11 +20,33 @@ pub enum Command {
     /// Measure the word or character error rate of transcripts
     ///
     /// Files are plain lines, Kaldi text (an id, then the words), records, trn, CTM, STM or subtitles.
-    /// Case and punctuation count, as in jiwer, unless you add --normalize.
+    /// Case and punctuation count, as in jiwer, unless you add --normalize. Several systems are
+    /// compared by a paired test.
     #[command(after_help = "Examples:
   talweg wer score ref.txt hyp.txt --show-errors
-  talweg wer score manifest.json")]
+  talweg wer score manifest.json --by speaker --report errors.html
+  talweg wer score ref.txt old.txt new.txt --english")]
     Score(WerOptions),
+    /// Choose the utterances to check, for `wer estimate`
+    ///
+    /// They come out as JSON Lines, each with a blank reference to fill in.
+    #[command(
+        after_help = "Example:\n  talweg wer sample unchecked.jsonl -n 100 --csv > sample.csv"
+    )]
+    Sample {
+        /// Print the records as CSV
+        #[arg(long, conflicts_with = "json")]
+        csv: bool,
+        #[command(flatten)]
+        options: SampleOptions,
+    },
+    /// Estimate a collection's error rate, with an interval, from a checked sample of it
+    ///
+    /// The estimate is unbiased with any model or none. The collection may still hold the sample.
+    #[command(after_help = "Examples:
+  talweg wer estimate unchecked.jsonl --checked sample.csv
+  talweg wer estimate unchecked.jsonl --checked sample.csv -m wer.talweg --by accent --width 4")]
+    Estimate(EstimateOptions),
     /// Learn to predict a recogniser's error rate, from transcripts that have been checked
     ///
     /// Each record needs the recogniser's transcript and the reference. The model also uses the audio
@@ -36,9 +60,11 @@ pub enum Command {
     ///
     /// Each record comes out as JSON Lines, with predicted_wer and wer_interval added. With --summary,
     /// --by or --worst, estimates for the whole collection and a worst-first list come out instead.
+    /// With no model, each record gets a risk, which says what to check first.
     #[command(after_help = "Examples:
   talweg wer predict -m wer.talweg rest.jsonl > rated.jsonl
-  talweg wer predict -m wer.talweg talks/*.json --summary --by speaker")]
+  talweg wer predict -m wer.talweg talks/*.json --summary --by speaker
+  talweg wer predict talks/*.json --worst 50 --report worst.html")]
     Predict {
         /// Print the results as CSV
         #[arg(long, conflicts_with_all = ["json", "summary", "by", "worst"])]
@@ -80,16 +106,12 @@ impl Command {
                 console.summary(&wer::summarize(&options, session)?)
             }
             Self::Predict { options, csv } => {
-                let mut sheet = Sheet::default();
-                let predicted = console.each(
-                    |sink| wer::predict(&options, session, sink),
-                    |console, record| {
-                        if csv { sheet.add(&record) } else { console.json_line(&record) }
-                    },
-                );
-                // The records before a fault are printed too.
-                sheet.print(console).and(predicted)
+                print_records(console, csv, |sink| wer::predict(&options, session, sink))
             }
+            Self::Sample { options, csv } => {
+                print_records(console, csv, |sink| wer::sample(&options, session, sink))
+            }
+            Self::Estimate(options) => console.summary(&wer::estimate(&options, session)?),
             Self::Eval(options) => console.summary(&wer::evaluate(&options, session)?),
             Self::Probe(options) => {
                 let result = wer::probe(&options, session)?;
@@ -105,6 +127,21 @@ impl Command {
             }
         }
     }
+}
+
+fn print_records(
+    console: &mut Console,
+    as_csv: bool,
+    command: impl FnOnce(Sink<Record>) -> Result<(), talweg::Error>,
+) -> Result<(), CliError> {
+    let mut sheet = Sheet::default();
+    let done =
+        console.each(
+            command,
+            |console, record| if as_csv { sheet.add(&record) } else { console.json_line(&record) },
+        );
+    // The records before a fault are printed too.
+    sheet.print(console).and(done)
 }
 
 /// The reference over the hypothesis, with a letter under each error.

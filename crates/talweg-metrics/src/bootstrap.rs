@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::{Metric, Tally};
 
 const RESAMPLES: usize = 1000;
+const MOST_BLOCKS: usize = 5000;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Comparison {
@@ -18,18 +19,35 @@ pub struct Comparison {
 
 /// `old` and `new` have a tally for each sentence. The result is the same on every call.
 pub fn paired_bootstrap(metric: Metric, old: &[Tally], new: &[Tally]) -> Comparison {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-    let (mut differences, mut no_better) = (Vec::new(), 0);
-    for _ in 0..RESAMPLES {
-        let drawn = (0..old.len()).map(|_| random.random_range(0..old.len()));
-        let (old, new) = drawn.fold(Default::default(), |(a, b): (Tally, Tally), index| {
-            (a + old[index], b + new[index])
-        });
-        differences.push(metric.value(&new) - metric.value(&old));
-        no_better += usize::from(metric.loss(&new) >= metric.loss(&old));
+    let pairs: Vec<_> = resampled(old).into_iter().zip(resampled(new)).collect();
+    let differences = pairs.iter().map(|(old, new)| metric.value(new) - metric.value(old));
+    let no_better = pairs.iter().filter(|(old, new)| metric.loss(new) >= metric.loss(old)).count();
+    Comparison {
+        difference_interval: middle(differences.collect()),
+        p_value: (no_better + 1) as f64 / (RESAMPLES + 1) as f64,
     }
-    differences.sort_by(f64::total_cmp);
+}
+
+/// The range of the middle 95% of the `metric`, over resamples of the `tallies`.
+pub(crate) fn interval(metric: Metric, tallies: &[Tally]) -> [f64; 2] {
+    middle(resampled(tallies).iter().map(|total| metric.value(total)).collect())
+}
+
+/// The totals of the resamples. Any two lists of one length are drawn alike.
+fn resampled(tallies: &[Tally]) -> Vec<Tally> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    // Many tallies are dealt into blocks, whose total varies as much and is drawn faster.
+    let mut blocks = tallies[..tallies.len().min(MOST_BLOCKS)].to_vec();
+    for &tally in &tallies[blocks.len()..] {
+        let block = &mut blocks[random.random_range(0..MOST_BLOCKS)];
+        *block = *block + tally;
+    }
+    let total = |_| blocks.iter().map(|_| blocks[random.random_range(0..blocks.len())]).sum();
+    (0..RESAMPLES).map(total).collect()
+}
+
+fn middle(mut values: Vec<f64>) -> [f64; 2] {
+    values.sort_by(f64::total_cmp);
     let tail = RESAMPLES / 40;
-    let difference_interval = [differences[tail], differences[RESAMPLES - 1 - tail]];
-    Comparison { difference_interval, p_value: (no_better + 1) as f64 / (RESAMPLES + 1) as f64 }
+    [values[tail], values[RESAMPLES - 1 - tail]]
 }

@@ -69,3 +69,17 @@ pub fn mcnemar(only_first: usize, only_second: usize) -> f64 {
     let (fewer, more) = (only_first.min(only_second) as f64, only_first.max(only_second) as f64);
     (2.0 * beta_reg(more, fewer + 1.0, 0.5)).min(1.0)
 }
+
+/// The area under the ROC curve: the chance that a true case scores above a false one, where a tie
+/// counts half. `None` if either kind is missing.
+pub fn area_under_curve(mut cases: Vec<(f64, bool)>) -> Option<f64> {
+    cases.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut wins, mut trues, mut falses) = (0.0, 0.0, 0.0);
+    for tied in cases.chunk_by(|a, b| a.0 == b.0) {
+        let own_trues = tied.iter().filter(|case| case.1).count() as f64;
+        let own_falses = tied.len() as f64 - own_trues;
+        wins += own_trues * (falses + own_falses / 2.0);
+        (trues, falses) = (trues + own_trues, falses + own_falses);
+    }
+    (trues * falses > 0.0).then(|| wins / (trues * falses))
+}

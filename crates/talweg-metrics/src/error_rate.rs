@@ -40,11 +40,14 @@ pub fn is_decomposed(text: &str) -> bool {
     !unicode_normalization::is_nfc(text)
 }
 
-/// Lower case and NFC, without punctuation, and with single spaces.
+/// Lower case and NFC, without punctuation, and with single spaces. A hyphen, a dash or a slash
+/// lies between two words.
 pub fn normalize(text: &str) -> String {
     static PUNCTUATION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\p{P}").expect("it is valid"));
-    let text: String = PUNCTUATION.replace_all(text, "").to_lowercase().nfc().collect();
+    static DASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{Pd}/]").expect("it is valid"));
+    let spaced = DASH.replace_all(text, " ");
+    let text: String = PUNCTUATION.replace_all(&spaced, "").to_lowercase().nfc().collect();
     text.split(is_space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
@@ -58,18 +61,18 @@ pub struct ErrorCounts {
 }
 
 impl ErrorCounts {
-    pub fn add(&mut self, steps: &[Step]) {
+    pub fn of(steps: &[Step]) -> Self {
         let count = |edit| steps.iter().filter(|step| step.edit == edit).count() as u64;
-        self.substitutions += count(Edit::Substitution);
-        self.deletions += count(Edit::Deletion);
-        self.insertions += count(Edit::Insertion);
-        self.words += steps.len() as u64 - count(Edit::Insertion);
+        let [substitutions, deletions, insertions] =
+            [Edit::Substitution, Edit::Deletion, Edit::Insertion].map(count);
+        Self { substitutions, deletions, insertions, words: steps.len() as u64 - insertions }
     }
 
-    pub fn of(steps: &[Step]) -> Self {
-        let mut counts = Self::default();
-        counts.add(steps);
-        counts
+    pub fn add(&mut self, other: Self) {
+        self.substitutions += other.substitutions;
+        self.deletions += other.deletions;
+        self.insertions += other.insertions;
+        self.words += other.words;
     }
 
     pub fn errors(&self) -> u64 {

@@ -8,7 +8,9 @@ mod bleu;
 mod bootstrap;
 mod classes;
 mod correlation;
+mod english;
 mod error_rate;
+mod sclite;
 mod score;
 mod script;
 mod tally;
@@ -17,12 +19,14 @@ mod wilcoxon;
 pub use alignment::{Edit, Step, TooLong, align};
 pub use bleu::{Bleu, BleuReferences, BleuTokenizer, NeedsTokenizer};
 pub use bootstrap::{Comparison, paired_bootstrap};
-pub use classes::{Confusion, Detection, mcnemar};
+pub use classes::{Confusion, Detection, area_under_curve, mcnemar};
 pub use correlation::{kendall, pearson, spearman};
+pub use english::normalize_english;
 pub use error_rate::{ErrorCounts, Unit, has_joined_words, is_decomposed, normalize};
 pub use score::{
-    AlignedPair, BleuOptions, BleuScore, MetricsError, UtteranceScore, WerOptions, WerScore,
-    score_bleu, score_wer, warn_of_decomposed, warn_of_joined_words,
+    AlignedPair, BleuOptions, BleuScore, CommonError, CommonErrors, Convention, Difference,
+    GroupScore, MetricsError, Rate, SystemScore, UtteranceScore, WerOptions, WerScore, score_bleu,
+    score_wer, warn_of_decomposed, warn_of_joined_words,
 };
 pub use script::Script;
 pub use tally::{Metric, Tally};

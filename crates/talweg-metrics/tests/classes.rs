@@ -1,6 +1,6 @@
 //! The measures of a classifier, on cases worked by hand.
 
-use talweg_metrics::{Confusion, mcnemar};
+use talweg_metrics::{Confusion, area_under_curve, mcnemar};
 
 #[test]
 fn a_class_counts_in_macro_f1_if_it_is_ever_true_or_predicted() {
@@ -21,4 +21,14 @@ fn mcnemar_is_twice_a_tail_of_the_binomial() {
         let expected = (2.0 * tail / 2f64.powi((first + second) as i32)).min(1.0);
         assert!((mcnemar(first, second) / expected - 1.0).abs() < 1e-9, "{first} and {second}");
     }
+}
+
+/// Of the four pairs, the true case wins two and ties one.
+#[test]
+fn a_tie_counts_half_in_the_area_under_the_curve() {
+    assert_eq!(
+        area_under_curve(vec![(0.9, true), (0.2, false), (0.2, true), (0.5, false)]),
+        Some(0.625)
+    );
+    assert_eq!(area_under_curve(vec![(0.9, true)]), None);
 }

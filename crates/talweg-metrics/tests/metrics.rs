@@ -34,6 +34,18 @@ proptest! {
     }
 }
 
+/// It crosses several of the tiles in which the table is kept.
+#[test]
+fn a_long_alignment_is_cheapest() {
+    let text = |seed: usize, length| -> String {
+        (0..length).map(|at: usize| ['a', 'b', 'c'][(at * at * seed + at / 7) % 1009 % 3]).collect()
+    };
+    let (a, b) = (text(5, 17_000), text(11, 2_001) + &text(5, 17_000)[9_000..]);
+    let (reference, hypothesis) = (Unit::Character.split(&a), Unit::Character.split(&b));
+    let errors = ErrorCounts::of(&align(&reference, &hypothesis).unwrap()).errors();
+    assert_eq!(errors as usize, distance(&reference, &hypothesis));
+}
+
 #[test]
 fn errors_are_split_into_kinds_as_jiwer_splits_them() {
     let cases = [
@@ -55,6 +67,7 @@ fn errors_are_split_into_kinds_as_jiwer_splits_them() {
         assert_eq!((found, counts.rate()), (expected, rate), "{reference}");
     }
     assert_eq!(normalize("  «Don't,\tE\u{301}va!» – 5 $"), "dont éva 5 $");
+    assert_eq!(normalize("A well-known and/or odd—but true"), "a well known and or odd but true");
 }
 
 #[test]

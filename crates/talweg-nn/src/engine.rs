@@ -1,6 +1,7 @@
 //! Where the arithmetic runs.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use talweg_kernels::{Cpu, Precision};
@@ -19,16 +20,17 @@ impl EngineError {
 }
 
 /// An instruction set and a thread pool of our own, so that no process-wide state is involved.
+#[derive(Clone)]
 pub struct Engine {
     pub cpu: Cpu,
-    pool: ThreadPool,
+    pool: Arc<ThreadPool>,
 }
 
 impl Engine {
     /// With no number of threads, there is one for each core.
     pub fn new(threads: Option<NonZeroUsize>, precision: Precision) -> Result<Self, EngineError> {
         let pool = ThreadPoolBuilder::new().num_threads(threads.map_or_else(cores, Into::into));
-        Ok(Self { cpu: Cpu::best(precision), pool: pool.build()? })
+        Ok(Self { cpu: Cpu::best(precision), pool: pool.build()?.into() })
     }
 
     pub fn threads(&self) -> usize {

@@ -73,6 +73,8 @@ pub fn run<'py>(
         "wer score" => call.one(metrics::wer),
         "wer train" => call.train(wer::train),
         "wer predict" => call.run(predict_wer),
+        "wer sample" => call.each(wer::sample),
+        "wer estimate" => call.one(wer::estimate),
         "wer eval" => call.one(wer::evaluate),
         "wer probe" => call.one(wer::probe),
         "clause train" => call.train(clause::train),

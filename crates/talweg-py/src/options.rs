@@ -71,7 +71,7 @@ options! {
     tm::ScoreOptions { model; pairs }
 
     rescore::ListOptions {
-        nbest, references, kaldi, in_order, beams, source, write_nbest, report, encoding, fast
+        nbest, references, kaldi, in_order, beams, source, recombine, write_nbest, report, encoding, fast
     }
     rescore::TuneOptions {
         models, metric, output, feature, tokenize, lowercase, normalize, restarts, seed; list
@@ -85,7 +85,10 @@ options! {
     metrics::Pairing {
         format, kaldi, in_order, reference_field, hypothesis_field, blank_references, encoding
     }
-    metrics::WerOptions { reference, hypothesis, characters, words, normalize, show_errors; pairing }
+    metrics::WerOptions {
+        reference, hypotheses, characters, words, normalize, english, like, by, top, show_errors, report;
+        pairing
+    }
     metrics::BleuOptions { references, hypothesis, tokenize, lowercase; pairing }
 
     wer::InputOptions {
@@ -96,7 +99,14 @@ options! {
         tags, lexicon, lm, vectors, arch, head, label, networks, optimizer, learning_rate, batch_size;
         run, input
     }
-    wer::PredictOptions { model, summary, by, worst, prefix, interval, report; input; tables_only }
+    wer::PredictOptions {
+        model, words, summary, by, worst, prefix, interval, confidence, encoder, language, report;
+        input; tables_only
+    }
+    wer::SampleOptions { count, seed; input }
+    wer::EstimateOptions {
+        checked, model, by, width, confidence, predicted, normalize, characters, report; input
+    }
     wer::EvalOptions { model, by, interval, report; input }
     wer::ProbeOptions { model, label, test, seed, report; input }
 
@@ -143,6 +153,6 @@ choices! {
     talweg::Layout, talweg::OnError, talweg::Splitting, lm::ModelKind, lm::OutputLayer, lm::Cell,
     lm::Pooling, lm::Spaces, lm::Initialization, lm::Nonlinearity, lm::TreeKind, lm::Space,
     tm::Units, rescore::Metric, metrics::BleuTokenizer, metrics::TranscriptFormat,
-    metrics::BlankReferences, wer::Architecture, wer::Head, clause::Format,
+    metrics::BlankReferences, metrics::Convention, wer::Architecture, wer::Head, clause::Format,
     talweg::Preprocess, clause::Optimizer, read::Architecture, read::Format, read::Protocol, read::Slots
 }

@@ -140,7 +140,7 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
 
     let evaluation = Evaluation { masking, ..Evaluation::of_answers(&corpus, &answers) };
     if let Some(path) = &options.report {
-        evaluation.page(options).save(path)?;
+        evaluation.page(options).save(path, &session.warnings())?;
     }
     Ok(evaluation)
 }

@@ -103,7 +103,7 @@ pub fn explain(options: &ExplainOptions, session: &Session, sink: Sink<Explanati
     if seen > MOST_IN_REPORT {
         report.text(format!("These are the first {MOST_IN_REPORT} of {} questions.", count(seen)));
     }
-    Ok(path.as_ref().map_or(Ok(()), |path| report.save(path))?)
+    Ok(path.as_ref().map_or(Ok(()), |path| report.save(path, &session.warnings()))?)
 }
 
 fn word_records(sentences: &[Sentence]) -> Vec<WordRecord<'_>> {

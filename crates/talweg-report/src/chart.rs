@@ -6,7 +6,10 @@ use std::ops::Range;
 use plotters::prelude::*;
 use serde::{Serialize, Serializer, ser};
 
-/// Told apart by people with any common colour blindness.
+/// Of the chart on a wide page, and on a phone. One that was scaled down could not be read.
+const SIZES: [(u32, u32); 2] = [(760, 340), (360, 300)];
+
+/// Told apart by people with any common colour blindness. The page turns black into its text's colour.
 const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
@@ -48,15 +51,15 @@ impl Series {
 
 impl Chart {
     /// plotters escapes the labels.
-    fn draw(&self, svg: &mut String) -> Result<(), Box<dyn Error>> {
+    fn draw(&self, svg: &mut String, size: (u32, u32)) -> Result<(), Box<dyn Error>> {
         let points = || self.series.iter().flat_map(|series| &series.points);
         let reach = if let Marks::Bars(width) = self.marks { width / 2.0 } else { 0.0 };
         let xs = span(points().flat_map(|point| [point.0 - reach, point.0 + reach]));
         let floor = matches!(self.marks, Marks::Bars(_)).then_some(0.0);
         let ys = span(points().map(|point| point.1).chain(floor));
-        let area = SVGBackend::with_string(svg, (720, 340)).into_drawing_area();
+        let area = SVGBackend::with_string(svg, size).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
-        builder.margin(12).x_label_area_size(48).y_label_area_size(72);
+        builder.margin(12).x_label_area_size(44).y_label_area_size(60);
         let mut chart = builder.build_cartesian_2d(xs, ys)?;
         let counts = points().all(|point| point.0.fract() == 0.0);
         (chart.configure_mesh().x_desc(&self.x_label).y_desc(&self.y_label))
@@ -65,6 +68,7 @@ impl Chart {
                 if counts && x.fract() != 0.0 { String::new() } else { tick(x) }
             })
             .y_label_formatter(&tick)
+            .x_labels(size.0 as usize / 60)
             .y_labels(8)
             .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.1))
@@ -96,8 +100,10 @@ impl Chart {
 
 impl Serialize for Chart {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut svg = String::new();
-        self.draw(&mut svg).map_err(ser::Error::custom)?;
+        let mut svg = [String::new(), String::new()];
+        for (svg, size) in svg.iter_mut().zip(SIZES) {
+            self.draw(svg, size).map_err(ser::Error::custom)?;
+        }
         // The key goes in the page, where it hides no curve.
         let key: Vec<_> =
             self.series.iter().map(|series| &series.name).zip((0..).map(colour)).collect();
@@ -107,8 +113,10 @@ impl Serialize for Chart {
 
 /// As CSS writes it.
 pub(crate) fn colour(index: usize) -> String {
-    let RGBColor(r, g, b) = COLOURS[index % COLOURS.len()];
-    format!("#{r:02x}{g:02x}{b:02x}")
+    match COLOURS[index % COLOURS.len()] {
+        RGBColor(0, 0, 0) => "var(--text)".into(),
+        RGBColor(r, g, b) => format!("#{r:02x}{g:02x}{b:02x}"),
+    }
 }
 
 fn tick(value: &f64) -> String {

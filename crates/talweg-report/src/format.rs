@@ -19,6 +19,11 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
+/// Two fractions, as in "12.0 to 15.5%".
+pub fn range([low, high]: [f64; 2]) -> String {
+    format!("{:.1} to {}", 100.0 * low, percent(high))
+}
+
 /// That of gibberish may have hundreds of digits, so a large one is written as 1.2e34.
 pub fn perplexity(value: f64, decimals: usize) -> impl fmt::Display {
     struct Perplexity(f64, usize);

@@ -1,27 +1,32 @@
 //! Results for people: self-contained HTML reports, tables and figures. Internal to talweg: any release may change this API.
 //!
-//! A [`Report`] is sections of text, tables, charts and marked sentences. The page has no script
-//! and fetches nothing, and all that goes into it is escaped.
+//! A [`Report`] gives its answer first, then any warnings, and then the evidence: sections of text,
+//! tables, charts and marked sentences. The page has no script and fetches nothing, and all that
+//! goes into it is escaped.
 
 mod chart;
 pub mod format;
 mod passage;
 mod table;
+mod transcript;
 mod words;
 
 use std::path::Path;
 
 pub use chart::{Chart, Marks, Series};
-use minijinja::Environment;
+use minijinja::{Environment, Value, context};
 pub use passage::Span;
 use serde::Serialize;
 pub use table::{Rows, Summarize, Summary, Table};
 use talweg_text::{FileKind, WriteError, check_outputs, write_text};
+pub use transcript::Transcript;
 pub use words::Branch;
 
 #[derive(Serialize)]
 pub struct Report {
     title: String,
+    /// A figure or a few words, and the sentence that says what they mean.
+    answer: Option<(String, String)>,
     blocks: Vec<Block>,
 }
 
@@ -41,6 +46,9 @@ enum Block {
     Passage(Vec<Span>),
     Chart(Chart),
     Examples(Vec<Example>),
+    Transcripts(Vec<Transcript>),
+    /// What no shade and a full one stand for.
+    Scale(String, String),
     Map(Vec<words::Label>),
     Tree(Vec<Branch>),
 }
@@ -78,7 +86,13 @@ pub enum Verdict {
 
 impl Report {
     pub fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), blocks: Vec::new() }
+        Self { title: title.into(), answer: None, blocks: Vec::new() }
+    }
+
+    /// What the page shows first: a large `figure`, and a `sentence` that can be read without it.
+    pub fn answer(&mut self, figure: impl Into<String>, sentence: impl Into<String>) -> &mut Self {
+        self.answer = Some((figure.into(), sentence.into()));
+        self
     }
 
     pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
@@ -140,6 +154,15 @@ impl Report {
         self.push(Block::Examples(examples))
     }
 
+    pub fn transcripts(&mut self, transcripts: Vec<Transcript>) -> &mut Self {
+        self.push(Block::Transcripts(transcripts))
+    }
+
+    /// The key to the shades of a passage or of transcripts.
+    pub fn scale(&mut self, least: impl Into<String>, most: impl Into<String>) -> &mut Self {
+        self.push(Block::Scale(least.into(), most.into()))
+    }
+
     /// Words at points of any scale, the most important first.
     pub fn map(&mut self, words: Vec<(String, [f64; 2])>) -> &mut Self {
         self.push(Block::Map(words::place(words)))
@@ -154,11 +177,12 @@ impl Report {
         check_outputs(path.map(|path| (path, FileKind::Report)).as_slice(), inputs)
     }
 
-    pub fn save(&self, path: &Path) -> Result<(), WriteError> {
+    pub fn save(&self, path: &Path, warnings: &[String]) -> Result<(), WriteError> {
         write_text(path, |out| {
             // The name's ending is what turns escaping on.
             let template = include_str!("../templates/report.html");
-            let page = Environment::new().render_named_str("report.html", template, self);
+            let content = context! { warnings, ..Value::from_serialize(self) };
+            let page = Environment::new().render_named_str("report.html", template, content);
             out.write_all(page.map_err(std::io::Error::other)?.as_bytes())
         })
     }
@@ -170,5 +194,5 @@ impl Report {
 }
 
 fn shade(share: f64) -> u8 {
-    (60.0 * share).round() as u8
+    (50.0 * share).round() as u8
 }

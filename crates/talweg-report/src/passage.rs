@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::chart::colour;
+use crate::shade;
 
 /// A stretch of text in one colour.
 #[derive(Serialize)]
@@ -20,7 +21,7 @@ pub struct Span {
 impl Span {
     /// Each part of the text comes with a weight from 0 to 1.
     pub fn new<'a>(class: usize, parts: impl IntoIterator<Item = (&'a str, f32)>) -> Self {
-        let parts = parts.into_iter().map(|(text, weight)| (text.into(), (50.0 * weight) as u8));
+        let parts = parts.into_iter().map(|(text, weight)| (text.into(), shade(weight.into())));
         let (colour, parts) = (colour(class), parts.collect());
         Self { colour, tag: String::new(), note: String::new(), line_breaks: 0, parts }
     }

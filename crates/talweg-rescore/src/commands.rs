@@ -13,6 +13,7 @@ use talweg_session::{BadOption, Session, Sink, needs, not_both, within};
 
 use crate::features::Model;
 use crate::job::{Job, Request};
+use crate::list::RECOMBINED;
 use crate::{
     Evaluation, Judge, ListFormat, ListOptions, ModelEntry, RescoreError, Result, WORD_COUNT,
     Weights, best_weights, choose, dot,
@@ -88,7 +89,7 @@ pub struct Tuned {
 pub struct Choice {
     pub id: String,
     pub text: String,
-    /// Its place in the first pass, from 1.
+    /// Its place in the first pass, from 1. Recombined ones come after all those.
     pub rank: usize,
     pub score: f64,
 }
@@ -106,6 +107,7 @@ pub fn tune(
         judge: Judge { metric, tokenize, lowercase, normalize },
         chooses_tokenizer: options.tokenize.is_none(),
         format: ListFormat { fields: &fields, ..ListFormat::default() },
+        was_recombined: false,
         read: None,
         written: Some(&output),
     };
@@ -178,6 +180,7 @@ fn weigh<'a>(
         judge: weights.judge,
         chooses_tokenizer: false,
         format: ListFormat { fields, tuned_beams, ..ListFormat::default() },
+        was_recombined: weights.weights.contains_key(RECOMBINED),
         read: Some(path),
         written: None,
     };
@@ -206,6 +209,7 @@ fn weigh_untuned<'a>(
         judge: Judge { metric, tokenize, lowercase: false, normalize: false },
         chooses_tokenizer: false,
         format: ListFormat::default(),
+        was_recombined: false,
         read: None,
         written: None,
     };

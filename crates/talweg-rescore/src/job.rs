@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use talweg_metrics::{BleuTokenizer, Metric, warn_of_decomposed, warn_of_joined_words};
-use talweg_session::{BadOption, Session, needs};
+use talweg_session::{BadOption, Session, needs, not_both};
 use talweg_text::{
     Encoding, FileKind, Input, LineReader, Pairing, REFERENCE_FIELDS, check_outputs,
 };
@@ -34,6 +34,9 @@ pub struct ListOptions {
     /// For translation models: the sentences that the list translates, a line for each
     #[arg(long, value_name = "TEXT")]
     pub source: Option<Input>,
+    /// Add hypotheses that join the changes of two others [default: as in tuning]
+    #[arg(long)]
+    pub recombine: bool,
     /// Write the list again with the new features, in its own format
     #[arg(long, value_name = "PATH")]
     pub write_nbest: Option<PathBuf>,
@@ -55,6 +58,8 @@ pub(crate) struct Request<'a> {
     /// Whether the references are to settle BLEU's tokeniser.
     pub chooses_tokenizer: bool,
     pub format: ListFormat<'a>,
+    /// Whether the weights were tuned on a recombined list.
+    pub was_recombined: bool,
     /// The file of weights.
     pub read: Option<&'a Path>,
     pub written: Option<&'a Path>,
@@ -82,6 +87,8 @@ impl<'a> Job<'a> {
     pub fn read(options: &'a ListOptions, session: &'a Session, request: Request) -> Result<Self> {
         let Request { models, judge, .. } = request;
         needs(("--kaldi", options.kaldi), ("--ref", !options.references.is_empty()))?;
+        let recombines = options.recombine || request.was_recombined;
+        not_both(("--write-nbest", options.write_nbest.is_some()), ("--recombine", recombines))?;
         if judge.metric == Metric::Wer && options.references.len() > 1 {
             return Err(BadOption("WER takes one reference, so give --ref once".into()).into());
         }
@@ -111,7 +118,10 @@ impl<'a> Job<'a> {
         let (beams, sentences) =
             (options.beams.map(Into::into), references.first().map(|own| own.texts.len()));
         let format = ListFormat { encoding, beams, sentences, ..request.format };
-        let list = NbestList::read(&options.nbest, &format)?;
+        let mut list = NbestList::read(&options.nbest, &format)?;
+        if recombines {
+            list.recombine();
+        }
         let sources = match options.source.as_ref().filter(|_| translator.is_some()) {
             Some(source) => References::read_source(source, &pairing, &list)?,
             None => Vec::new(),
@@ -184,7 +194,8 @@ impl<'a> Job<'a> {
         let evaluation = self.marking.as_ref().map(|marking| marking.judged.evaluate(&choices));
         if let Some(path) = &self.options.report {
             let marked = self.marking.as_ref().zip(evaluation.as_ref());
-            report::of_rescoring(&self.list, marked, &self.models, weights)?.save(path)?;
+            report::of_rescoring(&self.list, marked, &self.models, weights)?
+                .save(path, &self.session.warnings())?;
         }
         Ok(evaluation)
     }

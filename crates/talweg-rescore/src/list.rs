@@ -4,12 +4,14 @@ mod beams;
 mod json;
 mod kaldi;
 mod moses;
+mod recombine;
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 use talweg_text::{Encoding, FileKind, Input, Layout, LineReader, Output, Record, check_outputs};
 
+pub(crate) use self::recombine::RECOMBINED;
 use crate::{RescoreError, Result};
 
 /// Features are held densely, and line search gains nothing from more.
@@ -90,7 +92,7 @@ enum Origin {
     /// A Moses line, or a Kaldi key.
     Text(String),
     Record(Record),
-    /// It stands in for a list that had none.
+    /// It stands in for a list that had none, or is recombined.
     Nowhere,
 }
 

@@ -7,6 +7,7 @@ use talweg_report::{Chart, Example, Marks, Report, Series, Summarize, Verdict};
 use crate::evaluation::points;
 use crate::features::Model;
 use crate::job::Marking;
+use crate::list::RECOMBINED;
 use crate::{Evaluation, Judged, NbestList, WORD_COUNT, choose};
 
 /// Enough to see what kind of change is made, in a page that still opens quickly.
@@ -31,7 +32,10 @@ pub(crate) fn of_rescoring(
         );
     }
 
-    let mut meanings = vec![(WORD_COUNT.into(), "word count".into())];
+    let mut meanings = vec![
+        (WORD_COUNT.into(), "word count".into()),
+        (RECOMBINED.into(), "1 if it joins the changes of two others".into()),
+    ];
     for model in models {
         let with_path = |(name, meaning)| (name, format!("{meaning}, by {}", model.path.display()));
         meanings.extend(model.features().into_iter().map(with_path));

@@ -14,6 +14,7 @@ use crate::Clock;
 
 const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
 const FAULTS_SHOWN: u64 = 5;
+const WARNINGS_KEPT: usize = 50;
 
 /// The threads that commands run on, the flag that stops them, and whoever hears what they say.
 pub struct Session {
@@ -23,6 +24,7 @@ pub struct Session {
     observer: Arc<dyn Fn(Notice) + Send + Sync>,
     between_reports: Duration,
     next_report: Mutex<Instant>,
+    warnings: Arc<Mutex<Vec<String>>>,
 }
 
 /// What a command says beside its results.
@@ -58,6 +60,7 @@ impl Session {
             observer: Arc::new(drop),
             between_reports: BETWEEN_REPORTS,
             next_report: Mutex::new(Instant::now()),
+            warnings: Arc::default(),
         })
     }
 
@@ -79,6 +82,34 @@ impl Session {
 
 #[doc(hidden)]
 impl Session {
+    /// The same session for one command, which keeps its warnings for its result and its report.
+    pub fn for_command(&self) -> Self {
+        let (observer, warnings) = (self.observer.clone(), Arc::<Mutex<Vec<_>>>::default());
+        let kept = warnings.clone();
+        let keep_and_pass_on = move |notice| {
+            if let Notice::Warning(text) = &notice {
+                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+                if kept.len() < WARNINGS_KEPT {
+                    kept.push(text.clone());
+                }
+            }
+            observer(notice);
+        };
+        Self {
+            engine: self.engine.clone(),
+            interruption: self.interruption.clone(),
+            observer: Arc::new(keep_and_pass_on),
+            between_reports: self.between_reports,
+            next_report: Mutex::new(Instant::now()),
+            warnings,
+        }
+    }
+
+    /// Those of the command so far.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     pub fn interruption(&self) -> &Interruption {
         &self.interruption
     }

@@ -48,7 +48,7 @@ pub use tokenizer::{
 };
 pub use transcripts::{
     BlankReferences, HYPOTHESIS_FIELDS, ID_FIELDS, Paired, Pairing, PairingError, REFERENCE_FIELDS,
-    TranscriptFormat, Transcripts, id_of,
+    SPEAKER_FIELDS, TranscriptFormat, Transcripts, id_of,
 };
 pub use vectors::WordVectors;
 pub use vocabulary::{END_MARK, START_MARK, UNKNOWN_WORD, Vocabulary};

@@ -10,6 +10,7 @@ use self::timed::Times;
 use crate::reader::LINE_OVERHEAD;
 use crate::{Layout, LineFault, LineReader, Record, RecordReader, TextError};
 
+pub const SPEAKER_FIELDS: [&str; 2] = ["speaker", "speaker_id"];
 /// The fields that name an utterance in a record.
 pub const ID_FIELDS: [&str; 4] = ["id", "utt_id", "utterance_id", "audio_filepath"];
 pub const HYPOTHESIS_FIELDS: [&str; 6] =
@@ -61,6 +62,8 @@ pub struct Transcripts {
     field: String,
     lines: Vec<u64>,
     sample: Vec<Record>,
+    /// For each record, its values of the fields that were asked for.
+    labels: Vec<Vec<Option<String>>>,
     times: Times,
     bytes: u64,
 }
@@ -89,17 +92,17 @@ impl TranscriptFormat {
 }
 
 impl Transcripts {
-    /// `fields` are the names that a record's text may have.
-    pub fn read(
+    /// `fields` are the names that a record's text may have, and `labels` further fields to keep.
+    fn read(
         mut reader: LineReader,
         format: Option<TranscriptFormat>,
-        fields: &[&str],
+        (fields, labels): (&[&str], &[&str]),
     ) -> Result<Self, TextError> {
         let format = TranscriptFormat::of(&mut reader, format)?;
         let mut all = Self { name: reader.name().into(), format, ..Self::default() };
         match format {
             Some(format) if format.has_records() => {
-                let [all] = Self::read_records(reader, format, [fields])?;
+                let [all] = Self::read_records(reader, format, [fields], labels)?;
                 return Ok(all);
             }
             Some(TranscriptFormat::Subtitles) => all.push(subtitles::read(reader)?)?,
@@ -123,6 +126,7 @@ impl Transcripts {
         reader: LineReader,
         format: TranscriptFormat,
         fields: [&[&str]; N],
+        labels: &[&str],
     ) -> Result<[Self; N], TextError> {
         let layout = if format == TranscriptFormat::Json { Layout::Json } else { Layout::Table };
         let mut reader = RecordReader::new(reader, layout, fields[0])?;
@@ -137,6 +141,7 @@ impl Transcripts {
                     keys.extend(key(&record, names).map(|id| (set.texts.len(), id)));
                 }
                 set.lines.push(record.line);
+                set.labels.push(labels.iter().map(|field| record.class(field)).collect());
                 set.sample.extend((set.sample.len() < SAMPLE).then(|| record.clone()));
                 set.push(text)?;
             }
@@ -199,7 +204,9 @@ impl Transcripts {
             let words = text.split_whitespace().filter(|word| !["<s>", "</s>"].contains(word));
             Ok((id.into(), plain_words(words).map_err(malformed)?))
         };
-        let lines = self.texts.iter().zip(1..).filter(|line| !line.0.trim().is_empty());
+        let is_comment = |line: &str| line.starts_with(";;") || line.starts_with("**");
+        let lines = self.texts.iter().zip(1..);
+        let lines = lines.filter(|line| !line.0.trim().is_empty() && !is_comment(line.0));
         let utterances = lines.map(utterance).collect::<Result<Vec<_>, TextError>>()?;
         self.set_ids(utterances);
         Ok(())

@@ -39,6 +39,8 @@ pub struct Trained<F> {
     pub figures: F,
     pub ending: Ending,
     pub seconds: f64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(skip)]
     summary: Summary,
 }
@@ -146,7 +148,14 @@ impl<'a> Run<'a> {
         let (output, time) = (self.options.output.clone(), self.clock.started.elapsed());
         let first = [("model", output.display().to_string()), ("time", duration(time))];
         summary.rows.splice(..0, first);
-        Trained { output, figures, ending, seconds: time.as_secs_f64(), summary }
+        Trained {
+            output,
+            figures,
+            ending,
+            seconds: time.as_secs_f64(),
+            warnings: self.session.warnings(),
+            summary,
+        }
     }
 
     /// The start of a report: the `inputs`, the result, and the learning curves of this `measure`.
@@ -174,7 +183,7 @@ impl<'a> Run<'a> {
         files.extend(dev.iter().map(|own| ("dev data", own.to_string())));
         let mut report = self.report(title, (files, result), measure);
         result.tables.iter().for_each(|table| table.add_to(report.heading("Search")));
-        report.heading("Model").facts(model).save(path)
+        report.heading("Model").facts(model).save(path, &self.session.warnings())
     }
 
     fn curves(&self) -> MutexGuard<'_, Vec<Series>> {

@@ -6,10 +6,35 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use talweg_audio::{AudioError, Recording};
-use talweg_text::LineFault;
+use talweg_nn::Engine;
+use talweg_text::{Faults, LineFault};
 
-use crate::Utterance;
 use crate::input::Stretch;
+use crate::{Result, Utterance, Utterances};
+
+/// `work` runs on all threads, with an utterance's samples if audio `is_needed`. `each` gets its
+/// results in order.
+pub(crate) fn stream<R: Send>(
+    (engine, faults): (&Engine, &mut Faults),
+    (utterances, is_needed): (&mut Utterances, bool),
+    work: impl Fn(&Utterance, Option<&[f32]>) -> Result<R, LineFault> + Sync,
+    mut each: impl FnMut(Utterance, R) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let (block, has_more) = utterances.next_block(faults);
+        let results = engine.install(|| load_audio(&block, is_needed, || false, &work));
+        for (mut utterance, result) in block.into_iter().zip(results.into_iter().flatten()) {
+            utterance.samples = None;
+            match result {
+                Ok(result) => each(utterance, result)?,
+                Err(fault) => faults.skip(utterance.fault(fault))?,
+            }
+        }
+        if !has_more? {
+            return Ok(());
+        }
+    }
+}
 
 /// Hands each utterance to `each`, with its samples if audio `is_needed`, and returns the results
 /// in order. Once `is_over`, the rest give `None`. Runs on the current pool.

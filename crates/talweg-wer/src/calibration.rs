@@ -1,5 +1,5 @@
 //! What a prediction is worth, from the true rates of the dev utterances that are most like it in
-//! predicted rate and in length.
+//! predicted rate and in length. A model with trees takes its intervals from [those](crate::conformal).
 
 use bytemuck::{Pod, Zeroable};
 use talweg_nn::file::{FileError, ModelFile, ModelWriter};

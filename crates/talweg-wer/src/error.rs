@@ -50,6 +50,14 @@ pub enum WerError {
         "the field {field:?} has {found} {what}, and 2 to {most} are needed. Name a field that sorts utterances into a few classes"
     )]
     Classes { field: String, found: usize, what: &'static str, most: usize },
+    #[error(
+        "all the utterances of {0} are of one speaker or recording, so they do not tell how the others differ. Check those that `wer sample` chooses"
+    )]
+    OneCluster(String),
+    #[error(
+        "{0} was trained before talweg marked wrong words. Train it again, or leave out --words"
+    )]
+    NoWordErrors(String),
     #[error(transparent)]
     Unfinished(#[from] Unfinished),
 }
@@ -88,8 +96,46 @@ pub(crate) enum Warning {
         "the {part} of {share:.0}% of the utterances is unlike any that the model has seen, so its predictions may be far off. Check a sample by hand, and train on that too"
     )]
     Unfamiliar { part: &'static str, share: f64 },
+    #[error(
+        "the estimate is not calibrated for this collection, and may be far off on another recogniser or other speech. For a rate with an interval, check what `wer sample` chooses, and run `wer estimate`"
+    )]
+    NotCalibrated,
+    #[error(
+        "the records have no confidence, so the ranking rests on repetition and the speaking rate alone. Name a field with --confidence, or a speech model with --encoder"
+    )]
+    NoConfidence,
+    #[error(
+        "only {0} utterances are checked, so the interval may be too narrow. A hundred or more is better"
+    )]
+    FewChecked(usize),
+    #[error(
+        "the checked utterances do not look like a random sample, so the estimate may be biased. Check those that `wer sample` chooses, and not the worst or the first"
+    )]
+    SkewedSample,
+    #[error(
+        "the sample was drawn from {drawn_from} utterances, and there are {found} here. Give the collection that it was drawn from, and leave the sample's ids and transcripts as they were"
+    )]
+    OtherCollection { drawn_from: usize, found: usize },
+    #[error(
+        "{0} has learnt from the checked utterances, so the estimate does without it. It still holds. A model of other utterances would narrow it"
+    )]
+    ModelHasSeen(String),
+    #[error(
+        "{0} does not record what it has learnt from, so the estimate does without it. It still holds. Train the model again to use it here"
+    )]
+    ModelMayHaveSeen(String),
     #[error("no record has the field {0:?}")]
     NoSuchField(String),
     #[error("the probe of {field:?} leaves out {count} of its classes, for too few utterances")]
     RareClasses { field: String, count: usize },
+}
+
+impl Warning {
+    /// From the error rate as written, and without case and punctuation.
+    pub fn about_style(as_written: f64, normalized: f64) -> Option<Self> {
+        (as_written > normalized + 0.03).then_some(Self::CaseAndPunctuation {
+            as_written: 100.0 * as_written,
+            normalized: 100.0 * normalized,
+        })
+    }
 }

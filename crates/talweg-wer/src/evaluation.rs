@@ -7,14 +7,15 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use talweg_metrics::{Confusion, kendall, pearson, wilcoxon};
+use talweg_metrics::{Confusion, ErrorCounts, area_under_curve, kendall, pearson, wilcoxon};
 use talweg_nn::projection::MOST_POINTS;
-use talweg_session::{ModelRef, Session};
+use talweg_session::{ModelRef, Session, needs};
 use talweg_text::names::Spellings;
 
+use crate::features::are_wrong;
 use crate::predictor::ModelOutput;
 use crate::train::MOST_CLASSES;
-use crate::truth::{Truth, pooled};
+use crate::truth::Truth;
 use crate::{
     Ensemble, Estimate, Group, InputOptions, Prediction, Predictor, Result, Utterance, Utterances,
     Warning, WerError,
@@ -54,6 +55,11 @@ pub struct Evaluation {
     pub models: Vec<ModelFigures>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub comparisons: Vec<Comparison>,
+    /// How well wrong words are told from right ones: the area under the ROC curve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub word_auc: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The percentage of true rates that the intervals should cover.
     #[serde(skip)]
     pub interval: u8,
@@ -79,11 +85,12 @@ pub struct Comparison {
 #[derive(Clone, Debug, Serialize)]
 pub struct Figures {
     pub utterances: usize,
+    /// These four are of rates that are clipped at 150%.
     pub mae: f64,
     pub rmse: f64,
     pub kendall: Option<f64>,
     pub pearson: Option<f64>,
-    /// These two are weighted by length.
+    /// These two are of the whole, as `wer score` counts, and not clipped.
     pub true_wer: f64,
     pub estimated_wer: f64,
     /// The share of true rates within their intervals.
@@ -91,7 +98,10 @@ pub struct Figures {
 }
 
 impl Figures {
-    fn of<'a>(pairs: impl Iterator<Item = (Truth, &'a Prediction)> + Clone) -> Self {
+    fn of<'a>(pairs: impl Iterator<Item = (ErrorCounts, &'a Prediction)> + Clone) -> Self {
+        let mut counts = ErrorCounts::default();
+        pairs.clone().for_each(|pair| counts.add(pair.0));
+        let pairs = pairs.map(|(counts, prediction)| (Truth::from(counts), prediction));
         let rates = pairs.clone().map(|pair| (f64::from(pair.0.rate), f64::from(pair.1.rate)));
         let (truths, predicted): (Vec<_>, Vec<_>) = rates.unzip();
         let mean = |value: &dyn Fn(Truth, &Prediction) -> f32| {
@@ -106,7 +116,7 @@ impl Figures {
             rmse: mean(&|truth, predicted| (truth.rate - predicted.rate).powi(2)).sqrt(),
             kendall: kendall(&truths, &predicted),
             pearson: pearson(&truths, &predicted),
-            true_wer: pooled(pairs.clone().map(|pair| pair.0)),
+            true_wer: counts.rate(),
             estimated_wer: estimate.estimated_wer,
             coverage: mean(&|truth, predicted| {
                 f32::from((predicted.interval[0]..=predicted.interval[1]).contains(&truth.rate))
@@ -117,7 +127,9 @@ impl Figures {
 
 /// An utterance with a reference.
 struct Evaluated {
+    counts: ErrorCounts,
     truth: Truth,
+    are_wrong: Vec<bool>,
     average: Prediction,
     each: Vec<Prediction>,
     /// Its value of each field that is grouped by or predicted.
@@ -132,6 +144,7 @@ struct TopLayer {
 }
 
 pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> {
+    needs(("`wer eval`", true), ("--model", !options.model.is_empty()))?;
     let (models, report) = ((&options.model[..], options.interval), options.report.as_deref());
     let (mut ensemble, mut utterances) =
         Ensemble::open(session, models, (&options.input, None), report)?;
@@ -151,18 +164,20 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
         if names.len() > 1 { compare(&all, &names) } else { Default::default() };
     let confusions = confusions(&all);
     let evaluation = Evaluation {
-        all: Figures::of(all.iter().map(|one| (one.truth, &one.average))),
+        all: Figures::of(all.iter().map(|one| (one.counts, &one.average))),
         by,
         label_accuracy: confusions.iter().map(|own| (own.0.into(), own.1.accuracy())).collect(),
         models,
         comparisons,
+        word_auc: word_auc(&all),
+        warnings: session.warnings(),
         interval: ensemble.interval,
     };
 
     if let Some(path) = report {
         let inputs = vec![("model", names.join(", ")), ("data", utterances.name)];
         let page = || report::page(inputs, &evaluation, &all, &confusions, &top);
-        session.engine.install(page).save(path)?;
+        session.engine.install(page).save(path, &evaluation.warnings)?;
     }
     Ok(evaluation)
 }
@@ -183,12 +198,24 @@ fn predict_all(
 
     let counting = ensemble.models[0].settings.counting;
     let evaluate = |utterance: &Utterance, mut outputs: Vec<ModelOutput>| {
-        let truth = counting.truth(&utterance.reference()?, &utterance.transcript)?;
+        let (reference, transcript) = (utterance.reference()?, &utterance.transcript);
+        let counts = counting.errors(&reference, transcript)?;
+        let are_wrong = are_wrong(&counting.words(&reference)?, &counting.words(transcript)?);
         let labels = fields.iter().filter_map(|own| Some((own.clone(), utterance.label(own)?)));
         let average = Prediction::average(&outputs);
         let top = outputs[0].layers.pop().unwrap_or_default();
         let each = outputs.into_iter().map(|one| one.prediction).collect();
-        Ok((Evaluated { truth, average, each, labels: labels.collect() }, top))
+        Ok((
+            Evaluated {
+                counts,
+                truth: counts.into(),
+                are_wrong,
+                average,
+                each,
+                labels: labels.collect(),
+            },
+            top,
+        ))
     };
 
     let mut all = Vec::new();
@@ -218,10 +245,19 @@ fn predict_all(
     Ok((all, top))
 }
 
+fn word_auc(all: &[Evaluated]) -> Option<f64> {
+    let mut words = Vec::new();
+    for one in all {
+        let chances = one.average.word_errors.as_ref()?.iter().copied().map(f64::from);
+        words.extend(chances.zip(one.are_wrong.iter().copied()));
+    }
+    area_under_curve(words)
+}
+
 fn groups(all: &[Evaluated], field: &str) -> Vec<Group<Figures>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for one in all {
-        groups.entry(one.labels.get(field)).or_default().push((one.truth, &one.average));
+        groups.entry(one.labels.get(field)).or_default().push((one.counts, &one.average));
     }
     let group = |(value, pairs): (Option<&String>, Vec<_>)| Group {
         value: value.cloned(),
@@ -234,7 +270,7 @@ fn groups(all: &[Evaluated], field: &str) -> Vec<Group<Figures>> {
 fn compare(all: &[Evaluated], names: &[String]) -> (Vec<ModelFigures>, Vec<Comparison>) {
     let mut models = Vec::new();
     for (index, name) in names.iter().enumerate() {
-        let figures = Figures::of(all.iter().map(|one| (one.truth, &one.each[index])));
+        let figures = Figures::of(all.iter().map(|one| (one.counts, &one.each[index])));
         models.push(ModelFigures { model: name.clone(), figures });
     }
 

@@ -16,9 +16,12 @@ use talweg_pretrained::{Listener, Opinion};
 use talweg_text::LineFault;
 
 pub(crate) use self::lexicon::Lexicon;
+pub(crate) use self::precision::are_wrong;
 pub(crate) use self::sound::Sound;
 pub(crate) use self::text::{Resources, Statistics, StoredModels, TrainingPair, WORD_FEATURES};
 pub(crate) use self::view::{RAW_FRAME, channels, frames, signal};
+use crate::excess::Excess;
+use crate::word_errors::WordClues;
 use crate::{Settings, Utterance};
 
 /// The groups that TranscRater has no counterpart of.
@@ -86,7 +89,10 @@ pub(crate) struct Evidence {
     pub sound: Option<Sound>,
     /// Whether it lacks the length and the sound that the model reads.
     pub is_text_alone: bool,
+    pub excess: Excess,
     opinion: Option<Opinion>,
+    /// See [`opinion::of_words`].
+    word_opinions: Vec<[f32; 2]>,
     confidences: Vec<f32>,
     tags: Vec<String>,
 }
@@ -128,15 +134,25 @@ impl Evidence {
             let opinion = listener.opinion(cpu, samples, &utterance.transcript);
             opinion.map_err(|error| LineFault::Malformed(error.to_string()))
         };
+        let (words, opinion) =
+            (counting.words(&utterance.transcript)?, listener.zip(audio).map(opinion).transpose()?);
+        let of_words = |own| opinion::of_words(own, &utterance.transcript, *counting);
         Ok(Self {
-            words: counting.words(&utterance.transcript)?,
+            excess: Excess::of(&words, counting.gap(), seconds),
+            words,
+            word_opinions: opinion.as_ref().map(of_words).unwrap_or_default(),
             is_text_alone: inputs.duration && seconds.is_none(),
             seconds,
             sound,
             confidences: inputs.confidence.iter().map(confidence).collect::<Result<_, _>>()?,
             tags: tags.transpose()?.unwrap_or_default(),
-            opinion: listener.zip(audio).map(opinion).transpose()?,
+            opinion,
         })
+    }
+
+    /// `features` are `[words, WORD_FEATURES]`.
+    pub fn word_clues(&self, features: &[f32]) -> WordClues {
+        WordClues::new(&self.words, features, &self.word_opinions, &self.excess.words)
     }
 
     /// About how many words were spoken. A loop adds few, since its word triples are not new.

@@ -150,6 +150,17 @@ pub(crate) struct Vote {
     pub middle: f32,
     /// The mean, weighted by length.
     pub pooled: f32,
+    /// For each stored rate, the share of the distribution that is at most that.
+    cumulative: [f32; 256],
+}
+
+impl Vote {
+    /// The least rate that has this `share` at or below it, and the share that is below it.
+    pub fn quantile(&self, share: f32) -> (f32, f32) {
+        let share = share.min(self.cumulative[255]);
+        let step = self.cumulative.partition_point(|&own| own < share);
+        (step as f32 / STEPS, step.checked_sub(1).map_or(0.0, |at| self.cumulative[at]))
+    }
 }
 
 /// The trees one after another.
@@ -169,13 +180,15 @@ impl Forest {
             pooled += each * leaf.value;
         }
         let (mut below, mut mean, mut middle) = (0.0, 0.0, 0.0);
-        for (share, step) in shares.into_iter().zip(0..=u8::MAX) {
+        for (own, step) in shares.iter_mut().zip(0..=u8::MAX) {
+            let share = *own;
             let (rate, within) = (f32::from(step) / STEPS, |below: f32| below.clamp(0.4, 0.6));
             mean += share * rate;
             middle += (within(below + share) - within(below)) / 0.2 * rate;
             below += share;
+            *own = below;
         }
-        Vote { mean, middle, pooled }
+        Vote { mean, middle, pooled, cumulative: shares }
     }
 
     pub fn stored(&self) -> StoredForest {
@@ -235,7 +248,7 @@ mod tests {
         };
         let forest = Forest((0..5).map(|_| Tree::grow(&table, random)).collect());
         for (side, expected) in [(-1.0, [0.25, 0.25, 0.25]), (1.0, [0.25, 0.0, 0.5])] {
-            let Vote { mean, middle, pooled } = forest.vote(&[7.0, f32::NAN, side]);
+            let Vote { mean, middle, pooled, .. } = forest.vote(&[7.0, f32::NAN, side]);
             let mut pairs = [mean, middle, pooled].into_iter().zip(expected);
             assert!(pairs.all(|(found, expected)| (found - expected).abs() < 1e-4));
         }

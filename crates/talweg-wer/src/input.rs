@@ -114,6 +114,36 @@ impl Utterances {
         })
     }
 
+    /// A source of `utterances` that have been read already.
+    pub fn of(&self, utterances: Vec<Utterance>) -> Self {
+        let (name, options, ready) =
+            (self.name.clone(), self.options.clone(), utterances.into_iter().map(Ok).collect());
+        Self {
+            name,
+            needs_references: false,
+            options,
+            unopened: VecDeque::new(),
+            reader: None,
+            ready,
+        }
+    }
+
+    /// The next few, which are still to be read. Their faults are met then.
+    pub fn peek(&mut self, count: usize) -> Result<Vec<Utterance>> {
+        let mut first = Vec::new();
+        while first.len() < count {
+            match self.next() {
+                Ok(None) => break,
+                Ok(Some(next)) => first.push(Ok(next)),
+                Err(WerError::Text(fault @ TextError::Line { .. })) => first.push(Err(fault)),
+                Err(error) => return Err(error),
+            }
+        }
+        let found = first.iter().flatten().cloned().collect();
+        first.into_iter().rev().for_each(|own| self.ready.push_front(own));
+        Ok(found)
+    }
+
     /// Also returns whether more follow. The utterances before a fault are still there.
     pub fn next_block(&mut self, faults: &mut Faults) -> (Vec<Utterance>, Result<bool>) {
         let (mut block, mut most) = (Vec::<Utterance>::new(), BLOCK);

@@ -1,29 +1,37 @@
-//! `wer predict`: a rate for each utterance, or estimates for the whole collection.
+//! `wer predict`: a rate for each utterance, or estimates for the whole collection. With no model,
+//! only a ranking.
+
+mod overview;
 
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use talweg_report::format::{count, group_name, percent};
-use talweg_report::{Report, Summarize, Summary, Table};
-use talweg_session::{ModelRef, Session, Sink};
+use talweg_report::format::{count, percent};
+use talweg_session::{BadOption, ModelRef, Session, Sink, needs, not_both};
 use talweg_text::{Record, TextError};
 
-use crate::charts::histogram;
+pub use self::overview::Overview;
+use self::overview::View;
+use crate::audio::stream;
+use crate::listening::{UTTERANCES_FOR_LANGUAGE, listener};
+use crate::risk::Risk;
 use crate::summary::Totals;
 use crate::{
-    Ensemble, Estimate, Group, InputOptions, Prediction, Predictor, Result, Utterance, Warning,
+    Counting, Ensemble, InputOptions, Prediction, Predictor, Result, Utterance, Utterances,
+    Warning, WerError,
 };
 
 const USUAL_WORST: usize = 20;
-/// In characters.
-const SHOWN_OF_A_TRANSCRIPT: usize = 50;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct PredictOptions {
-    /// The model. Several are averaged
-    #[arg(short, long, value_name = "MODEL", required = true)]
+    /// The model. Several are averaged. With none, transcripts are only ranked
+    #[arg(short, long, value_name = "MODEL")]
     pub model: Vec<ModelRef<Predictor>>,
+    /// Add the chance that each word is wrong
+    #[arg(long)]
+    pub words: bool,
     /// Print the estimate for the collection and for each file, and the worst utterances
     #[arg(long)]
     pub summary: bool,
@@ -43,7 +51,16 @@ pub struct PredictOptions {
     /// The percentage of true rates that intervals should cover [default: 80]
     #[arg(long, value_name = "PERCENT")]
     pub interval: Option<u8>,
-    /// Write an HTML report
+    /// With no model: the fields with the recogniser's confidence [default: avg_logprob or confidence]
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub confidence: Vec<String>,
+    /// With no model: get a second opinion from a Whisper model, such as openai/whisper-tiny
+    #[arg(long, value_name = "NAME_OR_FOLDER")]
+    pub encoder: Option<String>,
+    /// The language that it is to expect, such as en or de [default: what it detects in the data]
+    #[arg(long, value_name = "CODE")]
+    pub language: Option<String>,
+    /// Write an HTML report, with the worst transcripts and their sound
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     #[command(flatten)]
@@ -55,32 +72,35 @@ impl PredictOptions {
     pub fn wants_summary(&self) -> bool {
         self.summary || self.worst.is_some() || !self.by.is_empty()
     }
-}
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Overview {
-    #[serde(flatten)]
-    pub all: Estimate,
-    /// For `file` and each field of `by`, its groups, worst first.
-    pub by: IndexMap<String, Vec<Group<Estimate>>>,
-    /// As [`predict`] gives them, worst first.
-    pub worst: Vec<Record>,
-    #[serde(skip)]
-    summary: Summary,
-}
-
-impl Summarize for Overview {
-    fn summary(&self) -> Summary {
-        self.summary.clone()
+    fn check(&self) -> Result<(), BadOption> {
+        let (model, encoder) =
+            (("--model", !self.model.is_empty()), ("--encoder", self.encoder.is_some()));
+        needs(("--words", self.words), model)?;
+        needs(("--by", !self.by.is_empty()), model)?;
+        needs(("--interval", self.interval.is_some()), model)?;
+        needs(("--language", self.language.is_some()), encoder)?;
+        not_both(("--confidence", !self.confidence.is_empty()), model)?;
+        not_both(encoder, model)
     }
+}
+
+#[derive(Serialize)]
+struct Word<'a> {
+    word: &'a str,
+    error_probability: f64,
 }
 
 /// Hands `sink` each record with its prediction. `by` and `worst` shape only the report.
 pub fn predict(options: &PredictOptions, session: &Session, sink: Sink<Record>) -> Result<()> {
-    let all = run(options, session, Some(sink))?.all;
-    if all.utterances > 0 {
-        let (rate, utterances) = (percent(all.estimated_wer), count(all.utterances));
-        session.note(format_args!("estimated WER {rate} over {utterances} utterances. For a worst-first list, add --summary"));
+    match run(options, session, Some(sink))?.all {
+        Some(all) if all.utterances > 0 => session.note(format_args!(
+            "estimated WER {} over {} utterances, which is not calibrated for this collection as that of `wer estimate` is. For a worst-first list, add --summary",
+            percent(all.estimated_wer),
+            count(all.utterances)
+        )),
+        Some(_) => {}
+        None => session.note("with no model, `risk` ranks the transcripts and is no error rate. For a worst-first list, add --summary"),
     }
     Ok(())
 }
@@ -94,115 +114,130 @@ fn run(
     session: &Session,
     mut sink: Option<Sink<Record>>,
 ) -> Result<Overview> {
+    options.check()?;
     let (models, report) = ((&options.model[..], options.interval), options.report.as_deref());
     let (mut ensemble, mut utterances) =
         Ensemble::open(session, models, (&options.input, None), report)?;
+    let wordless = ensemble.models.iter().position(|model| model.word_errors.is_none());
+    if let Some(at) = wordless.filter(|_| options.words) {
+        return Err(WerError::NoWordErrors(options.model[at].to_string()));
+    }
+    let counting = ensemble.models.first().map(|model| model.settings.counting);
 
     // Each file's estimate takes memory, so they are kept only to be shown.
     let is_shown = sink.is_none() || report.is_some();
     let mut fields = options.by.clone();
-    fields.extend(is_shown.then(|| "file".into()));
+    fields.extend((is_shown && counting.is_some()).then(|| "file".into()));
     let most = match options.worst {
         Some(0) => usize::MAX,
         most => most.unwrap_or(USUAL_WORST),
     };
 
     let mut totals = Totals::new(&fields, most);
-    let average = |_: &Utterance, outputs: Vec<_>| Ok(Prediction::average(&outputs));
-    let warnings = ensemble.run(&mut utterances, average, |utterance, prediction| {
+    let extended = |utterance: &Utterance, prediction: &Prediction| {
+        utterance
+            .extended(&options.prefix, &results((utterance, prediction), counting, options.words))
+    };
+    let each = |utterance: Utterance, prediction: Prediction| {
         if let Some(sink) = &mut sink {
-            sink(utterance.extended(&options.prefix, &results(&prediction))?)?;
+            sink(extended(&utterance, &prediction)?)?;
         }
         totals.add(utterance, prediction);
         Ok(())
-    })?;
+    };
+    let mut warnings = match counting {
+        Some(_) => {
+            ensemble.run(&mut utterances, |_, outputs| Ok(Prediction::average(&outputs)), each)?
+        }
+        None => rank(options, (session, &mut ensemble), &mut utterances, each)?,
+    };
     totals.drop_better();
-
-    session.warn_of_skipped(&ensemble.faults);
-    warnings.iter().for_each(|warning| session.warn(warning));
     if totals.all.utterances == 0 && is_shown {
         return Err(TextError::NothingToScore(utterances.name).into());
     }
 
-    let (all, mut by, mut tables) = (totals.all, totals.groups(), Vec::new());
-    by.retain(|field, groups| {
-        let is_there = groups.iter().any(|group| group.value.is_some());
-        if !is_there && options.by.contains(field) {
-            session.warn(Warning::NoSuchField(field.clone()));
-        }
-        is_there
-    });
-    for (field, groups) in &by {
-        // With an utterance in each file, the list of files would repeat that of utterances.
-        if options.by.contains(field) || (groups.len() as u64) < all.utterances {
-            tables.push((format!("By {field}, worst first"), group_table(field, groups, most)));
-        }
-    }
-    tables.push(("To look at first".into(), worst_table(&totals.worst, ensemble.interval)));
-    let rows = vec![
-        ("estimated WER", percent(all.estimated_wer)),
-        ("utterances", count(all.utterances)),
-        ("words", format!("about {}", count(all.expected_words as u64))),
-    ];
+    let mut by = totals.groups();
+    by.retain(|_, groups| groups.iter().any(|group| group.value.is_some()));
+    warnings.extend(
+        options
+            .by
+            .iter()
+            .filter(|field| !by.contains_key(*field))
+            .cloned()
+            .map(Warning::NoSuchField),
+    );
+    warnings.extend((is_shown && counting.is_some()).then_some(Warning::NotCalibrated));
+    session.warn_of_skipped(&ensemble.faults);
+    warnings.iter().for_each(|warning| session.warn(warning));
 
+    let view =
+        View { options, totals: &totals, by: &by, counting, interval: ensemble.interval, most };
     if let Some(path) = report {
-        let mut page = Report::new("Predicted error rates");
-        page.facts(&[&[("data", utterances.name)], &rows[..]].concat());
-        page.heading("Utterances").chart(histogram(&[("predicted", totals.histogram)]));
-        tables.iter().for_each(|(heading, table)| table.add_to(page.heading(heading)));
-        page.save(path)?;
+        session.engine.install(|| view.page(utterances.name)).save(path, &session.warnings())?;
     }
-
-    let mut worst = Vec::new();
-    if sink.is_none() && !options.tables_only {
-        for (utterance, prediction) in &totals.worst {
-            worst.push(utterance.extended(&options.prefix, &results(prediction))?);
-        }
-    }
-    let tables = tables.into_iter().map(|(_, table)| table).collect();
-    Ok(Overview { all, by, worst, summary: Summary { rows, tables } })
+    let listed = totals.worst.iter().filter(|_| sink.is_none() && !options.tables_only);
+    let worst = listed.map(|own| extended(&own.0, &own.1)).collect::<Result<_, _>>()?;
+    let (all, summary) = (counting.map(|_| totals.all), view.summary());
+    Ok(Overview { all, calibrated: false, by, worst, warnings: session.warnings(), summary })
 }
 
-fn results(prediction: &Prediction) -> Record {
+/// Hands `each` the utterances with their risks in the place of rates.
+fn rank(
+    options: &PredictOptions,
+    (session, ensemble): (&Session, &mut Ensemble),
+    utterances: &mut Utterances,
+    mut each: impl FnMut(Utterance, Prediction) -> Result<()>,
+) -> Result<Vec<Warning>> {
+    let mut open = |name: &str| {
+        let first = utterances.peek(UTTERANCES_FOR_LANGUAGE)?;
+        listener((session, &session.clock(None)), (name, options.language.as_deref()), &first)
+    };
+    let listener = options.encoder.as_deref().map(&mut open).transpose()?;
+    let judge = |utterance: &Utterance, samples: Option<&[f32]>| {
+        let listening =
+            listener.as_ref().zip(samples).map(|(own, samples)| (session.engine.cpu, own, samples));
+        Risk::of(utterance, (Counting::default(), &options.confidence), listening)
+    };
+
+    let mut is_informed = None;
+    let source = (utterances, listener.is_some());
+    stream((&session.engine, &mut ensemble.faults), source, judge, |utterance, risk| {
+        is_informed = is_informed.max(Some(risk.is_informed));
+        let (rate, note, word_errors) = (risk.score, risk.note, Some(risk.excess.words));
+        each(utterance, Prediction { rate, note, word_errors, ..Prediction::default() })
+    })?;
+    Ok(Vec::from_iter((is_informed == Some(false)).then_some(Warning::NoConfidence)))
+}
+
+/// `counting` is that of the models, if there are any.
+fn results(
+    (utterance, prediction): (&Utterance, &Prediction),
+    counting: Option<Counting>,
+    with_words: bool,
+) -> Record {
     let rounded = |rate: f32| (f64::from(rate) * 1e6).round() / 1e6;
-    let mut record = Record::default()
-        .with("predicted_wer", &rounded(prediction.rate))
-        .with("wer_interval", &prediction.interval.map(rounded))
-        .with("expected_wer", &rounded(prediction.expected_rate))
-        .with("expected_words", &rounded(prediction.expected_words));
+    let mut record = match counting {
+        Some(_) => Record::default()
+            .with("predicted_wer", &rounded(prediction.rate))
+            .with("wer_interval", &prediction.interval.map(rounded))
+            .with("expected_wer", &rounded(prediction.expected_rate))
+            .with("expected_words", &rounded(prediction.expected_words)),
+        None => Record::default().with("risk", &rounded(prediction.rate)),
+    };
     if prediction.note.is_some() {
         record.set("wer_note", &prediction.note);
+    }
+    if prediction.is_unfamiliar {
+        record.set("unfamiliar", &true);
     }
     if !prediction.labels.is_empty() {
         let labels: IndexMap<_, _> = prediction.labels.iter().cloned().collect();
         record.set("predicted_labels", &labels);
     }
+    if let Some(counting) = counting.filter(|_| with_words) {
+        let word = |(word, chance)| Word { word, error_probability: rounded(chance) };
+        let words = prediction.of_tokens(counting, &utterance.transcript);
+        record.set("words", &words.into_iter().map(word).collect::<Vec<_>>());
+    }
     record
-}
-
-fn group_table(field: &str, groups: &[Group<Estimate>], most: usize) -> Table {
-    let mut rows = Vec::new();
-    for Group { value, figures } in groups.iter().take(most) {
-        let (name, words) = (group_name(value.as_deref()), count(figures.expected_words as u64));
-        rows.push(vec![name, percent(figures.estimated_wer), count(figures.utterances), words]);
-    }
-    if groups.len() > most {
-        let rest = format!("and {} more", count(groups.len() - most));
-        rows.push(vec![rest, String::new(), String::new(), String::new()]);
-    }
-    Table::new(&[field, "estimated WER", "utterances", "words"], rows)
-}
-
-fn worst_table(worst: &[(Utterance, Prediction)], interval: u8) -> Table {
-    let row = |(utterance, prediction): &(Utterance, Prediction)| {
-        let mut text: String = utterance.transcript.chars().take(SHOWN_OF_A_TRANSCRIPT).collect();
-        text.extend((text.len() < utterance.transcript.len()).then_some('…'));
-        text.extend(prediction.note.map(|note| format!(" ({note})")));
-
-        let [low, high] = prediction.interval.map(|rate| 100.0 * rate);
-        let range = format!("{low:.0} to {high:.0}%");
-        vec![utterance.name(), percent(prediction.rate.into()), range, text]
-    };
-    let columns = ["utterance", "predicted WER", &format!("{interval}% interval"), "transcript"];
-    Table::new(&columns, worst.iter().map(row)).ending_in_text()
 }

@@ -11,15 +11,18 @@ use talweg_report::Rows;
 use talweg_report::format::{count, printable};
 
 use crate::calibration::{Calibration, Trim};
+use crate::conformal::{self, Conformal};
 use crate::describer::{Describer, Example};
 use crate::features::{Evidence, StoredModels, mean};
 use crate::forest::{Forest, Vote};
 use crate::network::Network;
 use crate::novelty::Novelty;
+use crate::word_errors::WordErrors;
 use crate::{Architecture, Head, KIND, MOST_RATE, Prediction, Result, Settings};
 
 const TREES: &str = "trees.";
 const PORTABLE_TREES: &str = "portable.";
+const SEEN: &str = "seen";
 
 pub struct Predictor {
     pub settings: Settings,
@@ -31,6 +34,12 @@ pub struct Predictor {
     pub(crate) networks: Vec<Network>,
     pub(crate) calibration: Calibration,
     pub(crate) novelty: Novelty,
+    /// For the intervals of a model with trees.
+    pub(crate) conformal: Option<Conformal>,
+    /// Early files lack these two.
+    pub(crate) word_errors: Option<WordErrors>,
+    /// The sorted [fingerprints](crate::Counting::fingerprint) of what it has learnt from.
+    pub(crate) seen: Option<Vec<u32>>,
 }
 
 /// It is part of the stored format.
@@ -75,7 +84,23 @@ impl Predictor {
         let forest = settings.arch.has_trees().then(|| read(TREES)).transpose()?;
         let portable = listener.as_ref().map(|_| read(PORTABLE_TREES)).transpose()?;
         let (calibration, novelty) = (Calibration::read(file)?, Novelty::read(file, names)?);
-        Ok(Self { settings, describer, listener, forest, portable, networks, calibration, novelty })
+        let (word_errors, seen) = (
+            WordErrors::read(file)?,
+            file.contains(SEEN).then(|| file.integers(SEEN)).transpose()?,
+        );
+        Ok(Self {
+            settings,
+            describer,
+            listener,
+            forest,
+            portable,
+            networks,
+            calibration,
+            novelty,
+            conformal: Conformal::read(file)?,
+            word_errors,
+            seen,
+        })
     }
 
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
@@ -94,6 +119,9 @@ impl Predictor {
         }
         self.calibration.write(&mut writer);
         self.novelty.write(&mut writer);
+        self.conformal.iter().for_each(|own| own.write(&mut writer));
+        self.word_errors.iter().for_each(|own| own.write(&mut writer));
+        self.seen.iter().for_each(|own| writer.integers(SEEN, own));
 
         let (model, features) = (self.settings.clone(), self.features().into());
         let header = Header { model, features, language_models };
@@ -137,12 +165,13 @@ impl Predictor {
         rows
     }
 
+    /// The interval is to cover the share `level`, for which the calibration has given the `trim`.
     pub(crate) fn predict(
         &self,
         cpu: Cpu,
         evidence: &Evidence,
         example: Example,
-        trim: Trim,
+        (level, trim): (f32, Trim),
     ) -> Result<ModelOutput, GraphError> {
         let (mut outputs, mut rates) = (Vec::new(), Vec::<f32>::new());
         for network in &self.networks {
@@ -158,7 +187,10 @@ impl Predictor {
         let alone = stand_in.or(vote.filter(|_| evidence.is_text_alone));
         let rate = alone.map_or(blend(&self.settings, vote, mean(&rates)), |own| own.middle);
         let expected_words = evidence.plausible_words();
-        let (interval, on_dev) = self.calibration.at(rate, expected_words, trim);
+        let (mut interval, on_dev) = self.calibration.at(rate, expected_words, trim);
+        if let Some((own, vote)) = self.conformal.as_ref().zip(vote) {
+            interval = conformal::interval(&vote, rate, own.mass(level));
+        }
         // The dev data has few speakers, and the trees have not seen it: each corrects the other.
         let expected_rate = vote.map_or(on_dev, |vote| on_dev.midpoint(vote.pooled));
 
@@ -172,9 +204,23 @@ impl Predictor {
             labels.push((task.field.clone(), task.classes[likeliest as usize].clone()));
         }
         let note = evidence.is_text_alone.then_some("no length, so rated from its text");
-        let mut prediction =
-            Prediction { rate, interval, expected_rate, expected_words, note, labels };
+        let of_words = |own: &WordErrors| {
+            own.probabilities(&evidence.word_clues(&example.word_features), rate)
+        };
+        let word_errors = self.word_errors.as_ref().map(of_words);
+        let mut prediction = Prediction {
+            rate,
+            interval,
+            expected_rate,
+            expected_words,
+            note,
+            labels,
+            word_errors,
+            ..Prediction::default()
+        };
+        prediction.allow_for(&evidence.excess);
         if let Some((rate, note)) = rule(evidence) {
+            prediction.word_errors.iter_mut().for_each(|own| own.fill(1.0));
             prediction.expected_words = if rate > 0.0 { expected_words } else { 0.0 };
             (prediction.rate, prediction.expected_rate) = (rate, rate);
             (prediction.interval, prediction.note) = ([rate; 2], Some(note));

@@ -138,7 +138,7 @@ pub fn probe(options: &ProbeOptions, session: &Session) -> Result<Probes> {
 
     if let Some(path) = report {
         let inputs = [("model", model.to_string()), ("data", utterances.name)];
-        report::page(&inputs, &probes).save(path)?;
+        report::page(&inputs, &probes).save(path, &session.warnings())?;
     }
     Ok(Probes { probes })
 }

@@ -82,7 +82,9 @@ impl Totals {
     }
 
     pub fn drop_better(&mut self) {
-        self.worst.sort_by(|a, b| b.1.rate.total_cmp(&a.1.rate));
+        self.worst.sort_by(|a, b| {
+            b.1.rate.total_cmp(&a.1.rate).then(b.1.expected_rate.total_cmp(&a.1.expected_rate))
+        });
         self.worst.truncate(self.most_worst);
     }
 }

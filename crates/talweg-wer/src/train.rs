@@ -10,7 +10,6 @@ mod trees;
 use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_lm::LanguageModel;
-use talweg_pretrained::Listener;
 use talweg_report::Summarize;
 use talweg_report::format::{count, points};
 use talweg_session::{Clock, Session};
@@ -25,7 +24,7 @@ pub(crate) use self::reading::MOST_CLASSES;
 use self::trees::ForestTraining;
 use crate::features::{Lexicon, Resources};
 use crate::settings::{Shape, Training};
-use crate::{Architecture, Counting, Head, KIND, Predictor, Result, Settings};
+use crate::{Architecture, Counting, Head, KIND, Predictor, Result, Settings, listening};
 
 const ENSEMBLE_NETWORKS: usize = 4;
 /// The size of an embedding in the ensemble, and in the paper.
@@ -105,11 +104,12 @@ fn fit(run: &Run, options: &TrainOptions, faults: &mut Faults) -> Result<(Predic
 
     let mut listener = base.as_mut().and_then(|base| base.listener.take());
     if let Some(name) = &options.encoder {
-        let own = listener.insert(Listener::import(name, &run.clock, |file| session.note(file))?);
-        let found = || engine.install(|| listed.language(engine.cpu, own));
-        if let Some(code) = options.language.clone().or_else(found) {
-            own.set_language(&code)?;
-        }
+        let named = (name.as_str(), options.language.as_deref());
+        let own = listener.insert(listening::listener(
+            (session, &run.clock),
+            named,
+            listed.training_data(),
+        )?);
         settings.inputs.encoder = Some(own.settings.clone());
     }
 
@@ -126,7 +126,7 @@ fn fit(run: &Run, options: &TrainOptions, faults: &mut Faults) -> Result<(Predic
             samples::save_features(path, &draft.describer.columns, [&draft.train, &draft.dev])?;
         }
 
-        let Draft { settings, describer, forest, networks, train, dev } = &mut draft;
+        let Draft { settings, describer, forest, networks, train, dev, .. } = &mut draft;
         settings.tree_weight = f32::from(arch.has_trees());
         settings.training = Training::default();
         let (names, seed) = (&describer.columns.names, options.run.seed());

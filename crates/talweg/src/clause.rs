@@ -17,26 +17,26 @@ pub fn train(
     options: &TrainOptions,
     session: &Session,
 ) -> Result<TrainingResult<TrainFigures>, Error> {
-    run(session, || talweg_clause::train(options, session))
+    run(session, |session| talweg_clause::train(options, session))
 }
 
 /// Cuts text into clauses and labels them, or labels records that are clauses already.
 pub fn tag(options: &TagOptions, session: &Session, sink: Sink<Tagged>) -> Result<(), Error> {
-    run(session, || talweg_clause::tag(options, session, sink))
+    run(session, |session| talweg_clause::tag(options, session, sink))
 }
 
 /// Measures a model on labelled clauses, or compares two.
 pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation, Error> {
-    run(session, || talweg_clause::evaluate(options, session))
+    run(session, |session| talweg_clause::evaluate(options, session))
 }
 
 /// Finds how genres differ in their clause types, and what a model attends to.
 pub fn analyze(options: &AnalyzeOptions, session: &Session) -> Result<Analysis, Error> {
-    run(session, || talweg_clause::analyze(options, session))
+    run(session, |session| talweg_clause::analyze(options, session))
 }
 
 /// Saves a copy of a model with int8 weights, which is about a quarter of the size.
 pub fn quantize(options: &QuantizeOptions, session: &Session) -> Result<Info, Error> {
-    run(session, || talweg_clause::quantize(options, session))?;
+    run(session, |session| talweg_clause::quantize(options, session))?;
     info(&InfoOptions { model: options.output.clone(), verify: true }, session)
 }

@@ -14,10 +14,10 @@ pub fn decode(
     session: &Session,
     sink: Sink<Decoded>,
 ) -> Result<(), Error> {
-    run(session, || talweg_ctc::decode(options, session, sink))
+    run(session, |session| talweg_ctc::decode(options, session, sink))
 }
 
 /// Finds the weights that make the fewest errors, and saves them.
 pub fn tune(options: &TuneOptions, session: &Session) -> Result<Tuned, Error> {
-    run(session, || talweg_ctc::tune(options, session))
+    run(session, |session| talweg_ctc::tune(options, session))
 }

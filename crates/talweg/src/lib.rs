@@ -77,7 +77,7 @@ pub use trainer::{Trained, Trainer};
 /// Runs a command so that its reading gives way when the session is stopped.
 fn run<T, E: Into<Error>>(
     session: &Session,
-    command: impl FnOnce() -> Result<T, E>,
+    command: impl FnOnce(&Session) -> Result<T, E>,
 ) -> Result<T, Error> {
-    session.interruption().clone().during(command).map_err(Into::into)
+    session.interruption().clone().during(|| command(&session.for_command())).map_err(Into::into)
 }

@@ -15,7 +15,7 @@ pub fn train(
     options: &TrainOptions,
     session: &Session,
 ) -> Result<TrainingResult<TrainFigures>, Error> {
-    run(session, || talweg_read::train(options, session))
+    run(session, |session| talweg_read::train(options, session))
 }
 
 /// Answers questions on documents, each with a confidence.
@@ -24,12 +24,12 @@ pub fn answer(
     session: &Session,
     sink: Sink<Answered>,
 ) -> Result<(), Error> {
-    run(session, || talweg_read::answer(options, session, sink))
+    run(session, |session| talweg_read::answer(options, session, sink))
 }
 
 /// Measures a model on answered questions: by question, by confidence, and with a word masked.
 pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation, Error> {
-    run(session, || talweg_read::evaluate(options, session))
+    run(session, |session| talweg_read::evaluate(options, session))
 }
 
 /// Answers questions, and finds the words that decided each answer.
@@ -38,5 +38,5 @@ pub fn explain(
     session: &Session,
     sink: Sink<Explanation>,
 ) -> Result<(), Error> {
-    run(session, || talweg_read::explain(options, session, sink))
+    run(session, |session| talweg_read::explain(options, session, sink))
 }

@@ -12,12 +12,12 @@ pub fn train(
     options: &TrainOptions,
     session: &Session,
 ) -> Result<TrainingResult<TrainFigures>, Error> {
-    run(session, || talweg_tm::train(options, session))
+    run(session, |session| talweg_tm::train(options, session))
 }
 
 /// Measures the perplexity of sentence pairs.
 pub fn evaluate(options: &ScoreOptions, session: &Session) -> Result<Evaluation, Error> {
-    run(session, || talweg_tm::evaluate(options, session))
+    run(session, |session| talweg_tm::evaluate(options, session))
 }
 
 /// Scores each sentence pair.
@@ -26,5 +26,5 @@ pub fn score(
     session: &Session,
     sink: Sink<ScoredPair>,
 ) -> Result<(), Error> {
-    run(session, || talweg_tm::score(options, session, sink))
+    run(session, |session| talweg_tm::score(options, session, sink))
 }

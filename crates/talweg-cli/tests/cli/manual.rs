@@ -15,7 +15,7 @@ cp -r "$ENCODERS/whisper" openai/whisper-tiny
 stand_in() { from=$1; shift; for name; do cp "$from" "$name"; done; }
 stand_in train.txt corpus.txt clean.txt
 stand_in test.txt dev.txt sentences.txt medical.txt medical-dev.txt crawl.txt ref.txt ref1.txt ref2.txt
-stand_in test.txt dev.en dev.fr test.en
+stand_in test.txt dev.en dev.fr test.en other.txt
 stand_in train.txt corpus.txt.gz web.txt.zst
 stand_in checked.jsonl held-out.jsonl
 stand_in bookings.jsonl test.jsonl

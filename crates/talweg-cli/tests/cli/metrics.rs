@@ -10,12 +10,16 @@ fn plain_kaldi_and_manifest_files_give_the_same_error_rate() {
     folder.write("ref.ark", "utt1 the river rose\nutt2\nutt3 by the mill\n");
     folder.write("hyp.ark", "utt3\tby mill\r\nutt1 the liver rose\r\n\r\nutt2 oh\r\n");
     folder.write("both.csv", "Id;Text;Pred Text\nutt1;the river rose;the liver rose\nutt2;;oh\nutt3;by the mill;by mill\n");
-    let expected = json!({"wer": 0.5, "substitutions": 1, "deletions": 1, "insertions": 1, "words": 6, "unit": "word"});
+    let keys = ["wer", "substitutions", "deletions", "insertions", "words", "unit"];
     for files in
         ["ref.txt hyp.txt", "ref.ark hyp.ark", "both.csv", "both.csv hyp.ark", "ref.txt both.csv"]
     {
         let found = folder.json(&format!("wer score {files} --blank-references silence"));
-        assert_eq!(found[0], expected, "{files}");
+        assert_eq!(
+            json!(keys.map(|key| &found[0][key])),
+            json!([0.5, 1, 1, 1, 6, "word"]),
+            "{files}"
+        );
     }
     let view = folder.run("wer score ref.txt hyp.txt --show-errors");
     let third = "3: 1 wrong of 3\n  ref  by the mill\n  hyp  by *   mill\n          D\n";

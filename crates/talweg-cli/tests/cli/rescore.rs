@@ -181,3 +181,30 @@ fn spelling_is_a_feature_of_its_own_for_a_model_of_any_kind() {
     assert!((log10("Talweg1") - number(&counts["log10_prob"])).abs() < 1e-4);
     assert!(log10("TalwegSpelling0") < -1.0 && log10("TalwegSpelling1") < -1.0, "{features}");
 }
+
+/// Each of two hypotheses mends one word of the first, and only their child is right.
+#[test]
+fn recombining_joins_the_changes_of_two_hypotheses() {
+    let folder = Folder::new();
+    let texts = [
+        "a liver rose by the mill oh",
+        "a river rose by the mill oh",
+        "a liver rose by the mill",
+        "the fever rose by the mill oh",
+    ];
+    let line = |(text, score)| format!("0 ||| {text} ||| am= {score} ||| {score}\n");
+    folder.write("list", texts.into_iter().zip([-1, -2, -4, -8]).map(line).collect::<String>());
+    folder.write("ref", "a river rose by the mill\n");
+    let tuned = &folder
+        .json("rescore tune list --ref ref -m ngram-1.talweg --metric wer -o w.json --recombine")
+        [0];
+    assert_eq!([number(&tuned["rescored"]), number(&tuned["oracle"])], [0.0; 2]);
+    assert_eq!(folder.run("rescore apply list --weights w.json"), folder.text("ref"));
+
+    let mut weights: serde_json::Value = serde_json::from_str(&folder.text("w.json")).unwrap();
+    weights["weights"] = serde_json::json!({"am": 1.0, "TalwegRecombined": 100.0});
+    folder.write("w.json", weights.to_string());
+    let chosen = &folder.json("rescore apply list --weights w.json")[0];
+    assert_eq!([number(&chosen["score"]), number(&chosen["rank"])], [100.0 - 2.0 - 4.0 + 1.0, 5.0]);
+    folder.refuses(2, "rescore apply list --weights w.json --write-nbest out", "--recombine");
+}

@@ -1,5 +1,7 @@
 //! Predicting error rates, on the sample manifests and on made-up recordings.
 
+mod analysis;
+mod estimates;
 mod inputs;
 mod training;
 
@@ -133,6 +135,7 @@ fn unfamiliar_text_and_audio_draw_a_warning() {
     folder.write("german.csv", format!("duration,pred_text\n{rows}"));
     let command = "wer predict -m m german.csv";
     folder.refuses(0, command, "the text of 100% of the utterances is unlike");
+    assert_eq!(folder.json(command)[0]["unfamiliar"], true);
     folder.write("0.wav", wav(&sound(0.0, 3000.0)));
     folder.refuses(0, "wer predict -m wer-1.talweg heard.jsonl", "the audio of 100%");
 }

@@ -50,7 +50,7 @@ pub fn influence(options: &InfluenceOptions, session: &Session) -> Result<Influe
         .table(&["words back", "share"], places().map(|(place, &share)| vec![place.to_string(), percent(share)]))
         .heading("Model")
         .facts(&model.describe().rows())
-        .save(path)?;
+        .save(path, &session.warnings())?;
     Ok(found)
 }
 

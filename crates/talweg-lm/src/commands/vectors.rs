@@ -104,7 +104,8 @@ pub fn vectors(options: &VectorsOptions, session: &Session) -> Result<WrittenVec
     let model = source.model.open_with(LanguageModel::open)?;
     let space = model.space(source.space)?;
     if let Some(path) = report {
-        word_map::report(&session.engine, (&source.model.path, &model), &space)?.save(path)?;
+        word_map::report(&session.engine, (&source.model.path, &model), &space)?
+            .save(path, &session.warnings())?;
     }
     let vectors = space.vectors();
     if let Some(path) = output {

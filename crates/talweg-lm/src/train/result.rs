@@ -84,7 +84,7 @@ impl NetworkOutcome {
             let (title, model) = container.describe(&run.options.output)?;
             let mut report = run.report(title, (inputs, &trained.summary()), "");
             add_learning_curve(&mut report, &self.checks);
-            report.heading("Model").facts(&model).save(path)?;
+            report.heading("Model").facts(&model).save(path, &run.session.warnings())?;
         }
         self.divergence.map_or(Ok(trained), Err)
     }
@@ -106,7 +106,7 @@ pub(super) fn conclude_ngram(
     if let Some(path) = &run.options.report {
         let mut report = run.report(TITLE, (inputs(options), &trained.summary()), "");
         add_orders(&mut report, settings);
-        report.heading("Model").facts(&model.rows()).save(path)?;
+        report.heading("Model").facts(&model.rows()).save(path, &run.session.warnings())?;
     }
     Ok(trained)
 }

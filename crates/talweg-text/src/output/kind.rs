@@ -49,7 +49,7 @@ impl FileKind {
             matches!(counts[..], [_, width] if is_binary || row.split_whitespace().count() as u64 == width + 1)
         };
         let has_data = start.lines().take(200).any(|line| line.trim() == "\\data\\");
-        let policy = "content=\"default-src 'none'; style-src 'unsafe-inline'\"";
+        let policy = "content=\"default-src 'none'; style-src 'unsafe-inline'";
         let of_weights = ["\"format_version\"", "\"metric\"", "\"weights\""];
         let of_lists = ["TalwegWords=", "TalwegWords:", "\"TalwegWords\":"];
         let of_features = [",\"part\":\"train\",\"wer\":", ",\"features\":{"];

@@ -137,6 +137,12 @@ impl Record {
         }
     }
 
+    /// A field as the name of a class. `None` if it is null, blank or missing.
+    pub fn class(&self, field: &str) -> Option<String> {
+        let field = [self.find_filled(&[field])?];
+        self.label(&field).ok().or_else(|| Some(self.get::<bool>(&field, "").ok()?.to_string()))
+    }
+
     /// A finite number, which may be written as a string, as all are in a table.
     pub fn number(&self, name: &str) -> Result<f64, LineFault> {
         let text = self.label(&[name])?;

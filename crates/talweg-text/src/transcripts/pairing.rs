@@ -91,10 +91,22 @@ pub struct Paired {
     pub hypotheses: Vec<String>,
     /// One set from each file.
     pub references: Vec<Vec<String>>,
+    /// For each field that was asked for, each utterance's value in either file.
+    pub labels: Vec<Vec<Option<String>>>,
+    /// That of the first file of references, unless it has plain lines.
+    pub format: Option<TranscriptFormat>,
 }
 
 impl Pairing {
     pub fn open(&self, input: &Input, fields: &[&str]) -> Result<Transcripts, TextError> {
+        self.open_with_labels(input, (fields, &[]))
+    }
+
+    fn open_with_labels(
+        &self,
+        input: &Input,
+        fields: (&[&str], &[&str]),
+    ) -> Result<Transcripts, TextError> {
         let mut texts =
             Transcripts::read(LineReader::open(input, self.encoding)?, self.format, fields)?;
         if self.kaldi && texts.format.is_none_or(|own| own == TranscriptFormat::Text) {
@@ -103,11 +115,12 @@ impl Pairing {
         Ok(texts)
     }
 
-    /// Without `hypotheses`, the first file of references has them too.
+    /// Without `hypotheses`, the first file of references has them too. `labels` are further fields to keep.
     pub fn read(
         &self,
         references: &[Input],
         hypotheses: Option<&Input>,
+        labels: &[&str],
     ) -> Result<Paired, TextError> {
         Input::check_one_stdin(references.iter().chain(hypotheses))?;
         let reference_fields = field_names(&self.reference_field, &REFERENCE_FIELDS);
@@ -119,17 +132,19 @@ impl Pairing {
                 return Err(PairingError::OneFile(reader.name().into()).into());
             };
             let [references, hypotheses] =
-                Transcripts::read_records(reader, format, [&reference_fields, &fields])?;
-            return self.finish(hypotheses, vec![references]);
+                Transcripts::read_records(reader, format, [&reference_fields, &fields], labels)?;
+            return self.finish(hypotheses, vec![references], labels.len());
         };
         fields.extend(self.hypothesis_field.is_none().then_some("text"));
-        let mut hypotheses = self.open(path, &fields)?;
-        let pair = |path: &Input| self.pair(&mut hypotheses, self.open(path, &reference_fields)?);
+        let mut hypotheses = self.open_with_labels(path, (&fields, labels))?;
+        let pair = |path: &Input| {
+            self.pair(&mut hypotheses, self.open_with_labels(path, (&reference_fields, labels))?)
+        };
         let references = references.iter().map(pair).collect::<Result<Vec<_>, _>>()?;
         if self.hypothesis_field.is_none() && hypotheses.field == "text" {
             hypotheses.check_no_other_hypothesis(&references[0].texts)?;
         }
-        self.finish(hypotheses, references)
+        self.finish(hypotheses, references, labels.len())
     }
 
     /// The texts that go with the utterances of the list `name`. Where its `ids` only number them,
@@ -192,6 +207,7 @@ impl Pairing {
         &self,
         hypotheses: Transcripts,
         references: Vec<Transcripts>,
+        fields: usize,
     ) -> Result<Paired, TextError> {
         // Plain lines are never half filled in, so an empty one is an empty utterance, as in jiwer.
         let is_blank = |at: usize| {
@@ -211,8 +227,19 @@ impl Pairing {
             return Err(TextError::NothingToScore(hypotheses.name));
         }
         let mut ids: Vec<_> = (1..=is_kept.len()).map(|place| place.to_string()).collect();
+        let label = |field: usize, at: usize| {
+            references
+                .iter()
+                .chain([&hypotheses])
+                .find_map(|set| set.labels.get(at)?[field].clone())
+        };
+        let places = || (0..is_kept.len()).filter(|&at| is_kept[at]);
+        let labels =
+            (0..fields).map(|field| places().map(|at| label(field, at)).collect()).collect();
         hypotheses.keys.into_iter().rev().flatten().for_each(|(place, id)| ids[place] = id);
         Ok(Paired {
+            labels,
+            format: references[0].format,
             name: hypotheses.name,
             ids: kept(ids),
             hypotheses: kept(hypotheses.texts),
@@ -308,6 +335,7 @@ impl Transcripts {
         }
         self.texts = order.iter().map(|&place| std::mem::take(&mut self.texts[place])).collect();
         self.lines = order.iter().filter_map(|&place| self.lines.get(place).copied()).collect();
+        self.labels = order.iter().filter_map(|&place| self.labels.get(place).cloned()).collect();
         self.keys = Default::default();
         Ok(())
     }

@@ -33,6 +33,7 @@ impl Evaluation {
             ("estimated WER", percent(all.estimated_wer)),
             ("intervals", format!("cover {}, and should cover {interval}%", percent(all.coverage))),
         ];
+        rows.extend(self.word_auc.map(|area| ("wrong words", format!("AUC {area:.3}"))));
         if !self.models.is_empty() {
             rows.insert(0, ("measured", format!("the average of {} models", self.models.len())));
         }
@@ -103,9 +104,16 @@ pub(super) fn page(
     let confusion = Confusion::new(bands.clone().into(), pairs);
 
     let mut report = Report::new("Error rate prediction: evaluation");
+    let Figures { mae, true_wer, estimated_wer, .. } = evaluation.all;
+    let sentence = format!(
+        "An utterance's predicted rate is so far from its true one, on average. The whole has a rate of {}, and is estimated at {}.",
+        percent(true_wer),
+        percent(estimated_wer)
+    );
     report
+        .answer(format!("{} points off", points(mae)), sentence)
         .facts(&[inputs, evaluation.rows()].concat())
-        .text("MAE is the mean distance between an utterance's predicted and true rates. Kendall is 1 if they put the utterances in the same order, and 0 by chance. True rates are clipped at 150%.")
+        .text("MAE is the mean distance between an utterance's predicted and true rates. Kendall is 1 if they put the utterances in the same order, and 0 by chance. For these, and in the charts, true rates are clipped at 150%. The rates of the whole and of groups are not.")
         .heading("True and predicted rates")
         .chart(histogram(&[("true", counts(|one| one.truth.rate)), ("predicted", counts(|one| one.average.rate))]))
         .chart(Chart { marks: Marks::Dots, x_label: "predicted rate, %".into(), y_label: "true rate, %".into(), series: vec![dots] })

@@ -5,6 +5,7 @@ use talweg_nn::file::{FileError, ModelFile, ModelWriter};
 use talweg_pretrained::{Opinion, TokenOpinion};
 
 use super::{Features, TrainingPair, mean, quantiles};
+use crate::Counting;
 
 /// For states of variance 1.
 const PENALTY: f64 = 3000.0;
@@ -50,6 +51,26 @@ impl Difficulty {
     pub fn read(file: &ModelFile) -> Result<Option<Self>, FileError> {
         let weights = file.contains(WEIGHTS).then(|| file.vector(WEIGHTS)).transpose()?;
         Ok(weights.map(|own| Self { weights: own.to_vec() }))
+    }
+}
+
+/// For each of the `transcript`'s [words](Counting::words): its log probability, and that less the
+/// one of the model's own choice. It is empty if the model has cut the transcript otherwise.
+pub(super) fn of_words(opinion: &Opinion, transcript: &str, counting: Counting) -> Vec<[f32; 2]> {
+    let counts =
+        transcript.split_whitespace().map(|own| counting.words(own).map_or(0, |own| own.len()));
+    let counts: Vec<_> = counts.filter(|&count| count > 0).collect();
+    let spread = |(tokens, &count): (&Vec<TokenOpinion>, &usize)| {
+        let sum =
+            |value: fn(&TokenOpinion) -> f32| tokens.iter().map(value).sum::<f32>() / count as f32;
+        std::iter::repeat_n(
+            [sum(|own| own.log_prob), sum(|own| own.log_prob - own.best_log_prob)],
+            count,
+        )
+    };
+    match counts.len() == opinion.words.len() {
+        true => opinion.words.iter().zip(&counts).flat_map(spread).collect(),
+        false => Vec::new(),
     }
 }
 

@@ -47,17 +47,22 @@ fn key(first: u32, second: u32) -> u64 {
     u64::from(first) << 32 | u64::from(second)
 }
 
+/// For each of `words`, whether it is a substitution or an insertion.
+pub(crate) fn are_wrong(reference: &[String], words: &[String]) -> Vec<bool> {
+    let [reference, words] =
+        [reference, words].map(|own| Vec::from_iter(own.iter().map(String::as_str)));
+    let edits = align(&reference, &words).unwrap_or_default().into_iter().map(|step| step.edit);
+    edits.filter(|&edit| edit != Edit::Deletion).map(|edit| edit != Edit::Match).collect()
+}
+
 impl WordPrecision {
     pub fn learn(pairs: &[&TrainingPair]) -> Self {
         let (mut vocabulary, mut entries) =
             (Vocabulary::default(), BTreeMap::from([(key(ANY, ANY), Entry::default())]));
         for TrainingPair { reference, evidence, rate } in pairs {
-            let [reference, words] = [reference, &evidence.words[..]]
-                .map(|words| words.iter().map(String::as_str).collect::<Vec<_>>());
-            let steps = align(&reference, &words).unwrap_or_default();
-            let written = steps.iter().filter(|step| step.edit != Edit::Deletion);
-            let written = written
-                .map(|step| (vocabulary.add(step.hypothesis), f32::from(step.edit == Edit::Match)));
+            let written = evidence.words.iter().zip(are_wrong(reference, &evidence.words));
+            let written =
+                written.map(|(word, is_wrong)| (vocabulary.add(word), f32::from(!is_wrong)));
             let end = [(Vocabulary::END, 1.0)];
             let marked: Vec<_> = end.into_iter().chain(written).chain(end).collect();
             // Once in an utterance, or a loop would count a hundred times.

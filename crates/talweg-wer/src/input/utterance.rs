@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use talweg_text::{
-    BlankReferences, HYPOTHESIS_FIELDS, Input, LineFault, REFERENCE_FIELDS, Record, Samples,
-    TextError, field_names, id_of,
+    BlankReferences, HYPOTHESIS_FIELDS, Input, LineFault, REFERENCE_FIELDS, Record, SPEAKER_FIELDS,
+    Samples, TextError, field_names, id_of,
 };
 
 use super::InputOptions;
@@ -106,9 +106,20 @@ impl Utterance {
 
     /// Its record, with the fields of `results` behind `prefix`.
     pub fn extended(&self, prefix: &str, results: &Record) -> Result<Record, TextError> {
+        self.passed_on().extended(&self.origin.input.to_string(), prefix, results)
+    }
+
+    /// Its record, with a blank field for the reference if it has none.
+    pub fn with_room_for_reference(&self) -> Record {
+        let (record, names) =
+            (self.passed_on(), field_names(&self.origin.options.ref_field, &REFERENCE_FIELDS));
+        if record.find(&names).is_some() { record } else { record.with(names[0], &"") }
+    }
+
+    fn passed_on(&self) -> Record {
         let mut record = self.record.clone();
         record.remove(self.samples_field.as_deref().as_slice());
-        record.extended(&self.origin.input.to_string(), prefix, results)
+        record
     }
 
     /// Its id, or else its line.
@@ -134,14 +145,12 @@ impl Utterance {
         if field == "file" && self.record.find(&[field]).is_none() {
             return self.file();
         }
-        let field = [self.record.find_filled(&[field])?];
-        let flag = || self.record.get::<bool>(&field, "").ok().map(|flag| flag.to_string());
-        self.record.label(&field).ok().or_else(flag)
+        self.record.class(field)
     }
 
     /// Utterances of one group are alike, so they stay together when some are held out.
     pub fn group(&self) -> Option<String> {
-        let speaker = self.label("speaker").or_else(|| self.label("speaker_id"));
+        let speaker = SPEAKER_FIELDS.iter().find_map(|field| self.record.class(field));
         speaker.as_deref().map(talweg_text::names::key).or_else(|| self.file())
     }
 

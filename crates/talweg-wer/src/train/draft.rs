@@ -10,13 +10,15 @@ use super::reading::Checked;
 use super::samples::{Sample, learn_describer, mean_error, samples};
 use super::{Clock, DevErrors, Purpose, TrainOptions};
 use crate::calibration::{Calibration, Case};
+use crate::conformal::Conformal;
 use crate::describer::{Describer, Example};
 use crate::features::{Resources, quantiles};
-use crate::forest::Forest;
+use crate::forest::{Forest, Vote};
 use crate::network::Network;
 use crate::novelty::Novelty;
 use crate::predictor::{blend, stand_in};
 use crate::settings::Training;
+use crate::word_errors::WordErrors;
 use crate::{Architecture, Predictor, Result, Settings};
 
 /// The trees' part in the ensemble. The first stands unless another is better on dev data.
@@ -29,6 +31,8 @@ pub(super) struct Draft {
     pub networks: Vec<Network>,
     pub train: Vec<Sample>,
     pub dev: Vec<Sample>,
+    /// [`Predictor::seen`], before this training.
+    seen: Option<Vec<u32>>,
 }
 
 impl Draft {
@@ -63,17 +67,17 @@ impl Draft {
         let [train, dev] = [(train, Some(descriptions)), (dev, None)].map(|(all, descriptions)| {
             samples(cpu, &describer, settings.tasks(), all, descriptions)
         });
-        Ok(Self { settings, describer, forest: None, networks, train, dev })
+        Ok(Self { settings, describer, forest: None, networks, train, dev, seen: Some(Vec::new()) })
     }
 
     /// The base keeps its statistics, so that its trees and networks still read what they learnt on.
     pub fn fine_tuning(
         cpu: Cpu,
-        Predictor { settings, describer, forest, networks, .. }: Predictor,
+        Predictor { settings, describer, forest, networks, seen, .. }: Predictor,
         checked: [Vec<Checked>; 2],
     ) -> Self {
         let [train, dev] = checked.map(|all| samples(cpu, &describer, settings.tasks(), all, None));
-        Self { settings, describer, forest, networks, train, dev }
+        Self { settings, describer, forest, networks, train, dev, seen }
     }
 
     /// Weighs trees against networks, and calibrates, on the dev data.
@@ -83,7 +87,7 @@ impl Draft {
         listener: Option<Listener>,
         portable: Option<Forest>,
     ) -> Result<(Predictor, DevErrors)> {
-        let Self { mut settings, describer, forest, networks, train, dev } = self;
+        let Self { mut settings, describer, forest, networks, train, dev, mut seen } = self;
         let examples: Vec<_> = dev.iter().map(|sample| &sample.example).collect();
         let mut of_networks = vec![0.0; dev.len()];
         for network in &networks {
@@ -92,7 +96,7 @@ impl Draft {
             }
         }
         let vote = |example: &&Example| forest.as_ref().map(|own| own.vote(&example.features));
-        let votes: Vec<_> = examples.par_iter().map(vote).collect();
+        let mut votes: Vec<_> = examples.par_iter().map(vote).collect();
 
         let rates_at = |tree_weight| -> Vec<_> {
             let settings = Settings { tree_weight, ..settings.clone() };
@@ -113,9 +117,12 @@ impl Draft {
             .map(|all| all.iter().map(|sample| &sample.example.features[..]).collect::<Vec<_>>());
         let novelty = Novelty::new(&describer.columns.names, &train_rows, &dev_rows);
         let mut rates = rates_at(tree_weight);
-        for (rate, row) in rates.iter_mut().zip(dev_rows).filter(|_| portable.is_some()) {
-            let vote = stand_in(portable.as_ref(), novelty.is_unfamiliar(row), row);
-            *rate = vote.map_or(*rate, |own| own.middle);
+        for ((rate, vote), row) in
+            rates.iter_mut().zip(&mut votes).zip(dev_rows).filter(|_| portable.is_some())
+        {
+            if let Some(own) = stand_in(portable.as_ref(), novelty.is_unfamiliar(row), row) {
+                (*rate, *vote) = (own.middle, Some(own));
+            }
         }
         (settings.tree_weight, settings.networks) = (tree_weight, networks.len());
         settings.training = Training {
@@ -125,15 +132,17 @@ impl Draft {
             ..settings.training
         };
 
-        let is_all_ruled = dev.iter().all(|sample| sample.is_ruled);
-        let cases = dev.iter().zip(rates).filter(|(sample, _)| is_all_ruled || !sample.is_ruled);
-        let cases = cases.map(|(&Sample { truth, plausible_words, .. }, predicted)| Case {
-            predicted,
-            plausible_words,
-            rate: truth.rate,
-            words: truth.words,
-        });
-        let calibration = Calibration::new(cases.collect());
+        let word_errors = WordErrors::fit(
+            train.iter().map(|own| (&own.word_clues, &own.are_wrong[..])),
+            dev.iter().zip(&rates).map(|(own, &rate)| (&own.word_clues, &own.are_wrong[..], rate)),
+        );
+        if let Some(seen) = &mut seen {
+            seen.extend(train.iter().chain(&dev).map(|sample| sample.fingerprint));
+            seen.sort_unstable();
+            seen.dedup();
+        }
+
+        let (calibration, conformal) = calibrate(&dev, &rates, &votes);
         let model = Predictor {
             settings,
             describer,
@@ -143,7 +152,27 @@ impl Draft {
             networks,
             calibration,
             novelty,
+            conformal,
+            word_errors: Some(word_errors),
+            seen,
         };
         Ok((model, dev_errors))
     }
+}
+
+/// From the predicted `rates` of the dev utterances that no rule has judged, and the trees' `votes`.
+fn calibrate(
+    dev: &[Sample],
+    rates: &[f32],
+    votes: &[Option<Vote>],
+) -> (Calibration, Option<Conformal>) {
+    let is_all_ruled = dev.iter().all(|sample| sample.is_ruled);
+    let places = || (0..dev.len()).filter(|&at| is_all_ruled || !dev[at].is_ruled);
+    let case = |at: usize| {
+        let Sample { truth, plausible_words, .. } = dev[at];
+        Case { predicted: rates[at], plausible_words, rate: truth.rate, words: truth.words }
+    };
+    let voted: Option<Vec<_>> =
+        places().map(|at| Some((votes[at].as_ref()?, rates[at], dev[at].truth.rate))).collect();
+    (Calibration::new(places().map(case).collect()), voted.map(|own| Conformal::new(&own)))
 }

@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use indexmap::IndexMap;
 use talweg_kernels::Cpu;
 use talweg_metrics::Script;
 use talweg_pretrained::Listener;
@@ -32,7 +31,6 @@ const READING_SHARE: f64 = 0.5;
 const BYTES_A_SECOND: f64 = 40_000.0;
 /// With a speech model, reading is most of the work.
 const LISTENING_SHARE: f64 = 0.75;
-const UTTERANCES_FOR_LANGUAGE: usize = 24;
 
 pub(super) struct Checked {
     pub name: String,
@@ -91,20 +89,8 @@ impl Listed {
         Inputs { audio, duration, confidence, tags, encoder: None }
     }
 
-    /// The likeliest, over a few training utterances. Runs on the current pool.
-    pub fn language(&self, cpu: Cpu, listener: &Listener) -> Option<String> {
-        let all = &self.parts[0].1;
-        let some = all.iter().step_by(all.len().div_ceil(UTTERANCES_FOR_LANGUAGE).max(1));
-        let shares = |_: &_, samples: Option<&[f32]>| {
-            Ok(listener.language_shares(cpu, samples.unwrap_or_default()).unwrap_or_default())
-        };
-        // Faults in the audio are reported when all of it is read.
-        let found = load_audio(&some.cloned().collect::<Vec<_>>(), true, || false, shares);
-        let mut totals = IndexMap::<_, f32>::new();
-        for (code, share) in found.into_iter().flatten().flatten().flatten() {
-            *totals.entry(code).or_default() += share;
-        }
-        totals.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
+    pub fn training_data(&self) -> &[Utterance] {
+        &self.parts[0].1
     }
 
     pub fn task(&self, field: &str) -> Result<LabelTask> {
@@ -239,9 +225,10 @@ fn check(
         evidence: Evidence::of(utterance, samples.zip(sound.as_ref()), settings, listening)?,
         signal: signal(settings.view(), samples.zip(log_mel.as_deref())),
         reference: counting.words(&reference)?,
-        truth: counting.truth(&reference, &utterance.transcript)?,
+        truth: counting.errors(&reference, &utterance.transcript)?.into(),
         lenient_truth: Counting { normalize: true, ..counting }
-            .truth(&reference, &utterance.transcript)?,
+            .errors(&reference, &utterance.transcript)?
+            .into(),
         labels: settings.tasks().iter().map(|task| utterance.label(&task.field)).collect(),
     })
 }
@@ -252,8 +239,5 @@ fn advise(all: &[Checked], session: &Session) {
     }
     let (as_written, normalized) =
         (pooled(all.iter().map(|one| one.truth)), pooled(all.iter().map(|one| one.lenient_truth)));
-    if as_written > normalized + 0.03 {
-        let (as_written, normalized) = (100.0 * as_written, 100.0 * normalized);
-        session.warn(Warning::CaseAndPunctuation { as_written, normalized });
-    }
+    Warning::about_style(as_written, normalized).inspect(|own| session.warn(own));
 }

@@ -10,12 +10,13 @@ use talweg_train::folds::folds;
 
 use super::Clock;
 use super::reading::Checked;
-use crate::Result;
 use crate::describer::{Columns, Describer, Example};
-use crate::features::{Features, Resources, Statistics};
+use crate::features::{Features, Resources, Statistics, are_wrong};
 use crate::predictor::rule;
 use crate::settings::LabelTask;
 use crate::truth::Truth;
+use crate::word_errors::WordClues;
+use crate::{Counting, Result};
 
 const FOLDS: usize = 10;
 
@@ -25,6 +26,9 @@ pub(super) struct Sample {
     pub truth: Truth,
     pub plausible_words: f32,
     pub is_ruled: bool,
+    pub word_clues: WordClues,
+    pub are_wrong: Vec<bool>,
+    pub fingerprint: u32,
     /// For each task.
     pub classes: Vec<Option<usize>>,
 }
@@ -68,16 +72,22 @@ pub(super) fn samples(
 ) -> Vec<Sample> {
     let describe = |checked: &Checked| describer.describe(cpu, &checked.evidence);
     let descriptions = descriptions.unwrap_or_else(|| all.par_iter().map(describe).collect());
-    let sample = |(Checked { name, evidence, signal, truth, labels, .. }, description)| {
+    let sample = |(
+        Checked { name, evidence, signal, reference, truth, labels, .. },
+        description,
+    ): (_, Description)| {
         let class = |(task, label): (&LabelTask, Option<String>)| {
             talweg_text::names::position(&task.classes, label.as_ref()?)
         };
         Sample {
             name,
+            word_clues: evidence.word_clues(&description.1),
+            are_wrong: are_wrong(&reference, &evidence.words),
+            fingerprint: Counting::fingerprint(&reference, &evidence.words),
             example: describer.example(description, &evidence, signal),
             truth,
             plausible_words: evidence.plausible_words(),
-            is_ruled: rule(&evidence).is_some(),
+            is_ruled: rule(&evidence).is_some() || evidence.excess.note.is_some(),
             classes: tasks.iter().zip(labels).map(class).collect(),
         }
     };
