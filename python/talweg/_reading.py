@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 
 class Reader(Model[ReadTraining]):
-    """Answers questions on documents.
+    """Answers questions on documents, or labels texts.
 
-    A record has a `document` and a `question`, and its `answer` to train or evaluate.
+    A record has a `document` and a `question`, and its `answer` to train or evaluate. For a
+    classifier, `text` and `label` are enough.
     """
 
     _TASK = "read"

@@ -100,6 +100,8 @@ class LmFilter(_Text, _Skipping, total=False):
     min_perplexity: float | None
     max_oovs: float | str | None
     max_difference: float | None
+    label: str | None
+    min_probability: float | None
     dropped: PathName | None
     tokens: bool
     buckets: bool
@@ -251,6 +253,7 @@ class _Clauses(_Documents, _Report, total=False):
 
 
 class ClauseTrain(_Clauses, _Classifier, total=False):
+    distill: bool
     one_vs_rest: str | None
     no_segmenter: bool
     no_context: bool
@@ -262,6 +265,8 @@ class ClauseTrain(_Clauses, _Classifier, total=False):
 class ClauseTag(_Clauses, total=False):
     segment: bool
     lines: bool
+    uncertain_first: bool
+    any_language: bool
     prefix: str
 
 
@@ -274,7 +279,7 @@ class _Questions(_Documents, total=False):
     question_field: str | None
     answer_field: str | None
     candidates_field: str | None
-    format: Layout | Literal["babi"] | None
+    format: Layout | Literal["babi", "fasttext"] | None
     slots: Literal["goal", "state"]
 
 
@@ -291,6 +296,7 @@ class ReadAnswer(_Questions, total=False):
     question: Names
     candidates: str | None
     threshold: float
+    probabilities: bool
     prefix: str
 
 

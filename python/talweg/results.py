@@ -13,7 +13,7 @@ class _Warned(TypedDict, total=False):
 
 
 class _Training(_Warned):
-    ending: Literal["finished", "early_stop"]
+    ending: Literal["finished", "early_stop", "time_limit"]
     seconds: float
 
 
@@ -167,7 +167,7 @@ class ClauseTraining(_ClassifierTraining, total=False):
     trials: list[Record]
 
 
-class ClauseEvaluation(TypedDict):
+class ClauseEvaluation(_Warned):
     clauses: int
     accuracy: float
     macro_f1: float
@@ -183,13 +183,17 @@ class ReadTraining(_ClassifierTraining):
     questions: int
     dev_questions: int
     networks: int
+    linear_accuracy: float | None
     attacks: Record | None
 
 
-class ReadEvaluation(TypedDict):
+class ReadEvaluation(_Warned):
     questions: int
     accuracy: float | None
     mean_confidence: float | None
+    macro_f1: float | None
+    by_answer: dict[str, Record]
+    confusion: Record | None
     by_question: dict[str, Record]
     calibration_error: float
     calibration: list[Record]

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b2J"
 FORMULA = "=1+1"
 HOSTILE = FORMULA + MARKUP + ESCAPES
 MODEL = f"{FORMULA}<img src=x onerror=alert(1)>{ESCAPES}"
+LOW_CONTRAST = Path(__file__).with_name("low_contrast.js").read_text(encoding="utf-8")
 
 TRAINING = [
     "lm train train.txt -o @lm --steps 200",
@@ -120,14 +122,14 @@ def test_nothing_steers_a_terminal_or_a_spreadsheet():
         "wer predict -m @wer checked.jsonl",
         "wer sample checked.jsonl",
     ):
-        table = subprocess.check_output(words(f"{command} --csv")).decode()
+        table = subprocess.check_output(words(f"{command} --csv")).decode("utf-8-sig")
         cells = [cell for row in csv.reader(io.StringIO(table)) for cell in row]
         assert any(cell.startswith(f"'{HOSTILE}") for cell in cells)
         assert not any(cell.startswith(("=", "@")) for cell in cells)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="it needs Chromium")
-def test_every_report_shows_it_as_text_and_fits_a_phone(folder):
+def test_every_report_shows_it_as_text_and_is_easy_to_read(folder):
     from playwright.sync_api import sync_playwright
 
     commands = TRAINING + REPORTING
@@ -140,6 +142,13 @@ def test_every_report_shows_it_as_text_and_fits_a_phone(folder):
             page.goto((folder / f"{index}.html").as_uri())
             assert page.locator("script, img").count() == 0, command
             assert "onerror=alert(1)>" in page.text_content("body") or "influence" in command
-            for width in (375, 1280):
+            assert page.locator("h1 + .answer").count() == 1, command
+            for width, scheme in product((375, 1280), ("light", "dark")):
                 page.set_viewport_size({"width": width, "height": 800})
+                page.emulate_media(color_scheme=scheme)
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, command
+                assert page.evaluate(LOW_CONTRAST) == [], (command, width, scheme)
+
+        page.set_content("<p style='color: #777'>faint</p><p style='color: #767676'>enough</p>")
+        page.emulate_media(color_scheme="light")
+        assert len(page.evaluate(LOW_CONTRAST)) == 1

@@ -4,9 +4,11 @@ use indexmap::IndexMap;
 use talweg_text::{Faults, Input, LineFault, TextError, names};
 
 use crate::input::Clauses;
+use crate::input::predictions::CLAUSE_NUMBER;
 use crate::{Clause, ClauseError, Format, InputOptions, Result, Settings};
 use talweg_text::words::{is_space, words};
 
+#[derive(Clone)]
 pub struct Corpus {
     pub name: String,
     pub entries: Vec<Entry>,
@@ -23,16 +25,14 @@ pub struct Entry {
 }
 
 impl Corpus {
-    /// If the labels are gold ones, each file must have a label field. Otherwise they may be
-    /// predicted ones, or missing.
+    /// If it `needs_labels`, each file must have a field for them.
     pub fn read(
         inputs: &[Input],
         options: &InputOptions,
         faults: &mut Faults,
-        is_gold: bool,
+        needs_labels: bool,
     ) -> Result<Self> {
-        let (mut entries, further) =
-            (Vec::new(), if is_gold { &[][..] } else { &["predicted_label"] });
+        let mut entries = Vec::new();
         for input in inputs {
             let opened = options.open(input)?;
             if opened.1 == Format::Text {
@@ -41,7 +41,7 @@ impl Corpus {
             let (mut clauses, mut own) = (Clauses::new(opened, options)?, Vec::new());
             while let Some((clause, label)) = clauses.next(faults, |clause| {
                 clause.check_length()?;
-                options.label(&clause.record, further, false).map_err(|fault| clause.fault(fault))
+                options.label(&clause.record, false).map_err(|fault| clause.fault(fault))
             })? {
                 let begin = clause.record.number("begin").ok().map(|begin| (begin as u32) as usize);
                 own.push(Entry { clause, label, begin, is_glued: false });
@@ -49,8 +49,8 @@ impl Corpus {
             // A file with no label at all has them under another name.
             let has_none = own.iter().all(|entry| entry.label.is_none());
             if let Some(first) = own.first().filter(|_| has_none) {
-                let is_required = is_gold || options.label_field.is_some();
-                let label = options.label(&first.clause.record, further, is_required);
+                let is_required = needs_labels || options.label_field.is_some();
+                let label = options.label(&first.clause.record, is_required);
                 label.map_err(|fault| first.clause.fault(fault))?;
             }
             let field = options.text_field.as_deref().unwrap_or("text");
@@ -58,11 +58,14 @@ impl Corpus {
             TextError::check_not_blank(&input.to_string(), field, texts)?;
             entries.extend(in_order(own));
         }
-        let name = match inputs {
+        Ok(Self { name: Self::name_of(inputs), entries })
+    }
+
+    pub(crate) fn name_of(inputs: &[Input]) -> String {
+        match inputs {
             [one] => one.to_string(),
             _ => format!("the set of {} files", inputs.len()),
-        };
-        Ok(Self { name, entries })
+        }
     }
 
     pub fn labels(&self) -> impl Iterator<Item = &String> {
@@ -92,7 +95,7 @@ impl Corpus {
             let class = settings.class(label);
             if class.is_none() {
                 faults.skip(clause.fault(LineFault::Malformed(format!(
-                    "the label {label:?} is not in the training data, whose labels are {}. Correct it, \
+                    "the label {label:?} is not among the model's, which are {}. Correct it, \
                      or leave such clauses unscored with --on-error skip",
                     names::list(&[&settings.labels[..], &settings.rest].concat())
                 ))))?;
@@ -103,16 +106,19 @@ impl Corpus {
     }
 }
 
-/// Brings each named document's clauses together, by their offsets if they have them.
+/// Brings each named document's clauses together, by their offsets or numbers if they have them.
 fn in_order(entries: Vec<Entry>) -> impl Iterator<Item = Entry> {
     let (mut documents, mut starts) = (IndexMap::<_, Vec<Entry>>::new(), 0);
     for entry in entries {
         starts += usize::from(entry.clause.starts_document);
         documents.entry(entry.clause.document.clone().ok_or(starts)).or_default().push(entry);
     }
-    documents.into_iter().flat_map(|(name, mut entries)| {
+    let number = |entry: &Entry| Some(entry.clause.record.number(CLAUSE_NUMBER).ok()? as u64);
+    documents.into_iter().flat_map(move |(name, mut entries)| {
         if name.is_ok() && entries.iter().all(|entry| entry.begin.is_some()) {
             entries.sort_by_key(|entry| entry.begin);
+        } else if name.is_ok() && entries.iter().all(|entry| number(entry).is_some()) {
+            entries.sort_by_cached_key(number);
         }
         // Without offsets, the clauses themselves show whether the script uses spaces.
         let count = |of: fn(&str) -> usize| {

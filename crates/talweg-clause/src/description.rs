@@ -25,7 +25,10 @@ impl Training {
         let boundaries = |f1| format!("F1 {} on the dev clauses", percent(f1));
         vec![
             ("trained on", format!("{clauses} clauses, {:.1} epochs, {ending}", self.epochs)),
-            ("dev accuracy", format!("{accuracy} on {dev_clauses} clauses")),
+            match self.is_corrected {
+                true => ("corrections", format!("{accuracy} of {dev_clauses} are learnt")),
+                false => ("dev accuracy", format!("{accuracy} on {dev_clauses} clauses")),
+            },
             ("segmenter", self.dev_boundary_f1.map_or("none".into(), boundaries)),
         ]
     }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use talweg_kernels::Cpu;
 use talweg_nn::graph::{Pass, Result, spans};
 
+use crate::memory::Memory;
 use crate::network::{Batch, Chain, Encoded, Network};
 use crate::settings::MOST_WINDOW;
 use crate::windows::{Reach, Run, Window};
@@ -30,6 +31,11 @@ impl Prediction {
         self.class_without(None)
     }
 
+    /// The probability of that label.
+    pub fn confidence(&self) -> f32 {
+        self.probabilities[self.class()]
+    }
+
     pub(crate) fn class_without(&self, barred: Option<usize>) -> usize {
         let all = &self.probabilities;
         let allowed = (0..all.len()).filter(|&class| Some(class) != barred);
@@ -48,6 +54,7 @@ impl Prediction {
 pub(crate) struct Ensemble<'a> {
     pub networks: &'a [Network],
     pub chain: Option<&'a Chain>,
+    pub memory: Option<&'a Memory>,
 }
 
 fn add_share(cpu: Cpu, total: &mut Vec<f32>, share: f32, values: &[f32]) {
@@ -61,7 +68,11 @@ type NetworkOutput = (Vec<f32>, Vec<f32>);
 /// The probabilities of the last few clauses, which carry over between calls.
 pub(crate) type History = VecDeque<Vec<f32>>;
 
-impl Ensemble<'_> {
+impl<'a> Ensemble<'a> {
+    pub fn alone(network: &'a Network) -> Self {
+        Self { networks: std::slice::from_ref(network), chain: None, memory: None }
+    }
+
     pub fn reach(&self) -> Reach {
         self.chain.map_or(self.networks[0].reach(), |_| Chain::REACH)
     }
@@ -108,6 +119,12 @@ impl Ensemble<'_> {
                 cpu.softmax(&mut logits, 0);
                 add_share(cpu, &mut sum.probabilities, share, &logits);
                 add_share(cpu, &mut sum.attention, share, &attention);
+            }
+            if let Some(class) = self.memory.and_then(|memory| memory.class(run, index)) {
+                sum.probabilities
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(own, at)| *own = f32::from(at == class));
             }
             history.push_back(sum.probabilities.clone());
             history.drain(..history.len().saturating_sub(MOST_WINDOW));

@@ -26,7 +26,7 @@ pub enum ClauseError {
     #[error(transparent)]
     BadOption(#[from] BadOption),
     #[error(
-        "{0} is not a file of clauses: JSON Lines, a JSON array, CSV, TSV or XML. A table's name must end in .csv or .tsv, or else add --format csv"
+        "{0} is not a file of clauses: JSON Lines, a JSON array, CSV, TSV, .xlsx or XML. A table's name must end in .csv or .tsv, or else add --format csv"
     )]
     NotRecords(String),
     #[error("{name} has {found} labelled clauses, and {least} or more are needed")]
@@ -45,6 +45,10 @@ pub enum ClauseError {
         "this model has no segmenter, so it cannot cut {0} into clauses. Train it again without --no-segmenter, or give a clause on each line and add --lines"
     )]
     NoSegmenter(String),
+    #[error(
+        "{name} is not in the model's language: {percent:.0}% of its words are unknown to it. For another language, label some clauses, make a model with `clause train`, and name that with --model. To tag it all the same, add --any-language"
+    )]
+    OtherLanguage { name: String, percent: f64 },
 }
 
 impl ClauseError {
@@ -91,6 +95,18 @@ pub(crate) enum Warning {
     SortedByLabel,
     #[error("the genre {genre:?} is new to the model, and counts as missing. It knows {known}")]
     UnknownGenre { genre: String, known: String },
+    #[error(
+        "{count} of the folder's files are neither .txt nor .docx, such as {example}, and are left out"
+    )]
+    NotTexts { count: usize, example: String },
+    #[error(
+        "{0} of the clauses have neither a gold nor a predicted label, and are not counted. To label them, name a model with --model"
+    )]
+    Uncounted(usize),
+    #[error(
+        "nearly every row changes the model's label, so it remembers them and learns little more. To teach it, leave the rows that were right in the table"
+    )]
+    OnlyCorrections,
     #[error("the model does not use genres")]
     NoGenres,
     #[error("the time limit left no room for the segmenter, so the model cannot cut plain text")]

@@ -48,6 +48,8 @@ pub struct Evaluation {
     pub second: Option<Measures>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// Of the models.
     #[serde(skip)]
     names: Vec<String>,
@@ -90,7 +92,7 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
     }
 
     let names = models.iter().map(ModelRef::to_string).collect();
-    let evaluation = Evaluation { first, second, comparison, names };
+    let evaluation = Evaluation { first, second, comparison, warnings: session.warnings(), names };
     if let Some(path) = report {
         evaluation.page(corpus.name).save(path, &session.warnings())?;
     }

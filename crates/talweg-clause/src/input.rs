@@ -1,5 +1,7 @@
 //! Clauses as records: JSON, CSV, TSV, the corpus's XML, or one on each line.
 
+pub(crate) mod predictions;
+mod texts;
 mod xml;
 
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use talweg_text::{
     TextError, field_names,
 };
 
+pub(crate) use self::texts::{TextFile, text_files};
 use crate::Result;
 
 const TEXT: [&str; 4] = ["text", "clause", "segment", "sentence"];
@@ -101,7 +104,7 @@ impl InputOptions {
     ) -> Result<()> {
         not_both(("--genre", self.genre.is_some()), ("--genre-field", self.genre_field.is_some()))?;
         Input::check_one_stdin(inputs.clone())?;
-        Ok(inputs.into_iter().try_for_each(LineReader::check)?)
+        Ok(inputs.into_iter().filter(|input| !input.is_folder()).try_for_each(LineReader::check)?)
     }
 
     pub(crate) fn open(&self, input: &Input) -> Result<(LineReader, Format), TextError> {
@@ -123,14 +126,33 @@ impl InputOptions {
         record.remove(&field_names(&self.text_field, &TEXT));
     }
 
-    /// `None` if it is blank. `further` are other names that will do.
+    /// The gold label, if it has one.
     pub(crate) fn label(
         &self,
         record: &Record,
-        further: &[&str],
         required: bool,
     ) -> Result<Option<String>, LineFault> {
-        record.filled(&field_names(&self.label_field, &[&LABEL[..], further].concat()), required)
+        let given = record.filled(&field_names(&self.label_field, &LABEL), required)?;
+        Ok(given.or_else(|| predictions::typed_over(record)))
+    }
+
+    /// Gives a record all that it needs to be corrected and put back in its place: its document, its
+    /// genre, its `number` there, and a blank label.
+    pub(crate) fn make_correctable(&self, clause: &mut Clause, document: &str, number: usize) {
+        let Clause { record, genre, .. } = clause;
+        let mut fill = |given, usual: &[&str], value: &str| {
+            let names = field_names(given, usual);
+            if record.find_filled(&names).is_none() {
+                let name = record.find(&names).unwrap_or(names[0]).to_owned();
+                record.set(&name, &value);
+            }
+        };
+        fill(&self.doc_field, &DOCUMENT, document);
+        genre.iter().for_each(|genre| fill(&self.genre_field, &GENRE, genre));
+        fill(&self.label_field, &LABEL, "");
+        if record.find_filled(&["begin", predictions::CLAUSE_NUMBER]).is_none() {
+            record.set(predictions::CLAUSE_NUMBER, &number);
+        }
     }
 }
 

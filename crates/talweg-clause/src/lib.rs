@@ -10,7 +10,10 @@ mod description;
 mod ensemble;
 mod error;
 mod evaluation;
+mod glossary;
 mod input;
+mod language;
+mod memory;
 mod network;
 mod quantize;
 mod settings;
@@ -20,7 +23,8 @@ mod train;
 mod windows;
 
 pub use analysis::{
-    Analysis, AnalyzeOptions, Attention, Divergence, Genre, Genres, Ngram, Weighted, analyze,
+    Analysis, AnalyzeOptions, Attention, Counts, Divergence, Genre, Genres, Ngram, Weighted,
+    analyze,
 };
 use corpus::Corpus;
 pub use ensemble::Prediction;

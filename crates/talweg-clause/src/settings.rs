@@ -149,6 +149,12 @@ pub struct Training {
     pub epochs: f64,
     pub seed: u64,
     pub ending: Option<Ending>,
+    /// Whether it has learnt from corrections, which then were its dev data too.
+    #[serde(default)]
+    pub is_corrected: bool,
+    /// Of the dev data's words, the share that it lacks. An encoder lacks none.
+    #[serde(default)]
+    pub unknown_share: Option<f64>,
 }
 
 impl Settings {

@@ -18,7 +18,9 @@ use talweg_text::{Faults, Input, Record};
 use self::page::Page;
 use crate::cutting::{Cut, Cutter};
 use crate::ensemble::History;
-use crate::input::Clauses;
+use crate::input::predictions::{PREDICTED_LABEL, PROBABILITIES, PROBABILITY_PREFIX};
+use crate::input::{Clauses, TextFile, text_files};
+use crate::language::WordCounts;
 use crate::network::Encoded;
 use crate::settings::MOST_WINDOW;
 use crate::windows::Queue;
@@ -30,7 +32,7 @@ const MOST_WAITING_BYTES: usize = 32 << 20;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct TagOptions {
-    /// Plain text, or records: JSON Lines, CSV, TSV or XML; - for standard input
+    /// Plain text, .docx, a folder of those, or records: JSON Lines, CSV, TSV, .xlsx or XML; - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<Input>,
     /// The model [default: builtin:en, the one for English that is in the program]
@@ -42,6 +44,12 @@ pub struct TagOptions {
     /// Take each line of plain text as a clause
     #[arg(long)]
     pub lines: bool,
+    /// Put the least certain clauses first, each with a blank label to correct it in
+    #[arg(long)]
+    pub uncertain_first: bool,
+    /// Tag even a text that is not in the model's language
+    #[arg(long)]
+    pub any_language: bool,
     /// Put this before the names of the fields that are added to a record, such as new_
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     pub prefix: String,
@@ -62,6 +70,8 @@ pub enum AddedFields {
     Nested,
     /// `predicted_label`, and `p_LABEL` for each label, as columns of a table.
     Flat,
+    /// Those, with the `confidence`, a blank `label`, and all that tells a row's place in its text.
+    ForCorrecting,
     Nothing,
 }
 
@@ -92,6 +102,15 @@ pub fn tag(options: &TagOptions, session: &Session, sink: Sink<Tagged>) -> Resul
     Report::check_path(options.report.as_deref(), &read.collect::<Vec<_>>())?;
     let tagger = model.open_with(Tagger::open)?;
     options.input.check(&options.inputs)?;
+    let files = text_files(&options.inputs, session)?;
+    let mut waiting = Vec::new();
+    let mut wait_or_pass_on = |tagged| match options.uncertain_first {
+        true => {
+            waiting.push(tagged);
+            Ok(())
+        }
+        false => sink(tagged),
+    };
 
     let is_genre_idle = options.input.genre.is_some() && tagger.settings.genres.is_empty();
     let mut labeller = Labeller {
@@ -105,11 +124,15 @@ pub fn tag(options: &TagOptions, session: &Session, sink: Sink<Tagged>) -> Resul
         document: Clause::default(),
         warning: is_genre_idle.then_some(Warning::NoGenres),
         page: options.report.as_ref().map(|_| Page::new(&tagger.settings.labels)),
-        sink,
+        words: Default::default(),
+        numbers: [0; 2],
+        sink: &mut wait_or_pass_on,
     };
     let mut faults = session.faults(options.input.on_error);
-    for input in &options.inputs {
-        labeller.read(input, &mut faults)?;
+    for file in files {
+        labeller.words = (file.input.to_string(), WordCounts::default());
+        labeller.read(file, &mut faults)?;
+        labeller.check_language()?;
     }
     labeller.flush(true)?;
 
@@ -118,7 +141,8 @@ pub fn tag(options: &TagOptions, session: &Session, sink: Sink<Tagged>) -> Resul
     if let Some((page, path)) = labeller.page.zip(options.report.as_ref()) {
         page.finish(&model.path, &options.inputs).save(path, &session.warnings())?;
     }
-    Ok(())
+    waiting.sort_by(|a, b| a.prediction.confidence().total_cmp(&b.prediction.confidence()));
+    Ok(waiting.into_iter().try_for_each(sink)?)
 }
 
 impl Tagger {
@@ -140,19 +164,31 @@ struct Labeller<'a, 'b> {
     document: Clause,
     warning: Option<Warning>,
     page: Option<Page<'a>>,
+    /// Of the file that is being read, with its name.
+    words: (String, WordCounts),
+    /// Of the last document, and of the last clause in it.
+    numbers: [usize; 2],
     sink: Sink<'b, Tagged>,
 }
 
 impl Labeller<'_, '_> {
-    fn read(&mut self, input: &Input, faults: &mut Faults) -> Result<()> {
-        let options = self.options;
+    fn read(&mut self, file: TextFile, faults: &mut Faults) -> Result<()> {
+        let (options, input) = (self.options, &file.input);
+        let placed = |mut clause: Clause| {
+            if let Some(document) = &file.document {
+                clause.genre = clause.genre.or(file.genre.clone());
+                clause.record = clause.record.with("doc", document).with("genre", &clause.genre);
+                clause.document = file.document.clone();
+            }
+            clause
+        };
         let (mut reader, format) = options.input.open(input)?;
         let is_plain = format == Format::Text;
         let is_cut_already = if is_plain { options.lines } else { !options.segment };
         if is_cut_already {
             let mut clauses = Clauses::new((reader, format), &options.input)?;
             while let Some((clause, ())) = clauses.next(faults, Clause::check_length)? {
-                self.push(clause, 0)?;
+                self.push(placed(clause), 0)?;
             }
             return Ok(());
         }
@@ -165,7 +201,12 @@ impl Labeller<'_, '_> {
             if options.inputs.len() > 1 {
                 record.set("doc", &name);
             }
-            cutter.start(Clause { record, source: name.into(), genre, ..Clause::default() });
+            cutter.start(placed(Clause {
+                record,
+                source: name.into(),
+                genre,
+                ..Clause::default()
+            }));
             // A line that was skipped would put all later offsets out, so faults end the run.
             while let Some(line) = reader.next_line_as_written()? {
                 cutter.feed(line, emit)?;
@@ -193,12 +234,32 @@ impl Labeller<'_, '_> {
         self.push(clause, breaks)
     }
 
-    fn push(&mut self, clause: Clause, breaks: usize) -> Result<()> {
+    fn is_for_correcting(&self) -> bool {
+        self.options.uncertain_first || self.options.added_fields == AddedFields::ForCorrecting
+    }
+
+    fn check_language(&self) -> Result<()> {
+        let (name, words) = &self.words;
+        if self.options.any_language { Ok(()) } else { words.check(&self.tagger.settings, name) }
+    }
+
+    fn push(&mut self, mut clause: Clause, breaks: usize) -> Result<()> {
+        if self.is_for_correcting() {
+            let [document, number] = self.numbers;
+            self.numbers =
+                if clause.starts_document { [document + 1, 1] } else { [document, number + 1] };
+            let name = clause.document.clone().unwrap_or_else(|| match self.numbers[0] {
+                1 => clause.source.to_string(),
+                document => format!("{} ({document})", clause.source),
+            });
+            self.options.input.make_correctable(&mut clause, &name, self.numbers[1]);
+        }
         if self.warning.is_none() {
             self.warning =
                 clause.genre.as_ref().and_then(|genre| self.tagger.doubt_of_genre(genre));
         }
         let (encoded, starts_document) = self.tagger.encode(&clause);
+        self.words.1.add(&encoded.tokens);
         self.waiting_bytes += clause.record.size_in_bytes();
         self.queue.push(encoded, starts_document, (clause, breaks));
         let is_full = self.queue.waiting() >= CLAUSES_FOR_A_THREAD * self.engine.threads();
@@ -206,6 +267,7 @@ impl Labeller<'_, '_> {
     }
 
     fn flush(&mut self, is_end: bool) -> Result<()> {
+        self.check_language()?;
         let (engine, ensemble, history) = (self.engine, self.tagger.ensemble(), &mut self.history);
         let done: Result<_, GraphError> =
             self.queue.take((ensemble.reach(), MOST_WINDOW), is_end, |run, windows| {
@@ -228,13 +290,16 @@ impl Labeller<'_, '_> {
     }
 
     fn results(&self, prediction: &Prediction) -> Record {
-        let mut results =
-            Record::default().with("predicted_label", &self.labels[prediction.class()]);
+        let mut results = Record::default().with(PREDICTED_LABEL, &self.labels[prediction.class()]);
+        if self.is_for_correcting() {
+            results.set("confidence", &prediction.confidence());
+        }
         let probabilities = self.labels.iter().zip(&prediction.probabilities);
-        if self.options.added_fields == AddedFields::Flat {
-            probabilities.for_each(|(label, own)| results.set(&format!("p_{label}"), own));
+        if self.options.added_fields != AddedFields::Nested {
+            probabilities
+                .for_each(|(label, own)| results.set(&format!("{PROBABILITY_PREFIX}{label}"), own));
         } else {
-            results.set("probabilities", &probabilities.collect::<IndexMap<_, _>>());
+            results.set(PROBABILITIES, &probabilities.collect::<IndexMap<_, _>>());
         }
         results
     }

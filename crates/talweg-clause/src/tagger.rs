@@ -11,6 +11,7 @@ use talweg_session::ModelRef;
 use talweg_text::{Vocabulary, names};
 
 use crate::ensemble::Ensemble;
+use crate::memory::Memory;
 use crate::network::{Chain, Encoded, Network, Segmenter, WordSource};
 use crate::settings::Family;
 use crate::windows::Run;
@@ -31,6 +32,7 @@ pub struct Tagger {
     pub(crate) networks: Vec<Network>,
     pub(crate) chain: Option<Chain>,
     pub(crate) segmenter: Option<Segmenter>,
+    pub(crate) memory: Memory,
 }
 
 /// The file at `path`, or that of [`BUILT_IN`].
@@ -60,7 +62,15 @@ impl Tagger {
         let chain = has_chain.then(|| Chain::new(builder(CHAIN), &settings)).transpose()?;
         let segmenter = || Segmenter::new(builder(SEGMENTER), &settings, words);
         let segmenter = settings.has_segmenter.then(segmenter).transpose()?;
-        Ok(Self { settings, vocabulary, encoder, networks, chain, segmenter })
+        Ok(Self {
+            settings,
+            vocabulary,
+            encoder,
+            networks,
+            chain,
+            segmenter,
+            memory: Memory::default(),
+        })
     }
 
     /// The `given` model, or else the one that is in the program.
@@ -80,7 +90,8 @@ impl Tagger {
         }
         let encoder = settings.encoder.as_ref().map(|own| TextEncoder::read(file, own));
         let words = (file.vocabulary("vocabulary")?, encoder.transpose()?);
-        Ok(Self::build(settings, words, |prefix| Builder::from_file(file, prefix))?)
+        let model = Self::build(settings, words, |prefix| Builder::from_file(file, prefix))?;
+        Ok(Self { memory: Memory::read(file)?, ..model })
     }
 
     /// `in_int8` makes the file about a quarter of the size.
@@ -92,6 +103,7 @@ impl Tagger {
         parts.iter().for_each(|(prefix, values)| values.write(prefix, &mut writer));
         writer.bytes("vocabulary", self.vocabulary.as_bytes());
         encoder.iter().for_each(|own| own.write(&mut writer));
+        self.memory.write(&mut writer);
         if in_int8 {
             writer.quantize();
         }
@@ -115,7 +127,11 @@ impl Tagger {
     }
 
     pub(crate) fn ensemble(&self) -> Ensemble<'_> {
-        Ensemble { networks: &self.networks, chain: self.chain.as_ref() }
+        Ensemble {
+            networks: &self.networks,
+            chain: self.chain.as_ref(),
+            memory: Some(&self.memory),
+        }
     }
 
     /// With whether the networks take it to start a document.

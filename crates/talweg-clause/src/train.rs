@@ -11,7 +11,7 @@ use serde::Serialize;
 use talweg_nn::graph::{Builder, StartingWords};
 use talweg_nn::random::generator;
 use talweg_pretrained::StartingEncoder;
-use talweg_report::format::count;
+use talweg_report::format::{count, percent};
 use talweg_report::{Summarize, Summary};
 use talweg_session::Session;
 use talweg_text::FileKind;
@@ -23,8 +23,12 @@ pub use self::options::{ModelOptions, TrainOptions};
 pub use self::search::Trial;
 use crate::{KIND, Result, Settings, Tagger, Training, Warning};
 
+/// Below this, a table has lost the rows that were right.
+const LEAST_AGREEMENT: f32 = 0.2;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct TrainFigures {
+    /// For corrections, the share of them that is learnt.
     pub dev_accuracy: f64,
     /// On the dev data, of always giving the commonest training label.
     pub constant_accuracy: f64,
@@ -55,7 +59,22 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
     let mut faults = session.faults(options.input.on_error);
     let read = Data::read(options, base.as_ref().map(|own| &own.settings), &mut faults, session);
     session.warn_of_skipped(&faults);
-    let (data, mut settings) = read?;
+    let (mut data, mut settings) = read?;
+    let is_corrected = settings.training.is_corrected;
+    let rehearses = is_corrected || data.classes[0].contains(&None) && !options.distill;
+    if let Some(base) =
+        base.as_ref().filter(|own| rehearses && own.settings.labels == settings.labels)
+    {
+        let agreement = data.rehearse(base.predict(&session.engine, &data.train)?);
+        if is_corrected {
+            let corrections = data.train.labels().count();
+            settings.recipe =
+                recipe::for_corrections(options, &base.settings, corrections, agreement);
+        }
+        if is_corrected && agreement < LEAST_AGREEMENT {
+            session.warn(Warning::OnlyCorrections);
+        }
+    }
 
     let encoder = StartingEncoder::import(&options.encoder, &run.clock, |file| session.note(file))?;
     if let Some(own) = &encoder {
@@ -76,7 +95,7 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
 
     let training = &model.settings.training;
     let constant_accuracy = data.constant_accuracy();
-    if training.dev_accuracy <= constant_accuracy {
+    if training.dev_accuracy <= constant_accuracy && !training.is_corrected {
         session.warn(talweg_train::Warning::NothingLearnt("always giving the commonest label"));
     }
     let summary =
@@ -94,7 +113,23 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
     let trained = run.trained(ending, figures, summary);
     let labels = ("Clause types: training", "dev error, or 100 - F1, %");
     let files = (options.data.iter().take(10), &options.dev);
-    run.save_report(labels, files, (&trained.summary(), &model.network_rows()))?;
+    let sentence = match training.is_corrected {
+        true => format!(
+            "The model now gives this share of the {} corrected clauses their new label.",
+            count(dev_clauses)
+        ),
+        false => format!(
+            "The model gives this share of {} clauses that it has not learnt from their true label. The commonest label is right for {}.",
+            count(dev_clauses),
+            percent(constant_accuracy)
+        ),
+    };
+    run.save_report(
+        labels,
+        (format!("{} right", percent(dev_accuracy)), sentence),
+        files,
+        (&trained.summary(), &model.network_rows()),
+    )?;
     Ok(trained)
 }
 
@@ -118,8 +153,14 @@ fn fit(
     let (epochs, ending) = (reached.epochs, reached.ending);
 
     model.networks.truncate(reached.networks);
-    if !reached.has_segmenter && model.segmenter.take().is_some() && ending == Ending::Finished {
+    if !reached.has_segmenter
+        && model.segmenter.take().is_some()
+        && matches!(ending, Ending::Finished | Ending::TimeLimit)
+    {
         run.session.warn(Warning::NoTimeForSegmenter);
+    }
+    if let Some(base) = start.base.filter(|_| model.settings.training.is_corrected) {
+        model.memory = base.memory.with(&model.run_of(&data.train), &data.classes[0]);
     }
     model.settings.networks = model.networks.len();
     model.settings.has_segmenter = model.segmenter.is_some();

@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::console::{ColorFlag, Console};
 use crate::error::CliError;
-use crate::sheet::Sheet;
+use crate::sheet::SheetFlags;
 
 const COLOURS: [AnsiColor; 8] = [
     AnsiColor::Blue,
@@ -34,19 +34,19 @@ pub enum Command {
     #[command(after_help = "Examples:
   talweg clause train clauses.csv -o clause.talweg --vectors glove.txt
   talweg clause train clauses.csv -o clause.talweg --encoder sentence-transformers/all-MiniLM-L6-v2
-  talweg clause train clauses.csv -o clause.talweg --init builtin:en
+  talweg clause train corrected.xlsx -o clause.talweg --init builtin:en
   talweg clause train corpus/*.xml -o paper.talweg --arch con-lab5+gen")]
     Train(Box<TrainOptions>),
     /// Cut text into clauses and label them, or label records that are clauses already
     #[command(after_help = "Examples:
   talweg clause tag essay.txt
+  talweg clause tag texts/ --uncertain-first -o tagged.xlsx
   talweg clause tag -m clause.talweg essay.txt --report essay.html
   talweg clause tag -m clause.talweg clauses.csv --csv > labelled.csv
   talweg clause tag -m clause.talweg documents.jsonl --segment --json")]
     Tag {
-        /// Print the results as CSV
-        #[arg(long, conflicts_with = "json")]
-        csv: bool,
+        #[command(flatten)]
+        sheet: SheetFlags,
         #[command(flatten)]
         color: ColorFlag,
         #[command(flatten)]
@@ -57,11 +57,11 @@ pub enum Command {
   talweg clause eval -m clause.talweg test.csv --report eval.html
   talweg clause eval -m loc.talweg -m clause.talweg test.csv")]
     Eval(EvalOptions),
-    /// Show how genres differ in their clause types, and what a model attends to
+    /// Count the clause types of each document and genre, and show what a model attends to
     ///
     /// Clauses go by their label, or else by their predicted_label, or else by the model's.
     #[command(after_help = "Examples:
-  talweg clause analyze clauses.csv --report genres.html
+  talweg clause analyze texts/ --table counts.xlsx --report genres.html
   talweg clause analyze -m clause.talweg clauses.jsonl --report attention.html")]
     #[command(alias = "analyse")]
     Analyze(AnalyzeOptions),
@@ -76,7 +76,19 @@ impl Command {
     pub fn run(self, session: &Session, console: &mut Console) -> Result<(), CliError> {
         match self {
             Self::Train(options) => console.train(|| clause::train(&options, session)),
-            Self::Tag { csv: true, options, .. } => tag_as_csv(options, session, console),
+            Self::Tag { sheet, options, .. } if sheet.is_given() => {
+                let added_fields = if sheet.output.is_some() {
+                    AddedFields::ForCorrecting
+                } else {
+                    AddedFields::Flat
+                };
+                let options = TagOptions { added_fields, ..options };
+                sheet.write(
+                    console,
+                    |sink| clause::tag(&options, session, sink),
+                    |tagged| tagged.record,
+                )
+            }
             Self::Tag { options, .. } if console.json => console.each(
                 |sink| clause::tag(&options, session, sink),
                 |console, tagged| console.json_line(&tagged),
@@ -89,21 +101,6 @@ impl Command {
             Self::Quantize(options) => console.summary(&clause::quantize(&options, session)?),
         }
     }
-}
-
-fn tag_as_csv(
-    options: TagOptions,
-    session: &Session,
-    console: &mut Console,
-) -> Result<(), CliError> {
-    let options = TagOptions { added_fields: AddedFields::Flat, ..options };
-    let mut sheet = Sheet::default();
-    let outcome = console.each(
-        |sink| clause::tag(&options, session, sink),
-        |_, tagged: Tagged| sheet.add(&tagged.record),
-    );
-    // The records before a fault are printed too.
-    sheet.print(console).and(outcome)
 }
 
 fn tag_as_text(

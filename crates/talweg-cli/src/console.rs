@@ -22,7 +22,7 @@ pub struct Console {
     /// Whether a signal is to let the command save its work.
     pub saves_on_signal: Arc<AtomicBool>,
     out: BufWriter<Stdout>,
-    is_terminal: bool,
+    pub is_terminal: bool,
     has_heading: bool,
 }
 

@@ -57,6 +57,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   talweg lm filter -m clean.talweg crawl.jsonl.gz --keep 30 > kept.jsonl
   talweg lm filter -m medical.talweg --against general.talweg crawl.txt --keep 5 > medical.txt
+  talweg lm filter -m quality.talweg --label good --min-probability 0.5 crawl.jsonl > kept.jsonl
   talweg lm filter -m en.arpa.bin --subwords en.sp.model --preprocess ccnet crawl/ --buckets -o scored/")]
     Filter(Box<lm::FilterOptions>),
 

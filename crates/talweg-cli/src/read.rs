@@ -2,15 +2,15 @@
 
 use clap::Subcommand;
 use clap::builder::styling::{Ansi256Color, Style};
-use talweg::Session;
 use talweg::read::{
     self, AnswerOptions, Answered, EvalOptions, ExplainOptions, Explanation, TrainOptions,
 };
+use talweg::{Session, Sink};
 use talweg_report::format::printable;
 
 use crate::console::{ColorFlag, Console};
 use crate::error::CliError;
-use crate::sheet::Sheet;
+use crate::sheet::SheetFlags;
 
 /// For each class of word map, in a terminal's 256 colours, from pale to dark.
 const SHADES: [[u8; 3]; 3] = [[195, 153, 75], [230, 223, 215], [194, 157, 77]];
@@ -19,9 +19,10 @@ const SHADES: [[u8; 3]; 3] = [[195, 153, 75], [230, 223, 215], [194, 157, 77]];
 pub enum Command {
     /// Learn to answer questions on documents, from answered ones
     ///
-    /// Each record needs a document, a question and an answer. The model chooses among the answers that
+    /// Each record needs a document and an answer. With no question, it learns to label texts. The model chooses among the answers that
     /// it has seen, or among each question's own candidates. Ctrl-C saves the best model so far.
     #[command(after_help = "Examples:
+  talweg read train reviews.csv -o classifier.talweg
   talweg read train answered.csv -o read.talweg --vectors glove.txt
   talweg read train answered.csv -o read.talweg --encoder sentence-transformers/all-MiniLM-L6-v2
   talweg read train CamRest676.json -o paper.talweg --arch memory --protocol adversarial")]
@@ -32,9 +33,8 @@ pub enum Command {
   talweg read answer -m read.talweg reviews.csv --question \"How is the room?\" --threshold 0.8 --csv
   talweg read answer -m read.talweg --document \"Thai food, please.\" --question \"What is the food?\"")]
     Answer {
-        /// Print the results as CSV
-        #[arg(long, conflicts_with = "json")]
-        csv: bool,
+        #[command(flatten)]
+        sheet: SheetFlags,
         #[command(flatten)]
         options: AnswerOptions,
     },
@@ -59,7 +59,7 @@ impl Command {
     pub fn run(self, session: &Session, console: &mut Console) -> Result<(), CliError> {
         match self {
             Self::Train(options) => console.train(|| read::train(&options, session)),
-            Self::Answer { csv, options } => answer(options, csv, session, console),
+            Self::Answer { sheet, options } => answer(options, &sheet, session, console),
             Self::Eval(options) => console.summary(&read::evaluate(&options, session)?),
             Self::Explain { color, options } => explain(options, color.is_on(), session, console),
         }
@@ -68,24 +68,18 @@ impl Command {
 
 fn answer(
     mut options: AnswerOptions,
-    csv: bool,
+    sheet: &SheetFlags,
     session: &Session,
     console: &mut Console,
 ) -> Result<(), CliError> {
-    options.no_added_fields = !csv && !console.json;
-    let mut sheet = Sheet::default();
-    let print = |console: &mut Console, answered: Answered| {
-        if csv {
-            sheet.add(&answered.record)
-        } else if console.json {
-            console.json_line(&answered)
-        } else {
-            console.line(answered)
-        }
-    };
-    let outcome = console.each(|sink| read::answer(&options, session, sink), print);
-    // The records before a fault are printed too.
-    sheet.print(console).and(outcome)
+    options.no_added_fields = !sheet.is_given() && !console.json;
+    options.as_columns = sheet.is_given();
+    let command = |sink: Sink<Answered>| read::answer(&options, session, sink);
+    match (sheet.is_given(), console.json) {
+        (true, _) => sheet.write(console, command, |answered| answered.record),
+        (_, true) => console.each(command, |console, answered| console.json_line(&answered)),
+        _ => console.each(command, |console, answered| console.line(answered)),
+    }
 }
 
 fn explain(

@@ -1,6 +1,6 @@
 //! The `wer` commands.
 
-use clap::Subcommand;
+use clap::{ArgGroup, Subcommand};
 use talweg::metrics::{self, Edit, Unit, UtteranceScore, WerOptions};
 use talweg::wer::{
     self, EstimateOptions, EvalOptions, PredictOptions, ProbeOptions, SampleOptions, TrainOptions,
@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::console::Console;
 use crate::error::CliError;
-use crate::sheet::Sheet;
+use crate::sheet::SheetFlags;
 
 const VIEW_WIDTH: usize = 100;
 
@@ -30,13 +30,10 @@ pub enum Command {
     /// Choose the utterances to check, for `wer estimate`
     ///
     /// They come out as JSON Lines, each with a blank reference to fill in.
-    #[command(
-        after_help = "Example:\n  talweg wer sample unchecked.jsonl -n 100 --csv > sample.csv"
-    )]
+    #[command(after_help = "Example:\n  talweg wer sample unchecked.jsonl -n 100 -o sample.xlsx")]
     Sample {
-        /// Print the records as CSV
-        #[arg(long, conflicts_with = "json")]
-        csv: bool,
+        #[command(flatten)]
+        sheet: SheetFlags,
         #[command(flatten)]
         options: SampleOptions,
     },
@@ -44,8 +41,8 @@ pub enum Command {
     ///
     /// The estimate is unbiased with any model or none. The collection may still hold the sample.
     #[command(after_help = "Examples:
-  talweg wer estimate unchecked.jsonl --checked sample.csv
-  talweg wer estimate unchecked.jsonl --checked sample.csv -m wer.talweg --by accent --width 4")]
+  talweg wer estimate unchecked.jsonl --checked sample.xlsx
+  talweg wer estimate unchecked.jsonl --checked sample.xlsx -m wer.talweg --by accent --width 4")]
     Estimate(EstimateOptions),
     /// Learn to predict a recogniser's error rate, from transcripts that have been checked
     ///
@@ -65,10 +62,10 @@ pub enum Command {
   talweg wer predict -m wer.talweg rest.jsonl > rated.jsonl
   talweg wer predict -m wer.talweg talks/*.json --summary --by speaker
   talweg wer predict talks/*.json --worst 50 --report worst.html")]
+    #[command(group = ArgGroup::new("table").args(["csv", "output"]).conflicts_with_all(["summary", "by", "worst"]))]
     Predict {
-        /// Print the results as CSV
-        #[arg(long, conflicts_with_all = ["json", "summary", "by", "worst"])]
-        csv: bool,
+        #[command(flatten)]
+        sheet: SheetFlags,
         #[command(flatten)]
         options: PredictOptions,
     },
@@ -105,11 +102,11 @@ impl Command {
                 let options = PredictOptions { tables_only: !console.json, ..options };
                 console.summary(&wer::summarize(&options, session)?)
             }
-            Self::Predict { options, csv } => {
-                print_records(console, csv, |sink| wer::predict(&options, session, sink))
+            Self::Predict { options, sheet } => {
+                print_records(console, &sheet, |sink| wer::predict(&options, session, sink))
             }
-            Self::Sample { options, csv } => {
-                print_records(console, csv, |sink| wer::sample(&options, session, sink))
+            Self::Sample { options, sheet } => {
+                print_records(console, &sheet, |sink| wer::sample(&options, session, sink))
             }
             Self::Estimate(options) => console.summary(&wer::estimate(&options, session)?),
             Self::Eval(options) => console.summary(&wer::evaluate(&options, session)?),
@@ -131,17 +128,13 @@ impl Command {
 
 fn print_records(
     console: &mut Console,
-    as_csv: bool,
+    sheet: &SheetFlags,
     command: impl FnOnce(Sink<Record>) -> Result<(), talweg::Error>,
 ) -> Result<(), CliError> {
-    let mut sheet = Sheet::default();
-    let done =
-        console.each(
-            command,
-            |console, record| if as_csv { sheet.add(&record) } else { console.json_line(&record) },
-        );
-    // The records before a fault are printed too.
-    sheet.print(console).and(done)
+    match sheet.is_given() {
+        true => sheet.write(console, command, |record| record),
+        false => console.each(command, |console, record| console.json_line(&record)),
+    }
 }
 
 /// The reference over the hypothesis, with a letter under each error.

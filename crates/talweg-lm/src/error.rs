@@ -18,6 +18,8 @@ pub enum LmError {
     #[error(transparent)]
     Text(#[from] TextError),
     #[error(transparent)]
+    Classifier(#[from] crate::ClassifierError),
+    #[error(transparent)]
     File(#[from] FileError),
     #[error("{0}, an ARPA file or a KenLM binary")]
     NotAModel(FileError),
@@ -146,6 +148,7 @@ impl LmError {
         match self {
             Self::Text(error) => error.kind(),
             Self::File(error) => error.kind(),
+            Self::Classifier(error) => error.kind,
             Self::Write(error) => error.kind(),
             Self::BadOption(_) => ErrorKind::Usage,
             Self::Train(error) => error.kind(),

@@ -1,5 +1,6 @@
 //! `lm filter`: scoring documents, and keeping the best.
 
+mod classifier;
 mod conventions;
 mod documents;
 mod jobs;
@@ -16,8 +17,9 @@ mod writer;
 use std::sync::Arc;
 
 use talweg_session::{Progress, Session, Sink};
-use talweg_text::{Document, DocumentReader, Faults, Input};
+use talweg_text::{Document, DocumentReader, Faults, FileKind, Input};
 
+pub use self::classifier::{Classifier, ClassifierError, Labeller};
 pub(crate) use self::conventions::Conventions;
 use self::documents::DocumentScore;
 use self::jobs::{Job, Plan};
@@ -35,15 +37,19 @@ use crate::{LanguageModel, LmError, Result, Totals, Warning};
 struct Filter<'a> {
     options: Arc<FilterOptions>,
     session: &'a Session,
-    model: &'a LanguageModel,
-    /// With one, documents rank by cross-entropy difference, and without by perplexity.
-    against: Option<&'a LanguageModel>,
+    models: &'a Models,
     faults: Faults,
     /// Of the documents that this run has scored.
     totals: Totals,
     scored: u64,
     /// Those with no more OOVs than text of the model's kind.
     familiar: u64,
+}
+
+enum Models {
+    /// With a second, documents rank by cross-entropy difference, and without by perplexity.
+    Language(Vec<Arc<LanguageModel>>),
+    Classifier(Labeller),
 }
 
 /// A job's inputs, and the scores that they had at a first reading.
@@ -56,17 +62,24 @@ struct Ranked<'a> {
 pub fn filter(
     options: &FilterOptions,
     session: &Session,
+    classifier: &Classifier,
     sink: Sink<Vec<Kept>>,
 ) -> Result<Filtered> {
-    options.check()?;
+    let is_classifier = FileKind::of(&options.model.path) == Some(classifier.kind);
+    options.check(is_classifier)?;
+    let labeller = is_classifier
+        .then(|| (classifier.open)(&options.model.path, options.label.as_deref()))
+        .transpose()?;
     let plan = Plan::new(options)?;
-    let models: Vec<_> = [&options.model].into_iter().chain(&options.against).collect();
-    let models = open_cut_models(session, &models, options.fast, &options.cutting)?;
+    let named: Vec<_> = [&options.model].into_iter().chain(&options.against).collect();
+    let models = match labeller {
+        Some(labeller) => Models::Classifier(labeller),
+        None => Models::Language(open_cut_models(session, &named, options.fast, &options.cutting)?),
+    };
     let mut filter = Filter {
         options: options.clone().into(),
         session,
-        model: &models[0],
-        against: models.get(1).map(Arc::as_ref),
+        models: &models,
         faults: session.faults(options.on_error),
         totals: Totals::default(),
         scored: 0,
@@ -147,7 +160,7 @@ impl Filter<'_> {
                     let mut sorted = [Vec::new(), Vec::new()];
                     let fault = block.into_iter().zip(scores).try_for_each(|(document, own)| {
                         let passes = judge.passes(&own);
-                        result.count(&own, passes);
+                        result.count(&own, passes, options.label.is_none());
                         if passes || dropped.is_some() {
                             let bucket = judge.bucket(&own);
                             sorted[usize::from(passes)].push(Kept::new(
@@ -212,9 +225,18 @@ impl Filter<'_> {
         reader: DocumentReader,
         mut each: impl FnMut(Vec<Document>, Vec<Scored>) -> Result<()>,
     ) -> Result<()> {
-        let Self { session, model, against, faults, totals, scored, familiar, .. } = self;
+        let Self { session, models, faults, totals, scored, familiar, .. } = self;
         each_block(&session.engine, reader, faults, |block| {
             let texts: Vec<_> = block.iter().map(|document| document.text.as_str()).collect();
+            let (model, against) = match models {
+                Models::Language(all) => (&*all[0], all.get(1).map(Arc::as_ref)),
+                Models::Classifier(labeller) => {
+                    let found = block.iter().zip(labeller(session, &texts)?);
+                    let scores =
+                        found.map(|(document, own)| Scored::by_classifier(document, own)).collect();
+                    return each(block, scores);
+                }
+            };
             model.lexicon.check_is_cut(texts.iter().copied())?;
             let own = DocumentScore::of_each(model, &session.engine, &texts);
             let others = against

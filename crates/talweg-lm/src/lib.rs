@@ -61,7 +61,9 @@ pub use commands::vectors::{
 pub use commands::{TextOptions, open_cut_models, open_models};
 pub use embedded::{Container, EmbeddedSettings};
 pub use error::{LmError, Warning};
-pub use filter::{Bucket, FilterOptions, Filtered, Kept, Percent, filter};
+pub use filter::{
+    Bucket, Classifier, ClassifierError, FilterOptions, Filtered, Kept, Labeller, Percent, filter,
+};
 pub use influence::Influence;
 pub use lexicon::{CuttingOptions, SOURCE_MARK};
 pub use mix::{MixOptions, Mixed, mix};

@@ -54,7 +54,7 @@ options! {
     lm::MixOptions { models, dev, shares, output; format }
     lm::FilterOptions {
         model, documents, more_documents, output, dropped, max_perplexity, min_perplexity, keep,
-        max_oovs, against, max_difference, tokens, buckets, bucket_limits, prefix, on_error, fast;
+        max_oovs, against, max_difference, label, min_probability, tokens, buckets, bucket_limits, prefix, on_error, fast;
         cutting, format
     }
     lm::SpaceOptions { model, space }
@@ -117,10 +117,12 @@ options! {
         arch, one_vs_rest, no_segmenter, no_context, networks, search, hidden, layers, optimizer,
         learning_rate, l2, dropout, batch_size
     }
-    clause::TrainOptions { data, dev, vectors; run, input, model, encoder }
-    clause::TagOptions { inputs, model, segment, lines, prefix, report; input; added_fields }
+    clause::TrainOptions { data, dev, vectors, distill; run, input, model, encoder }
+    clause::TagOptions {
+        inputs, model, segment, lines, uncertain_first, any_language, prefix, report; input; added_fields
+    }
     clause::EvalOptions { data, model, other_label, documents, report; input }
-    clause::AnalyzeOptions { data, model, tags, top, report; input }
+    clause::AnalyzeOptions { data, model, tags, top, table, any_language, report; input }
     clause::QuantizeOptions { model, output }
 
     read::InputOptions {
@@ -133,7 +135,8 @@ options! {
     read::ProtocolOptions { protocol, corrupted, exact, patience }
     read::TrainOptions { data, dev, vectors; run, input, masking, model, encoder }
     read::AnswerOptions {
-        data, model, document, question, candidates, threshold, prefix; input; no_added_fields
+        data, model, document, question, candidates, threshold, probabilities, prefix;
+        input; no_added_fields, as_columns
     }
     read::EvalOptions { data, model, masked, report; input }
     read::ExplainOptions { report; answer }

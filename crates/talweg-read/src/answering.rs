@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use clap::Args;
+use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_report::Report;
 use talweg_report::format::printable;
@@ -24,8 +25,8 @@ const MOST_BYTES: usize = 4 << 20;
 #[derive(Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct AnswerOptions {
-    /// Questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest. With --question, also one document in
-    /// plain text; - for standard input
+    /// Questions: JSON Lines, CSV, TSV, .xlsx, bAbI, CBT or CamRest. With --question, also one document
+    /// in plain text, and for a classifier a text on each line; - for standard input
     #[arg(value_name = "DATA")]
     pub data: Vec<Input>,
     /// The model
@@ -43,12 +44,18 @@ pub struct AnswerOptions {
     /// Give no answer below this confidence, from 0 to 1
     #[arg(long, value_name = "X", default_value_t = 0.0, alias = "min-confidence")]
     pub threshold: f32,
+    /// Add the probability of every answer
+    #[arg(long)]
+    pub probabilities: bool,
     /// Put this before the names of the fields that are added to a record, such as new_
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     pub prefix: String,
     /// Leaves each record as it is. It has no flag, since the form of the output decides it.
     #[arg(skip)]
     pub no_added_fields: bool,
+    /// Gives each probability a field of its own, as a table needs. Nor has this a flag.
+    #[arg(skip)]
+    pub as_columns: bool,
     #[command(flatten)]
     pub input: InputOptions,
 }
@@ -71,6 +78,9 @@ pub struct Answered {
     pub confidence: f32,
     #[serde(skip)]
     pub doubt: Option<Doubt>,
+    /// Of every choice, if they are asked for.
+    #[serde(skip)]
+    pub probabilities: IndexMap<String, f32>,
 }
 
 /// Why an answer's confidence may mean nothing.
@@ -79,12 +89,16 @@ pub struct Answered {
 pub enum Doubt {
     EmptyDocument,
     UnseenQuestion,
+    /// Documents nearly always name this answer, and this one does not.
+    NotMentioned,
 }
 
 pub(crate) struct Answer {
     pub text: String,
     pub confidence: f32,
     pub doubt: Option<Doubt>,
+    /// Of every choice. It is empty unless they are asked for.
+    probabilities: IndexMap<String, f32>,
 }
 
 impl Answer {
@@ -130,7 +144,17 @@ impl Encoded<'_> {
     pub fn answer(&self, question: usize, prediction: &Prediction, doubt: Option<Doubt>) -> Answer {
         let best = prediction.best();
         let text = self.choice(question, best).text.into();
-        Answer { text, confidence: prediction.probabilities[best], doubt }
+        let mut answer = Answer {
+            text,
+            confidence: prediction.probabilities[best],
+            doubt,
+            probabilities: IndexMap::new(),
+        };
+        if self.settings.named_answers.get(best) == Some(&true) && !self.is_named(question, best) {
+            answer.confidence = answer.confidence.min(self.settings.unnamed_accuracy);
+            answer.doubt.get_or_insert(Doubt::NotMentioned);
+        }
+        answer
     }
 }
 
@@ -148,7 +172,9 @@ pub fn answer(options: &AnswerOptions, session: &Session, sink: Sink<Answered>) 
     options.stream(session, &model, MOST_QUESTIONS, |Waiting { corpus, items, .. }| {
         let data = Encoded::new(&model, &corpus);
         let queries: Vec<_> = (0..items.len()).map(Query::clean).collect();
-        let keep = |Query { question, .. }, found| data.answer(question, &found, items[question].1);
+        let keep = |Query { question, .. }, found| {
+            options.answer(&data, (question, items[question].1), &found)
+        };
         let answers =
             engine.install(|| model.ensemble().predict((engine.cpu, &data), &queries, keep))?;
 
@@ -165,10 +191,9 @@ impl AnswerOptions {
         let (data, document) =
             (("DATA", !self.data.is_empty()), ("--document", self.document.is_some()));
         if !data.1 && !document.1 {
-            return Err(BadOption("give DATA, or --document with --question".into()).into());
+            return Err(BadOption("give DATA or --document".into()).into());
         }
         not_both(document, data)?;
-        needs(document, ("--question", !self.question.is_empty()))?;
         let field = ("--candidates-field", self.input.candidates_field.is_some());
         not_both(("--candidates", self.candidates.is_some()), field)?;
         within("--threshold", Some(self.threshold), 0.0..=1.0)?;
@@ -185,7 +210,12 @@ impl AnswerOptions {
         most: usize,
         mut work: impl FnMut(Waiting) -> Result<()>,
     ) -> Result<()> {
+        needs(
+            ("--document", self.document.is_some()),
+            ("--question", !self.question.is_empty() || model.is_classifier()),
+        )?;
         let questions = Questions {
+            classifies: Some(model.is_classifier()),
             document: self.document.as_deref(),
             asked: &self.question,
             candidates: self.candidates.as_deref(),
@@ -217,6 +247,20 @@ impl AnswerOptions {
         Ok(())
     }
 
+    pub(crate) fn answer(
+        &self,
+        data: &Encoded,
+        (question, doubt): (usize, Option<Doubt>),
+        prediction: &Prediction,
+    ) -> Answer {
+        let mut answer = data.answer(question, prediction, doubt);
+        let named = |(place, &own): (usize, &f32)| (data.choice(question, place).text.into(), own);
+        answer.probabilities.extend(
+            prediction.probabilities.iter().enumerate().filter(|_| self.probabilities).map(named),
+        );
+        answer
+    }
+
     /// `extend` may add to the fields that the record gets.
     pub(crate) fn answered(
         &self,
@@ -228,13 +272,29 @@ impl AnswerOptions {
         let Answer { confidence, doubt, .. } = *answer;
         let predicted_answer = answer.given(self.threshold).map(String::from);
         if !self.no_added_fields {
-            let results = Record::default()
+            let mut results = Record::default()
                 .with("predicted_answer", &predicted_answer)
                 .with("confidence", &confidence)
                 .with("doubt", &doubt);
+            if self.as_columns {
+                answer
+                    .probabilities
+                    .iter()
+                    .for_each(|(name, own)| results.set(&format!("p_{name}"), own));
+            } else if self.probabilities {
+                results.set("probabilities", &answer.probabilities);
+            }
             record = record.extended(&source, &self.prefix, &extend(results))?;
         }
-        Ok(Answered { record, doc, question, predicted_answer, confidence, doubt })
+        Ok(Answered {
+            record,
+            doc,
+            question,
+            predicted_answer,
+            confidence,
+            doubt,
+            probabilities: answer.probabilities.clone(),
+        })
     }
 }
 
@@ -245,6 +305,7 @@ impl Answered {
             None => "",
             Some(Doubt::EmptyDocument) => ", empty document",
             Some(Doubt::UnseenQuestion) => ", unseen question",
+            Some(Doubt::NotMentioned) => ", not mentioned",
         };
         let given = printable(self.predicted_answer.as_deref().unwrap_or("no answer"));
         format!("{given} ({:.2}{doubt})", self.confidence)
@@ -256,6 +317,12 @@ impl fmt::Display for Answered {
         if let Some(doc) = &self.doc {
             write!(out, "{}  ", printable(doc))?;
         }
-        write!(out, "{}  {}", printable(&self.question), self.outcome())
+        if !self.question.is_empty() {
+            write!(out, "{}  ", printable(&self.question))?;
+        }
+        write!(out, "{}", self.outcome())?;
+        self.probabilities
+            .iter()
+            .try_for_each(|(answer, own)| write!(out, "  {} {own:.2}", printable(answer)))
     }
 }

@@ -1,10 +1,124 @@
-//! Making the confidence of an answer the chance that it is right.
+//! What the dev data settles: how much the networks and the linear model count, and the temperature
+//! that makes the confidence of an answer the chance that it is right.
 
+use rayon::prelude::*;
+use talweg_metrics::Detection;
+
+use crate::Blend;
 use crate::ensemble::Prediction;
 
+/// The weights that are tried for either model.
+const WEIGHTS: [f32; 14] = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1.25, 1.6, 2.0, 3.0];
+/// So many scores are enough to choose by.
+const MOST_SCORES: usize = 100_000;
+/// How far the answers' frequencies may be taken out of their scores (Menon et al. 2021).
+const EVENINGS: [f32; 4] = [0.0, 0.15, 0.3, 0.5];
+/// In standard errors.
+const CLEAR_GAIN: f64 = 1.5;
 const COLDEST: f32 = 0.25;
 /// Temperatures go up from the coldest in this many steps of 5%, to about 8.
 const STEPS: i32 = 72;
+
+/// The log probabilities for one dev question. With no networks, theirs are empty.
+pub(crate) struct Opinions {
+    pub networks: Vec<f32>,
+    pub linear: Vec<f32>,
+    pub truth: Option<usize>,
+}
+
+impl Blend {
+    pub(crate) const LINEAR_ALONE: Self = Self { networks: 0.0, linear: 1.0, offsets: Vec::new() };
+
+    pub(crate) fn scores(&self, networks: &[f32], linear: &[f32]) -> Vec<f32> {
+        let at = |values: &[f32], place: usize| values.get(place).copied().unwrap_or(0.0);
+        let score = |place| {
+            self.networks * at(networks, place)
+                + self.linear * linear[place]
+                + at(&self.offsets, place)
+        };
+        (0..linear.len()).map(score).collect()
+    }
+
+    fn loss(&self, Opinions { networks, linear, truth }: &Opinions) -> Option<f64> {
+        let scores = self.scores(networks, linear);
+        let highest = scores.iter().copied().fold(f32::MIN, f32::max);
+        let sum: f32 = scores.iter().map(|own| (own - highest).exp()).sum();
+        Some(f64::from(sum.ln() + highest - scores[(*truth)?]))
+    }
+
+    /// The accuracy and the macro F1.
+    pub(crate) fn figures(&self, dev: &[Opinions]) -> [f64; 2] {
+        let mut counts = vec![[0; 3]; dev[0].linear.len()];
+        for Opinions { networks, linear, truth } in dev {
+            let best = Prediction {
+                probabilities: self.scores(networks, linear),
+                ..Prediction::default()
+            }
+            .best();
+            counts[best][0] += usize::from(*truth == Some(best));
+            truth.iter().for_each(|&truth| counts[truth][1] += 1);
+            counts[best][2] += 1;
+        }
+        counts.retain(|own| *own != [0; 3]);
+        let f1: f64 = counts
+            .iter()
+            .map(|&[right, truths, given]| Detection::new(right, truths, given).f1)
+            .sum();
+        [
+            counts.iter().map(|own| own[0]).sum::<usize>() as f64 / dev.len() as f64,
+            f1 / counts.len() as f64,
+        ]
+    }
+}
+
+/// The weights with the least log loss, and that loss. Runs on the current pool.
+pub(crate) fn blend(dev: &[Opinions]) -> (Blend, f64) {
+    let stride =
+        (dev.len() * dev[0].linear.len()).div_ceil(MOST_SCORES).min(dev.len().div_ceil(200));
+    let with_loss = |blend: Blend| {
+        let total: f64 = dev.iter().step_by(stride).filter_map(|own| blend.loss(own)).sum();
+        (blend, total)
+    };
+    let of_networks = if dev[0].networks.is_empty() { &WEIGHTS[..1] } else { &WEIGHTS[..] };
+    let all = of_networks.iter().flat_map(|&networks| {
+        WEIGHTS.map(|linear| Blend { networks, linear, offsets: Vec::new() })
+    });
+    // The first has no weight at all.
+    let all: Vec<_> = all.skip(1).collect();
+    all.into_par_iter()
+        .map(with_loss)
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .expect("there are weights")
+}
+
+/// Whether they lower the log loss by more than the chance of a small dev set would.
+pub(crate) fn networks_clearly_help(dev: &[Opinions]) -> bool {
+    let without =
+        |own: &Opinions| Opinions { networks: Vec::new(), linear: own.linear.clone(), ..*own };
+    let (both, alone) = (blend(dev).0, blend(&Vec::from_iter(dev.iter().map(without))).0);
+    let gains: Vec<_> =
+        dev.iter().filter_map(|own| Some(alone.loss(own)? - both.loss(own)?)).collect();
+    let mean = gains.iter().sum::<f64>() / gains.len() as f64;
+    let squares: f64 = gains.iter().map(|gain| (gain - mean).powi(2)).sum();
+    mean > CLEAR_GAIN * squares.sqrt() / gains.len() as f64
+}
+
+/// [`blend`], but never less accurate than the linear model. It favours rare answers as far as that
+/// raises the macro F1 and costs no accuracy. `counts` are those of the answers in training.
+pub(crate) fn final_blend(dev: &[Opinions], counts: &[usize]) -> Blend {
+    let mut plain = blend(dev).0;
+    if plain.figures(dev)[0] < Blend::LINEAR_ALONE.figures(dev)[0] {
+        plain = Blend::LINEAR_ALONE;
+    }
+    let evened = EVENINGS.map(|evening| {
+        let offsets = counts.iter().map(|&count| -evening * (count as f32 + 1.0).ln()).collect();
+        let blend = Blend { offsets, ..plain.clone() };
+        (blend.figures(dev), blend)
+    });
+    let least_accuracy = evened[0].0[0];
+    let allowed = evened.into_iter().filter(|own| own.0[0] >= least_accuracy);
+    allowed.min_by(|a, b| b.0[1].total_cmp(&a.0[1])).map_or(plain, |best| best.1)
+}
 
 /// The temperature with the least log loss of the confidence, for predictions that are right or not.
 ///
@@ -30,6 +144,19 @@ pub(crate) fn temperature(predictions: &[(Prediction, bool)]) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The linear model is always right, at odds of 2 to 1, and the networks are sure of a guess.
+    #[test]
+    fn networks_that_have_learnt_nothing_get_no_weight() {
+        let logs = |first: f32| vec![first.ln(), (1.0 - first).ln()];
+        let opinions = |at: usize| Opinions {
+            networks: logs([0.99, 0.01][at / 2 % 2]),
+            linear: logs([0.67, 0.33][at % 2]),
+            truth: Some(at % 2),
+        };
+        let found = final_blend(&Vec::from_iter((0..100).map(opinions)), &[50, 50]);
+        assert_eq!((found.networks, found.linear), (0.0, 3.0));
+    }
 
     /// Odds of 9 to 1 that are right 3 times in 4 need their square root.
     #[test]

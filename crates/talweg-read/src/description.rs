@@ -5,7 +5,7 @@ use talweg_report::Rows;
 use talweg_report::format::{count, percent, printable};
 use talweg_train::Ending;
 
-use crate::{Architecture, Protocol, Reader, Settings, Training};
+use crate::{Architecture, Blend, Protocol, Reader, Settings, Training};
 
 const MOST_LISTED: usize = 40;
 
@@ -33,11 +33,16 @@ impl Training {
             protocol += &format!(", {} corrupted", percent(self.corrupted.into()));
         }
 
+        let length =
+            if self.epochs > 0.0 { format!("{:.1} {unit}, ", self.epochs) } else { String::new() };
         let mut rows = vec![
-            ("trained on", format!("{questions} questions, {:.1} {unit}, {ending}", self.epochs)),
+            ("trained on", format!("{questions} questions, {length}{ending}")),
             ("protocol", protocol),
             ("dev accuracy", format!("{accuracy} on {dev_questions} questions")),
         ];
+        rows.extend(
+            self.linear_accuracy.map(|own| ("linear model", format!("{} alone", percent(own)))),
+        );
         if let Some(own) = self.attacks.filter(|own| own.chosen.min(own.random) > 0) {
             let chosen = percent(own.chosen_fooled as f64 / own.chosen as f64);
             let random = percent(own.random_fooled as f64 / own.random as f64);
@@ -59,13 +64,29 @@ impl Reader {
         let Settings { networks, questions, answers, is_cloze, .. } = &self.settings;
         let parameters = count(self.parameters());
         let answers = if *is_cloze { "each question's candidates".into() } else { list(answers) };
-        vec![
+        let questions = match &questions[..] {
+            [] => "any".into(),
+            _ if self.is_classifier() => "none: it labels texts".into(),
+            known => list(known),
+        };
+        let mut rows = vec![
             ("type", self.settings.network()),
             ("networks", format!("{networks}, with {parameters} parameters in all")),
             ("vocabulary", format!("{} words", count(self.words()))),
-            ("questions", if questions.is_empty() { "any".into() } else { list(questions) }),
+            ("questions", questions),
             ("answers", answers),
-        ]
+        ];
+        let weights = |own: &Blend| {
+            (
+                "weights",
+                format!(
+                    "{} for the networks, and {} for the linear model",
+                    own.networks, own.linear
+                ),
+            )
+        };
+        rows.extend(self.settings.blend.as_ref().filter(|_| *networks > 0).map(weights));
+        rows
     }
 }
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use talweg_pretrained::{Pieces, TextEncoder};
-use talweg_text::words::{Case, Token, tokens};
+use talweg_text::words::{Case, Token, folded, tokens, words};
 use talweg_text::{Vocabulary, names};
 
 use crate::corpus::{Corpus, GAP, Question};
@@ -15,6 +15,8 @@ pub(crate) struct Choice<'a> {
     pub pieces: Pieces,
     /// Its place in the model's answers.
     pub known: Option<usize>,
+    /// Of its first word.
+    stem: u32,
 }
 
 pub(crate) struct Encoded<'a> {
@@ -22,6 +24,7 @@ pub(crate) struct Encoded<'a> {
     pub settings: &'a Settings,
     /// For each word.
     pub tokens: Vec<Token>,
+    pub stems: Vec<u32>,
     pub encoder: Option<&'a TextEncoder>,
     /// For each text, if there is an encoder.
     pieces: Vec<Pieces>,
@@ -34,6 +37,11 @@ pub(crate) struct Encoded<'a> {
     known: HashMap<u32, usize>,
     /// The hash of its word.
     gap: u32,
+}
+
+/// The hash of a word's first five letters, which its forms mostly share. It is part of the stored format.
+fn stem(word: &str) -> u32 {
+    crc32fast::hash(folded(word).chars().take(5).collect::<String>().as_bytes())
 }
 
 impl<'a> Encoded<'a> {
@@ -57,7 +65,13 @@ impl<'a> Encoded<'a> {
         let choice = |text, known| {
             let mut own = tokens(vocabulary, text);
             own.extend(own.is_empty().then_some(Token::NOTHING));
-            Choice { text, tokens: own, pieces: cut(text), known }
+            Choice {
+                text,
+                tokens: own,
+                pieces: cut(text),
+                known,
+                stem: words(text).next().map_or(0, |span| stem(&text[span])),
+            }
         };
         let (choices, lists): (Vec<_>, _) = if settings.is_cloze {
             let list = |question: &Question| {
@@ -79,7 +93,20 @@ impl<'a> Encoded<'a> {
         let starting =
             all.iter().map(|own| by_hash.get(&own.hash).cloned().unwrap_or_default()).collect();
         let (tokens, gap) = (all, token(GAP).hash);
-        Self { corpus, settings, tokens, encoder, pieces, choices, starting, lists, known, gap }
+        let stems = corpus.spellings.iter().map(|word| stem(word)).collect();
+        Self {
+            corpus,
+            settings,
+            tokens,
+            stems,
+            encoder,
+            pieces,
+            choices,
+            starting,
+            lists,
+            known,
+            gap,
+        }
     }
 
     pub fn token(&self, word: u32) -> &Token {
@@ -119,6 +146,12 @@ impl<'a> Encoded<'a> {
             let key = names::key(corpus.text(answer));
             own.candidates.iter().position(|&id| names::key(corpus.text(id)) == key)
         })
+    }
+
+    /// Whether a question's document has the first word of the choice at this `place`, in any form.
+    pub fn is_named(&self, question: usize, place: usize) -> bool {
+        let mut words = self.corpus.document_words(self.corpus.questions[question].document);
+        words.any(|word| self.stems[word as usize] == self.choice(question, place).stem)
     }
 
     /// Where the words of a question have their gap.

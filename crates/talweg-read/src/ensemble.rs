@@ -4,8 +4,10 @@ use rayon::prelude::*;
 use talweg_kernels::Cpu;
 use talweg_nn::graph::{Pass, Result};
 
+use crate::Blend;
 use crate::batch::{Batch, Query};
 use crate::encoded::Encoded;
+use crate::linear::{Linear, logs};
 use crate::network::{Network, Role};
 
 /// A batch ends at either of these. It may go on to twice as much within a document's
@@ -16,6 +18,7 @@ const MOST_WORDS: usize = 12_000;
 #[derive(Clone, Copy)]
 pub(crate) struct Ensemble<'a> {
     pub networks: &'a [Network],
+    pub linear: Option<(&'a Linear, &'a Blend)>,
     pub temperature: f32,
 }
 
@@ -45,7 +48,7 @@ impl Prediction {
 
 impl<'a> Ensemble<'a> {
     pub fn of(network: &'a Network) -> Self {
-        Self { networks: std::slice::from_ref(network), temperature: 1.0 }
+        Self { networks: std::slice::from_ref(network), linear: None, temperature: 1.0 }
     }
 
     /// What `keep` makes of each prediction, in order. Runs on the current pool.
@@ -85,7 +88,9 @@ impl<'a> Ensemble<'a> {
             cpu.add_scaled(total, share, values);
         };
         let pass = &mut Pass::predicting(cpu);
-        for network in self.networks {
+        let is_idle =
+            !batch.wants_attention && self.linear.is_some_and(|own| own.1.networks == 0.0);
+        for network in self.networks.iter().filter(|_| !is_idle) {
             let output = network.forward(pass, batch)?;
             let scores = output.scores.to_vec2::<f32>()?.into_iter();
             for ((prediction, query), mut scores) in
@@ -102,13 +107,22 @@ impl<'a> Ensemble<'a> {
                 add(&mut own.attention, shares);
             }
         }
+        if let Some((linear, blend)) = self.linear {
+            let of_linear = linear.log_probabilities(cpu, batch);
+            for ((own, query), of_linear) in
+                predictions.iter_mut().zip(batch.queries).zip(of_linear)
+            {
+                let scores = blend.scores(&logs(&own.probabilities), &of_linear);
+                own.probabilities = softmax(cpu, scores, batch.data.narrowed(query.question));
+            }
+        }
         predictions.iter_mut().for_each(|own| own.temper(self.temperature));
         Ok(predictions)
     }
 }
 
 /// Over the `allowed` places alone, if they are given.
-fn softmax(cpu: Cpu, mut scores: Vec<f32>, allowed: Option<Vec<usize>>) -> Vec<f32> {
+pub(crate) fn softmax(cpu: Cpu, mut scores: Vec<f32>, allowed: Option<Vec<usize>>) -> Vec<f32> {
     let Some(allowed) = allowed else {
         cpu.softmax(&mut scores, 0);
         return scores;

@@ -26,7 +26,7 @@ pub enum ReadError {
     #[error(transparent)]
     BadOption(#[from] BadOption),
     #[error(
-        "{0} is not a file of questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest. A table's name must end in .csv or .tsv, or else add --format csv. To ask about plain text, use `read answer` with --question"
+        "{0} is not a file of questions: JSON Lines, CSV, TSV, .xlsx, fastText, bAbI, CBT or CamRest. A table's name must end in .csv or .tsv, or else add --format csv. To ask about plain text, use `read answer` with --question"
     )]
     NotQuestions(String),
     #[error("{name} has {found} answered questions, and {least} or more are needed")]

@@ -2,12 +2,14 @@
 
 mod summary;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
 use indexmap::IndexMap;
 use serde::Serialize;
 use talweg_kernels::Cpu;
+use talweg_metrics::{Confusion, Detection};
 use talweg_nn::graph;
 use talweg_nn::random::{Shuffle, generator};
 use talweg_report::Report;
@@ -16,20 +18,21 @@ use talweg_text::Input;
 
 use crate::answering::Doubts;
 use crate::batch::Query;
-use crate::corpus::{Corpus, question_key};
+use crate::corpus::{Corpus, Question, question_key};
 use crate::encoded::Encoded;
 use crate::ensemble::Prediction;
 use crate::{Answer, InputOptions, Questions, ReadError, Reader, Result, Warning};
 
 /// Only the commonest questions get a figure of their own.
 const MOST_QUESTIONS_SHOWN: usize = 50;
+const MOST_ANSWERS_COMPARED: usize = 500;
 const USUALLY_MASKED: usize = 200;
 const BINS: usize = 10;
 const THRESHOLDS: [f64; 7] = [0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95];
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct EvalOptions {
-    /// Answered questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest; - for standard input
+    /// Answered questions or labelled texts: JSON Lines, CSV, TSV, .xlsx, fastText, bAbI, CBT or CamRest; - for standard input
     #[arg(required = true, value_name = "DATA")]
     pub data: Vec<Input>,
     /// The model
@@ -49,6 +52,10 @@ pub struct EvalOptions {
 pub struct Evaluation {
     #[serde(flatten)]
     pub all: Tally,
+    /// These three are missing for cloze questions, and for over 500 answers. Rows of the matrix are the true ones.
+    pub macro_f1: Option<f64>,
+    pub by_answer: IndexMap<String, Detection>,
+    pub confusion: Option<Confusion>,
     /// Those that are asked more than once, the commonest first.
     pub by_question: IndexMap<String, Tally>,
     /// The mean distance between confidence and accuracy, over the bins.
@@ -57,6 +64,8 @@ pub struct Evaluation {
     pub calibration: Vec<Tally>,
     pub thresholds: Vec<Threshold>,
     pub masking: Option<Masking>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// Means are `None` if there are no questions.
@@ -104,7 +113,10 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
     Report::check_path(options.report.as_deref(), &read.collect::<Vec<_>>())?;
     let (model, engine) = (options.model.open_with(Reader::open)?, &session.engine);
 
-    let questions = Questions::of(&options.data, &options.input);
+    let questions = Questions {
+        classifies: Some(model.is_classifier()),
+        ..Questions::of(&options.data, &options.input)
+    };
     let mut faults = session.faults(options.input.on_error);
     let (mut corpus, mut doubts, mut noted) = (Corpus::default(), Doubts::default(), Vec::new());
     let unanswered = questions.each_answered(&mut faults, |item, answer| {
@@ -138,21 +150,48 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
     }
     session.warn_of_skipped(&faults);
 
-    let evaluation = Evaluation { masking, ..Evaluation::of_answers(&corpus, &answers) };
+    let confusion = confusion(&model, &corpus, &answers);
+    let evaluation = Evaluation {
+        masking,
+        warnings: session.warnings(),
+        ..Evaluation::of_answers(&corpus, &answers, confusion)
+    };
     if let Some(path) = &options.report {
         evaluation.page(options).save(path, &session.warnings())?;
     }
     Ok(evaluation)
 }
 
+/// Of the answers that are ever true or given, in the order of their names.
+fn confusion(model: &Reader, corpus: &Corpus, answers: &[(Answer, bool)]) -> Option<Confusion> {
+    let truth = |question: &Question| {
+        let written = corpus.text(question.answer?);
+        Some(model.answer_place(written).map_or(written, |place| &model.settings.answers[place]))
+    };
+    let pairs = corpus
+        .questions
+        .iter()
+        .zip(answers)
+        .filter_map(|(question, own)| Some([truth(question)?, &own.0.text]));
+    let names = Vec::from_iter(BTreeSet::from_iter(pairs.clone().flatten()));
+    let places =
+        pairs.map(|pair| pair.map(|name| names.partition_point(|&other| other < name)).into());
+    let is_useful = !model.settings.is_cloze && names.len() <= MOST_ANSWERS_COMPARED;
+    is_useful.then(|| Confusion::new(names.iter().map(|&name| name.into()).collect(), places))
+}
+
 impl Evaluation {
-    fn of_answers(corpus: &Corpus, answers: &[(Answer, bool)]) -> Self {
+    fn of_answers(
+        corpus: &Corpus,
+        answers: &[(Answer, bool)],
+        confusion: Option<Confusion>,
+    ) -> Self {
         let mut groups = IndexMap::<_, (&str, Vec<_>)>::new();
         for (question, answer) in corpus.questions.iter().zip(answers) {
             let text = corpus.text(question.text);
             groups.entry(question_key(text)).or_insert((text, Vec::new())).1.push(answer);
         }
-        groups.retain(|_, own| own.1.len() > 1);
+        groups.retain(|key, own| !key.is_empty() && own.1.len() > 1);
         groups.sort_by(|_, a, _, b| b.1.len().cmp(&a.1.len()));
         let groups = groups.into_values().take(MOST_QUESTIONS_SHOWN);
 
@@ -168,12 +207,20 @@ impl Evaluation {
         };
         Self {
             all: Tally::of(answers),
+            macro_f1: confusion.as_ref().map(Confusion::macro_f1),
+            by_answer: confusion
+                .iter()
+                .flat_map(Confusion::detections)
+                .map(|(name, own)| (name.into(), own))
+                .collect(),
+            confusion,
             by_question: groups.map(|(text, own)| (text.into(), Tally::of(own))).collect(),
             calibration_error: calibration.iter().filter_map(distance).sum::<f64>()
                 / answers.len() as f64,
             calibration,
             thresholds: THRESHOLDS.map(threshold).into(),
             masking: None,
+            warnings: Vec::new(),
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::answering::Waiting;
 use crate::batch::{Batch, Query};
 use crate::encoded::Encoded;
 use crate::ensemble::{Ensemble, Prediction};
-use crate::{Answer, AnswerOptions, Answered, Doubt, Reader, Result};
+use crate::{AnswerOptions, Answered, Reader, Result};
 
 /// Masking each word in turn may cost about as much as reading this many words.
 const MOST_WORK: usize = 1 << 16;
@@ -85,8 +85,9 @@ pub fn explain(options: &ExplainOptions, session: &Session, sink: Sink<Explanati
     asking.stream(session, &model, 1, |Waiting { corpus, items, .. }| {
         let data = Encoded::new(&model, &corpus);
         for (question, (item, doubt)) in items.into_iter().enumerate() {
-            let (answer, sentences) =
-                engine.install(|| model.explain_one((engine.cpu, &data), question, doubt))?;
+            let (prediction, sentences) =
+                engine.install(|| model.explain_one((engine.cpu, &data), question))?;
+            let answer = asking.answer(&data, (question, doubt), &prediction);
             let answered = asking
                 .answered(item, &answer, |own| own.with("words", &word_records(&sentences)))?;
             let explanation = Explanation { answered, sentences };
@@ -122,8 +123,7 @@ impl Reader {
         &self,
         on @ (cpu, data): (Cpu, &Encoded),
         question: usize,
-        doubt: Option<Doubt>,
-    ) -> graph::Result<(Answer, Vec<Sentence>)> {
+    ) -> graph::Result<(Prediction, Vec<Sentence>)> {
         let clean = [Query::clean(question)];
         let batch = Batch { wants_attention: true, ..Batch::new(data, &clean) };
         let prediction = self.ensemble().predictions(cpu, &batch)?.remove(0);
@@ -169,7 +169,8 @@ impl Reader {
         let texts = texts.map(|&id| data.corpus.text(id)).filter(|text| !text.is_empty());
         let sentences = texts
             .map(|own| Sentence { text: own.into(), words: words(own).map(&mut word).collect() });
-        Ok((data.answer(question, &prediction, doubt), sentences.collect()))
+        let sentences = sentences.collect();
+        Ok((prediction, sentences))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod camrest;
 mod fields;
+mod labelled;
 mod numbered;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,9 @@ use talweg_text::{
 };
 
 pub use self::camrest::Slots;
+pub(crate) use self::fields::sentences_of;
+pub(crate) use self::labelled::LABEL_MARK;
+use self::labelled::Labelled;
 use self::numbered::Numbered;
 use crate::{ReadError, Result};
 
@@ -32,6 +36,8 @@ pub enum Format {
     /// bAbI or the Children's Book Test
     #[value(alias = "cbt")]
     Babi,
+    /// A text on each line, with a word such as __label__good
+    Fasttext,
 }
 
 /// How questions are read. A field that is not named goes by its usual names.
@@ -77,6 +83,8 @@ pub(crate) struct Questions<'a> {
     pub asked: &'a [String],
     /// For all the questions, in place of their own.
     pub candidates: Option<&'a str>,
+    /// Whether the model labels texts, and so takes no question. In training, the data tells.
+    pub classifies: Option<bool>,
 }
 
 /// One question.
@@ -107,6 +115,7 @@ enum Source {
     One(Option<Record>),
     Records(RecordReader),
     Numbered(Numbered),
+    Labelled(Labelled),
 }
 
 impl Source {
@@ -116,6 +125,7 @@ impl Source {
 
     fn open(input: &Input, questions: &Questions) -> Result<(String, Self)> {
         let (options, is_asked) = (questions.options, !questions.asked.is_empty());
+        let classifies = questions.classifies == Some(true);
         let mut reader = LineReader::open(input, options.encoding)?;
         let (name, start) = (reader.name().to_owned(), reader.peek()?);
         let format = match options.format {
@@ -126,7 +136,10 @@ impl Source {
                 Layout::Lines if input.path().is_some() && camrest::is_its_start(&start) => {
                     Format::Json
                 }
-                Layout::Lines if !is_asked && numbered::is_its_start(&start) => Format::Babi,
+                Layout::Lines if labelled::is_its_start(&start) => Format::Fasttext,
+                Layout::Lines if !is_asked && !classifies && numbered::is_its_start(&start) => {
+                    Format::Babi
+                }
                 Layout::Lines => Format::Text,
             },
         };
@@ -135,6 +148,10 @@ impl Source {
         let source = match format {
             Format::Babi => Self::Numbered(Numbered::new(reader)),
             Format::Text if is_asked => Self::of_text(&whole_text(reader)?, options),
+            Format::Fasttext => Self::Labelled(Labelled::new(reader, options)),
+            Format::Text if classifies => {
+                Self::Records(RecordReader::new(reader, Layout::Lines, &wanted)?)
+            }
             Format::Text => return Err(ReadError::NotQuestions(name)),
             Format::Csv => Self::Records(RecordReader::new(reader, Layout::Table, &wanted)?),
             Format::Json => {
@@ -153,6 +170,7 @@ impl Source {
             Self::One(record) => record.take(),
             Self::Records(records) => records.next_record()?,
             Self::Numbered(lines) => lines.next_record()?,
+            Self::Labelled(lines) => lines.next_record()?,
         };
         let Some(record) = record else { return Ok(None) };
         let line = record.line;
@@ -176,7 +194,7 @@ fn whole_text(mut reader: LineReader) -> Result<String, TextError> {
 impl<'a> Questions<'a> {
     /// Those that the records of `data` have.
     pub fn of(data: &'a [Input], options: &'a InputOptions) -> Self {
-        Self { data, options, document: None, asked: &[], candidates: None }
+        Self { data, options, document: None, asked: &[], candidates: None, classifies: None }
     }
 
     pub fn name(&self) -> String {

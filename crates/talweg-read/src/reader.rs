@@ -11,6 +11,7 @@ use talweg_text::{TextError, Vocabulary, names};
 
 use crate::corpus::question_key;
 use crate::ensemble::Ensemble;
+use crate::linear::Linear;
 use crate::network::{Network, Role};
 use crate::{Item, KIND, Result, Settings};
 
@@ -23,6 +24,7 @@ pub struct Reader {
     pub(crate) encoder: Option<Arc<TextEncoder>>,
     pub(crate) networks: Vec<Network>,
     pub(crate) obfuscator: Option<Network>,
+    pub(crate) linear: Option<Linear>,
     /// By their keys.
     answers: HashMap<String, usize>,
     questions: HashSet<String>,
@@ -54,7 +56,16 @@ impl Reader {
         let answers =
             settings.answers.iter().map(|own| answer_key(&settings, own)).zip(0..).collect();
         let questions = settings.questions.iter().map(|own| question_key(own)).collect();
-        Ok(Self { settings, vocabulary, encoder, networks, obfuscator, answers, questions })
+        Ok(Self {
+            settings,
+            vocabulary,
+            encoder,
+            networks,
+            obfuscator,
+            linear: None,
+            answers,
+            questions,
+        })
     }
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -68,7 +79,19 @@ impl Reader {
         }
         let builder = |prefix: &str| Builder::from_file(file, prefix);
         let encoder = settings.encoder.as_ref().map(|own| TextEncoder::read(file, own));
-        Ok(Self::build(settings, (file.vocabulary("vocabulary")?, encoder.transpose()?), builder)?)
+        let linear = settings
+            .blend
+            .as_ref()
+            .map(|_| Linear::read(file, settings.answers.len()))
+            .transpose()?;
+        Ok(Self {
+            linear,
+            ..Self::build(
+                settings,
+                (file.vocabulary("vocabulary")?, encoder.transpose()?),
+                builder,
+            )?
+        })
     }
 
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
@@ -79,6 +102,7 @@ impl Reader {
         parts.iter().for_each(|(prefix, values)| values.write(prefix, &mut writer));
         writer.bytes("vocabulary", self.vocabulary.as_bytes());
         encoder.iter().for_each(|own| own.write(&mut writer));
+        self.linear.iter().for_each(|own| own.write(&mut writer));
         Ok(writer.save(path, KIND, &self.settings)?)
     }
 
@@ -90,7 +114,8 @@ impl Reader {
 
     pub fn parameters(&self) -> usize {
         let fixed = self.encoder.iter().map(|own| &own.weights);
-        self.parts().map(|part| &part.1.weights).chain(fixed).map(|own| own.parameters()).sum()
+        let all = self.parts().map(|part| &part.1.weights).chain(fixed).map(|own| own.parameters());
+        all.chain(self.linear.iter().map(|own| own.weights.len())).sum()
     }
 
     pub fn words(&self) -> usize {
@@ -98,11 +123,17 @@ impl Reader {
     }
 
     pub(crate) fn ensemble(&self) -> Ensemble<'_> {
-        Ensemble { networks: &self.networks, temperature: self.settings.temperature }
+        let linear = self.linear.as_ref().zip(self.settings.blend.as_ref());
+        Ensemble { networks: &self.networks, linear, temperature: self.settings.temperature }
     }
 
     pub(crate) fn answer_place(&self, answer: &str) -> Option<usize> {
         self.answers.get(&answer_key(&self.settings, answer)).copied()
+    }
+
+    /// Whether it has learnt from texts and labels, with no question.
+    pub(crate) fn is_classifier(&self) -> bool {
+        self.settings.questions == [""] && !self.settings.is_cloze
     }
 
     /// Never, if training saw mostly different questions.

@@ -16,7 +16,7 @@ pub(crate) const NETWORKS: RangeInclusive<usize> = 1..=32;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Architecture {
-    /// GRUs over words and sentences, which can point at an answer
+    /// GRUs over words and sentences, which can point at an answer, with logistic regression beside them
     #[default]
     Bigru,
     /// The gated end-to-end memory network of Grail et al.
@@ -28,7 +28,7 @@ pub enum Architecture {
     /// The Attention-Sum reader, a baseline
     #[value(alias = "asr")]
     AttentionSum,
-    /// Logistic regression, a baseline
+    /// Logistic regression alone, which is the fastest by far
     #[value(aliases = ["bow", "logreg"])]
     Logistic,
 }
@@ -84,12 +84,30 @@ pub struct Settings {
     pub networks: usize,
     /// The log probabilities are divided by it.
     pub temperature: f32,
+    /// If there is a linear model.
+    #[serde(default)]
+    pub blend: Option<Blend>,
+    /// For each answer, whether its documents nearly always name it, as they do a slot's value.
+    #[serde(default)]
+    pub named_answers: Vec<bool>,
+    /// The chance that such an answer is right where the document does not name it.
+    #[serde(default)]
+    pub unnamed_accuracy: f32,
     /// If there is an obfuscator, this is added to its log odds. It undoes the oversampling of
     /// rewards.
     pub reward_shift: Option<f32>,
     #[serde(default)]
     pub encoder: Option<EncoderSettings>,
     pub training: Training,
+}
+
+/// The weights of the networks' and the linear model's log probabilities, whose sum is an answer's score.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Blend {
+    pub networks: f32,
+    pub linear: f32,
+    /// What each answer gains, which is more for a rare one. It may be empty.
+    pub offsets: Vec<f32>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -106,6 +124,9 @@ pub struct Training {
     pub questions: usize,
     pub dev_questions: usize,
     pub dev_accuracy: f64,
+    /// That of the linear model alone.
+    #[serde(default)]
+    pub linear_accuracy: Option<f64>,
     /// In adversarial training, the rounds.
     pub epochs: f64,
     pub attacks: Option<Attacks>,
@@ -128,7 +149,8 @@ impl Settings {
             && UNITS.contains(&self.units)
             && UNITS.contains(&self.filters)
             && HOPS.contains(&self.hops)
-            && NETWORKS.contains(&self.networks)
+            && (NETWORKS.contains(&self.networks) || self.networks == 0 && self.blend.is_some())
+            && !(self.is_cloze && self.blend.is_some())
             && (1..=4096).contains(&self.embedding_dim)
             && (1..=1 << 24).contains(&self.buckets)
             && self.temperature > 0.0

@@ -4,6 +4,8 @@ mod data;
 mod dataset;
 mod game;
 mod label_set;
+mod linear;
+mod measure;
 mod options;
 mod recipe;
 mod replay;
@@ -13,13 +15,16 @@ use talweg_nn::graph::{self, Builder, StartingWords};
 use talweg_nn::random::generator;
 use talweg_pretrained::StartingEncoder;
 use talweg_report::Summarize;
-use talweg_report::format::count;
+use talweg_report::format::{count, percent};
 use talweg_session::Session;
 use talweg_text::FileKind;
-use talweg_train::{Run, Trained};
+use talweg_train::{Ending, Run, Trained};
 
 use self::data::Data;
+use self::dataset::Fitted;
+use self::linear::LinearTraining;
 pub use self::options::{ModelOptions, ProtocolOptions, TrainOptions};
+use crate::encoded::Encoded;
 use crate::network::{Network, Role};
 use crate::{Attacks, KIND, Protocol, Reader, Result, Settings, Warning};
 
@@ -28,6 +33,8 @@ pub struct TrainFigures {
     pub dev_accuracy: f64,
     /// On the dev data, of giving each question its commonest answer.
     pub constant_accuracy: f64,
+    /// On the dev data, of the linear model alone.
+    pub linear_accuracy: Option<f64>,
     pub questions: usize,
     pub dev_questions: usize,
     /// Those that there was time for.
@@ -69,15 +76,14 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
     announce(session, &settings);
     let mut model = session.engine.install(|| start.model(settings))?;
     run.clock.check_not_stopped()?;
-    let fitted = session.engine.install(|| dataset::fit(&run, options, (&model, &start), &data))?;
-    model.networks.truncate(fitted.settings.networks);
-    (model.settings, model.obfuscator) = (fitted.settings, fitted.obfuscator);
-    run.save(fitted.ending, |path| model.save(path))?;
+    let ending = session.engine.install(|| fit(&run, options, (&mut model, &start), &data))?;
+    run.save(ending, |path| model.save(path))?;
 
     let training = &model.settings.training;
     let figures = TrainFigures {
         dev_accuracy: training.dev_accuracy,
         constant_accuracy: data.constant_accuracy(),
+        linear_accuracy: training.linear_accuracy,
         questions: training.questions,
         dev_questions: training.dev_questions,
         networks: model.settings.networks,
@@ -91,11 +97,61 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
         let baseline = "giving each question its commonest answer";
         session.warn(talweg_train::Warning::NothingLearnt(baseline));
     }
-    let trained = run.trained(fitted.ending, figures, training.rows().into());
+    let trained = run.trained(ending, figures, training.rows().into());
     let labels = ("Reading: training", "dev loss: Brier score, from 0 to 100");
     let files = (options.data.iter().take(10), &options.dev);
-    run.save_report(labels, files, (&trained.summary(), &model.network_rows()))?;
+    let sentence = format!(
+        "The model answers this share of {} questions that it has not learnt from rightly. The commonest answer is right for {}.",
+        count(training.dev_questions),
+        percent(trained.figures.constant_accuracy)
+    );
+    run.save_report(
+        labels,
+        (format!("{} right", percent(training.dev_accuracy)), sentence),
+        files,
+        (&trained.summary(), &model.network_rows()),
+    )?;
     Ok(trained)
+}
+
+/// The linear model comes first, so that there is a good model however little time the networks get.
+/// Runs on the current pool.
+fn fit(
+    run: &Run,
+    options: &TrainOptions,
+    (model, start): (&mut Reader, &Start),
+    data: &Data,
+) -> Result<Ending> {
+    let encoded = Encoded::new(model, &data.corpus);
+    let base = start.base.and_then(|own| Some((own.linear.as_ref()?, own.settings.answers.len())));
+    let has_linear = recipe::has_linear_model(&model.settings, start.base.map(|own| &own.settings));
+    let linear = has_linear.then(|| LinearTraining { run, data: &encoded, base }.fit(data));
+    run.clock.check_not_stopped()?;
+
+    let Fitted { mut settings, obfuscator, ending, on_dev } = match model.networks.is_empty() {
+        false => dataset::fit(run, options, (model, start), data)?,
+        true => {
+            let on_dev = data.dev.iter().map(|&question| (question, Default::default())).collect();
+            Fitted {
+                settings: model.settings.clone(),
+                obfuscator: None,
+                ending: Ending::Finished,
+                on_dev,
+            }
+        }
+    };
+    measure::calibrate(
+        &mut settings,
+        (run.session.engine.cpu, &encoded, data),
+        on_dev,
+        linear.as_ref(),
+    );
+    settings.training.ending = Some(ending);
+
+    model.networks.truncate(settings.networks);
+    (model.settings, model.obfuscator, model.linear) =
+        (settings, obfuscator, linear.map(|own| own.model));
+    Ok(ending)
 }
 
 fn announce(session: &Session, settings: &Settings) {
@@ -104,7 +160,9 @@ fn announce(session: &Session, settings: &Settings) {
         true => "their own candidates".into(),
         false => format!("{} answers", count(settings.answers.len())),
     };
-    session.note(format_args!("training {network}, on {questions} questions with {answers}"));
+    let what =
+        if settings.questions == [""] { "texts that have no question," } else { "questions" };
+    session.note(format_args!("training {network}, on {questions} {what} with {answers}"));
 }
 
 impl Start<'_> {

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer, ser};
 /// Of the chart on a wide page, and on a phone. One that was scaled down could not be read.
 const SIZES: [(u32, u32); 2] = [(760, 340), (360, 300)];
 
-/// Told apart by people with any common colour blindness. The page turns black into its text's colour.
+/// Told apart by people with any common colour blindness. All show on a light page and on a dark one.
 const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
@@ -17,7 +17,7 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(204, 121, 167),
     RGBColor(230, 159, 0),
     RGBColor(86, 180, 233),
-    RGBColor(0, 0, 0),
+    RGBColor(140, 90, 220),
     RGBColor(153, 153, 153),
 ];
 
@@ -113,10 +113,8 @@ impl Serialize for Chart {
 
 /// As CSS writes it.
 pub(crate) fn colour(index: usize) -> String {
-    match COLOURS[index % COLOURS.len()] {
-        RGBColor(0, 0, 0) => "var(--text)".into(),
-        RGBColor(r, g, b) => format!("#{r:02x}{g:02x}{b:02x}"),
-    }
+    let RGBColor(r, g, b) = COLOURS[index % COLOURS.len()];
+    format!("#{r:02x}{g:02x}{b:02x}")
 }
 
 fn tick(value: &f64) -> String {

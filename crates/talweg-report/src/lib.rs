@@ -47,8 +47,8 @@ enum Block {
     Chart(Chart),
     Examples(Vec<Example>),
     Transcripts(Vec<Transcript>),
-    /// What no shade and a full one stand for.
-    Scale(String, String),
+    /// What no shade and a full one stand for, and its colour.
+    Scale(String, String, String),
     Map(Vec<words::Label>),
     Tree(Vec<Branch>),
 }
@@ -150,6 +150,25 @@ impl Report {
         self.push(Block::Chart(chart))
     }
 
+    /// Each is of this `measure` against epochs. The steep start would hide the end, so that gets a chart of its own.
+    pub fn learning_curves(&mut self, measure: &str, series: Vec<Series>) -> &mut Self {
+        let second_half = |own: &Series| {
+            Series::new(&own.name, own.points[own.points.len() / 2..].iter().copied())
+        };
+        let ends: Vec<_> = series.iter().map(second_half).collect();
+        let chart = |series| Chart {
+            marks: Marks::Lines,
+            x_label: "epochs".into(),
+            y_label: measure.into(),
+            series,
+        };
+        self.chart(chart(series));
+        if ends.iter().any(|own| own.points.len() > 2) {
+            self.text("The second half, enlarged:").chart(chart(ends));
+        }
+        self
+    }
+
     pub fn examples(&mut self, examples: Vec<Example>) -> &mut Self {
         self.push(Block::Examples(examples))
     }
@@ -158,9 +177,14 @@ impl Report {
         self.push(Block::Transcripts(transcripts))
     }
 
-    /// The key to the shades of a passage or of transcripts.
-    pub fn scale(&mut self, least: impl Into<String>, most: impl Into<String>) -> &mut Self {
-        self.push(Block::Scale(least.into(), most.into()))
+    /// The key to the shades of spans of this `class`, or of transcripts.
+    pub fn scale(
+        &mut self,
+        class: usize,
+        least: impl Into<String>,
+        most: impl Into<String>,
+    ) -> &mut Self {
+        self.push(Block::Scale(least.into(), most.into(), chart::colour(class)))
     }
 
     /// Words at points of any scale, the most important first.
@@ -193,6 +217,7 @@ impl Report {
     }
 }
 
+/// In percent. With more, text on the palest colour would be too faint on a dark page.
 fn shade(share: f64) -> u8 {
-    (50.0 * share).round() as u8
+    (40.0 * share).round() as u8
 }

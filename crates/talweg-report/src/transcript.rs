@@ -16,6 +16,9 @@ pub struct Transcript {
 }
 
 impl Transcript {
+    /// The class in whose colour it is shaded.
+    pub const CLASS: usize = 1;
+
     /// Each part of the text comes with a weight from 0 to 1.
     pub fn new<'a>(
         (title, remark): (String, String),

@@ -4,7 +4,7 @@ use talweg_metrics::{Edit, Metric, TooLong, align};
 use talweg_report::format::count;
 use talweg_report::{Chart, Example, Marks, Report, Series, Summarize, Verdict};
 
-use crate::evaluation::points;
+use crate::evaluation::{figure, points};
 use crate::features::Model;
 use crate::job::Marking;
 use crate::list::RECOMBINED;
@@ -24,7 +24,25 @@ pub(crate) fn of_rescoring(
     let sizes = format!("{hypotheses} hypotheses for {sentences} sentences");
     let figures = marked.map(|(_, evaluation)| evaluation.summary().rows).unwrap_or_default();
     report.facts(&[vec![("list", format!("{}: {sizes}", list.name))], figures].concat());
-    if marked.is_some() {
+    let choices = choose(list, weights);
+    let changed = count(choices.iter().filter(|&&choice| choice > 0).count());
+    report.answer(
+        format!("{changed} changed"),
+        format!(
+            "Rescoring has chosen another hypothesis for so many of the {sentences} sentences."
+        ),
+    );
+    if let Some((_, &Evaluation { metric, first_pass, rescored, comparison, .. })) = marked {
+        let verdict = match comparison.p_value {
+            _ if rescored == first_pass => "Nothing is gained",
+            ..0.05 => "The gain is more than chance would explain",
+            _ => "No gain is shown beyond chance",
+        };
+        let sentence = format!(
+            "That is after rescoring, where the first pass had {}. {verdict}.",
+            figure(metric, first_pass)
+        );
+        report.answer(figure(metric, rescored), sentence);
         report.text(
             "The oracle is the best choice that the list allows. The interval and p come from a paired bootstrap; a p \
              below 0.05 means that the gain is unlikely to be chance. On the list that the weights were tuned on, the \
@@ -50,7 +68,7 @@ pub(crate) fn of_rescoring(
     if let Some((marking, _)) = marked {
         add_curves(&mut report, list, &marking.judged, (models, weights));
     }
-    add_changes(&mut report, list, marked.map(|marked| marked.0), &choose(list, weights))?;
+    add_changes(&mut report, list, marked.map(|marked| marked.0), &choices)?;
     Ok(report)
 }
 

@@ -11,7 +11,7 @@ use same_file::Handle;
 use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{TextError, folder_of, format_extension, source_name};
+use crate::{TextError, folder_of, format_extension, office, source_name};
 
 /// Models and checkpoints, which people save beside their texts.
 const OWN_EXTENSIONS: [&str; 3] = ["talweg", "checkpoint", "previous"];
@@ -131,6 +131,14 @@ impl Input {
         self.is_file() && format_extension(&self.path) == crate::parquet::EXTENSION
     }
 
+    /// That of a workbook or of Word's document, if it is one.
+    pub fn office_extension(&self) -> Option<&'static str> {
+        let extension = format_extension(&self.path);
+        [office::WORKBOOK, office::DOCUMENT]
+            .into_iter()
+            .find(|&own| own == extension && self.is_file())
+    }
+
     pub fn is_whole_in_memory(&self) -> bool {
         self.memory.as_ref().is_some_and(|memory| matches!(memory.data, Data::Whole(_)))
     }
@@ -145,7 +153,11 @@ impl Input {
         match self.content() {
             Some(Content::JsonLines) => "jsonl".into(),
             _ if self.is_parquet() => "jsonl".into(),
-            _ => format_extension(&self.path),
+            _ => match self.office_extension() {
+                Some(office::WORKBOOK) => "csv".into(),
+                Some(_) => "txt".into(),
+                None => format_extension(&self.path),
+            },
         }
     }
 
@@ -170,7 +182,9 @@ impl Input {
             return Ok(vec![self.clone()]);
         }
         let is_wanted = |entry: &DirEntry| {
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            // Word and Excel keep such a lock beside a file that is open.
+            let name = entry.file_name().as_encoded_bytes();
+            let is_hidden = name.starts_with(b".") || name.starts_with(b"~$");
             let extension = entry.path().extension().unwrap_or_default();
             let is_own = OWN_EXTENSIONS.iter().any(|&own| extension == own);
             entry.depth() == 0 || !(is_hidden || is_own)

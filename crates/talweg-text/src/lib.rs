@@ -13,11 +13,13 @@ mod faults;
 mod input;
 mod interruption;
 pub mod names;
+pub mod office;
 mod output;
 pub mod parquet;
 mod reader;
 mod records;
 mod sentences;
+mod sheet;
 mod subwords;
 mod tokenizer;
 mod transcripts;
@@ -42,6 +44,7 @@ pub use output::{
 pub use reader::{Encoding, LineReader, MAX_LINE_BYTES, Source, source_name};
 pub use records::{Layout, Record, RecordReader, field_names};
 pub use sentences::{is_sentence_mark, sentences};
+pub use sheet::Sheet;
 pub use subwords::{HubTokenizer, Subwords, WORD_START};
 pub use tokenizer::{
     Preprocess, Splitting, TextKind, Token, Tokenizer, split_chunk, with_straight_quotes,

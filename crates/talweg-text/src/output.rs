@@ -41,6 +41,14 @@ pub enum WriteError {
          To start afresh, remove it first"
     )]
     Unfinished(PathBuf),
+    #[error(
+        "{0} exists and may hold your edits, so it is not replaced. Name another output, or remove it first"
+    )]
+    TableExists(PathBuf),
+    #[error("the name of a table must end in .xlsx or .csv, and that of {0} does not")]
+    NotATable(PathBuf),
+    #[error("cannot write {path}: {cause} Name a file that ends in .csv")]
+    Workbook { path: PathBuf, cause: String },
     #[error(transparent)]
     Stopped(#[from] Stopped),
     #[error("{0} is named for two outputs. Give each its own name")]
@@ -58,6 +66,7 @@ impl WriteError {
         match self {
             Self::MissingFolder { .. } => ErrorKind::NotFound,
             Self::Stopped(_) => ErrorKind::Interrupted,
+            Self::NotATable(_) => ErrorKind::Usage,
             _ => ErrorKind::Io,
         }
     }

@@ -15,7 +15,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use self::line_ends::LineEnds;
 pub use self::source::Source;
 pub(crate) use self::source::{OutOfTime, identity};
-use crate::{Content, Input, LineFault, TextError, format_extension, parquet};
+use crate::{Content, Input, LineFault, TextError, format_extension, office, parquet};
 
 /// Longer lines are refused, which bounds the memory that any input can take.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -92,6 +92,12 @@ impl LineReader {
             let rows =
                 rows.map_err(|source| TextError::unreadable(&input.to_string(), 1, source))?;
             return Self::of_copy(&input, rows, Encoding::default());
+        }
+        if let Some(extension) = input.office_extension() {
+            let text = File::open(&input).and_then(|file| office::text_of(file, extension));
+            let text =
+                text.map_err(|source| TextError::unreadable(&input.to_string(), 1, source))?;
+            return Self::of_copy(&input, io::Cursor::new(text), Encoding::default());
         }
         Self::of_input(&input, source, encoding)
     }

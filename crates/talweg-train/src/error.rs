@@ -50,6 +50,10 @@ impl TrainError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Warning {
+    #[error(
+        "the time limit left room for only {0:.0}% of a network's training, so the model is weaker than it could be. Allow more time"
+    )]
+    CutShort(f64),
     #[error("there is no checkpoint {0} to resume, so training starts afresh")]
     NothingToResume(PathBuf),
     /// With what it was measured against, such as "a constant guess".

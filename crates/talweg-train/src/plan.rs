@@ -13,10 +13,12 @@ use crate::files::CHECKPOINT_KIND;
 use crate::timetable::Timetable;
 use crate::{
     Checkpoint, Ending, Limits, Run, RunState, Schedule, Step, Task, TaskState, TrainError,
-    Trainer, checkpoint_path, train,
+    Trainer, Warning, checkpoint_path, train,
 };
 
 const RECORDS_USED: &str = "records_used";
+/// With a smaller share, a network is clearly worse than it could be.
+const ENOUGH_OF_THE_STEPS: f64 = 0.5;
 
 /// One network's training.
 pub struct Stage<'a> {
@@ -100,9 +102,11 @@ impl TrainingPlan<'_> {
         }
 
         let (cpu, mut ending, mut checks) = (session.engine.cpu, Ending::Finished, 0_usize);
+        let mut is_cut_short = false;
         for (index, stage) in self.stages.iter().enumerate().skip(finished.len()) {
             let seconds = timetable.seconds_for(index);
             if stage.is_optional && seconds.is_some_and(|own| own < timetable.least_useful(index)) {
+                is_cut_short = true;
                 break;
             }
             let limits = Limits {
@@ -133,10 +137,20 @@ impl TrainingPlan<'_> {
             trainer.finish()?;
             finished.push(state.examples as f64 / limits.examples_per_epoch as f64);
             if matches!(ending, Ending::Interrupted | Ending::Diverged) {
-                break;
+                return Ok((finished, ending));
+            }
+
+            let share = if ending == Ending::Finished {
+                state.step as f64 / stage.steps as f64
+            } else {
+                1.0
+            };
+            is_cut_short |= share < 1.0;
+            if index == 0 && trial.is_none() && share < ENOUGH_OF_THE_STEPS {
+                session.warn(Warning::CutShort(100.0 * share));
             }
         }
-        Ok((finished, ending))
+        Ok((finished, if is_cut_short { Ending::TimeLimit } else { ending }))
     }
 
     fn report(&self, index: usize, step: Step, is_milestone: bool) {

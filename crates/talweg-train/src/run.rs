@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use talweg_report::format::duration;
-use talweg_report::{Chart, Marks, Report, Rows, Series, Summarize, Summary};
+use talweg_report::{Report, Rows, Series, Summarize, Summary};
 use talweg_session::{Clock, Progress, Session};
 use talweg_text::{Claim, FileKind, Input, Interruption, InterruptionGuard, Output, WriteError};
 
@@ -136,7 +136,7 @@ impl<'a> Run<'a> {
             }
             Ending::Interrupted => {}
             // Most runs never wrote one, and one that cannot be removed does no harm.
-            Ending::Finished | Ending::EarlyStop => {
+            Ending::Finished | Ending::EarlyStop | Ending::TimeLimit => {
                 _ = std::fs::remove_file(checkpoint_path(model))
             }
         }
@@ -166,7 +166,7 @@ impl<'a> Run<'a> {
             report
                 .heading("Learning curves")
                 .text("Lower is better, and each network keeps its best weights. If the dev figure is still falling at the end, more time will help. If it rises, more data will.")
-                .chart(Chart { marks: Marks::Lines, x_label: "epochs".into(), y_label: measure.into(), series });
+                .learning_curves(measure, series);
         }
         report
     }
@@ -175,6 +175,7 @@ impl<'a> Run<'a> {
     pub fn save_report<'b>(
         &self,
         (title, measure): (&str, &str),
+        (figure, sentence): (String, String),
         (data, dev): (impl IntoIterator<Item = &'b Input>, &Option<Input>),
         (result, model): (&Summary, &Rows),
     ) -> Result<(), WriteError> {
@@ -182,6 +183,7 @@ impl<'a> Run<'a> {
         let mut files: Rows = data.into_iter().map(|own| ("data", own.to_string())).collect();
         files.extend(dev.iter().map(|own| ("dev data", own.to_string())));
         let mut report = self.report(title, (files, result), measure);
+        report.answer(figure, sentence);
         result.tables.iter().for_each(|table| table.add_to(report.heading("Search")));
         report.heading("Model").facts(model).save(path, &self.session.warnings())
     }

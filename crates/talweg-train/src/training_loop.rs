@@ -42,6 +42,8 @@ pub enum Ending {
     Finished,
     /// The dev loss had stopped falling, so the schedule was cut short.
     EarlyStop,
+    /// The time limit left room for only a part of the steps or of the networks that were planned.
+    TimeLimit,
     Interrupted,
     Diverged,
 }
@@ -51,6 +53,7 @@ impl fmt::Display for Ending {
         out.write_str(match self {
             Self::Finished => "finished",
             Self::EarlyStop => "stopped early, as the dev figure no longer improved",
+            Self::TimeLimit => "cut short by the time limit",
             Self::Interrupted => "interrupted",
             Self::Diverged => "diverged",
         })

@@ -18,8 +18,8 @@ const CANDIDATES: usize = 20;
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct SampleOptions {
     /// How many utterances to choose [default: 100]
-    #[arg(short = 'n', long, value_name = "N")]
-    pub count: Option<usize>,
+    #[arg(short = 'n', long, value_name = "COUNT")]
+    pub count: Option<u64>,
     /// The seed of the draw [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -32,7 +32,7 @@ pub struct SampleOptions {
 pub fn sample(options: &SampleOptions, session: &Session, sink: Sink<Record>) -> Result<()> {
     within("--count", options.count, 1..=1_000_000)?;
     options.input.check(None)?;
-    let wanted = options.count.unwrap_or(USUAL_COUNT);
+    let wanted = options.count.map_or(USUAL_COUNT, |count| count as usize);
     let (mut utterances, mut faults) =
         (Utterances::open(&options.input)?, session.faults(options.input.on_error));
     let random = &mut generator(options.seed.unwrap_or(0), &[]);

@@ -82,7 +82,17 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
 
     let labels = ("Error rate prediction: training", "dev MAE, points");
     let files = (&options.input.manifests, &options.dev);
-    run.save_report(labels, files, (&trained.summary(), &model.rows()))?;
+    let sentence = format!(
+        "On {} utterances that it has not learnt from, a predicted rate is so far from the true one, on average. A constant guess is {} off.",
+        count(dev_utterances),
+        points(trained.figures.dev_mae_of["constant"])
+    );
+    run.save_report(
+        labels,
+        (format!("{} points off", points(dev_mae)), sentence),
+        files,
+        (&trained.summary(), &model.rows()),
+    )?;
     Ok(trained)
 }
 

@@ -1,7 +1,7 @@
 //! Cutting text into clauses, and labelling them by type.
 
 pub use talweg_clause::{
-    AddedFields, Analysis, AnalyzeOptions, Architecture, Attention, BUILT_IN, Comparison,
+    AddedFields, Analysis, AnalyzeOptions, Architecture, Attention, BUILT_IN, Comparison, Counts,
     Disagreement, Divergence, EvalOptions, Evaluation, Figures, Format, Gain, Genre, Genres,
     InputOptions, Measures, ModelOptions, Ngram, OfClass, OfGenre, Prediction, QuantizeOptions,
     Recipe, Settings, TagOptions, Tagged, Tagger, TrainFigures, TrainOptions, Training, Trial,

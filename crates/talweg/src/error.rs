@@ -41,6 +41,7 @@ from_errors!(
     talweg_read::ReadError,
     talweg_rescore::RescoreError,
     talweg_text::TextError,
+    talweg_text::WriteError,
     talweg_tm::TmError,
     talweg_train::TrainError,
     talweg_wer::WerError

@@ -11,6 +11,7 @@ pub use talweg_lm::{
 };
 #[doc(hidden)]
 pub use talweg_lm::{Engine, Oovs, WordStep, open_cut_models};
+use talweg_read::FOR_FILTERING;
 
 use crate::{Error, NextWord, Session, Sink, TrainingResult, run};
 
@@ -36,18 +37,18 @@ pub fn score(
     run(session, |session| talweg_lm::score(options, session, sink))
 }
 
-/// Keeps the documents that a model finds likely.
+/// Keeps the documents that a language model finds likely, or that a classifier gives a label.
 pub fn filter(
     options: &FilterOptions,
     session: &Session,
     sink: Sink<Vec<Kept>>,
 ) -> Result<(), Error> {
-    run(session, |session| talweg_lm::filter(options, session, sink).map(drop))
+    run(session, |session| talweg_lm::filter(options, session, &FOR_FILTERING, sink).map(drop))
 }
 
 /// [`filter`] for options that name an output, which gets the documents.
 pub fn filter_to_output(options: &FilterOptions, session: &Session) -> Result<Filtered, Error> {
-    run(session, |session| talweg_lm::filter(options, session, &mut |_| Ok(())))
+    run(session, |session| talweg_lm::filter(options, session, &FOR_FILTERING, &mut |_| Ok(())))
 }
 
 /// Draws sentences from a model.

@@ -2,10 +2,10 @@
 
 pub use talweg_pretrained::EncoderOptions;
 pub use talweg_read::{
-    AnswerOptions, Answered, Architecture, Attacks, Doubt, EvalOptions, Evaluation, ExplainOptions,
-    Explanation, Format, InputOptions, Masking, ModelOptions, Protocol, ProtocolOptions, Reader,
-    Sentence, Settings, Slots, Tally, Threshold, TrainFigures, TrainOptions, Training, Word,
-    WordMap,
+    AnswerOptions, Answered, Architecture, Attacks, Blend, Doubt, EvalOptions, Evaluation,
+    ExplainOptions, Explanation, Format, InputOptions, Masking, ModelOptions, Protocol,
+    ProtocolOptions, Reader, Sentence, Settings, Slots, Tally, Threshold, TrainFigures,
+    TrainOptions, Training, Word, WordMap,
 };
 
 use crate::{Error, Session, Sink, TrainingResult, run};

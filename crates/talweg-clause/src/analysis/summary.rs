@@ -1,15 +1,17 @@
 //! The findings of `clause analyze`, for people.
 
 use indexmap::{IndexMap, IndexSet};
-use talweg_report::format::{group_name, percent};
+use talweg_report::format::{count, group_name, percent};
 use talweg_report::{Chart, HeatMap, Marks, Report, Series, Summarize, Summary, Table};
 
 use super::attention::PARTS;
-use super::{Analysis, Attention, Genre, Weighted};
+use super::{Analysis, Attention, Counts, Genre, Weighted};
+use crate::glossary::add_glossary;
 
 const RANK_NAMES: [&str; 3] = ["most attended", "second", "third"];
 /// The n-grams of a genre that the console shows.
 const NGRAMS_ON_CONSOLE: usize = 1;
+const MOST_DOCUMENTS: usize = 100;
 
 impl Summarize for Analysis {
     fn summary(&self) -> Summary {
@@ -26,7 +28,21 @@ impl Summarize for Analysis {
 
 pub(super) fn page(analysis: &Analysis) -> Report {
     let mut report = Report::new("Clause types: analysis");
-    report.facts(&analysis.rows).heading("Labels by genre").heat_map(shares(analysis));
+    let (top, clauses) = (&analysis.labels[0], count(analysis.clauses));
+    let figure = format!("{} {top}", percent(analysis.genres.all.labels[top]));
+    let sentence = format!(
+        "That is the commonest type among the {clauses} clauses, of which {} have gold labels.",
+        count(analysis.gold)
+    );
+    report
+        .answer(figure, sentence)
+        .facts(&analysis.rows)
+        .heading("Labels by genre")
+        .heat_map(shares(analysis));
+    if analysis.documents.len() > 1 {
+        report.heading("Labels by document").heat_map(shares_by_document(analysis));
+    }
+    add_glossary(&mut report, &analysis.labels);
     if !divergences(analysis).is_empty() {
         report.heading("Divergence between genres").text(
             "Symmetric Kullback-Leibler divergence, in nats. Genres that are alike are near 0.",
@@ -73,6 +89,26 @@ fn percentages<'a>(fractions: impl IntoIterator<Item = &'a f64>) -> Vec<Option<f
 fn shares(analysis: &Analysis) -> HeatMap {
     let rows = genres(analysis).map(|(name, own)| (name, percentages(own.labels.values())));
     heat_map("% of clauses", analysis.labels.clone(), rows.collect(), 1)
+}
+
+fn shares_by_document(analysis: &Analysis) -> HeatMap {
+    let row = |own: &Counts| {
+        let shares = own
+            .counts
+            .values()
+            .map(|&count| Some(100.0 * count as f64 / own.clauses.max(1) as f64));
+        (group_name(own.doc.as_deref()), shares.collect())
+    };
+    let corner = match analysis.documents.len() {
+        ..=MOST_DOCUMENTS => "% of clauses".into(),
+        _ => format!("% of clauses, in the first {MOST_DOCUMENTS}"),
+    };
+    heat_map(
+        &corner,
+        analysis.labels.clone(),
+        analysis.documents.iter().take(MOST_DOCUMENTS).map(row).collect(),
+        1,
+    )
 }
 
 fn ngrams(analysis: &Analysis, most: usize) -> Table {

@@ -31,6 +31,14 @@ impl Evaluation {
 
     pub(super) fn page(&self, data: String) -> Report {
         let mut report = Report::new("Clause types: evaluation");
+        let best = self.each_model().min_by(|a, b| b.0.all.accuracy.total_cmp(&a.0.all.accuracy));
+        if let Some((Measures { all, .. }, name)) = best {
+            let sentence = format!(
+                "{name} gives this share of the {} clauses their true label.",
+                count(all.clauses)
+            );
+            report.answer(format!("{}% right", points(all.accuracy)), sentence);
+        }
         report.facts(&[("data", data)]);
         if let Some(comparison) = &self.comparison {
             report.heading("Comparison").facts(&comparison_rows(comparison, &self.names));
@@ -52,6 +60,7 @@ impl Evaluation {
                 table.add_to(report.heading(format!("Clauses that only {name} gets right")));
             }
         }
+        crate::glossary::add_glossary(&mut report, &self.first.confusion.classes);
         report
     }
 }

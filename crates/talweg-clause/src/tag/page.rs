@@ -6,6 +6,7 @@ use talweg_report::format::{count, percent};
 use talweg_report::{Report, Span};
 use talweg_text::Input;
 
+use crate::glossary::add_glossary;
 use crate::{Clause, Prediction};
 
 /// A browser is slow with more.
@@ -55,15 +56,28 @@ impl<'a> Page<'a> {
         let key = self.labels.iter().enumerate().map(|(class, label)| {
             let fraction = self.counts[class] as f64 / total.max(1) as f64;
             let text = format!("{label}: {}, or {}", count(self.counts[class]), percent(fraction));
-            Span::new(class, [(text.as_str(), 0.4)])
+            Span::new(class, [(text.as_str(), 0.6)])
                 .labelled((class + 1).to_string(), label.clone())
                 .after_line_breaks(usize::from(class > 0))
         });
 
+        if let Some(top) = (0..self.labels.len())
+            .rev()
+            .max_by_key(|&class| self.counts[class])
+            .filter(|_| total > 0)
+        {
+            let (label, share) =
+                (&self.labels[top], percent(self.counts[top] as f64 / total as f64));
+            report.answer(
+                format!("{share} {label}"),
+                format!("That is the commonest type among the {} clauses.", count(total)),
+            );
+        }
         report
             .facts(&[("model", model.display().to_string()), ("text", inputs.join(", ")), ("clauses", clauses)])
             .passage(key.collect())
-            .text("A darker word had more of the model's attention. Point at a clause for its label and probability.");
+            .text("A word with a stronger shade had more of the model's attention. Point at a clause for its label and probability.");
+        add_glossary(&mut report, self.labels);
         for (name, spans) in self.documents {
             report.heading(name).passage(spans);
         }

@@ -10,8 +10,9 @@ use talweg_train::folds::folds;
 
 use super::{TrainOptions, recipe};
 use crate::corpus::Entry;
+use crate::input::predictions::{predicted_label, probabilities};
 use crate::settings::{Family, MOST_GENRES, MOST_LABELS, Training};
-use crate::{Architecture, ClauseError, Corpus, Result, Settings, Warning};
+use crate::{Architecture, ClauseError, Corpus, Prediction, Result, Settings, Warning};
 use talweg_text::words::{folded, words};
 
 const LEAST_CLAUSES: usize = 10;
@@ -33,6 +34,8 @@ pub(super) struct Data {
     pub dev: Corpus,
     /// Of each clause, in training and then in the dev data.
     pub classes: [Vec<Option<usize>>; 2],
+    /// For each training clause with no class, the probabilities to learn from, if there are any.
+    pub soft_targets: Vec<Option<Vec<f32>>>,
 }
 
 impl Data {
@@ -43,6 +46,9 @@ impl Data {
         session: &Session,
     ) -> Result<(Self, Settings)> {
         let all = Corpus::read(&options.data, &options.input, faults, true)?;
+        if let Some(base) = base.filter(|base| holds_corrections(options, base, &all)) {
+            return Self::of_corrections(options, base, all, faults);
+        }
         if all.labels().count() < LEAST_CLAUSES {
             return Err(all.too_few(all.labels().count(), LEAST_CLAUSES));
         }
@@ -56,7 +62,62 @@ impl Data {
             return Err(dev.too_few(0, 1));
         }
         overlap(&train, &dev).inspect(|warning| session.warn(warning));
-        Ok((Self { train, dev, classes }, settings))
+        let soft_target = |entry: &Entry| {
+            let given = probabilities(&entry.clause.record)
+                .filter(|_| options.distill && entry.label.is_none())?;
+            let mut target = vec![0.0; settings.labels.len()];
+            given.iter().try_for_each(|(label, &share)| {
+                settings.class(label).map(|class| target[class] += share as f32)
+            })?;
+            Some(target)
+        };
+        let soft_targets = train.entries.iter().map(soft_target).collect();
+        Ok((Self { train, dev, classes, soft_targets }, settings))
+    }
+
+    /// None are held out: there are few, and each is meant to be learnt.
+    fn of_corrections(
+        options: &TrainOptions,
+        base: &Settings,
+        all: Corpus,
+        faults: &mut Faults,
+    ) -> Result<(Self, Settings)> {
+        let classes = all.classes(base, faults)?;
+        if classes.iter().all(Option::is_none) {
+            return Err(all.too_few(0, 1));
+        }
+        let settings = Settings {
+            has_segmenter: base.has_segmenter && !options.model.no_segmenter,
+            in_context: base.in_context && !options.model.no_context,
+            training: Training { is_corrected: true, ..base.training.clone() },
+            ..base.clone()
+        };
+        let soft_targets = vec![None; classes.len()];
+        Ok((
+            Self {
+                train: all.clone(),
+                dev: all,
+                classes: [classes.clone(), classes],
+                soft_targets,
+            },
+            settings,
+        ))
+    }
+
+    /// Has the clauses with no target keep the `predictions` of the model that is fine-tuned. Without
+    /// them, it would learn that it is always wrong. Gives the share of clauses whose label stays.
+    pub fn rehearse(&mut self, predictions: Vec<Prediction>) -> f32 {
+        let pairs = self.classes[0].iter().zip(&predictions);
+        let agreeing =
+            pairs.filter(|(class, own)| class.is_none_or(|class| class == own.class())).count();
+        for ((target, class), prediction) in
+            self.soft_targets.iter_mut().zip(&self.classes[0]).zip(predictions)
+        {
+            if class.is_none() {
+                target.get_or_insert(prediction.probabilities);
+            }
+        }
+        agreeing as f32 / self.classes[0].len() as f32
     }
 
     /// Also fits the sizes of the tables in `settings`.
@@ -86,6 +147,21 @@ impl Data {
     }
 }
 
+/// Whether the clauses mend a model's labels, and are not a corpus of their own. Among those of a
+/// tagged table, a label that the model lacks is a typing error.
+fn holds_corrections(options: &TrainOptions, base: &Settings, all: &Corpus) -> bool {
+    let (labelled, known) =
+        (all.labels().count(), all.labels().filter(|own| base.class(own).is_some()).count());
+    let is_tagged = all.entries.iter().any(|own| predicted_label(&own.clause.record).is_some());
+    let has_its_labels = known == labelled || is_tagged && 2 * known >= labelled;
+    let are_few = labelled < FEW_CLAUSES || 2 * labelled < all.entries.len();
+    has_its_labels
+        && are_few
+        && options.dev.is_none()
+        && options.model.one_vs_rest.is_none()
+        && !options.distill
+}
+
 fn folded_words(Entry { clause, .. }: &Entry) -> impl Iterator<Item = String> {
     words(&clause.text).map(|span| folded(&clause.text[span]))
 }
@@ -97,6 +173,9 @@ fn plan(
     session: &Session,
 ) -> Result<Settings> {
     let (own_labels, clauses) = (checked_labels(all, session)?, all.labels().count());
+    if clauses < all.entries.len() && base.is_none() && !options.distill {
+        session.warn(Warning::Unlabelled(all.entries.len() - clauses));
+    }
     let pairs = all.labels().zip(all.labels().skip(1));
     let changes = pairs.filter(|(a, b)| names::key(a) != names::key(b)).count();
     let is_sorted = changes < own_labels.len() && clauses >= 3 * own_labels.len();
@@ -121,7 +200,16 @@ fn plan(
     if let Some(base) = base {
         let recipe = recipe::chosen(options, base.arch.family, Some(base), clauses);
         let has_segmenter = !options.model.no_segmenter;
-        return Ok(Settings { labels, rest, in_context, recipe, has_segmenter, ..base.clone() });
+        let training = Training { is_corrected: false, ..base.training.clone() };
+        return Ok(Settings {
+            labels,
+            rest,
+            in_context,
+            recipe,
+            has_segmenter,
+            training,
+            ..base.clone()
+        });
     }
     let genres = all.genres();
     let has_genre = (2..=MOST_GENRES).contains(&genres.len());
@@ -157,9 +245,6 @@ fn checked_labels(all: &Corpus, session: &Session) -> Result<Vec<String>> {
 
     if clauses < FEW_CLAUSES {
         session.warn(Warning::FewClauses(clauses));
-    }
-    if clauses < all.entries.len() {
-        session.warn(Warning::Unlabelled(all.entries.len() - clauses));
     }
     for names::Counted { spellings, count } in &counted {
         let label = || spellings[0].into();

@@ -7,8 +7,10 @@ use talweg_text::words::{Token, tokens};
 use talweg_train::{Ending, Optimizer, Schedule, Stage, Task, TrainError, TrainingPlan};
 
 use super::data::Data;
+use super::recipe::knob;
 use super::tasks::{Cutting, Examples, Labelling, Marked, accuracy, boundary_f1};
 use crate::ensemble::Ensemble;
+use crate::language::WordCounts;
 use crate::network::{Batch, Encoded};
 use crate::settings::{Family, Training};
 use crate::windows::Run;
@@ -43,6 +45,7 @@ pub(super) struct Dataset<'a> {
     pub run: &'a talweg_train::Run<'a>,
     cpu: Cpu,
     clauses: [Marked<Encoded>; 2],
+    soft_targets: &'a [Option<Vec<f32>>],
     /// A word's class is whether a clause starts at it.
     words: [Marked<Token>; 2],
     /// As much of the dev data as a time limit leaves room to check.
@@ -51,7 +54,11 @@ pub(super) struct Dataset<'a> {
 }
 
 impl<'a> Dataset<'a> {
-    pub fn new(run: &'a talweg_train::Run<'a>, model: &Tagger, data: &Data) -> graph::Result<Self> {
+    pub fn new(
+        run: &'a talweg_train::Run<'a>,
+        model: &Tagger,
+        data: &'a Data,
+    ) -> graph::Result<Self> {
         let cpu = run.session.engine.cpu;
         let corpora = [&data.train, &data.dev];
         let [train, dev] = corpora.map(|corpus| model.run_of(corpus));
@@ -59,22 +66,37 @@ impl<'a> Dataset<'a> {
         let clauses =
             [Marked { run: train, classes: of_train }, Marked { run: dev, classes: of_dev }];
         let words = corpora.map(|corpus| marked_words(model, corpus));
-        let first = Ensemble { networks: &model.networks[..1], chain: None };
+        let first = Ensemble::alone(&model.networks[0]);
         let check =
             |stride| accuracy(cpu, first, &clauses[1].sample(LONGEST_PASSAGE, stride)).map(drop);
-        let stride = run.clock.dev_stride(clauses[1].classes.len() / LONGEST_PASSAGE, check)?;
+        let stride = match model.settings.training.is_corrected {
+            true => 1,
+            false => run.clock.dev_stride(clauses[1].classes.len() / LONGEST_PASSAGE, check)?,
+        };
         let dev_clauses = clauses[1].sample(LONGEST_PASSAGE, stride);
         let dev_words = words[1].sample(4 * SEGMENTER_WINDOW, stride);
-        Ok(Self { run, cpu, clauses, words, dev_clauses, dev_words })
+        Ok(Self {
+            run,
+            cpu,
+            clauses,
+            soft_targets: &data.soft_targets,
+            words,
+            dev_clauses,
+            dev_words,
+        })
     }
 
     /// A `trial` of a search has a clock of its own. Runs on the current pool.
     pub fn train(&self, model: &Tagger, trial: Option<Clock>) -> Result<Reached, TrainError> {
-        let alone = |networks| self.labelling(model, Ensemble { networks, chain: None });
-        let networks: Vec<_> = model.networks.chunks(1).map(alone).collect();
+        let alone = |network| self.labelling(model, Ensemble::alone(network));
+        let networks: Vec<_> = model.networks.iter().map(alone).collect();
         let chained = model.chain.as_ref().map(|_| self.labelling(model, model.ensemble()));
-        let examples = Examples::new(&self.words[0], SEGMENTER_WINDOW);
-        let segmenter = model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty());
+        let Marked { run, classes } = &self.words[0];
+        let examples = Examples::new(run, SEGMENTER_WINDOW, |at| classes[at].is_some());
+        // A corrected table was cut by the segmenter itself.
+        let is_corrected = model.settings.training.is_corrected;
+        let segmenter =
+            model.segmenter.as_ref().filter(|_| !examples.ranges.is_empty() && !is_corrected);
         let data = [&self.words[0], &self.dev_words];
         let cutting = segmenter.map(|segmenter| Cutting { segmenter, data, examples });
         self.run_frozen(model, &networks[0].examples, trial.unwrap_or(self.run.clock))?;
@@ -91,7 +113,7 @@ impl<'a> Dataset<'a> {
         let done = &plan.stages[..epochs.len()];
         Ok(Reached {
             networks: 1 + done.iter().filter(|stage| stage.is_optional).count(),
-            has_segmenter: done.iter().any(|stage| stage.name == SEGMENTER),
+            has_segmenter: is_corrected || done.iter().any(|stage| stage.name == SEGMENTER),
             epochs: epochs[0],
             ending,
         })
@@ -101,13 +123,33 @@ impl<'a> Dataset<'a> {
         let settings = &model.settings;
         let longest =
             if settings.is_fine_tuning() { LONGEST_FINE_TUNING_PASSAGE } else { LONGEST_PASSAGE };
+        let (Marked { run, classes }, size) =
+            (&self.clauses[0], ensemble.reach().size.min(longest));
+        let (examples, weight) = match settings.training.is_corrected {
+            true => (
+                Examples::of_corrections(&self.clauses[0], size.min(knob("CP", 8.0) as usize)),
+                knob("CW", 0.3) as f32,
+            ),
+            false => (
+                Examples::new(run, size, |at| {
+                    classes[at].is_some() || self.soft_targets[at].is_some()
+                }),
+                1.0,
+            ),
+        };
         let examples = Examples {
             // Frozen layers run once on each window.
             is_fixed: settings.encoder.as_ref().is_some_and(|own| own.frozen_layers > 0),
-            ..Examples::new(&self.clauses[0], ensemble.reach().size.min(longest))
+            ..examples
         };
         let data = [&self.clauses[0], &self.dev_clauses];
-        Labelling { ensemble, data, labels: settings.labels.len(), examples }
+        Labelling {
+            ensemble,
+            data,
+            soft_targets: (self.soft_targets, weight),
+            labels: settings.labels.len(),
+            examples,
+        }
     }
 
     /// Has an encoder keep its frozen layers' output for the dev data and the training `examples`.
@@ -144,6 +186,13 @@ impl<'a> Dataset<'a> {
             let name = format!("network {}", index + 1);
             let mut stage =
                 self.stage(&name, (task, &task.examples, &network.weights), recipe, usual_epochs);
+            if model.settings.training.is_corrected {
+                stage.steps = self.run.options.steps_for(
+                    task.examples(),
+                    stage.schedule.batch_size,
+                    knob("CE", 5.0),
+                );
+            }
             stage.schedule.seed = stage.schedule.seed.wrapping_add(index as u64);
             stages.push(Stage { is_optional: index > 0, ..stage });
         }
@@ -211,13 +260,23 @@ impl<'a> Dataset<'a> {
             [&self.clauses[0], &self.dev_clauses].map(|own| own.classes.iter().flatten().count());
         let boundaries =
             model.segmenter.as_ref().map(|own| boundary_f1(self.cpu, own, &self.dev_words));
-        Ok(Training {
+        let mut words = WordCounts::default();
+        self.clauses[1].run.items.iter().for_each(|clause| words.add(&clause.tokens));
+        let measured = Training {
             clauses,
             dev_clauses,
             dev_accuracy: accuracy(self.cpu, model.ensemble(), &self.dev_clauses)?.0,
             dev_boundary_f1: boundaries.transpose()?.map(|found| found.0),
             seed: self.run.options.seed(),
+            unknown_share: model.encoder.is_none().then_some(words.unknown_share()),
             ..Training::default()
+        };
+        let Training { is_corrected, dev_boundary_f1, unknown_share, .. } = model.settings.training;
+        let dev_boundary_f1 = dev_boundary_f1.filter(|_| model.segmenter.is_some());
+        Ok(if is_corrected {
+            Training { is_corrected, dev_boundary_f1, unknown_share, ..measured }
+        } else {
+            measured
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::{Architecture, InputOptions, Result};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct TrainOptions {
-    /// Labelled clauses: JSON Lines, CSV, TSV or the situation entity corpus's XML; - for standard
+    /// Labelled clauses: JSON Lines, CSV, TSV, .xlsx or the situation entity corpus's XML; - for standard
     /// input
     #[arg(required = true, value_name = "DATA")]
     pub data: Vec<Input>,
@@ -23,6 +23,9 @@ pub struct TrainOptions {
     /// Start the embeddings from word vectors: word2vec, GloVe or fastText's .vec
     #[arg(long, value_name = "FILE")]
     pub vectors: Option<Input>,
+    /// Where a clause has no label, learn from the probabilities that `clause tag` has added to it
+    #[arg(long)]
+    pub distill: bool,
     #[command(flatten)]
     pub run: RunOptions,
     #[command(flatten)]

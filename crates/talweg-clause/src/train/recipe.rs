@@ -10,6 +10,7 @@ use crate::{Recipe, Settings};
 
 /// With fewer clauses, batches shrink so that an epoch keeps this many.
 const LEAST_BATCHES: usize = 16;
+const AMPLE_CORRECTIONS: f32 = 500.0;
 
 fn learning_rate(family: Family, optimizer: Optimizer) -> f32 {
     match optimizer {
@@ -45,6 +46,29 @@ pub(super) fn chosen(
         batch_size: batch_size.min(clauses.div_ceil(LEAST_BATCHES)),
     };
     as_asked(options, usual)
+}
+
+/// Small steps, which keep the model near what it was. They shrink where there are few `corrections`,
+/// and where there is little `agreement` between the table and the model to hold it in place.
+pub(super) fn for_corrections(
+    options: &TrainOptions,
+    base: &Settings,
+    corrections: usize,
+    agreement: f32,
+) -> Recipe {
+    let evidence = (corrections as f32 / AMPLE_CORRECTIONS).min(1.0).powf(knob("CX", 0.5) as f32)
+        * agreement.max(0.1).powi(2);
+    let usual = Recipe {
+        learning_rate: knob("CLR", 5e-4) as f32 * evidence,
+        batch_size: 128,
+        dropout: 0.2,
+        ..base.recipe
+    };
+    as_asked(options, usual)
+}
+
+pub(super) fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(name).map_or(usual, |own| own.parse().unwrap())
 }
 
 /// Near `usual`, in all that `options` leave open.

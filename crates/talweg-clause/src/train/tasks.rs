@@ -5,13 +5,15 @@ use std::ops::Range;
 use candle_core::Tensor;
 use talweg_kernels::Cpu;
 use talweg_metrics::Detection;
-use talweg_nn::graph::{Pass, Result, cross_entropy};
+use talweg_nn::graph::{Pass, Result, cross_entropy, log_softmax};
 use talweg_text::words::Token;
 use talweg_train::Task;
 
 use crate::ensemble::Ensemble;
 use crate::network::{Batch, Encoded, Segmenter};
 use crate::windows::{Reach, Run};
+
+const OTHERS_FOR_A_CORRECTION: usize = 4;
 
 /// Items with the class of each, where it has one.
 pub(super) struct Marked<T> {
@@ -42,11 +44,22 @@ pub(super) struct Examples {
 }
 
 impl Examples {
-    pub fn new<T>(Marked { run, classes }: &Marked<T>, size: usize) -> Self {
+    pub fn new<T>(run: &Run<T>, size: usize, has_target: impl Fn(usize) -> bool) -> Self {
         let ranges = run.windows(Reach { size, margin: 0 }).into_iter().map(|window| window.kept);
-        let ranges: Vec<_> =
-            ranges.filter(|range| classes[range.clone()].iter().any(Option::is_some)).collect();
+        Self::of(ranges.filter(|range| range.clone().any(&has_target)).collect())
+    }
+
+    fn of(ranges: Vec<Range<usize>>) -> Self {
         Self { items: ranges.iter().map(Range::len).sum(), ranges, is_fixed: false }
+    }
+
+    /// The windows that have a corrected clause, and enough of the others to hold the model in place.
+    pub fn of_corrections<T>(Marked { run, classes }: &Marked<T>, size: usize) -> Self {
+        let (corrected, others): (Vec<_>, Vec<_>) =
+            (Self::new(run, size, |_| true).ranges.into_iter())
+                .partition(|range| classes[range.clone()].iter().any(Option::is_some));
+        let stride = others.len().div_ceil(OTHERS_FOR_A_CORRECTION * corrected.len()).max(1);
+        Self::of(corrected.into_iter().chain(others.into_iter().step_by(stride)).collect())
     }
 
     pub fn mean_size(&self) -> f64 {
@@ -104,6 +117,8 @@ pub(super) fn boundary_f1(
 pub(super) struct Labelling<'a> {
     pub ensemble: Ensemble<'a>,
     pub data: [&'a Marked<Encoded>; 2],
+    /// See [`super::data::Data::soft_targets`]. They count so much, where a class counts 1.
+    pub soft_targets: (&'a [Option<Vec<f32>>], f32),
     pub labels: usize,
     pub examples: Examples,
 }
@@ -140,7 +155,20 @@ impl Task for Labelling<'_> {
             if let Some(more) = network.of_earlier_labels(pass, batch, gold)? {
                 logits = (logits + more)?;
             }
-            cross_entropy(&logits, truths)?
+            let (soft_targets, weight) = self.soft_targets;
+            let target = |index: usize| -> Vec<f32> {
+                match (classes[index], &soft_targets[index]) {
+                    (Some(_), _) => gold(index),
+                    (None, Some(shares)) => shares.iter().map(|share| weight * share).collect(),
+                    (None, None) => vec![0.0; self.labels],
+                }
+            };
+            let targets = Tensor::from_vec(
+                batch.indices().flat_map(target).collect(),
+                logits.shape(),
+                logits.device(),
+            )?;
+            (log_softmax(&logits)? * targets)?.sum_all()?.neg()?
         };
         Ok((loss / self.examples.mean_size())?)
     }

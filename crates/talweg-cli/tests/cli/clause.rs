@@ -1,5 +1,6 @@
 //! Clause types, on the model-labelled German sample and on made-up records.
 
+mod correcting;
 mod measures;
 mod tagging;
 mod training;

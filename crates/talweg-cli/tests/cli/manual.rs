@@ -29,6 +29,8 @@ talweg lm train train.txt -o en.arpa.bin --subwords en.sp.model
 stand_in emissions.npz dev.npz test.npz
 stand_in emissions.txt dev.ref
 printf 'weir\nthe old mill\n' > names.txt
+mkdir -p texts/essays && stand_in essay.txt texts/essays/a.txt
+printf 'text,label\nThe ferry sank.,STATE\nWho saw it?,\n' > corrected.csv
 stand_in tm-1.talweg tm.talweg
 stand_in clause-1.talweg loc.talweg
 sed 's/ the / /' test.txt > hyp.txt

@@ -1,6 +1,7 @@
 //! Questions on documents, on the sample bookings and on made-up records.
 
 mod answering;
+mod classifying;
 mod protocols;
 mod training;
 

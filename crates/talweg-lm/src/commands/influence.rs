@@ -32,10 +32,8 @@ pub fn influence(options: &InfluenceOptions, session: &Session) -> Result<Influe
     let (model, reader, mut faults) = input.open(session, false, &Default::default())?;
     let found = model.influence(&session.engine, reader, &mut faults)?;
     warn_of_untidy_text(session, &input.text.to_string(), &faults, &Totals::default());
-    let mut rows = found.summary().rows;
     if !found.max_pooling {
         session.warn(ROUGH);
-        rows.push(("warning", ROUGH.into()));
     }
 
     let Some(path) = &options.report else { return Ok(found) };
@@ -44,7 +42,8 @@ pub fn influence(options: &InfluenceOptions, session: &Session) -> Result<Influe
         vec![Series::new("share", places().map(|(place, share)| (place.into(), 100.0 * share)))];
     let (x_label, y_label) = ("words back".into(), "share of hidden units (%)".into());
     Report::new("Influence of the context")
-        .facts(&rows)
+        .answer(percent(found.shares.iter().take(2).sum()), "The last two words of the context decide this share of the network's hidden units.")
+        .facts(&found.summary().rows)
         .text("Each hidden unit takes its value from one word of the context. The bars show how often that is the word at each place.")
         .chart(Chart { marks: Marks::Bars(0.8), x_label, y_label, series })
         .table(&["words back", "share"], places().map(|(place, &share)| vec![place.to_string(), percent(share)]))

@@ -20,6 +20,11 @@ pub fn report(
 ) -> Result<Report> {
     let (map, root) = (engine.install(|| space.map(WORDS_ON_THE_MAP)), model.classes()?);
     let mut report = Report::new("Words and their classes");
+    let sentence = format!(
+        "The model sorts its words into so many top classes, beside a shortlist of {}.",
+        count(root.words.len())
+    );
+    report.answer(format!("{} classes", count(root.classes.len())), sentence);
     if !map.is_empty() {
         report
             .heading("Map")

@@ -6,17 +6,17 @@ use foldhash::HashSet;
 use talweg_session::{BadOption, Session};
 use talweg_text::{
     Claim, DocumentReader, Input, Layout, TextError, WriteError, check_distinct_outputs,
-    compression_of, format_extension, parquet,
+    compression_of, format_extension, office, parquet,
 };
 
 use super::stamps::{Shard, claim, remove_renamed};
 use super::{FilterOptions, Filtered};
 use crate::{LmError, Result};
 
-const TABLES: [&str; 2] = ["csv", "tsv"];
+const TABLES: [&str; 3] = ["csv", "tsv", office::WORKBOOK];
 /// An output with one of these is a file, and any other is a folder.
-const FILE_EXTENSIONS: [&str; 7] =
-    ["jsonl", "json", "ndjson", "txt", parquet::EXTENSION, "csv", "tsv"];
+const FILE_EXTENSIONS: [&str; 8] =
+    ["jsonl", "json", "ndjson", "txt", parquet::EXTENSION, "csv", "tsv", office::WORKBOOK];
 
 pub(super) struct Plan {
     pub jobs: Vec<Job>,
@@ -149,6 +149,9 @@ fn renamed(options: &FilterOptions, name: PathBuf) -> PathBuf {
     let is_table =
         options.format.layout.map_or(TABLES.contains(&&*extension), |own| own == Layout::Table);
     match compression_of(&name) {
+        None if extension == office::DOCUMENT => {
+            name.with_extension(if options.needs_records() { "jsonl" } else { "txt" })
+        }
         _ if !(is_table || options.needs_records() && extension == "txt") => name,
         Some(compression) => name.with_extension("").with_extension(format!("jsonl.{compression}")),
         None => name.with_extension("jsonl"),
@@ -164,7 +167,9 @@ fn is_folder(output: &Path) -> bool {
 /// A file of documents could be anyone's, so none is replaced.
 fn check_file(output: &Path, inputs: &[Input]) -> Result<()> {
     let advice = match format_extension(output).as_str() {
-        "csv" | "tsv" => "documents are not written as a table. Name a file such as kept.jsonl",
+        "csv" | "tsv" | office::WORKBOOK => {
+            "documents are not written as a table. Name a file such as kept.jsonl"
+        }
         parquet::EXTENSION if compression_of(output).is_some() => {
             "Parquet is compressed inside, so end its name in .parquet"
         }

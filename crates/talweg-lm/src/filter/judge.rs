@@ -16,6 +16,8 @@ pub(super) struct Scored {
     pub perplexity: f32,
     /// Without a second model it is 0.
     pub difference: f32,
+    /// Of a classifier's label. The two above are then 0.
+    pub probability: f32,
     pub tokens: u32,
     oovs: u32,
     checksum: u32,
@@ -29,10 +31,16 @@ impl Scored {
         Self {
             perplexity,
             difference,
+            probability: 0.0,
             tokens: totals.tokens as u32,
             oovs: totals.oovs as u32,
             checksum,
         }
+    }
+
+    pub fn by_classifier(document: &Document, (probability, tokens): (f32, u32)) -> Self {
+        let checksum = crc32fast::hash(document.text.as_bytes());
+        Self { probability, tokens, checksum, ..Self::zeroed() }
     }
 
     pub fn is_of(&self, document: &Document) -> bool {
@@ -94,16 +102,21 @@ impl<'a> Judge<'a> {
     }
 
     fn rank(&self, scored: &Scored) -> f32 {
-        if self.options.against.is_some() { scored.difference } else { scored.perplexity }
+        match self.options {
+            FilterOptions { label: Some(_), .. } => -scored.probability,
+            FilterOptions { against: Some(_), .. } => scored.difference,
+            _ => scored.perplexity,
+        }
     }
 
     fn is_within_bounds(
         &self,
-        &Scored { perplexity, difference, tokens, oovs, .. }: &Scored,
+        &Scored { perplexity, difference, probability, tokens, oovs, .. }: &Scored,
     ) -> bool {
         let bounds = self.options;
         bounds.min_perplexity.is_none_or(|least| perplexity >= least)
             && bounds.max_perplexity.is_none_or(|most| perplexity <= most)
+            && bounds.min_probability.is_none_or(|least| probability >= least)
             && bounds.max_difference.is_none_or(|most| difference <= most)
             && bounds
                 .max_oovs

@@ -14,7 +14,10 @@ use crate::Result;
 #[non_exhaustive]
 pub struct Kept {
     pub text: String,
+    /// It is 0 with a classifier.
     pub perplexity: f32,
+    /// Of a classifier's label.
+    pub probability: Option<f32>,
     /// In log10 for each word, if there is a model of general text.
     pub cross_entropy_difference: Option<f32>,
     /// As the model counts them.
@@ -45,6 +48,7 @@ impl Bucket {
 #[derive(Clone, Copy)]
 pub(super) enum Field {
     Perplexity,
+    Probability,
     Difference,
     Tokens,
     Bucket,
@@ -54,7 +58,8 @@ impl Field {
     /// Those that the options ask for, with their names before the prefix.
     pub fn all(options: &FilterOptions) -> impl Iterator<Item = (Self, &'static str)> {
         let fields = [
-            (Self::Perplexity, "perplexity", true),
+            (Self::Perplexity, "perplexity", options.label.is_none()),
+            (Self::Probability, "probability", options.label.is_some()),
             (Self::Difference, "cross_entropy_difference", options.against.is_some()),
             (Self::Tokens, "tokens", options.tokens),
             (Self::Bucket, "bucket", options.has_buckets()),
@@ -69,13 +74,15 @@ impl Kept {
         (scored, bucket): (Scored, Option<Bucket>),
         options: &Arc<FilterOptions>,
     ) -> Result<Self> {
-        let Scored { perplexity, difference, tokens, .. } = scored;
+        let Scored { perplexity, difference, probability, tokens, .. } = scored;
+        let probability = options.label.as_ref().map(|_| probability);
         let (tokens, cross_entropy_difference) =
             (tokens.into(), options.against.as_ref().map(|_| difference));
         let options = options.clone();
         let mut kept = Self {
             text,
             perplexity,
+            probability,
             cross_entropy_difference,
             tokens,
             bucket,
@@ -105,6 +112,7 @@ impl Kept {
             let name = &format!("{prefix}{name}");
             match field {
                 Field::Perplexity => record.set(name, &self.perplexity),
+                Field::Probability => record.set(name, &self.probability),
                 Field::Difference => record.set(name, &self.cross_entropy_difference),
                 Field::Tokens => record.set(name, &self.tokens),
                 Field::Bucket => record.set(name, &self.bucket.map(Bucket::name)),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::Args;
-use talweg_session::{BadOption, ModelRef, needs, within};
+use talweg_session::{BadOption, ModelRef, needs, not_both, within};
 use talweg_text::{Input, OnError, TextFormat};
 
 use crate::{CuttingOptions, LanguageModel};
@@ -14,7 +14,7 @@ use crate::{CuttingOptions, LanguageModel};
 #[derive(Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct FilterOptions {
-    /// The model of good text, an ARPA file or a KenLM binary
+    /// The model of good text, an ARPA file or a KenLM binary. Or a classifier of `read train`
     #[arg(short, long)]
     pub model: ModelRef<LanguageModel>,
     /// The documents, as lines, JSON Lines, CSV, TSV or Parquet: a file, a folder, or - for standard input
@@ -47,6 +47,12 @@ pub struct FilterOptions {
     /// Keep documents whose cross-entropy difference is at most this, such as 0
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     pub max_difference: Option<f32>,
+    /// With a classifier: the label to keep. --keep then ranks by its probability
+    #[arg(long, value_name = "NAME")]
+    pub label: Option<String>,
+    /// Keep documents that have at least this probability of the label, such as 0.5
+    #[arg(long, value_name = "X")]
+    pub min_probability: Option<f32>,
     /// Add each document's number of tokens
     #[arg(long)]
     pub tokens: bool,
@@ -113,11 +119,35 @@ impl FilterOptions {
             self.keep,
             self.max_oovs,
             self.max_difference,
+            self.min_probability,
         );
         (bounds, self.tokens, self.buckets, &self.bucket_limits, &self.prefix)
     }
 
-    pub(super) fn check(&self) -> Result<(), BadOption> {
+    pub(super) fn check(&self, is_classifier: bool) -> Result<(), BadOption> {
+        within("--min-probability", self.min_probability, 0.0..=1.0)?;
+        needs(
+            ("--label", self.label.is_some()),
+            ("a classifier of `read train` as --model", is_classifier),
+        )?;
+        needs(
+            ("--min-probability", self.min_probability.is_some()),
+            ("--label", self.label.is_some() || is_classifier),
+        )?;
+        let of_language_models = [
+            ("--max-perplexity", self.max_perplexity.is_some()),
+            ("--min-perplexity", self.min_perplexity.is_some()),
+            ("--max-oovs", self.max_oovs.is_some()),
+            ("--against", self.against.is_some()),
+            ("--buckets", self.has_buckets()),
+            ("--subwords", self.cutting.subwords.is_some()),
+            ("--preprocess", self.cutting.preprocess.is_some()),
+            ("--fast", self.fast),
+        ];
+        of_language_models
+            .into_iter()
+            .try_for_each(|option| not_both(option, ("a classifier", is_classifier)))?;
+
         within("--keep, in percent,", self.keep.map(|own| own.0), 0.0..=100.0)?;
         within("--max-oovs, in percent,", self.max_oovs.map(|own| own.0), 0.0..=100.0)?;
         let difference = ("--max-difference", self.max_difference.is_some());

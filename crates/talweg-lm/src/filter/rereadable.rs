@@ -17,7 +17,8 @@ pub(super) struct Rereadable<'a> {
 impl<'a> Rereadable<'a> {
     /// A file stays open only if it `is_alone`, since a process may hold only so many.
     pub fn new(input: &'a Input, format: &'a TextFormat, is_alone: bool) -> Result<Self> {
-        let is_reopened = input.is_folder() || input.is_parquet() || input.is_file() && !is_alone;
+        let is_converted = input.is_parquet() || input.office_extension().is_some();
+        let is_reopened = input.is_folder() || is_converted || input.is_file() && !is_alone;
         let file = if is_reopened || input.is_whole_in_memory() {
             None
         } else if input.is_file() {

@@ -6,7 +6,7 @@ use talweg_report::{Summarize, Summary};
 
 use super::judge::{Judge, Scored};
 
-/// Tokens are the model's, with one for each end of a sentence.
+/// Tokens are the model's, with one for each end of a sentence. A classifier counts words and punctuation marks.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Filtered {
@@ -28,13 +28,13 @@ impl Filtered {
         Self { shards: 1, bucket_limits: judge.bucket_limits, ..Self::default() }
     }
 
-    pub(super) fn count(&mut self, scored: &Scored, is_kept: bool) {
+    pub(super) fn count(&mut self, scored: &Scored, is_kept: bool, has_perplexity: bool) {
         self.documents += 1;
         self.tokens += u64::from(scored.tokens);
         if is_kept {
             self.kept_documents += 1;
             self.kept_tokens += u64::from(scored.tokens);
-            self.raise_highest(Some(scored.perplexity));
+            self.raise_highest(has_perplexity.then_some(scored.perplexity));
         }
     }
 

@@ -44,11 +44,11 @@ impl Shard {
         files: &[(Input, PathBuf)],
         folders: &[&Path],
     ) -> Vec<Self> {
-        let FilterOptions { model, against, cutting, format, on_error, fast, .. } = options;
+        let FilterOptions { model, against, cutting, format, on_error, fast, label, .. } = options;
         let models =
             [model].into_iter().chain(against).map(|own| &own.path).chain(&cutting.subwords);
         let models: Vec<_> = models.map(|own| version_of(own)).collect();
-        let reading = (cutting.preprocess, format, on_error, fast);
+        let reading = (cutting.preprocess, format, on_error, fast, label);
         let scoring = hash_of((env!("CARGO_PKG_VERSION"), models, reading));
         // A rank depends on every other shard.
         let rivals = files.iter().filter(|_| options.ranks()).map(|own| version_of(own.0.as_ref()));

@@ -48,7 +48,9 @@ impl Format {
         }
         let empty = |(field, name)| {
             let column = match field {
-                Field::Perplexity | Field::Difference => Column::Floats(Vec::new()),
+                Field::Perplexity | Field::Probability | Field::Difference => {
+                    Column::Floats(Vec::new())
+                }
                 Field::Tokens => Column::Integers(Vec::new()),
                 Field::Bucket => Column::Texts(Vec::new()),
             };
@@ -79,6 +81,9 @@ impl Writer<'_> {
                     match (field, column) {
                         (Field::Difference, Column::Floats(all)) => {
                             all.extend(document.cross_entropy_difference)
+                        }
+                        (Field::Probability, Column::Floats(all)) => {
+                            all.extend(document.probability)
                         }
                         (_, Column::Floats(all)) => all.push(document.perplexity),
                         (_, Column::Integers(all)) => all.push(document.tokens as i64),

@@ -83,6 +83,7 @@ impl NetworkOutcome {
         if let Some(path) = &run.options.report {
             let (title, model) = container.describe(&run.options.output)?;
             let mut report = run.report(title, (inputs, &trained.summary()), "");
+            add_answer(&mut report, summary.dev_perplexity);
             add_learning_curve(&mut report, &self.checks);
             report.heading("Model").facts(&model).save(path, &run.session.warnings())?;
         }
@@ -105,6 +106,17 @@ pub(super) fn conclude_ngram(
     let trained = run.trained(Ending::Finished, figures, rows.into());
     if let Some(path) = &run.options.report {
         let mut report = run.report(TITLE, (inputs(options), &trained.summary()), "");
+        match dev_perplexity {
+            Some(perplexity) => add_answer(&mut report, perplexity),
+            None => {
+                let sentence =
+                    format!("The model has counted these in {} tokens.", count(train_tokens));
+                report.answer(
+                    format!("{} n-grams", count(settings.ngrams.iter().sum::<u64>())),
+                    sentence,
+                );
+            }
+        }
         add_orders(&mut report, settings);
         report.heading("Model").facts(&model.rows()).save(path, &run.session.warnings())?;
     }
@@ -121,6 +133,13 @@ pub(super) fn inputs(options: &TrainOptions) -> Rows {
 
 fn dev_row(perplexity: f64) -> (&'static str, String) {
     ("dev perplexity", format!("{perplexity:.2} without OOVs"))
+}
+
+fn add_answer(report: &mut Report, dev_perplexity: f64) {
+    report.answer(
+        format!("Perplexity {dev_perplexity:.1}"),
+        "On text that it has not learnt from, the model is as unsure of each known word as if it chose among so many. Lower is better.",
+    );
 }
 
 fn add_learning_curve(report: &mut Report, checks: &[Step]) {
@@ -144,7 +163,7 @@ fn add_learning_curve(report: &mut Report, checks: &[Step]) {
              and leave out the class tree until it is learnt. Dev figures here are on a sample, and a \
              hybrid's are of its network alone.",
         )
-        .chart(Chart { marks: Marks::Lines, x_label: "epochs".into(), y_label: "perplexity".into(), series })
+        .learning_curves("perplexity", series)
         .table(&["epoch", "training perplexity", "dev perplexity", "words/s"], checks.iter().map(row));
 }
 

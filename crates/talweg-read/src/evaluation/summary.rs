@@ -1,18 +1,23 @@
 //! The figures of `read eval`, for people.
 
+use talweg_metrics::{Confusion, Detection};
 use talweg_report::format::{count, percent, points};
 use talweg_report::{Chart, Marks, Report, Series, Summarize, Summary, Table};
 
 use super::{EvalOptions, Evaluation, Masking, Tally};
 
+/// A larger one could not be read on a page.
+const MOST_IN_MATRIX: usize = 40;
+
 impl Summarize for Evaluation {
     fn summary(&self) -> Summary {
         let (mean, error) = (or_dash(self.all.mean_confidence), points(self.calibration_error));
-        let rows = vec![
+        let mut rows = vec![
             ("questions", count(self.all.questions)),
             ("accuracy", or_dash(self.all.accuracy)),
             ("confidence", format!("{mean} on average, {error} points from calibrated")),
         ];
+        rows.splice(2..2, self.macro_f1.map(|own| ("macro F1", percent(own))));
         Summary { rows, tables: sections(self).into_iter().map(|section| section.2).collect() }
     }
 }
@@ -24,9 +29,18 @@ impl Evaluation {
         facts.extend(self.summary().rows);
 
         let mut report = Report::new("Reading: evaluation");
-        report.facts(&facts);
+        let sentence = format!(
+            "The model answers this share of the {} questions rightly.",
+            count(self.all.questions)
+        );
+        report.answer(format!("{} right", or_dash(self.all.accuracy)), sentence).facts(&facts);
         for (heading, text, table) in sections(self) {
             table.add_to(report.heading(heading).text(text));
+        }
+        if let Some(Confusion { classes, counts }) =
+            self.confusion.as_ref().filter(|own| own.classes.len() <= MOST_IN_MATRIX)
+        {
+            report.heading("Confusions").matrix("true ↓ predicted →", classes, counts);
         }
         report
             .heading("Calibration")
@@ -43,6 +57,20 @@ fn or_dash(fraction: Option<f64>) -> String {
 /// Each has a heading and a text, for the report.
 fn sections(found: &Evaluation) -> Vec<(&'static str, &'static str, Table)> {
     let mut sections = Vec::new();
+    if !found.by_answer.is_empty() {
+        let row = |(name, own): (&String, &Detection)| {
+            vec![
+                name.clone(),
+                count(own.support),
+                percent(own.precision),
+                percent(own.recall),
+                percent(own.f1),
+            ]
+        };
+        let text = "Precision is how often an answer is right when it is given, and recall how often it is given when it is right.";
+        let columns = ["answer", "true for", "precision", "recall", "F1"];
+        sections.push(("By answer", text, Table::new(&columns, found.by_answer.iter().map(row))));
+    }
     if !found.by_question.is_empty() {
         let all = found.by_question.iter();
         let rows =

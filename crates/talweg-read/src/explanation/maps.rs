@@ -56,7 +56,17 @@ impl Explanation {
 
     pub(super) fn add_to(&self, report: &mut Report, is_first: bool) {
         if is_first {
-            report.text("A darker word has a higher value, within its own map.");
+            let (answered, words) = (&self.answered, MAPS[0].top_words(self));
+            let asked = if answered.question.is_empty() {
+                "for the first text".into()
+            } else {
+                format!("to “{}”", answered.question)
+            };
+            let sentence = format!(
+                "That is the answer {asked}, with confidence {:.2}. By the effect of its words: {words}.",
+                answered.confidence
+            );
+            report.answer(answered.predicted_answer.as_deref().unwrap_or("No answer"), sentence);
             report
                 .facts(&self.maps().map(|map| (map.name, map.meaning.into())).collect::<Vec<_>>());
         }
@@ -64,9 +74,15 @@ impl Explanation {
         let answered = &self.answered;
         let mut facts: Vec<_> = answered.doc.iter().map(|doc| ("document", doc.clone())).collect();
         facts.push(("answer", answered.outcome()));
-        report.heading(&answered.question).facts(&facts);
+        report
+            .heading(if answered.question.is_empty() { "Text" } else { &answered.question })
+            .facts(&facts);
         for map in self.maps() {
-            report.facts(&[(map.name, map.top_words(self))]);
+            report.facts(&[(map.name, map.top_words(self))]).scale(
+                map.class,
+                "0",
+                format!("{:.2}", map.top(self)),
+            );
             report.passage(map.shaded(self).map(|parts| Span::new(map.class, parts)).collect());
         }
     }
@@ -75,6 +91,11 @@ impl Explanation {
 impl WordMap {
     fn of(&self, word: &Word) -> f32 {
         (self.value)(word).unwrap_or(0.0)
+    }
+
+    /// The value of the strongest shade.
+    fn top(&self, found: &Explanation) -> f32 {
+        found.words().fold(self.least_top, |top, own| top.max(self.of(own.1)))
     }
 
     /// The weightiest few with their values, as a line of text.
@@ -90,7 +111,7 @@ impl WordMap {
 
     /// Each sentence in parts, each with a weight from 0 to 1.
     pub fn shaded<'a>(&self, found: &'a Explanation) -> impl Iterator<Item = Vec<(&'a str, f32)>> {
-        let top = found.words().fold(self.least_top, |top, own| top.max(self.of(own.1)));
+        let top = self.top(found);
         found.sentences.iter().map(move |Sentence { text, words }| {
             let mut end = 0;
             let parts = words.iter().flat_map(|word| {

@@ -9,10 +9,12 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{InputOptions, Item, Questions};
 
-const DOCUMENT: [&str; 8] =
-    ["document", "context", "text", "passage", "story", "dialogue", "dialog", "review"];
+const DOCUMENT: [&str; 10] = [
+    "document", "context", "text", "passage", "story", "dialogue", "dialog", "review", "sentence",
+    "content",
+];
 const QUESTION: [&str; 2] = ["question", "query"];
-const ANSWER: [&str; 2] = ["answer", "label"];
+const ANSWER: [&str; 4] = ["answer", "label", "class", "category"];
 const CANDIDATES: [&str; 3] = ["candidates", "options", "choices"];
 const DOC: [&str; 3] = ["doc", "doc_id", "document_id"];
 
@@ -51,7 +53,10 @@ impl Questions<'_> {
             record,
         };
         if self.asked.is_empty() {
-            item.question = item.record.filled(&asks, true)?.unwrap_or_default();
+            item.question = item
+                .record
+                .filled(&asks, self.classifies == Some(false) || options.question_field.is_some())?
+                .unwrap_or_default();
             return Ok(vec![item]);
         }
         let field = item.record.find(&asks).unwrap_or(asks[0]);
@@ -95,6 +100,10 @@ fn parts(value: Value, split: Split) -> Option<Vec<String>> {
 
 fn between_bars(text: &str) -> Vec<&str> {
     text.split('|').collect()
+}
+
+pub(crate) fn sentences_of(text: &str) -> Vec<String> {
+    parts(text.into(), sentences).unwrap_or_else(|| vec![text.into()])
 }
 
 /// Several lines are taken to be turns or sentences already.

@@ -8,7 +8,7 @@ use talweg_nn::graph::StartingWords;
 use talweg_session::Session;
 use talweg_text::words::folded;
 use talweg_text::{Faults, Input, TextError, names};
-use talweg_train::folds::hold_out;
+use talweg_train::folds::{folds, hold_out};
 
 use super::{TrainOptions, label_set};
 use crate::corpus::{Corpus, Question};
@@ -27,6 +27,8 @@ pub(super) struct Data {
     /// Places in the corpus's questions.
     pub train: Vec<usize>,
     pub dev: Vec<usize>,
+    /// Whether it was cut from the training data.
+    pub is_dev_held_out: bool,
 }
 
 /// What a question shares with the others on its document.
@@ -83,7 +85,7 @@ impl Data {
         }
         let (train, dev) = dev
             .map_or_else(|| split(&corpus, &all, options.run.seed()), |dev| (all.clone(), dev.0));
-        let data = Self { corpus, train, dev };
+        let data = Self { corpus, train, dev, is_dev_held_out: options.dev.is_none() };
         let unanswered = (unanswered > 0).then_some(Warning::Unanswered(unanswered));
         let few = (all.len() < FEW_QUESTIONS && base.is_none())
             .then_some(Warning::FewQuestions(all.len()));
@@ -103,6 +105,21 @@ impl Data {
             self.questions(&self.dev).filter(|own| seen.contains(&(own.document, &own.doc)));
         let (shared, all) = (shared.count(), self.dev.len());
         (20 * shared > all).then_some(Warning::Overlap { shared, all })
+    }
+
+    /// All the questions, split this many times into those to learn from and those to measure on.
+    pub fn folds(&self, count: usize, seed: u64) -> Vec<(Vec<usize>, Vec<usize>)> {
+        let all = [&self.train[..], &self.dev].concat();
+        let groups: Vec<_> = self.questions(&all).map(group).collect();
+        let folds = folds(groups.iter().map(|own| Some(&**own)), count, seed);
+        let part = |fold: usize, is_held: bool| {
+            all.iter()
+                .zip(&folds)
+                .filter(|own| (*own.1 == fold) == is_held)
+                .map(|own| *own.0)
+                .collect()
+        };
+        (0..count).map(|fold| (part(fold, false), part(fold, true))).collect()
     }
 
     /// In the different training documents.

@@ -1,4 +1,4 @@
-//! Training a model's networks under one of the three protocols, and measuring the result.
+//! Training a model's networks under one of the three protocols.
 
 use std::hash::Hash;
 
@@ -16,7 +16,7 @@ use crate::batch::{Batch, Query};
 use crate::encoded::Encoded;
 use crate::ensemble::{Ensemble, Prediction};
 use crate::network::Network;
-use crate::{Protocol, Reader, Settings, calibration};
+use crate::{Protocol, Reader, Settings};
 
 const WEIGHT_DECAY: f32 = 0.05;
 
@@ -25,6 +25,8 @@ pub(super) struct Fitted {
     pub settings: Settings,
     pub obfuscator: Option<Network>,
     pub ending: Ending,
+    /// The dev questions that there was time for, by their places, with the networks' predictions.
+    pub on_dev: Vec<(usize, Prediction)>,
 }
 
 /// What all the networks of a model learn from.
@@ -120,28 +122,19 @@ pub(super) fn fit(
     let (epochs, ending) =
         TrainingPlan { run, stages, fixed, fingerprint, records_used: &[] }.train()?;
 
-    let ensemble = Ensemble { networks: &model.networks[..epochs.len()], temperature: 1.0 };
-    let predictions =
-        ensemble.predict((cpu, &dataset.data), &dataset.dev, |query, prediction| {
-            let is_right = dataset.data.truth(query.question) == Some(prediction.best());
-            (prediction, is_right)
-        })?;
-    let mut settings = Settings {
-        networks: epochs.len(),
-        temperature: calibration::temperature(&predictions),
-        ..model.settings.clone()
-    };
+    let ensemble =
+        Ensemble { networks: &model.networks[..epochs.len()], linear: None, temperature: 1.0 };
+    let on_dev =
+        ensemble.predict((cpu, &dataset.data), &dataset.dev, |query, own| (query.question, own))?;
+    let mut settings = Settings { networks: epochs.len(), ..model.settings.clone() };
     let training = &mut settings.training;
-    (training.epochs, training.ending) = (epochs[0], Some(ending));
-    training.dev_questions = predictions.len();
-    training.dev_accuracy =
-        predictions.iter().filter(|own| own.1).count() as f64 / predictions.len() as f64;
+    training.epochs = epochs[0];
     let mut obfuscator = None;
     if let Some(played) = tasks.into_iter().next().and_then(|own| own.game?.finish()) {
         (settings.reward_shift, training.attacks) = (Some(played.shift), Some(played.attacks));
         obfuscator = Some(played.obfuscator);
     }
-    Ok(Fitted { settings, obfuscator, ending })
+    Ok(Fitted { settings, obfuscator, ending, on_dev })
 }
 
 fn fingerprint(model: &Reader, data: &Data) -> u32 {

@@ -13,7 +13,7 @@ use crate::{Architecture, InputOptions, Protocol, Result, Settings};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct TrainOptions {
-    /// Answered questions: JSON Lines, CSV, TSV, bAbI, CBT or CamRest; - for standard input
+    /// Answered questions or labelled texts: JSON Lines, CSV, TSV, .xlsx, fastText, bAbI, CBT or CamRest; - for standard input
     #[arg(required = true, value_name = "DATA")]
     pub data: Vec<Input>,
     /// Questions on which to choose the best model and calibrate it [default: held-out documents]

@@ -37,6 +37,7 @@ pub(super) fn settings(
     let protocol = options.masking.protocol.unwrap_or_default();
     let corrupted = options.masking.corrupted.unwrap_or(CORRUPTED);
     let networks = match (arch, protocol) {
+        (Architecture::Logistic, _) if !found.is_cloze => 0,
         _ if is_fine_tuned => 1,
         (_, Protocol::Adversarial) => 1,
         (Architecture::Bigru, _) if is_small => 5,
@@ -68,6 +69,7 @@ pub(super) fn settings(
         questions: found.questions,
         dropout: options.model.dropout.unwrap_or(dropout),
         temperature: 1.0,
+        blend: None,
         reward_shift: None,
         training: Training {
             protocol,
@@ -83,6 +85,14 @@ pub(super) fn settings(
         },
         ..base.cloned().unwrap_or(new)
     }
+}
+
+/// The paper's readers and protocols are measured without one. So is a model that was trained without.
+pub(super) fn has_linear_model(settings: &Settings, base: Option<&Settings>) -> bool {
+    let is_default =
+        settings.arch == Architecture::Bigru && settings.training.protocol == Protocol::Standard;
+    settings.networks == 0
+        || is_default && !settings.is_cloze && base.is_none_or(|own| own.blend.is_some())
 }
 
 /// About 20 for a thousand questions, 10 for ten thousand, and 5 for a hundred thousand. An encoder

@@ -139,6 +139,7 @@ impl View<'_> {
         page.heading("To look at first");
         if self.totals.worst.iter().any(|own| own.1.word_errors.is_some()) {
             page.scale(
+                Transcript::CLASS,
                 if self.counting.is_some() { "surely right" } else { "not judged" },
                 "surely wrong",
             );

@@ -29,6 +29,16 @@ impl FieldProbe {
 
 pub(super) fn page(rows: &[(&str, String)], probes: &[FieldProbe]) -> Report {
     let mut report = Report::new("Error rate prediction: what the layers know");
+    let first = probes.first().and_then(|probe| {
+        Some((probe, probe.layers.iter().min_by(|a, b| b.dev_accuracy.total_cmp(&a.dev_accuracy))?))
+    });
+    if let Some((FieldProbe { field, chance, .. }, LayerProbe { layer, accuracy, .. })) = first {
+        let sentence = format!(
+            "Layer {layer} tells an utterance's {field} this often, and a guess does {} of the time.",
+            percent(*chance)
+        );
+        report.answer(format!("{} right", percent(*accuracy)), sentence);
+    }
     report.facts(rows).text(
         "Layers named A read the transcript, B the audio and F the explicit features, and C joins them. \
          Pictures are for the best layer and the top one. In them, utterances that the layer finds alike lie close together.",

@@ -94,7 +94,7 @@ fn faulty_and_doubtful_data_are_named() {
     let sample = folder.text("klauseln.csv");
     folder.write("odd.csv", sample.clone() + "ende,Brief,Wunsch,Möge es regnen.\n");
     let eval = "clause eval -m clause-1.talweg odd.csv";
-    folder.refuses(1, eval, "line 161: the label \"Wunsch\" is not in the training data");
+    folder.refuses(1, eval, "line 161: the label \"Wunsch\" is not among the model's");
     assert_eq!(folder.json(&format!("{eval} --on-error skip"))[0]["clauses"], 159);
     let train = |data: &str| format!("clause train {data} -o m {SMALL}");
     folder.refuses(0, &train("odd.csv"), "\"Wunsch\" has only 1 example");
