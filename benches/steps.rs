@@ -10,7 +10,7 @@ use talweg_kernels::{Activation, Cpu, Precision};
 use talweg_nn::Engine;
 use talweg_nn::graph::{Builder, Directions, Frames, Pass, Result, cross_entropy, last_rows};
 use talweg_nn::random::generator;
-use talweg_train::{Learner, Optimizer, RunState, Schedule, Task, Trainer};
+use talweg_train::{Learner, RunState, Schedule, Task, Trainer};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -91,14 +91,7 @@ fn signal_cnn(builder: &mut Builder) -> Result<Fixed> {
 fn milliseconds(network: fn(&mut Builder) -> Result<Fixed>, cpu: Cpu) -> Result<f64> {
     let mut builder = Builder::random(generator(0, &[]));
     let (task, weights) = (network(&mut builder)?, builder.finish());
-    let schedule = Schedule {
-        optimizer: Optimizer::Adam,
-        learning_rate: 1e-3,
-        weight_decay: 0.0,
-        l2: 0.0,
-        batch_size: task.size,
-        seed: 0,
-    };
+    let schedule = Schedule::adam(1e-3, task.size, 0);
     let (mut trainer, mut best) = (Trainer::new(cpu, &task, &weights, schedule)?, f64::INFINITY);
     for _ in 0..15 {
         let started = Instant::now();

@@ -71,7 +71,9 @@ def main(clauses: Path, glove: Path, passages: Path, folder: Path) -> None:
     unseen = select([train, dev], folder / "unseen.jsonl", unseen=True)
     print(talweg("clause", "eval", "-m", student, unseen))
 
-    flags = ["--init", student, "--epochs", 4, "--learning-rate", 0.001]
+    flags = ["--init", student, "--distill", "--epochs", 8, "--learning-rate", 0.002]
+    whole = model(folder / "whole.talweg", "train", labelled, train, "--dev", dev, *flags)
+    flags = ["--init", whole, "--epochs", 2, "--learning-rate", 0.0005]
     tuned = model(folder / "tuned.talweg", "train", train, "--dev", dev, *flags)
     model(folder / "english.talweg", "quantize", "-m", tuned)
 

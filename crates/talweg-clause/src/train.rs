@@ -67,9 +67,7 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
     {
         let agreement = data.rehearse(base.predict(&session.engine, &data.train)?);
         if is_corrected {
-            let corrections = data.train.labels().count();
-            settings.recipe =
-                recipe::for_corrections(options, &base.settings, corrections, agreement);
+            data.pace = recipe::pace_of_corrections(data.train.labels().count(), agreement);
         }
         if is_corrected && agreement < LEAST_AGREEMENT {
             session.warn(Warning::OnlyCorrections);
@@ -119,7 +117,7 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
             count(dev_clauses)
         ),
         false => format!(
-            "The model gives this share of {} clauses that it has not learnt from their true label. The commonest label is right for {}.",
+            "That is the model's accuracy on {} clauses that it has not learnt from. The commonest label is right for {}.",
             count(dev_clauses),
             percent(constant_accuracy)
         ),

@@ -13,6 +13,7 @@ const WEIGHTS: [f32; 14] = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1.0, 1
 const MOST_SCORES: usize = 100_000;
 /// How far the answers' frequencies may be taken out of their scores (Menon et al. 2021).
 const EVENINGS: [f32; 4] = [0.0, 0.15, 0.3, 0.5];
+const WORTH_OF_F1: f64 = 0.25;
 /// In standard errors.
 const CLEAR_GAIN: f64 = 1.5;
 const COLDEST: f32 = 0.25;
@@ -27,8 +28,6 @@ pub(crate) struct Opinions {
 }
 
 impl Blend {
-    pub(crate) const LINEAR_ALONE: Self = Self { networks: 0.0, linear: 1.0, offsets: Vec::new() };
-
     pub(crate) fn scores(&self, networks: &[f32], linear: &[f32]) -> Vec<f32> {
         let at = |values: &[f32], place: usize| values.get(place).copied().unwrap_or(0.0);
         let score = |place| {
@@ -47,7 +46,7 @@ impl Blend {
     }
 
     /// The accuracy and the macro F1.
-    pub(crate) fn figures(&self, dev: &[Opinions]) -> [f64; 2] {
+    fn figures(&self, dev: &[Opinions]) -> [f64; 2] {
         let mut counts = vec![[0; 3]; dev[0].linear.len()];
         for Opinions { networks, linear, truth } in dev {
             let best = Prediction {
@@ -93,9 +92,7 @@ pub(crate) fn blend(dev: &[Opinions]) -> (Blend, f64) {
 
 /// Whether they lower the log loss by more than the chance of a small dev set would.
 pub(crate) fn networks_clearly_help(dev: &[Opinions]) -> bool {
-    let without =
-        |own: &Opinions| Opinions { networks: Vec::new(), linear: own.linear.clone(), ..*own };
-    let (both, alone) = (blend(dev).0, blend(&Vec::from_iter(dev.iter().map(without))).0);
+    let (both, alone) = (blend(dev).0, blend(&without_networks(dev)).0);
     let gains: Vec<_> =
         dev.iter().filter_map(|own| Some(alone.loss(own)? - both.loss(own)?)).collect();
     let mean = gains.iter().sum::<f64>() / gains.len() as f64;
@@ -103,21 +100,31 @@ pub(crate) fn networks_clearly_help(dev: &[Opinions]) -> bool {
     mean > CLEAR_GAIN * squares.sqrt() / gains.len() as f64
 }
 
-/// [`blend`], but never less accurate than the linear model. It favours rare answers as far as that
-/// raises the macro F1 and costs no accuracy. `counts` are those of the answers in training.
-pub(crate) fn final_blend(dev: &[Opinions], counts: &[usize]) -> Blend {
-    let mut plain = blend(dev).0;
-    if plain.figures(dev)[0] < Blend::LINEAR_ALONE.figures(dev)[0] {
-        plain = Blend::LINEAR_ALONE;
-    }
-    let evened = EVENINGS.map(|evening| {
+/// The blend for the model, and the accuracy of the linear model alone, which it never falls below.
+/// `counts` are those of the answers in training.
+pub(crate) fn final_blend(dev: &[Opinions], counts: &[usize]) -> (Blend, f64) {
+    let [both, alone] = [dev, &without_networks(dev)].map(|own| evened(own, counts));
+    (if both.1 >= alone.1 { both.0 } else { alone.0 }, alone.1)
+}
+
+/// [`blend`], which favours rare answers where that gains far more macro F1 than it costs accuracy.
+/// With its accuracy.
+fn evened(dev: &[Opinions], counts: &[usize]) -> (Blend, f64) {
+    let plain = blend(dev).0;
+    let with_figures = |evening: f32| {
         let offsets = counts.iter().map(|&count| -evening * (count as f32 + 1.0).ln()).collect();
         let blend = Blend { offsets, ..plain.clone() };
-        (blend.figures(dev), blend)
-    });
-    let least_accuracy = evened[0].0[0];
-    let allowed = evened.into_iter().filter(|own| own.0[0] >= least_accuracy);
-    allowed.min_by(|a, b| b.0[1].total_cmp(&a.0[1])).map_or(plain, |best| best.1)
+        let [accuracy, f1] = blend.figures(dev);
+        (accuracy + WORTH_OF_F1 * f1, (blend, accuracy))
+    };
+    let best = EVENINGS.map(with_figures).into_iter().min_by(|a, b| b.0.total_cmp(&a.0));
+    best.expect("there are evenings").1
+}
+
+fn without_networks(dev: &[Opinions]) -> Vec<Opinions> {
+    dev.iter()
+        .map(|own| Opinions { networks: Vec::new(), linear: own.linear.clone(), ..*own })
+        .collect()
 }
 
 /// The temperature with the least log loss of the confidence, for predictions that are right or not.
@@ -154,7 +161,7 @@ mod tests {
             linear: logs([0.67, 0.33][at % 2]),
             truth: Some(at % 2),
         };
-        let found = final_blend(&Vec::from_iter((0..100).map(opinions)), &[50, 50]);
+        let found = final_blend(&Vec::from_iter((0..100).map(opinions)), &[50, 50]).0;
         assert_eq!((found.networks, found.linear), (0.0, 3.0));
     }
 

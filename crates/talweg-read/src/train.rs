@@ -101,7 +101,7 @@ pub fn train(options: &TrainOptions, session: &Session) -> Result<Trained<TrainF
     let labels = ("Reading: training", "dev loss: Brier score, from 0 to 100");
     let files = (options.data.iter().take(10), &options.dev);
     let sentence = format!(
-        "The model answers this share of {} questions that it has not learnt from rightly. The commonest answer is right for {}.",
+        "That is the model's accuracy on {} questions that it has not learnt from. The commonest answer is right for {}.",
         count(training.dev_questions),
         percent(trained.figures.constant_accuracy)
     );

@@ -73,6 +73,9 @@ pub struct TaskState {
 pub struct Schedule {
     pub optimizer: Optimizer,
     pub learning_rate: f32,
+    /// It scales all steps, those of the tables and of a pretrained encoder too, which have rates of their own.
+    #[serde(skip, default = "usual_pace")]
+    pub pace: f32,
     /// Adam's, which is decoupled from the gradient.
     pub weight_decay: f32,
     /// The loss gains half this times the square of each weight outside the tables.
@@ -82,11 +85,15 @@ pub struct Schedule {
     pub seed: u64,
 }
 
+fn usual_pace() -> f32 {
+    1.0
+}
+
 impl Schedule {
     /// Without weight decay or a penalty.
     pub fn adam(learning_rate: f32, batch_size: usize, seed: u64) -> Self {
         let optimizer = Optimizer::Adam;
-        Self { optimizer, learning_rate, weight_decay: 0.0, l2: 0.0, batch_size, seed }
+        Self { optimizer, learning_rate, pace: 1.0, weight_decay: 0.0, l2: 0.0, batch_size, seed }
     }
 }
 
@@ -249,7 +256,7 @@ impl Learner for Trainer<'_> {
         let shards = shards(self.task, &batch);
         let shards = shards.par_iter().enumerate().map(run).collect::<Result<Vec<_>>>()?;
         for weight in &self.weights.0 {
-            self.update(weight, &shards, state.step, rate * weight.pace)?;
+            self.update(weight, &shards, state.step, rate * weight.pace * self.schedule.pace)?;
         }
         let mean_loss = shards.iter().map(|shard| f64::from(shard.loss)).sum();
         Ok(Batch { examples: batch.len() as u64, mean_loss })

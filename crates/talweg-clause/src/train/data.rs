@@ -36,6 +36,8 @@ pub(super) struct Data {
     pub classes: [Vec<Option<usize>>; 2],
     /// For each training clause with no class, the probabilities to learn from, if there are any.
     pub soft_targets: Vec<Option<Vec<f32>>>,
+    /// Of learning, where 1 is the usual one.
+    pub pace: f32,
 }
 
 impl Data {
@@ -72,7 +74,7 @@ impl Data {
             Some(target)
         };
         let soft_targets = train.entries.iter().map(soft_target).collect();
-        Ok((Self { train, dev, classes, soft_targets }, settings))
+        Ok((Self { train, dev, classes, soft_targets, pace: 1.0 }, settings))
     }
 
     /// None are held out: there are few, and each is meant to be learnt.
@@ -87,6 +89,7 @@ impl Data {
             return Err(all.too_few(0, 1));
         }
         let settings = Settings {
+            recipe: recipe::for_corrections(options, base),
             has_segmenter: base.has_segmenter && !options.model.no_segmenter,
             in_context: base.in_context && !options.model.no_context,
             training: Training { is_corrected: true, ..base.training.clone() },
@@ -99,6 +102,7 @@ impl Data {
                 dev: all,
                 classes: [classes.clone(), classes],
                 soft_targets,
+                pace: 1.0,
             },
             settings,
         ))

@@ -46,6 +46,7 @@ pub(super) struct Dataset<'a> {
     cpu: Cpu,
     clauses: [Marked<Encoded>; 2],
     soft_targets: &'a [Option<Vec<f32>>],
+    pace: f32,
     /// A word's class is whether a clause starts at it.
     words: [Marked<Token>; 2],
     /// As much of the dev data as a time limit leaves room to check.
@@ -80,6 +81,7 @@ impl<'a> Dataset<'a> {
             cpu,
             clauses,
             soft_targets: &data.soft_targets,
+            pace: data.pace,
             words,
             dev_clauses,
             dev_words,
@@ -235,7 +237,15 @@ impl<'a> Dataset<'a> {
             measure: "dev error",
             task,
             weights,
-            schedule: Schedule { optimizer, learning_rate, weight_decay, l2, batch_size, seed },
+            schedule: Schedule {
+                optimizer,
+                learning_rate,
+                pace: self.pace,
+                weight_decay,
+                l2,
+                batch_size,
+                seed,
+            },
             steps: self.run.options.steps_for(count, batch_size, epochs),
             dev_examples: count * dev_clauses / clauses,
             is_optional: false,

@@ -48,23 +48,23 @@ pub(super) fn chosen(
     as_asked(options, usual)
 }
 
-/// Small steps, which keep the model near what it was. They shrink where there are few `corrections`,
-/// and where there is little `agreement` between the table and the model to hold it in place.
-pub(super) fn for_corrections(
-    options: &TrainOptions,
-    base: &Settings,
-    corrections: usize,
-    agreement: f32,
-) -> Recipe {
-    let evidence = (corrections as f32 / AMPLE_CORRECTIONS).min(1.0).powf(knob("CX", 0.5) as f32)
-        * agreement.max(0.1).powi(2);
-    let usual = Recipe {
-        learning_rate: knob("CLR", 5e-4) as f32 * evidence,
-        batch_size: 128,
-        dropout: 0.2,
-        ..base.recipe
-    };
-    as_asked(options, usual)
+pub(super) fn for_corrections(options: &TrainOptions, base: &Settings) -> Recipe {
+    as_asked(
+        options,
+        Recipe {
+            learning_rate: knob("CLR", 3e-3) as f32,
+            batch_size: 128,
+            dropout: 0.2,
+            ..base.recipe
+        },
+    )
+}
+
+/// Small steps keep the model near what it was. They shrink where there are few `corrections`, and
+/// where there is little `agreement` between the table and the model to hold it in place.
+pub(super) fn pace_of_corrections(corrections: usize, agreement: f32) -> f32 {
+    let evidence = (corrections as f32 / AMPLE_CORRECTIONS).min(1.0).powf(knob("CX", 0.5) as f32);
+    knob("CPACE", 0.2) as f32 * evidence * agreement.max(0.1).powi(2)
 }
 
 pub(super) fn knob(name: &str, usual: f64) -> f64 {

@@ -4,11 +4,11 @@ use talweg_kernels::Cpu;
 
 use super::data::Data;
 use super::linear::{self, FittedLinear};
+use crate::Settings;
 use crate::calibration::{self, Opinions};
 use crate::encoded::Encoded;
 use crate::ensemble::{Prediction, softmax};
 use crate::linear::logs;
-use crate::{Blend, Settings};
 
 /// An answer that is named in this share of its documents is one that a reader finds, and does not infer.
 const NAMED_SHARE: f32 = 0.8;
@@ -48,13 +48,13 @@ pub(super) fn calibrate(
             on_dev = all.keys().map(|&question| (question, Prediction::default())).collect();
             opinions = linear::opinions(encoded, all);
         }
-        let blend =
+        let (blend, linear_accuracy) =
             calibration::final_blend(&opinions, &Vec::from_iter(counts.iter().map(|own| own[0])));
         for ((question, prediction), own) in on_dev.iter_mut().zip(&opinions) {
             prediction.probabilities =
                 softmax(cpu, blend.scores(&own.networks, &own.linear), encoded.narrowed(*question));
         }
-        settings.training.linear_accuracy = Some(Blend::LINEAR_ALONE.figures(&opinions)[0]);
+        settings.training.linear_accuracy = Some(linear_accuracy);
         settings.blend = Some(blend);
     }
 

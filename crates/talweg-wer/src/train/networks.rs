@@ -28,7 +28,7 @@ pub(super) fn schedule(options: &TrainOptions, arch: Architecture) -> Schedule {
     });
     let weight_decay = if optimizer == Optimizer::Adam { 0.05 } else { 0.0 };
     let (batch_size, seed) = (options.batch_size.unwrap_or(32), options.run.seed());
-    Schedule { optimizer, learning_rate, weight_decay, l2: 0.0, batch_size, seed }
+    Schedule { optimizer, learning_rate, pace: 1.0, weight_decay, l2: 0.0, batch_size, seed }
 }
 
 pub(super) struct NetworkTraining<'a> {

@@ -64,6 +64,10 @@ fn the_figures_by_answer_are_those_worked_by_hand() {
     assert_eq!([number(&complaints["precision"]), number(&complaints["recall"])], [1.0, 0.5]);
     assert_near(number(&found["macro_f1"]), (2.0 / 3.0 + 1.0 + 0.0) / 3.0, 1e-9);
     assert_eq!(found["confusion"]["counts"], json!([[1, 0, 1], [0, 1, 0], [0, 0, 0]]));
+
+    folder.write("new.csv", "text,label\nGood.,Café\nBad.,cafe\u{301}\n");
+    assert_eq!(folder.json("read eval -m m new.csv")[0]["confusion"]["classes"][0], "Café");
+    assert!(!folder.run("read eval -m m new.csv --json").contains("\"cafe"));
 }
 
 #[test]
