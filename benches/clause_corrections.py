@@ -51,7 +51,11 @@ def few(data: Path, folder: Path, part: str) -> None:
         model, training = corrected(MODEL, rows, chosen, folder)
 
         place = {(own["doc"], own["clause_number"]) for own in chosen}
-        again = (own for own in tagged(model, table, folder) if (own["doc"], own["clause_number"]) in place)
+        again = (
+            own
+            for own in tagged(model, table, folder)
+            if (own["doc"], own["clause_number"]) in place
+        )
         report(
             f"{FEW} corrections, " + ("drawn at random" if number else "the least certain"),
             learnt=sum(own["predicted_label"] == own["truth"] for own in again),

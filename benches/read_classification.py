@@ -23,7 +23,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score
 
 
-
 class Row(NamedTuple):
     text: str
     label: str
@@ -56,7 +55,9 @@ def ratings(data: Path, part: str) -> Rows:
 
 def types(data: Path, part: str) -> Rows:
     """Single clauses, of 8 types."""
-    return [Row(own["text"], own["label"]) for own in read_records(data / f"clauses/{part}.jsonl.gz")]
+    return [
+        Row(own["text"], own["label"]) for own in read_records(data / f"clauses/{part}.jsonl.gz")
+    ]
 
 
 def spaced(text: str) -> str:
@@ -64,7 +65,9 @@ def spaced(text: str) -> str:
 
 
 def regression(rows: Rows, freedom: float, longest: int) -> Classifier:
-    words = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, longest), min_df=longest, token_pattern=r"\S+")
+    words = TfidfVectorizer(
+        sublinear_tf=True, ngram_range=(1, longest), min_df=longest, token_pattern=r"\S+"
+    )
     features = words.fit_transform(spaced(own.text) for own in rows)
     model = LogisticRegression(C=freedom, max_iter=300).fit(features, [own.label for own in rows])
     return lambda texts: list(model.predict(words.transform(map(spaced, texts))))
@@ -75,7 +78,9 @@ def fast_text(rows: Rows, rate: float, epochs: int, longest: int) -> Classifier:
     write_lines(path, (f"__label__{own.label} {spaced(own.text)}" for own in rows))
     flags = {"lr": rate, "epoch": epochs, "wordNgrams": longest, "dim": 50, "bucket": 500_000}
     model = fasttext.train_supervised(str(path), thread=1, verbose=0, **flags)
-    return lambda texts: [own[0].removeprefix("__label__") for own in model.predict(list(map(spaced, texts)))[0]]
+    return lambda texts: [
+        own[0].removeprefix("__label__") for own in model.predict(list(map(spaced, texts)))[0]
+    ]
 
 
 def figures(rows: Rows, given: list[str]) -> dict[str, float]:
@@ -98,7 +103,10 @@ def tuned(fit: Callable[..., Classifier], grid: list[Any], train: Rows) -> Class
 def peers(train: Rows, measured: Rows) -> dict[str, Any]:
     grids: dict[str, Any] = {
         "TF-IDF regression": (regression, product((1, 4, 16, 100), (1, 2))),
-        "fastText": (fast_text, product((0.2, 1.0), (5, 25, 100 if len(train) < 1000 else 12), (1, 2))),
+        "fastText": (
+            fast_text,
+            product((0.2, 1.0), (5, 25, 100 if len(train) < 1000 else 12), (1, 2)),
+        ),
     }
     texts = [own.text for own in measured]
     return {

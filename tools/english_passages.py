@@ -4,7 +4,7 @@ usage: english_passages.py DOCUMENTS NOVELS WIKIPEDIA ADDRESSES FORTUNES
 
 NOVELS is ELTeC's English text and WIKIPEDIA is WikiText-2's, both tokenised and packed with xz.
 ADDRESSES is the folder of NLTK's state_union, and FORTUNES that of Debian's package fortunes.
-A passage is left out if it shares a run of words with DOCUMENTS, the raw texts of the clause corpus.
+A passage is left out if it shares a run of words with DOCUMENTS, the clause corpus as raw text.
 """
 
 import gzip

@@ -38,7 +38,9 @@ def test_a_written_workbook_has_text_as_text_and_numbers_as_numbers():
 def test_csv_tells_excel_its_letters():
     table = subprocess.check_output([*PROGRAM, *f"{TAG} klauseln.csv --csv".split()])
     assert table.startswith(b"\xef\xbb\xbfdoc,")
-    assert b"\xef\xbb\xbf" not in subprocess.check_output([*PROGRAM, "clause", "tag", "essay.txt", "--csv"])
+    assert b"\xef\xbb\xbf" not in subprocess.check_output(
+        [*PROGRAM, "clause", "tag", "essay.txt", "--csv"]
+    )
 
 
 def test_a_document_reads_as_its_text_does():
