@@ -1,10 +1,11 @@
 """Correcting the ready-made tagger: what it learns, and what it keeps.
 
-usage: clause_corrections.py DATA FOLDER PART [MODEL GENRE...]
+usage: clause_corrections.py DATA FOLDER PART STUDENT
 
 DATA has the situation entity corpus. A table of 600 clauses is tagged, and 30 wrong rows get their
-true label. PART is test, whose clauses the table then does not hold, or dev. MODEL is one that
-has never seen the GENREs, and gets 500 corrections in each.
+true label. PART is test, whose clauses the table then does not hold, or dev. Then a model that has
+never seen a genre gets 500 corrections in it. For blogs and travel guides that is STUDENT, of
+tools/make_english_tagger.py, and for Wikipedia a network that is trained here.
 """
 
 import random
@@ -83,10 +84,21 @@ def many(data: Path, folder: Path, part: str, base: Path, genre: str) -> None:
         )
 
 
+def without_wikipedia(data: Path, folder: Path) -> Path:
+    train, dev, model = folder / "train.jsonl", folder / "dev.jsonl", folder / "masc.talweg"
+    for path in (train, dev):
+        clauses = read_records(data / f"{path.name}.gz")
+        write_records(path, (own for own in clauses if own["genre"] != "wiki"))
+    flags = ["--arch", "bigru", "--networks", 1, "--no-segmenter"]
+    talweg("clause", "train", train, "--dev", dev, "-o", model, *flags)
+    return model
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    if len(sys.argv) != 5:
         sys.exit(__doc__)
     setting = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
     few(*setting)
-    for genre in sys.argv[5:]:
+    for genre in ("blog", "travel"):
         many(*setting, Path(sys.argv[4]), genre)
+    many(*setting, without_wikipedia(*setting[:2]), "wiki")

@@ -7,7 +7,6 @@ use talweg_text::words::{Token, tokens};
 use talweg_train::{Ending, Optimizer, Schedule, Stage, Task, TrainError, TrainingPlan};
 
 use super::data::Data;
-use super::recipe::knob;
 use super::tasks::{Cutting, Examples, Labelling, Marked, accuracy, boundary_f1};
 use crate::ensemble::Ensemble;
 use crate::language::WordCounts;
@@ -25,6 +24,10 @@ const LONGEST_PASSAGE: usize = 32;
 /// An encoder learns better from a batch of more documents still.
 const LONGEST_FINE_TUNING_PASSAGE: usize = 16;
 const FINE_TUNING_EPOCHS: f64 = 4.0;
+const LONGEST_CORRECTED_PASSAGE: usize = 8;
+const CORRECTION_EPOCHS: f64 = 6.0;
+/// How firmly a blank row of a corrected table holds the model to its former answer.
+const UNCHECKED_WEIGHT: f32 = 0.5;
 /// In tokens.
 const SEGMENTER_WINDOW: usize = 64;
 const SEGMENTER_BATCH: usize = 1536;
@@ -129,8 +132,8 @@ impl<'a> Dataset<'a> {
             (&self.clauses[0], ensemble.reach().size.min(longest));
         let (examples, weight) = match settings.training.is_corrected {
             true => (
-                Examples::of_corrections(&self.clauses[0], size.min(knob("CP", 8.0) as usize)),
-                knob("CW", 0.3) as f32,
+                Examples::of_corrections(&self.clauses[0], size.min(LONGEST_CORRECTED_PASSAGE)),
+                UNCHECKED_WEIGHT,
             ),
             false => (
                 Examples::new(run, size, |at| {
@@ -192,7 +195,7 @@ impl<'a> Dataset<'a> {
                 stage.steps = self.run.options.steps_for(
                     task.examples(),
                     stage.schedule.batch_size,
-                    knob("CE", 5.0),
+                    CORRECTION_EPOCHS,
                 );
             }
             stage.schedule.seed = stage.schedule.seed.wrapping_add(index as u64);

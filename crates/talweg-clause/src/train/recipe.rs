@@ -11,6 +11,7 @@ use crate::{Recipe, Settings};
 /// With fewer clauses, batches shrink so that an epoch keeps this many.
 const LEAST_BATCHES: usize = 16;
 const AMPLE_CORRECTIONS: f32 = 500.0;
+const FULL_CORRECTION_PACE: f32 = 0.2;
 
 fn learning_rate(family: Family, optimizer: Optimizer) -> f32 {
     match optimizer {
@@ -49,26 +50,14 @@ pub(super) fn chosen(
 }
 
 pub(super) fn for_corrections(options: &TrainOptions, base: &Settings) -> Recipe {
-    as_asked(
-        options,
-        Recipe {
-            learning_rate: knob("CLR", 3e-3) as f32,
-            batch_size: 128,
-            dropout: 0.2,
-            ..base.recipe
-        },
-    )
+    as_asked(options, Recipe { learning_rate: 3e-3, batch_size: 128, dropout: 0.2, ..base.recipe })
 }
 
 /// Small steps keep the model near what it was. They shrink where there are few `corrections`, and
 /// where there is little `agreement` between the table and the model to hold it in place.
 pub(super) fn pace_of_corrections(corrections: usize, agreement: f32) -> f32 {
-    let evidence = (corrections as f32 / AMPLE_CORRECTIONS).min(1.0).powf(knob("CX", 0.5) as f32);
-    knob("CPACE", 0.2) as f32 * evidence * agreement.max(0.1).powi(2)
-}
-
-pub(super) fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |own| own.parse().unwrap())
+    let evidence = (corrections as f32 / AMPLE_CORRECTIONS).min(1.0).sqrt();
+    FULL_CORRECTION_PACE * evidence * agreement.max(0.1).powi(2)
 }
 
 /// Near `usual`, in all that `options` leave open.
