@@ -1,4 +1,4 @@
-"""Installs the last commit in each way that users do, outside the checkout, and trains with it.
+"""Installs the last commit in each way that users do, outside the checkout, and tries it.
 
 Each way is a release build of its own. CARGO_PROFILE_RELEASE_OPT_LEVEL=0 makes those several times
 as quick, and a CARGO_TARGET_DIR lets them share some of the work. Needs cargo 1.90 or newer.
@@ -17,6 +17,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TRAIN = "lm train train.txt -o model.talweg --steps 40 --batch-size 64 --quiet"
+FILTER = "lm filter -m model.talweg crawl.jsonl --keep 40 --quiet"
+PROSE = ["prose", "wrapped", "prose", "prose"]
 # A model that had learnt nothing would come near the size of its vocabulary.
 MOST_PERPLEXITY = 100
 PYTHON_JOB = """
@@ -54,13 +56,15 @@ def clone(folder: Path) -> Path:
 
 def program_job(folder: Path, program: Path) -> float:
     run(folder, program, *TRAIN.split())
+    kept = run(folder, program, *FILTER.split()).splitlines()
+    if [json.loads(line)["kind"] for line in kept] != PROSE:
+        sys.exit(f"the filter has kept {kept}")
     figures = run(folder, program, "lm", "eval", "-m", "model.talweg", "test.txt", "--json")
     return float(json.loads(figures)["perplexity"])
 
 
-def pip_jobs(folder: Path, package: object) -> list[float]:
-    programs = environment(folder / "user")
-    run(folder, programs / "pip", "install", "--quiet", package)
+def pip_jobs(folder: Path, programs: Path, *packages: object) -> list[float]:
+    run(folder, programs / "pip", "install", "--quiet", *packages)
     own = float(run(folder, programs / "python", "-c", PYTHON_JOB))
     return [program_job(folder, programs / "talweg"), own]
 
@@ -70,11 +74,19 @@ def wheel(folder: Path) -> list[float]:
     run(folder, pip, "wheel", "--quiet", "--no-deps", source)
     shutil.rmtree(source, ignore_errors=True)
     [built] = folder.glob("talweg-*-abi3-*.whl")
-    return pip_jobs(folder, built)
+    return pip_jobs(folder, environment(folder / "user"), built)
+
+
+def sdist(folder: Path) -> list[float]:
+    builder, source = environment(folder / "builder"), clone(folder)
+    run(folder, builder / "pip", "install", "--quiet", "maturin")
+    run(source, builder / "maturin", "sdist", "--out", folder)
+    shutil.rmtree(source, ignore_errors=True)
+    return pip_jobs(folder, environment(folder / "user"), *folder.glob("talweg-*.tar.gz"))
 
 
 def pip_git(folder: Path) -> list[float]:
-    return pip_jobs(folder, f"git+{ROOT.as_uri()}")
+    return pip_jobs(folder, environment(folder / "user"), f"git+{ROOT.as_uri()}")
 
 
 def cargo_git(folder: Path) -> list[float]:
@@ -110,18 +122,21 @@ def crates(folder: Path) -> list[float]:
     return [program_job(folder, built / "talweg"), float(run(folder, built / "user"))]
 
 
+def check_jobs(name: str, perplexities: list[float]) -> None:
+    print(f"{name}: perplexity", *(f"{own:.1f}" for own in perplexities), flush=True)
+    if not max(perplexities) < MOST_PERPLEXITY:
+        sys.exit(f"{name} has learnt nothing")
+
+
 def main() -> None:
-    ways = {"wheel": wheel, "pip-git": pip_git, "cargo-git": cargo_git, "crates": crates}
+    jobs = (wheel, sdist, pip_git, cargo_git, crates)
+    ways = {own.__name__.replace("_", "-"): own for own in jobs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ways", nargs="+", choices=ways, default=ways)
     for name in parser.parse_args().ways:
         with tempfile.TemporaryDirectory() as folder:
-            for sample in ("train.txt", "test.txt"):
-                shutil.copy(ROOT / "samples" / sample, folder)
-            perplexities = ways[name](Path(folder))
-        print(f"{name}: perplexity", *(f"{own:.1f}" for own in perplexities), flush=True)
-        if not max(perplexities) < MOST_PERPLEXITY:
-            sys.exit(f"{name} has learnt nothing")
+            shutil.copytree(ROOT / "samples", folder, dirs_exist_ok=True)
+            check_jobs(name, ways[name](Path(folder)))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,11 @@ def main() -> int:
     # Python's own handler would wait until the command is over.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.main(["talweg", *sys.argv[1:]])
+    arguments = sys.argv[1:]
+    # The shells of Windows leave wildcards to the program.
+    if sys.platform == "win32":
+        arguments = _native.process_arguments()[len(sys.orig_argv) - len(arguments) :]
+    return _native.main(["talweg", *arguments])
 
 
 if __name__ == "__main__":

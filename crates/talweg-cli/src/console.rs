@@ -36,8 +36,10 @@ pub struct ColorFlag {
 impl ColorFlag {
     pub fn is_on(&self) -> bool {
         let is_allowed = std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
+        // A console of Windows prints the codes of colours as text, until it is asked not to.
+        let has_colors = anstyle_query::windows::enable_ansi_colors().unwrap_or(true);
         match self.color {
-            ColorChoice::Auto => io::stdout().is_terminal() && is_allowed,
+            ColorChoice::Auto => io::stdout().is_terminal() && is_allowed && has_colors,
             choice => choice == ColorChoice::Always,
         }
     }

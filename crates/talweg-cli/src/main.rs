@@ -12,5 +12,6 @@ fn main() -> ExitCode {
     unsafe {
         talweg::keep_candle_on_our_threads();
     }
-    talweg_cli::main(std::env::args_os()).into()
+    // The shells of Windows leave wildcards to the program.
+    talweg_cli::main(wild::args_os()).into()
 }

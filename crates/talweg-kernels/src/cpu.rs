@@ -57,8 +57,11 @@ impl Cpu {
                 all.extend(Bf16Unit::detect().map(|unit| Self { bf16: Some(unit), ..best }));
             }
         }
-        #[cfg(not(target_arch = "x86_64"))]
-        all.extend(Some(Self::plain(Arch::new())).filter(|cpu| cpu.name() != "portable"));
+        #[cfg(target_arch = "aarch64")]
+        if let Some(arch) = pulp::aarch64::Neon::try_new().map(Arch::Neon) {
+            let units = [Int8Unit::neon(), Int8Unit::dot_product()].into_iter().flatten();
+            all.extend(units.map(|unit| Self { int8: Some(unit), ..Self::plain(arch) }));
+        }
         all
     }
 
@@ -95,6 +98,8 @@ impl Cpu {
             Arch::V4(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Arch::V3(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(_) if self.int8.is_some_and(Int8Unit::is_dot_product) => "neon-dotprod",
             #[cfg(target_arch = "aarch64")]
             Arch::Neon(_) => "neon",
             _ => "portable",

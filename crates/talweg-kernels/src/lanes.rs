@@ -142,7 +142,7 @@ pub fn blend<S: Simd>(simd: S, (kept, total): (f32, &mut [f32]), (scale, values)
     }
 }
 
-/// Asks for the cache line of the value `_at`, and does not wait for it. Only x86-64 does so.
+/// Asks for the cache line of the value `_at`, and does not wait for it.
 #[inline(always)]
 pub fn prefetch<T>(_values: &[T], _at: usize) {
     #[cfg(target_arch = "x86_64")]
@@ -151,6 +151,16 @@ pub fn prefetch<T>(_values: &[T], _at: usize) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(_values.as_ptr().wrapping_add(_at).cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    #[allow(unsafe_code)]
+    // SAFETY: so has every ARM64 processor this one.
+    unsafe {
+        std::arch::asm!(
+            "prfm pldl1keep, [{place}]",
+            place = in(reg) _values.as_ptr().wrapping_add(_at),
+            options(readonly, nostack, preserves_flags),
+        );
     }
 }
 

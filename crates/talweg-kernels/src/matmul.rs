@@ -8,7 +8,6 @@ mod bf16;
 mod float;
 #[cfg(target_arch = "x86_64")]
 mod int16;
-#[cfg(target_arch = "x86_64")]
 mod int8;
 mod peak;
 mod prepared;
@@ -16,12 +15,12 @@ mod prepared;
 use std::ops::Range;
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(crate) use absent::{Bf16Unit, Blocks, Int8Unit, Int16Unit, Panels, Quantized};
+pub(crate) use absent::{Bf16Unit, Blocks, Int16Unit, Panels};
+pub(crate) use int8::{Int8Unit, Quantized};
 pub use prepared::Prepared;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {
     bf16::{Bf16Unit, Panels},
-    int8::{Int8Unit, Quantized},
     int16::{Blocks, Int16Unit},
 };
 

@@ -167,7 +167,6 @@ proptest! {
     }
 
     #[test]
-    #[cfg_attr(not(target_arch = "x86_64"), ignore = "the int8 matmul needs AVX2")]
     fn an_int8_matmul_is_exact_on_its_levels(shape in (1..40usize, 1..150usize, 1..110usize), turned: bool, extreme: bool) {
         check_quantized_matmul(shape, turned, extreme);
     }

@@ -42,4 +42,10 @@ mod _native {
     fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
         py.detach(|| talweg_cli::main(arguments))
     }
+
+    /// The interpreter's own arguments. On Windows, wildcards outside quotes are expanded.
+    #[pyfunction]
+    fn process_arguments() -> Vec<std::ffi::OsString> {
+        wild::args_os().collect()
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,11 @@ impl Weights {
             for model in &mut stored.models {
                 let name = model.path.file_name().unwrap_or_default();
                 let whole = folder_of(&model.path).canonicalize()?.join(name);
-                model.path = whole.strip_prefix(&folder).unwrap_or(&whole).into();
+                model.path = match whole.strip_prefix(&folder) {
+                    // Every system reads a slash.
+                    Ok(below) => below.to_string_lossy().replace(MAIN_SEPARATOR, "/").into(),
+                    Err(_) => whole,
+                };
             }
             writeln!(out, "{}", serde_json::to_string_pretty(&stored)?)
         })?)

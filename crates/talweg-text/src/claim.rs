@@ -11,7 +11,9 @@ use crate::{WriteError, folder_of};
 pub struct Claim {
     output: PathBuf,
     locked: File,
-    follows_killed_run: bool,
+    /// The stamp of the file at `output`, if a killed run was to replace that. It is read before the
+    /// lock is taken, since on Windows a lock keeps out readers too.
+    outdated: Option<String>,
 }
 
 impl Claim {
@@ -19,10 +21,17 @@ impl Claim {
     pub fn new(output: &Path, others: &[&Path]) -> Result<Self, WriteError> {
         let path = lock_path(output);
         let unwritable = |source| WriteError::Io { path: output.into(), source };
-        let follows_killed_run = Self::was_to_be_replaced(output);
-        let claim = |locked| Self { output: output.into(), locked, follows_killed_run };
+        let noted = fs::read_to_string(&path).unwrap_or_default();
+        let outdated = stamp(output).filter(|stamp| noted.lines().any(|line| line == stamp));
+        let claim = |locked| Self { output: output.into(), locked, outdated };
         let locked = loop {
-            let file = File::options().append(true).create(true).open(&path).map_err(unwritable)?;
+            // Windows locks no file that is open for appending alone.
+            let file = File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(&path)
+                .map_err(unwritable)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => return Err(WriteError::Claimed(output.into())),
                 // Some cluster file systems have no locks, and training must still work there.
@@ -51,17 +60,16 @@ impl Claim {
         noted.map_err(|source| WriteError::Io { path: self.output.clone(), source })
     }
 
-    /// Whether a run that started afresh was killed before it could replace the file at `output`.
-    pub fn was_to_be_replaced(output: &Path) -> bool {
-        let noted = fs::read_to_string(lock_path(output)).unwrap_or_default();
-        stamp(output).is_some_and(|stamp| noted.lines().any(|line| line == stamp))
+    /// Whether a run that started afresh was killed before it could replace the file now at the output.
+    pub fn was_to_be_replaced(&self) -> bool {
+        self.outdated.is_some() && self.outdated == stamp(&self.output)
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
         // A run that fails must not wipe out what the killed one has noted.
-        if !(self.follows_killed_run && Self::was_to_be_replaced(&self.output)) {
+        if !self.was_to_be_replaced() {
             // One that stays does no harm, since it is the lock that counts.
             _ = fs::remove_file(lock_path(&self.output));
         }

@@ -39,8 +39,8 @@ fn with_extension(model: &Path, extension: &str) -> PathBuf {
 
 /// What `--resume` goes on from: the checkpoint, or else the model, unless that is older than a
 /// run that was killed before its first checkpoint.
-pub(crate) fn path_to_resume(model: &Path) -> Option<PathBuf> {
-    let finished = (!Claim::was_to_be_replaced(model)).then(|| model.to_owned());
+pub(crate) fn path_to_resume(model: &Path, claim: &Claim) -> Option<PathBuf> {
+    let finished = (!claim.was_to_be_replaced()).then(|| model.to_owned());
     [checkpoint_path(model)].into_iter().chain(finished).find(|path| path.exists())
 }
 

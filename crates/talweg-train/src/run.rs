@@ -25,7 +25,7 @@ pub struct Run<'a> {
     curves: Mutex<Vec<Series>>,
     /// Of the preparation that is done.
     fifths: AtomicU32,
-    _claim: Claim,
+    claim: Claim,
     _interruption: InterruptionGuard,
 }
 
@@ -75,7 +75,7 @@ impl<'a> Run<'a> {
             clock,
             curves: Mutex::default(),
             fifths: AtomicU32::new(0),
-            _claim: claim,
+            claim,
             _interruption: interruption.enter(),
         })
     }
@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
 
     /// [`Run::checkpoint`], or else the finished model, for a task that can train that further.
     pub fn checkpoint_or_model(&self) -> Option<PathBuf> {
-        path_to_resume(&self.options.output).filter(|_| self.options.resume)
+        path_to_resume(&self.options.output, &self.claim).filter(|_| self.options.resume)
     }
 
     /// For a run that has found nothing to go on from.

@@ -32,6 +32,8 @@ mod tools_files;
 mod translation;
 mod untidy;
 mod wer;
+#[cfg(windows)]
+mod windows;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -40,6 +40,7 @@ fn a_ranking_is_never_applied_to_other_documents() {
         child.stdout.as_mut().unwrap().read_exact(&mut first).unwrap();
         folder.write(if is_renamed { "new" } else { "pool" }, &other);
         if is_renamed {
+            fs::rename(folder.path("pool"), folder.path("old")).unwrap();
             fs::rename(folder.path("new"), folder.path("pool")).unwrap();
         }
         let output = child.wait_with_output().unwrap();

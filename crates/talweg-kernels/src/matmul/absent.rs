@@ -1,7 +1,6 @@
-//! Other architectures than x86-64 have only the f32 matmul.
+//! Other architectures than x86-64 train with the f32 matmul alone.
 
 use super::Matrix;
-use crate::Cpu;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Bf16Unit {}
@@ -17,24 +16,6 @@ impl Bf16Unit {
     }
 
     pub(super) fn matmul_with(self, _: &mut [f32], _: Matrix, _: &Panels, _: usize) {
-        match self {}
-    }
-
-    pub(super) fn spin(self) -> usize {
-        match self {}
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Int8Unit {}
-pub(crate) struct Quantized;
-
-impl Int8Unit {
-    pub(super) fn prepare(self, _: Matrix) -> Quantized {
-        match self {}
-    }
-
-    pub(super) fn matmul_with(self, _: Cpu, _: &mut [f32], _: &[f32], _: &Quantized) {
         match self {}
     }
 

@@ -1,4 +1,4 @@
-//! The int8 matmul, for scoring: AVX-512 VNNI, AVX-512 and AVX2.
+//! The int8 matmul, for scoring: AVX-512 VNNI, AVX-512, AVX2, and NEON with and without dot products.
 //!
 //! An instruction multiplies four unsigned bytes of a row of `a` by four signed bytes of each column
 //! of `b`. Without VNNI, pairs of products are added in 16 bits first. So `a` has only 7 bits, with
@@ -6,13 +6,16 @@
 //!
 //! AVX2 goes on adding in 16 bits, through a *block* of depths. A sum has *half* of it: the first or
 //! the last two of each four. The steps keep the Euclidean length of each half so small that by Cauchy
-//! and Schwarz the sum fits. All three instruction sets round so, and give the same result.
+//! and Schwarz the sum fits. All the instruction sets round so, and give the same result.
 
+#[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 
-use std::arch::x86_64::*;
 use std::cell::RefCell;
-use std::hint::black_box;
 
 use super::peak::{SUMS, TURNS};
 use super::{Aligned, Matrix};
@@ -36,12 +39,19 @@ pub(crate) struct Int8Unit(Instructions);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Instructions {
+    #[cfg(target_arch = "x86_64")]
     Avx2,
+    #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(target_arch = "x86_64")]
     Vnni,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+    #[cfg(target_arch = "aarch64")]
+    DotProduct,
 }
 
-/// The right side, in strips of two vectors of columns. Zeros fill the edges.
+/// The right side, in strips of a few vectors of columns. Zeros fill the edges.
 pub(crate) struct Quantized {
     shape: [usize; 2],
     /// For each strip and each four depths, those bytes of each column.
@@ -50,6 +60,7 @@ pub(crate) struct Quantized {
     /// The sum of each column's levels.
     offsets: Vec<i32>,
     /// For each strip, block, column and half: what takes the offset of `a` out of its 16-bit sum.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     starts: Vec<i16>,
 }
 
@@ -61,6 +72,7 @@ struct Left {
     scales: Vec<(f32, i32)>,
 }
 
+#[cfg(target_arch = "x86_64")]
 impl Int8Unit {
     pub fn avx2() -> Option<Self> {
         is_x86_feature_detected!("avx2").then_some(Self(Instructions::Avx2))
@@ -78,9 +90,57 @@ impl Int8Unit {
     pub fn is_vnni(self) -> bool {
         self.0 == Instructions::Vnni
     }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Int8Unit {
+    pub fn neon() -> Option<Self> {
+        std::arch::is_aarch64_feature_detected!("neon").then_some(Self(Instructions::Neon))
+    }
+
+    pub fn dot_product() -> Option<Self> {
+        std::arch::is_aarch64_feature_detected!("dotprod").then_some(Self(Instructions::DotProduct))
+    }
+
+    pub fn is_dot_product(self) -> bool {
+        self.0 == Instructions::DotProduct
+    }
+}
+
+/// The functions of one instruction set. They are safe to call where it is present.
+struct Kernel {
+    strip: usize,
+    matmul: unsafe fn(&mut [f32], &Left, &Quantized),
+    spin: unsafe fn() -> usize,
+}
+
+impl Int8Unit {
+    fn kernel(self) -> Kernel {
+        macro_rules! of {
+            ($file:ident $(:: $variant:ident)?) => {
+                Kernel {
+                    strip: $file::STRIP,
+                    matmul: $file$(::$variant)?::matmul,
+                    spin: $file$(::$variant)?::spin,
+                }
+            };
+        }
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => of!(avx2),
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512 => of!(avx512::plain),
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Vnni => of!(avx512::vnni),
+            #[cfg(target_arch = "aarch64")]
+            Instructions::Neon => of!(neon::plain),
+            #[cfg(target_arch = "aarch64")]
+            Instructions::DotProduct => of!(neon::dot_product),
+        }
+    }
 
     pub(super) fn prepare(self, b: Matrix) -> Quantized {
-        let strip = if self.0 == Instructions::Avx2 { avx2::STRIP } else { 32 };
+        let strip = self.kernel().strip;
         let (quads, width) = (b.rows.div_ceil(QUAD), b.columns.next_multiple_of(strip));
         let (mut scales, mut offsets) = (vec![0.0f32; width], vec![0; width]);
         let (mut bytes, (down, across)) = (Aligned::zeros(quads * width), b.strides());
@@ -121,25 +181,13 @@ impl Int8Unit {
         LEFT.with_borrow_mut(|left| {
             left.quantize(cpu, a, b.shape[0]);
             // SAFETY: `self` exists only where the features of its function were found.
-            unsafe {
-                match self.0 {
-                    Instructions::Avx2 => avx2::matmul(out, left, b),
-                    Instructions::Avx512 => avx512::matmul(out, left, b),
-                    Instructions::Vnni => vnni::matmul(out, left, b),
-                }
-            }
+            unsafe { (self.kernel().matmul)(out, left, b) }
         });
     }
 
     pub(super) fn spin(self) -> usize {
         // SAFETY: as in `matmul_with`.
-        unsafe {
-            match self.0 {
-                Instructions::Avx2 => avx2::spin(),
-                Instructions::Avx512 => avx512::spin(),
-                Instructions::Vnni => vnni::spin(),
-            }
-        }
+        unsafe { (self.kernel().spin)() }
     }
 }
 
@@ -190,77 +238,3 @@ fn restore(out: &mut [f32], sums: &[i32], (scale, zero): (f32, i32), columns: (&
         *out = (sum - ((ZERO * offset) & mask)) as f32 * own * scale;
     }
 }
-
-/// Defines the matmul on vectors of `$lanes` columns, in tiles of `$rows` rows. `$add` is `$sum` plus
-/// the products of four unsigned bytes of `$a` and four signed ones of `$b`.
-macro_rules! instruction_set {
-    (
-        $name:ident, $features:literal, $vector:ty, $lanes:literal, $rows:literal,
-        |$sum:ident, $a:ident, $b:ident| $add:expr
-    ) => {
-        mod $name {
-            use super::*;
-
-            #[target_feature(enable = $features)]
-            pub(super) fn spin() -> usize {
-                let $b: $vector = black_box(bytemuck::cast([1i32; $lanes]));
-                let mut sums = black_box([$b; SUMS]);
-                for _ in 0..TURNS {
-                    for place in &mut sums {
-                        let ($sum, $a) = (*place, *place);
-                        *place = $add;
-                    }
-                }
-                black_box(sums);
-                TURNS * SUMS * 2 * QUAD * $lanes
-            }
-
-            #[target_feature(enable = $features)]
-            pub(super) fn matmul(out: &mut [f32], a: &Left, b: &Quantized) {
-                const STRIP: usize = 2 * $lanes;
-                let (quads, width) = (b.shape[0].div_ceil(QUAD), b.shape[1]);
-                let strips =
-                    bytemuck::cast_slice::<_, $vector>(b.bytes.values()).as_chunks::<2>().0;
-                let (scales, offsets) =
-                    (b.scales.as_chunks::<STRIP>().0, b.offsets.as_chunks::<STRIP>().0);
-                for (index, (scales, offsets)) in scales.iter().zip(offsets).enumerate() {
-                    let strip = &strips[index * quads..][..quads];
-                    for (first, out) in (0..).step_by($rows).zip(out.chunks_mut($rows * width)) {
-                        // Missing rows repeat the last, and their sums are dropped.
-                        let mut rows = [&a.quads[..0]; $rows];
-                        for (row, own) in rows.iter_mut().enumerate() {
-                            *own =
-                                &a.quads[(first + row).min(a.scales.len() - 1) * quads..][..quads];
-                        }
-                        let mut sums = [[bytemuck::cast::<_, $vector>([0i32; $lanes]); 2]; $rows];
-                        for (at, vectors) in strip.iter().enumerate() {
-                            for (sums, row) in sums.iter_mut().zip(rows) {
-                                let $a: $vector = bytemuck::cast([row[at]; $lanes]);
-                                for (place, &$b) in sums.iter_mut().zip(vectors) {
-                                    let $sum = *place;
-                                    *place = $add;
-                                }
-                            }
-                        }
-                        let sums: &[[i32; STRIP]; $rows] = bytemuck::cast_ref(&sums);
-                        for (at, (sums, &scale)) in sums.iter().zip(&a.scales[first..]).enumerate()
-                        {
-                            let row = &mut out[at * width..][index * STRIP..width];
-                            match row.first_chunk_mut::<STRIP>() {
-                                Some(whole) => restore(whole, sums, scale, (offsets, scales)),
-                                None => restore(row, sums, scale, (offsets, scales)),
-                            }
-                        }
-                    }
-                }
-            }
-        }
-    };
-}
-
-instruction_set!(avx512, "avx512bw", __m512i, 16, 8, |sum, a, b| {
-    _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1)))
-});
-instruction_set!(vnni, "avx512bw,avx512vnni", __m512i, 16, 8, |sum, a, b| {
-    _mm512_dpbusd_epi32(sum, a, b)
-});

@@ -47,7 +47,7 @@ impl Speed {
             "avx512" | "avx512-vnni" => 70e9,
             "avx2" if engine.cpu.uses_int16() => 58e9,
             "avx2" => 45e9,
-            "neon" => 25e9,
+            "neon" | "neon-dotprod" => 25e9,
             _ => 6e9,
         };
         // Many threads wait for memory and for one another, and often share their cores.

@@ -47,6 +47,7 @@ impl TemporaryFile {
         output: &Path,
         permissions: Option<Permissions>,
     ) -> Result<Self, WriteError> {
+        #[cfg_attr(not(unix), allow(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         if permissions.is_none() {
@@ -93,8 +94,23 @@ impl TemporaryFile {
     pub(super) fn replace(self, output: &Path) -> io::Result<()> {
         // Without this, a power cut could keep the new name and lose the data.
         self.file().sync_all()?;
-        self.file.persist(destination(output))?;
-        Ok(())
+        let (_, path) = self.file.keep()?;
+        move_over(&path, &destination(output)).inspect_err(|_| _ = fs::remove_file(&path))
+    }
+}
+
+/// Windows may refuse to replace a file that another job has open or mapped, but lets it move aside.
+fn move_over(new: &Path, old: &Path) -> io::Result<()> {
+    match fs::rename(new, old) {
+        Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
+            let aside = new.with_extension("old.tmp");
+            fs::rename(old, &aside).map_err(|_| error)?;
+            fs::rename(new, old).inspect_err(|_| _ = fs::rename(&aside, old))?;
+            // If it stays, the next claim of this output removes it.
+            _ = fs::remove_file(aside);
+            Ok(())
+        }
+        result => result,
     }
 }
 

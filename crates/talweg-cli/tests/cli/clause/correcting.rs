@@ -90,8 +90,9 @@ fn a_student_learns_from_probabilities() {
     };
     folder.write("mixed.jsonl", lines((0..40).flat_map(rows)));
     folder.run("clause train mixed.jsonl --distill -o m --hidden 8 --networks 1 --no-segmenter --steps 300");
-    let found = folder.probabilities("m", [json!({"text": "mill weir"})]);
-    assert!(found[0][1] > 0.7, "{found:?}");
+    let found = folder
+        .probabilities("m", ["river", "ferry", "mill weir"].map(|text| json!({"text": text})));
+    assert!((found[2][1] - 0.8).abs() < 0.05, "{found:?}");
 }
 
 #[test]

@@ -37,7 +37,16 @@ impl Hub {
     fn train(&self, folder: &Folder, encoder: &str, variables: &[(&str, &str)]) -> (bool, String) {
         let mut command = folder
             .command(&format!("clause train klauseln.csv -o m --steps 1 --encoder {encoder}"));
-        command.env_clear().env("HF_ENDPOINT", &self.endpoint).env("HF_HOME", folder.path("hf"));
+        // A program does not start on Windows without some of the others.
+        let is_for_hubs = |name: &String| {
+            ["HF_", "HUGGING", "TRANSFORMERS", "PROXY"]
+                .iter()
+                .any(|own| name.to_uppercase().contains(own))
+        };
+        for name in std::env::vars().map(|(name, _)| name).filter(is_for_hubs) {
+            command.env_remove(name);
+        }
+        command.env("HF_ENDPOINT", &self.endpoint).env("HF_HOME", folder.path("hf"));
         let output = command.envs(variables.iter().copied()).output().unwrap();
         (output.status.success(), String::from_utf8(output.stderr).unwrap())
     }
