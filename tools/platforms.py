@@ -65,8 +65,10 @@ def arm(folder: Path) -> None:
     # With the program among the packages, its dependencies are not built a second time.
     packages = [f"--package=talweg-{name}" for name in ("cli", "kernels", "nn")]
     tests = [f"--test={name}" for name in ("kernels", "twins", "parts", "pytorch", "file")]
+    (libraries,) = (PREFIX / "lib" / "gcc" / C_TOOLS[ARM]).iterdir()
+    system = ["-L", str(PREFIX / C_TOOLS[ARM] / "sysroot"), "-E", f"LD_LIBRARY_PATH={libraries}"]
     for core in ARM_CORES:
-        qemu = ["qemu-aarch64", "-cpu", core, "-L", str(PREFIX / C_TOOLS[ARM] / "sysroot")]
+        qemu = ["qemu-aarch64", "-cpu", core, *system]
         runner = {"CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER": " ".join(qemu)}
         variables = variables_for(ARM) | runner
         run("cargo", "test", "--release", "--locked", *packages, *tests, variables=variables)

@@ -28,6 +28,9 @@ def install() -> None:
     c = [f"gcc_impl_linux-{own}=14" for own in ("64", "aarch64")]
     c += [f"sysroot_linux-{own}={GLIBC}" for own in ("64", "aarch64")]
     run("micromamba", "create", "--quiet", "--yes", "-p", PREFIX, "-c", "conda-forge", *rust, *c)
+    # With these, a program would look for its libraries in this folder, on every user's machine.
+    for specs in PREFIX.glob("lib/gcc/*/*/specs"):
+        specs.unlink()
 
 
 def variables_for(target: str) -> dict[str, str]:

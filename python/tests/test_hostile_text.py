@@ -59,7 +59,7 @@ PRINTING = [
     "tm score -m @tm --source test.txt --target test.txt",
     "wer score checked.jsonl --show-errors",
     "wer predict -m @wer checked.jsonl",
-    "clause tag -m @clause test.txt",
+    "clause tag -m @clause test.txt --any-language",
     "read answer -m @read asked.jsonl",
     "read answer -m @read asked.jsonl --csv",
     "lm eval -m @missing test.txt",
