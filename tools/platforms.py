@@ -110,9 +110,8 @@ def windows(folder: Path) -> None:
 
 def mac(_: Path) -> None:
     """The Rust alone. Compiling the C libraries, and linking, need Apple's SDK."""
-    libraries = ("lzma", "mimalloc", "ring_core_0_17_14_", "zstd")
-    unbuilt = (f"--config=target.{MAC}.{name}.rustc-link-lib=[]" for name in libraries)
-    run("cargo", "check", "--release", "--locked", *unbuilt, variables=variables_for(MAC))
+    idle = {f"{tool}_{MAC}": "true" for tool in ("CC", "AR")}
+    run("cargo", "check", "--release", "--locked", variables=variables_for(MAC) | idle)
 
 
 if __name__ == "__main__":
