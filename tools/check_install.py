@@ -1,7 +1,8 @@
 """Installs the last commit in each way that users do, outside the checkout, and tries it.
 
 Each way is a release build of its own. CARGO_PROFILE_RELEASE_OPT_LEVEL=0 makes those several times
-as quick, and a CARGO_TARGET_DIR lets them share some of the work. Needs cargo 1.90 or newer.
+as quick. Set no CARGO_TARGET_DIR, or one way may pass on the build of another.
+Needs cargo 1.90 or newer.
 """
 
 import argparse
