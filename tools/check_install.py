@@ -2,7 +2,6 @@
 
 Each way is a release build of its own. CARGO_PROFILE_RELEASE_OPT_LEVEL=0 makes those several times
 as quick. Set no CARGO_TARGET_DIR, or one way may pass on the build of another.
-Needs cargo 1.90 or newer.
 """
 
 import argparse
