@@ -177,9 +177,12 @@ impl Analysis {
         if clauses < corpus.entries.len() {
             session.warn(Warning::Uncounted(corpus.entries.len() - clauses));
         }
-        options.table.iter().try_for_each(|path| counts::save_table(path, corpus, labelled))?;
+        let documents = Counts::of_documents(corpus, labelled);
+        if let Some(path) = &options.table {
+            counts::save_table(path, &documents, corpus, labelled)?;
+        }
 
-        let (gold, documents) = (corpus.labels().count(), Counts::of_documents(corpus, labelled));
+        let gold = corpus.labels().count();
         let predicted = clauses - gold;
         let mut rows = vec![("data", name), ("clauses", count(clauses))];
         rows.extend(options.model.iter().map(|model| ("model", model.to_string())));

@@ -154,7 +154,7 @@ pub fn prefetch<T>(_values: &[T], _at: usize) {
     }
     #[cfg(target_arch = "aarch64")]
     #[allow(unsafe_code)]
-    // SAFETY: so has every ARM64 processor this one.
+    // SAFETY: every ARM64 processor has this instruction, which is a hint and faults nowhere.
     unsafe {
         std::arch::asm!(
             "prfm pldl1keep, [{place}]",

@@ -2,7 +2,7 @@
 
 mod summary;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -14,7 +14,8 @@ use talweg_nn::graph;
 use talweg_nn::random::{Shuffle, generator};
 use talweg_report::Report;
 use talweg_session::{ModelRef, Session};
-use talweg_text::{Input, names};
+use talweg_text::Input;
+use talweg_text::names::Spellings;
 
 use crate::answering::Doubts;
 use crate::batch::Query;
@@ -164,23 +165,20 @@ pub fn evaluate(options: &EvalOptions, session: &Session) -> Result<Evaluation> 
 
 /// Of the answers that are ever true or given, in the order of their names.
 fn confusion(model: &Reader, corpus: &Corpus, answers: &[(Answer, bool)]) -> Option<Confusion> {
-    let written = |question: &Question| question.answer.map(|own| corpus.text(own));
-    let known = model.settings.answers.iter().map(String::as_str);
-    let mut spellings = HashMap::new();
-    for name in known.chain(corpus.questions.iter().filter_map(written)) {
-        spellings.entry(names::key(name)).or_insert(name);
+    if model.settings.is_cloze {
+        return None;
     }
-    let truth = |question: &Question| spellings.get(&names::key(written(question)?)).copied();
-    let pairs = corpus
-        .questions
-        .iter()
-        .zip(answers)
-        .filter_map(|(question, own)| Some([truth(question)?, &own.0.text]));
-    let classes = Vec::from_iter(BTreeSet::from_iter(pairs.clone().flatten()));
-    let places =
-        pairs.map(|pair| pair.map(|name| classes.partition_point(|&other| other < name)).into());
-    let is_useful = !model.settings.is_cloze && classes.len() <= MOST_ANSWERS_COMPARED;
-    is_useful.then(|| Confusion::new(classes.iter().map(|&name| name.into()).collect(), places))
+    let mut spellings = Spellings::default();
+    model.settings.answers.iter().for_each(|known| _ = spellings.usual(known));
+    let pair = |(question, own): (&Question, &(Answer, bool))| {
+        Some([spellings.usual(corpus.text(question.answer?)), own.0.text.clone()])
+    };
+    let pairs: Vec<_> = corpus.questions.iter().zip(answers).filter_map(pair).collect();
+    let classes = Vec::from_iter(BTreeSet::from_iter(pairs.iter().flatten()));
+    let place = |name: &String| classes.partition_point(|&other| other < name);
+    let places = pairs.iter().map(|[truth, given]| (place(truth), place(given)));
+    (classes.len() <= MOST_ANSWERS_COMPARED)
+        .then(|| Confusion::new(classes.iter().copied().cloned().collect(), places))
 }
 
 impl Evaluation {

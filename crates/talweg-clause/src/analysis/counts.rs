@@ -67,11 +67,11 @@ impl Counts {
 /// A row for each document, for each genre, and for the whole.
 pub(super) fn save_table(
     path: &Path,
+    documents: &[Counts],
     corpus: &Corpus,
     labelled: Labelled,
 ) -> Result<(), WriteError> {
-    let mut records: Vec<_> =
-        Counts::of_documents(corpus, labelled).iter().map(|own| own.record("document")).collect();
+    let mut records: Vec<_> = documents.iter().map(|own| own.record("document")).collect();
     for (genre, indices) in by_genre(corpus) {
         records.push(
             Counts { genre, ..Counts::of(corpus, labelled, indices.into_iter()) }.record("genre"),
